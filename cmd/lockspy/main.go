@@ -1,0 +1,59 @@
+// Command lockspy tells why a Linux process hangs: which threads wait for which
+// locks, who holds them, and at which lines.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v3"
+)
+
+// version is set by the linker in a release build.
+var version = "0.1.0"
+
+// exitStatus ends a command with that status and no message.
+type exitStatus int
+
+// Scripts restart services on exitHung, so no failure may ever produce it.
+const (
+	exitHung   exitStatus = 1
+	exitFailed exitStatus = 2
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	err := rootCommand().Run(context.Background(), os.Args)
+	if err == nil {
+		return
+	}
+	status := exitFailed
+	if !errors.As(err, &status) {
+		fmt.Fprintln(os.Stderr, "lockspy:", err)
+	}
+	os.Exit(int(status))
+}
+
+func rootCommand() *cli.Command {
+	root := &cli.Command{
+		Name:    "lockspy",
+		Usage:   "tell why a process hangs: who waits for which lock, who holds it, and where",
+		Version: version,
+		Commands: []*cli.Command{
+			// One command a line, each from its own file.
+		},
+		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // main picks the status
+	}
+	for _, command := range append(root.Commands, root) {
+		command.OnUsageError = usageError
+	}
+	return root
+}
+
+// usageError keeps the help text, which the library would print, out of a script's stdout.
+func usageError(_ context.Context, command *cli.Command, err error, _ bool) error {
+	return fmt.Errorf("%w; see '%s --help'", err, command.FullName())
+}

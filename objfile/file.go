@@ -1,0 +1,173 @@
+package objfile
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"runtime/debug"
+	"sync"
+
+	"lockspy/objfile/cfi"
+	"lockspy/objfile/internal/wire"
+)
+
+var errNotELF = errors.New("not a 64-bit little-endian ELF file")
+
+// file is a parsed ELF file. Its addresses are those of the link, not of a process.
+//
+// Its bytes are mapped and untrusted, so it is used only between enter and leave,
+// and nothing that points into them is handed out.
+type file struct {
+	data     []byte // the whole file; nil for an image that was read from memory
+	machine  elf.Machine
+	segments []segment
+	sections []section
+	buildID  string
+	// imageBias is the bias of the process that an image was read from.
+	imageBias uint64
+
+	mu      sync.Mutex
+	damaged bool
+	symbols *symbolTable
+	tables  []*cfi.Table
+	rows    map[uint64]*cfi.Row
+}
+
+type segment struct {
+	elf.Prog64
+	data []byte // as much of it as is there
+}
+
+func (s *segment) is(kind elf.ProgType) bool { return elf.ProgType(s.Type) == kind }
+
+func (s *segment) isCode() bool { return s.is(elf.PT_LOAD) && elf.ProgFlag(s.Flags)&elf.PF_X != 0 }
+
+// enter locks the file and makes a fault in its bytes a panic, as when it has been
+// truncated. Use it as: defer f.leave(f.enter()).
+func (f *file) enter() (panicOnFault bool) {
+	f.mu.Lock()
+	return debug.SetPanicOnFault(true)
+}
+
+// leave undoes enter and ends any panic, so that the caller returns what it has so far.
+func (f *file) leave(panicOnFault bool) {
+	if recover() != nil {
+		f.damaged = true
+	}
+	debug.SetPanicOnFault(panicOnFault)
+	f.mu.Unlock()
+}
+
+// try runs one step on an entered file, so that a panic in it loses that step alone.
+func (f *file) try(step func()) {
+	defer func() {
+		if recover() != nil {
+			f.damaged = true
+		}
+	}()
+	step()
+}
+
+// parseFile reads the headers of a whole ELF file.
+func parseFile(data []byte) (f *file, err error) {
+	f, err = &file{data: data}, errNotELF
+	defer f.leave(f.enter())
+	header, ok := f.readSegments(data)
+	if !ok {
+		return f, errNotELF
+	}
+	for i := range f.segments {
+		f.segments[i].data = clip(data, f.segments[i].Off, f.segments[i].Filesz)
+	}
+	// A file runs without its section headers, so they may be missing or garbage.
+	f.try(func() { f.readSections(&header) })
+	f.try(f.readBuildID)
+	return f, nil
+}
+
+// readSegments reads the ELF header and the program headers from the start of a file.
+func (f *file) readSegments(start []byte) (header elf.Header64, ok bool) {
+	const magic = elf.ELFMAG + "\x02\x01" // ELFCLASS64, ELFDATA2LSB
+	if _, err := binary.Decode(start, binary.LittleEndian, &header); err != nil || !bytes.HasPrefix(start, []byte(magic)) {
+		return header, false
+	}
+	f.machine = elf.Machine(header.Machine)
+	r := wire.Reader{Data: start, Pos: header.Phoff}
+	for range header.Phnum {
+		f.segments = append(f.segments, segment{Prog64: elf.Prog64{
+			Type: uint32(r.Uint(4)), Flags: uint32(r.Uint(4)), Off: r.Uint(8), Vaddr: r.Uint(8),
+			Paddr: r.Uint(8), Filesz: r.Uint(8), Memsz: r.Uint(8), Align: r.Uint(8),
+		}})
+	}
+	return header, true
+}
+
+func (f *file) readBuildID() {
+	const gnuBuildID, longest = 3, 64
+	notes := [][]byte{f.section(".note.gnu.build-id").stored()}
+	for _, s := range f.segments {
+		if s.is(elf.PT_NOTE) {
+			notes = append(notes, clip(s.data, 0, pageSize))
+		}
+	}
+	for _, data := range notes {
+		for r := (wire.Reader{Data: data}); len(r.Rest()) >= 12; {
+			nameSize, size, kind := r.Uint(4), r.Uint(4), r.Uint(4)
+			if align4(nameSize)+align4(size) > uint64(len(r.Rest())) {
+				break
+			}
+			name, id := r.Bytes(align4(nameSize)), r.Bytes(align4(size))[:size]
+			if kind == gnuBuildID && string(name) == "GNU\x00" && size <= longest {
+				f.buildID = hex.EncodeToString(id)
+				return
+			}
+		}
+	}
+}
+
+// segmentAt returns the loadable segment that covers addr, or nil.
+func (f *file) segmentAt(addr uint64) *segment {
+	for i := range f.segments {
+		if s := &f.segments[i]; s.is(elf.PT_LOAD) && addr-s.Vaddr < s.Memsz {
+			return s
+		}
+	}
+	return nil
+}
+
+// segmentOf returns the first segment of a kind, or nil.
+func (f *file) segmentOf(kind elf.ProgType) *segment {
+	for i := range f.segments {
+		if f.segments[i].is(kind) {
+			return &f.segments[i]
+		}
+	}
+	return nil
+}
+
+// loaded returns the bytes from addr to the end of its segment.
+func (f *file) loaded(addr uint64) []byte {
+	s := f.segmentAt(addr)
+	if s == nil {
+		return nil
+	}
+	return clip(s.data, addr-s.Vaddr, s.Filesz)
+}
+
+func (f *file) read(p []byte, addr uint64) int {
+	defer f.leave(f.enter())
+	return copy(p, f.loaded(addr))
+}
+
+// clip returns as much of size bytes at offset as data has.
+func clip(data []byte, offset, size uint64) []byte {
+	if offset > uint64(len(data)) {
+		return nil
+	}
+	size = min(size, uint64(len(data))-offset)
+	return data[offset : offset+size : offset+size]
+}
+
+func align4(n uint64) uint64 { return (n + 3) &^ 3 }

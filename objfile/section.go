@@ -1,0 +1,72 @@
+package objfile
+
+import (
+	"bytes"
+	"debug/elf"
+
+	"lockspy/objfile/internal/wire"
+)
+
+type section struct {
+	name  []byte // runs on to the end of the table of names
+	kind  elf.SectionType
+	flags elf.SectionFlag
+	addr  uint64
+	link  uint64
+	data  []byte
+}
+
+func (f *file) readSections(header *elf.Header64) {
+	const headerSize = 64
+	if header.Shoff == 0 {
+		return
+	}
+	r := wire.Reader{Data: clip(f.data, header.Shoff, headerSize*uint64(header.Shnum))}
+	sections := make([]section, len(r.Data)/headerSize)
+	nameOffsets := make([]uint64, len(sections))
+	for i := range sections {
+		s := &sections[i]
+		nameOffsets[i] = r.Uint(4)
+		s.kind, s.flags, s.addr = elf.SectionType(r.Uint(4)), elf.SectionFlag(r.Uint(8)), r.Uint(8)
+		if offset, size := r.Uint(8), r.Uint(8); s.kind != elf.SHT_NOBITS {
+			s.data = clip(f.data, offset, size)
+		}
+		s.link = r.Uint(4)
+		r.Bytes(4 + 8 + 8) // info, alignment and the size of an entry
+	}
+	names := sections[header.Shstrndx].data
+	for i := range sections {
+		sections[i].name = names[nameOffsets[i]:]
+	}
+	f.sections = sections
+}
+
+// section returns the section of this name, or nil if there is none or it is empty.
+func (f *file) section(name string) *section {
+	for i := range f.sections {
+		if s := &f.sections[i]; len(s.data) > 0 && isCString(s.name, name) {
+			return s
+		}
+	}
+	return nil
+}
+
+// stored returns the bytes that the file has for a section, which may be nil.
+func (s *section) stored() []byte {
+	if s == nil {
+		return nil
+	}
+	return s.data
+}
+
+// isCString reports whether data begins with s and a NUL.
+func isCString(data []byte, s string) bool {
+	return len(data) > len(s) && data[len(s)] == 0 && string(data[:len(s)]) == s
+}
+
+// cString returns the string that data begins with, cut at a length that no real name reaches.
+func cString(data []byte) string {
+	const longest = 16 << 10
+	text, _, _ := bytes.Cut(clip(data, 0, longest), []byte{0})
+	return string(text)
+}

@@ -1,0 +1,160 @@
+package objfile
+
+import (
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"strings"
+
+	"lockspy/objfile/internal/ranges"
+	"lockspy/objfile/internal/wire"
+)
+
+// symbol is a function or a variable that a file defines.
+type symbol struct {
+	name       string
+	addr, size uint64
+	function   bool
+	local      bool
+}
+
+// symbolTable is a file's .symtab, or else its .dynsym. Entries are decoded only when they match.
+type symbolTable struct {
+	entries, names []byte
+	index          *ranges.Index[uint32]
+	byAddress      map[uint64]symbol
+	byName         map[string]symbol
+}
+
+func (f *file) symbolTable() *symbolTable {
+	if f.symbols != nil {
+		return f.symbols
+	}
+	t := &symbolTable{byAddress: map[uint64]symbol{}, byName: map[string]symbol{}}
+	f.symbols = t
+	if s := cmp.Or(f.section(".symtab"), f.section(".dynsym")); s != nil {
+		t.entries, t.names = s.data, f.sections[s.link].data
+	} else {
+		t.entries, t.names = f.dynamicSymbols()
+	}
+	return t
+}
+
+// dynamicSymbols finds .dynsym as the loader does, for a file without section headers.
+func (f *file) dynamicSymbols() (entries, names []byte) {
+	dynamic := f.segmentOf(elf.PT_DYNAMIC)
+	if dynamic == nil {
+		return nil, nil
+	}
+	tables := map[elf.DynTag][]byte{}
+	for r := (wire.Reader{Data: dynamic.data}); len(r.Rest()) >= 16; {
+		switch tag, addr := elf.DynTag(r.Uint(8)), r.Uint(8); tag {
+		case elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_HASH, elf.DT_GNU_HASH:
+			if f.segmentAt(addr) == nil {
+				addr -= f.imageBias // glibc relocates these entries in memory
+			}
+			tables[tag] = f.loaded(addr)
+		default:
+		}
+	}
+	var count uint64
+	if hash := tables[elf.DT_HASH]; len(hash) > 0 {
+		count = uint64(binary.LittleEndian.Uint32(hash[4:]))
+	} else if hash := tables[elf.DT_GNU_HASH]; len(hash) > 0 {
+		count = countByGNUHash(hash)
+	}
+	return clip(tables[elf.DT_SYMTAB], 0, count*elf.Sym64Size), tables[elf.DT_STRTAB]
+}
+
+// countByGNUHash follows the last chain of a hash table to its end, which is the last symbol.
+func countByGNUHash(hash []byte) uint64 {
+	r := wire.Reader{Data: hash}
+	buckets, first, bloomWords := r.Uint(4), r.Uint(4), r.Uint(4)
+	r.Bytes(4 + 8*bloomWords)
+	var last uint64
+	for range buckets {
+		last = max(last, r.Uint(4))
+	}
+	if last < first {
+		return first
+	}
+	for r.Bytes(4 * (last - first)); r.Uint(4)&1 == 0; {
+		last++
+	}
+	return last + 1
+}
+
+func (t *symbolTable) count() uint32 { return uint32(len(t.entries) / elf.Sym64Size) }
+
+// entry decodes all of a symbol but its name, and reports whether it is a definition.
+func (t *symbolTable) entry(i uint32) (s symbol, name uint32, ok bool) {
+	const indirectFunction = 10 // STT_GNU_IFUNC
+	raw := t.entries[int(i)*elf.Sym64Size:][:elf.Sym64Size]
+	kind, home := elf.ST_TYPE(raw[4]), elf.SectionIndex(binary.LittleEndian.Uint16(raw[6:]))
+	s = symbol{
+		addr:     binary.LittleEndian.Uint64(raw[8:]),
+		size:     binary.LittleEndian.Uint64(raw[16:]),
+		function: kind == elf.STT_FUNC || kind == indirectFunction,
+		local:    elf.ST_BIND(raw[4]) == elf.STB_LOCAL,
+	}
+	ok = (s.function || kind == elf.STT_OBJECT) && home != elf.SHN_UNDEF && home != elf.SHN_ABS
+	return s, binary.LittleEndian.Uint32(raw), ok
+}
+
+// symbolAt returns the symbol that covers addr. Its name is empty if there is none.
+func (f *file) symbolAt(addr uint64) (best symbol) {
+	defer f.leave(f.enter())
+	t := f.symbolTable()
+	if s, ok := t.byAddress[addr]; ok {
+		return s
+	}
+	if t.index == nil {
+		t.index = new(ranges.Index[uint32])
+		t.index.Grow(int(t.count()))
+		for i := range t.count() {
+			if s, _, ok := t.entry(i); ok {
+				t.index.Add(s.addr, s.addr+s.size, i)
+			}
+		}
+	}
+	for i := range t.index.Covering(addr) {
+		s, name, _ := t.entry(i)
+		s.name, _, _ = strings.Cut(cString(t.names[name:]), "@")
+		if best.name == "" || s.name != "" && compareAliases(s, best) < 0 {
+			best = s
+		}
+	}
+	t.byAddress[addr] = best
+	return best
+}
+
+// compareAliases orders the symbols at one address: the tightest first, then the
+// name that a programmer would have written.
+func compareAliases(a, b symbol) int {
+	privacy := func(s symbol) int {
+		underscores := len(s.name) - len(strings.TrimLeft(s.name, "_"))
+		if s.local {
+			return 100 + underscores
+		}
+		return underscores
+	}
+	return cmp.Or(cmp.Compare(a.size, b.size), privacy(a)-privacy(b), len(a.name)-len(b.name), cmp.Compare(a.name, b.name))
+}
+
+// symbolNamed returns the symbol of a name, a global one if there is a choice.
+func (f *file) symbolNamed(name string) (found symbol) {
+	defer f.leave(f.enter())
+	t := f.symbolTable()
+	if s, ok := t.byName[name]; ok {
+		return s
+	}
+	for i := t.count(); i > 0 && found.name == ""; i-- { // local symbols come first
+		s, offset, ok := t.entry(i - 1)
+		text := clip(t.names, uint64(offset), uint64(len(name))+1)
+		if ok && len(text) > len(name) && string(text[:len(name)]) == name && (text[len(name)] == 0 || text[len(name)] == '@') {
+			found, found.name = s, name
+		}
+	}
+	t.byName[name] = found
+	return found
+}

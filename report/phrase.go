@@ -1,0 +1,92 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Role says what a piece of a phrase is, so that a view can colour it.
+type Role uint8
+
+// The roles.
+const (
+	Prose Role = iota
+	Aside
+	Doubtful
+	ThreadName
+	ResourceName
+	FunctionName
+	PlaceName
+)
+
+// Span is a piece of a phrase.
+type Span struct {
+	Role Role
+	Text string
+}
+
+// Phrase is Plain text that every view words alike.
+type Phrase []Span
+
+func (p Phrase) String() string {
+	if len(p) == 1 {
+		return p[0].Text
+	}
+	var text strings.Builder
+	for _, span := range p {
+		text.WriteString(span.Text)
+	}
+	return text.String()
+}
+
+func say(role Role, text string) Phrase {
+	if text == "" {
+		return nil
+	}
+	return Phrase{{role, text}}
+}
+
+func prose(text string) Phrase { return say(Prose, text) }
+
+// join puts a separator between those phrases that are not empty.
+func join(separator string, phrases ...Phrase) Phrase {
+	var joined Phrase
+	for _, p := range phrases {
+		if len(p) > 0 && len(joined) > 0 {
+			joined = append(joined, prose(separator)...)
+		}
+		joined = append(joined, p...)
+	}
+	return joined
+}
+
+// Count puts a number before a noun, and the noun in the plural if need be.
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "s"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// agree makes a predicate such as "waits for" or "is in poll" agree with a number of subjects.
+func agree(n int, predicate string) string {
+	if n == 1 {
+		return predicate
+	}
+	verb, _, _ := strings.Cut(predicate, " ")
+	rest := predicate[len(verb):]
+	switch verb {
+	case "is":
+		return "are" + rest
+	case "was":
+		return "were" + rest
+	case "has":
+		return "have" + rest
+	default:
+		return strings.TrimSuffix(verb, "s") + rest
+	}
+}

@@ -1,0 +1,25 @@
+package reporttest
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// Golden compares text with a file under the test's testdata. UPDATE=1 rewrites the file.
+func Golden(t testing.TB, name, got string) {
+	t.Helper()
+	path := filepath.Join("testdata", name)
+	if os.Getenv("UPDATE") != "" {
+		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got != string(want) {
+		t.Errorf("%s differs; if that is right, run the test with UPDATE=1\ngot:\n%s\nwant:\n%s", path, got, want)
+	}
+}

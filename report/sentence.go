@@ -1,0 +1,295 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// mostNamed is how many holders or TIDs a sentence lists before it only counts them.
+const mostNamed = 3
+
+// Who names a thread in full: "flusher (4123)", with its process if the report has several.
+func (x *Index) Who(t *Thread) Phrase {
+	id := strconv.Itoa(t.TID)
+	switch {
+	case len(x.Processes) < 2 || !x.Has(t.TID):
+	case t.TID == t.PID:
+		id = "pid " + id
+	default:
+		id += fmt.Sprintf(" in %s, pid %d", x.Process(t.PID).Name, t.PID)
+	}
+	return join(" ", say(ThreadName, t.Name), say(Aside, "("+id+")"))
+}
+
+// Several names a group: "36 x worker-*", with its process if the report has several.
+func (x *Index) Several(g Group) Phrase {
+	return join(" ", say(Aside, strconv.Itoa(len(g))+" x"), x.groupName(g))
+}
+
+func (x *Index) groupName(g Group) Phrase {
+	names := g.Names()
+	if process := x.Process(g[0].PID).Name; len(x.Processes) > 1 && process != names {
+		return join(" ", say(ThreadName, names), say(Aside, "in "+process))
+	}
+	return say(ThreadName, names)
+}
+
+// Subject names one thread as Who does, and more as Several does.
+func (x *Index) Subject(g Group) Phrase {
+	if len(g) == 1 {
+		return x.Who(g[0])
+	}
+	return x.Several(g)
+}
+
+// Sentence says what a group's threads do: "flusher (4123) waits for journal_lock, held by rotator".
+func (x *Index) Sentence(g Group) Phrase { return join(" ", x.Subject(g), x.Predicate(g)) }
+
+// Predicate is the Sentence without its subject.
+func (x *Index) Predicate(g Group) Phrase {
+	t := g[0]
+	if t.Wait == nil || slices.ContainsFunc(g, func(other *Thread) bool { return other.Wait.Resource != t.Wait.Resource }) {
+		return x.Action(g)
+	}
+	r := x.Resource(t.Wait.Resource)
+	var detail Phrase
+	if r.Detail != "" {
+		detail = say(Aside, "("+r.Detail+")")
+	}
+	return join(", ", join(" ", x.Action(g), detail), x.obstacle(g, r))
+}
+
+// Action says briefly what a group's threads do: "wait for journal_lock", "sleeps".
+func (x *Index) Action(g Group) Phrase {
+	t := g[0]
+	if t.Wait == nil {
+		return join(" ", prose(agree(len(g), doing(t))), kernelState(t))
+	}
+	action := join(" ", prose(agree(len(g), x.Verb(t))), x.object(g))
+	if t.Wait.Inferred {
+		action = join(" ", action, say(Doubtful, "(inferred)"))
+	}
+	if t.Wait.Timed {
+		action = join(" ", action, say(Aside, "with a timeout"))
+	}
+	return join(" ", action, kernelState(t))
+}
+
+func doing(t *Thread) string {
+	switch {
+	case t.Doing != "":
+		return t.Doing
+	case t.State == "":
+		return "is not waiting"
+	default:
+		return "is " + string(t.State)
+	}
+}
+
+func kernelState(t *Thread) Phrase {
+	if t.State != Uninterruptible || strings.Contains(t.Doing, "D state") {
+		return nil
+	}
+	return say(Doubtful, "("+strings.TrimSuffix("D state: "+t.Wchan, ": ")+")")
+}
+
+// Verb is what stands between a waiting thread and its resource, such as "waits to read".
+func (x *Index) Verb(t *Thread) string {
+	kind, mode := x.Resource(t.Wait.Resource).Kind, t.Wait.Mode
+	hasMode := mode == "read" || mode == "write"
+	switch {
+	case kind == Join:
+		return "joins"
+	case kind == Barrier:
+		return "waits at"
+	case kind == Spinlock:
+		return "spins on"
+	case kind == Condvar || kind == Semaphore || kind == Futex:
+		return "waits on"
+	case kind == FileLock && mode == "read":
+		return "waits to read-lock"
+	case kind == FileLock:
+		return "waits to lock"
+	case kind == RWLock && hasMode:
+		return "waits to " + mode + "-lock"
+	case mode == "read":
+		return "waits to read from"
+	case mode == "write":
+		return "waits to write to"
+	default:
+		return "waits for"
+	}
+}
+
+// object names the resources that a group waits for.
+func (x *Index) object(g Group) Phrase {
+	r := x.Resource(g[0].Wait.Resource)
+	if slices.ContainsFunc(g, func(t *Thread) bool { return t.Wait.Resource != r.ID }) {
+		return withNoun(r.Kind, pattern(mapped(g, func(t *Thread) string { return x.Resource(t.Wait.Resource).Name })))
+	}
+	return x.Title(r)
+}
+
+// Title names a resource. A joined thread and a child go by their own names.
+func (x *Index) Title(r *Resource) Phrase {
+	switch {
+	case r.Kind == Join && len(r.Holders) > 0:
+		return x.holders(r, nil)
+	case r.Kind == Child && len(r.Holders) > 0:
+		return join(" ", prose("child"), x.holders(r, nil))
+	default:
+		return withNoun(r.Kind, r.Name)
+	}
+}
+
+// withNoun says what kind of thing a variable is, where the verb does not. A name with a space describes itself.
+func withNoun(kind Kind, name string) Phrase {
+	noun := ""
+	if !strings.Contains(name, " ") && !strings.Contains(name, string(kind)) {
+		switch kind {
+		case Condvar, Semaphore, Barrier, Futex:
+			noun = string(kind)
+		default:
+		}
+	}
+	return join(" ", prose(noun), say(ResourceName, name))
+}
+
+// obstacle says who keeps a group from its resource.
+func (x *Index) obstacle(g Group, r *Resource) Phrase {
+	var waiter *Thread
+	if len(g) == 1 {
+		waiter = g[0]
+	}
+	switch {
+	case r.Kind == Join || r.Kind == Child:
+		return nil
+	case g[0].Wait.Behind != 0 || len(r.Holders) > 0:
+		return join(" ", prose(x.Relation(g[0])), x.Blocker(g[0], waiter))
+	case r.Kind.IsLock():
+		return say(Doubtful, "holder unknown")
+	default:
+		return nil
+	}
+}
+
+// Relation is what stands between a thread's resource and its Blockers, such as "held by".
+func (x *Index) Relation(t *Thread) string {
+	switch kind := x.Resource(t.Wait.Resource).Kind; {
+	case t.Wait.Behind != 0:
+		return "queued behind"
+	case (kind == Pipe || kind == Socket) && t.Wait.Mode == "write":
+		return "to be read by"
+	case kind == Pipe || kind == Socket:
+		return "to be written by"
+	default:
+		return kind.Relation()
+	}
+}
+
+// Relation is what stands between a resource of this kind and its holders.
+func (k Kind) Relation() string {
+	switch {
+	case k == Once:
+		return "being initialised by"
+	case k == Pipe || k == Socket:
+		return "other end at"
+	case k.IsLock():
+		return "held by"
+	default:
+		return "depends on"
+	}
+}
+
+// Blocker names a thread's Blockers. If self is among them it is called "itself".
+func (x *Index) Blocker(t, self *Thread) Phrase {
+	if t.Wait.Behind != 0 {
+		return join(" ", prose("the writer"), x.HolderName(Holder{TID: t.Wait.Behind}))
+	}
+	return x.holders(x.Resource(t.Wait.Resource), self)
+}
+
+// Holders names a resource's holders, or says that a lock's are unknown.
+func (x *Index) Holders(r *Resource) Phrase {
+	if len(r.Holders) == 0 && r.Kind.IsLock() {
+		return say(Doubtful, "unknown")
+	}
+	return x.holders(r, nil)
+}
+
+func (x *Index) holders(r *Resource, self *Thread) Phrase {
+	named := r.Holders
+	if len(named) > mostNamed {
+		named = named[:mostNamed-1]
+	}
+	names := mapped(named, func(h Holder) Phrase {
+		if self != nil && h.TID == self.TID && !h.Gone {
+			return say(ThreadName, "itself")
+		}
+		return x.HolderName(h)
+	})
+	if more := len(r.Holders) - len(named); more > 0 {
+		names = append(names, prose(Count(more, "other")))
+	}
+	conjunction := " and "
+	if r.Any {
+		conjunction = " or "
+	}
+	list := enumerate(names, conjunction)
+	if slices.ContainsFunc(named, func(h Holder) bool { return h.Evidence == Inferred }) {
+		list = join(" ", list, say(Doubtful, "(inferred)"))
+	}
+	return list
+}
+
+func enumerate(items []Phrase, conjunction string) Phrase {
+	if len(items) == 0 {
+		return nil
+	}
+	last := len(items) - 1
+	return join(conjunction, join(", ", items[:last]...), items[last])
+}
+
+// HolderName names a holder as briefly as leaves no doubt.
+func (x *Index) HolderName(h Holder) Phrase {
+	if h.Gone || !x.Has(h.TID) {
+		name := say(ThreadName, cmp.Or(h.Name, "thread "+strconv.Itoa(h.TID)))
+		if h.Gone {
+			return join(" ", name, say(Doubtful, "(gone)"))
+		}
+		return name
+	}
+	t := x.Thread(h.TID)
+	if x.namesakes[t.Name] > 1 {
+		return join(" ", say(ThreadName, t.Name), say(Aside, "("+strconv.Itoa(t.TID)+")"))
+	}
+	return say(ThreadName, t.Name)
+}
+
+// Holding names the locks that a thread holds, as far as the report knows them.
+func (x *Index) Holding(t *Thread) Phrase {
+	locks := filtered(x.Holdings(t), func(r *Resource) bool { return r.Kind.IsLock() })
+	if len(locks) == 0 {
+		return nil
+	}
+	verb := "holds"
+	if slices.ContainsFunc(locks, func(r *Resource) bool { return r.Any && len(r.Holders) > 1 }) {
+		verb = "may hold"
+	}
+	return join(" ", prose(verb), say(ResourceName, pattern(mapped(locks, func(r *Resource) string { return r.Name }))))
+}
+
+// Step words one step of a schedule.
+func (x *Index) Step(s Step) Phrase {
+	return join(" ", x.HolderName(Holder{TID: s.TID}), prose(s.Action), say(ResourceName, x.Resource(s.Resource).Name))
+}
+
+// Order words one edge of a potential deadlock.
+func (x *Index) Order(o Order) Phrase {
+	return join(" ", x.Who(x.Thread(o.TID)),
+		prose("asks for"), say(ResourceName, x.Resource(o.Wants).Name),
+		prose("while it holds"), say(ResourceName, x.Resource(o.Held).Name))
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"path"
+	"slices"
+	"strconv"
+)
+
+// Name is the frame's function, or module+offset without symbols.
+func (f Frame) Name() string {
+	switch {
+	case f.Signal:
+		return "<signal handler called>"
+	case f.Function != "":
+		return f.Function
+	case f.Module != "":
+		return path.Base(f.Module) + "+" + f.Offset.String()
+	case f.Offset != 0:
+		return f.Offset.String()
+	default:
+		return ""
+	}
+}
+
+// Place is the frame's file and line, or else what Name has not said of its module.
+func (f Frame) Place() string {
+	switch {
+	case f.Signal:
+		return ""
+	case f.File != "" && f.Line > 0:
+		return path.Base(f.File) + ":" + strconv.Itoa(f.Line)
+	case f.Function != "" && f.Module != "":
+		return path.Base(f.Module) + "+" + f.Offset.String()
+	default:
+		return ""
+	}
+}
+
+// Columns are the frame's name and place, for a table.
+func (f Frame) Columns() []Phrase {
+	place := say(PlaceName, f.Place())
+	if f.Guessed {
+		place = join(" ", place, say(Doubtful, "(guessed)"))
+	}
+	return []Phrase{say(FunctionName, f.Name()), place}
+}
+
+func (f Frame) isOwn() bool { return !f.Runtime && !f.Signal }
+
+// Folded returns the stack without the frames of libc and other runtimes, unless it has no others.
+// A signal frame stays, and so does the runtime's function that the signal interrupted.
+func (s Stack) Folded() Stack {
+	if !slices.ContainsFunc(s, Frame.isOwn) {
+		return s
+	}
+	var folded Stack
+	interrupted := false
+	for i, f := range s {
+		calledByProgram := i+1 < len(s) && s[i+1].isOwn()
+		if f.isOwn() || f.Signal || interrupted && calledByProgram {
+			folded = append(folded, f)
+			interrupted = f.Signal
+		}
+	}
+	return folded
+}
+
+// Site returns the innermost frame of the program's own code, or else the innermost.
+func (s Stack) Site() Frame {
+	if len(s) == 0 {
+		return Frame{}
+	}
+	return s[max(slices.IndexFunc(s, Frame.isOwn), 0)]
+}
+
+// Run is a frame that a stack holds several times in a row, as recursion makes it.
+type Run struct {
+	Frame
+	Times int
+}
+
+// Runs returns the stack with each run of equal frames as one.
+func (s Stack) Runs() []Run {
+	var runs []Run
+	for _, f := range s {
+		if last := len(runs) - 1; last >= 0 && runs[last].Frame == f {
+			runs[last].Times++
+		} else {
+			runs = append(runs, Run{f, 1})
+		}
+	}
+	return runs
+}
+
+// Columns are the run's name and place, for a table.
+func (r Run) Columns() []Phrase {
+	columns := r.Frame.Columns()
+	if r.Times > 1 {
+		columns[1] = join(" ", columns[1], say(Aside, "("+strconv.Itoa(r.Times)+" times)"))
+	}
+	return columns
+}

@@ -1,0 +1,281 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The summary fits a tall terminal, and the termination message of a Kubernetes container.
+const (
+	summaryLines = 48
+	summaryBytes = 4096
+)
+
+// limits says how much of each thing a text report shows.
+type limits struct {
+	findings      int // told in full; the others get a row each
+	threads       int // of one finding, told with their stacks
+	frames        int // of one stack
+	rows          int // of one table
+	notes         int
+	nameBytes     int
+	sentenceBytes int
+}
+
+const unlimited = math.MaxInt32
+
+var (
+	everything = limits{unlimited, unlimited, unlimited, unlimited, unlimited, unlimited, unlimited}
+
+	// briefer is tried in order until the summary fits. The last fits whatever the report holds.
+	briefer = [...]limits{
+		{4, 8, 8, 8, 8, 120, 600},
+		{4, 6, 5, 6, 6, 100, 500},
+		{3, 5, 3, 5, 5, 80, 400},
+		{2, 4, 3, 4, 4, 80, 400},
+		{1, 4, 3, 4, 3, 80, 400},
+		{1, 3, 2, 2, 2, 60, 300},
+		{1, 2, 1, 1, 1, 40, 200},
+		{1, 1, 1, 0, 1, 24, 150},
+	}
+)
+
+// WriteText writes the report for people. With all it leaves nothing out and adds every
+// thread's stack. Without, it is a summary of at most 4,096 bytes, to which only two lists
+// add: the hung processes of a survey, and the potential deadlocks of a recording.
+func (r *Report) WriteText(w io.Writer, all bool) error {
+	x := NewIndex(r)
+	text := ""
+	if all {
+		text = x.fullText()
+	} else {
+		text = x.summaryText()
+	}
+	_, err := io.WriteString(w, strings.TrimRight(text, "\n")+"\n")
+	return err
+}
+
+// FindingText tells one finding as the text report does, for pasting elsewhere.
+func (x *Index) FindingText(f *Finding) string {
+	t := x.newText(briefer[0])
+	t.title(f)
+	t.finding(f)
+	return strings.TrimRight(t.String(), "\n") + "\n"
+}
+
+// text is a text report that is being written.
+type text struct {
+	page
+	limits limits
+	x      *Index
+	told   map[string]bool // causes and cures, which are not repeated
+}
+
+func (x *Index) newText(l limits) *text {
+	return &text{page: page{nameBytes: l.nameBytes, sentenceBytes: l.sentenceBytes}, limits: l, x: x, told: map[string]bool{}}
+}
+
+func (x *Index) fullText() string {
+	t := x.newText(everything)
+	t.opening()
+	t.hangs()
+	t.potentials()
+	t.locks(filtered(x.Awaited(), func(r *Resource) bool { return r.Kind.IsLock() && len(x.Waiters(r)) > 0 }))
+	t.everyStack()
+	t.notes()
+	return t.String()
+}
+
+func (x *Index) summaryText() string {
+	potentials := x.newText(briefer[0])
+	potentials.potentials()
+	summary := ""
+	for _, l := range briefer {
+		t := x.newText(l)
+		listed := t.opening()
+		t.hangs()
+		split := t.Len()
+		contended := x.Contended()
+		t.locks(contended)
+		t.others(t.holders(contended))
+		t.notes()
+		summary = t.String()[:split] + potentials.String() + t.String()[split:]
+		if t.Len()-len(listed) <= summaryBytes && strings.Count(t.String(), "\n")-strings.Count(listed, "\n") <= summaryLines {
+			break
+		}
+	}
+	return summary
+}
+
+// opening writes the headline and, for a survey, the hung processes, whose table it returns.
+func (t *text) opening() string {
+	headline := []string{clip(t.x.Word()+" "+t.x.Answer(), t.sentenceBytes)}
+	for _, caveat := range t.x.Caveats() {
+		headline = append(headline, clip(caveat, 2*t.nameBytes))
+	}
+	t.print(0, strings.Join(headline, "; "))
+	t.blank()
+	start := t.Len()
+	if t.x.Survey != nil {
+		t.hungProcesses()
+	}
+	return t.String()[start:]
+}
+
+func (t *text) hungProcesses() {
+	hung := filtered(t.x.AllThreads(), func(thread *Thread) bool { return t.x.findings[thread.TID] != nil })
+	if len(hung) == 0 {
+		return
+	}
+	rows := [][]Phrase{{prose("PID"), prose("PROCESS"), prose("VERDICT"), prose("HUNG THREADS"), prose("RUNS IN")}}
+	for _, family := range partition(hung, func(thread *Thread) int { return thread.PID }) {
+		p := t.x.Process(family[0].PID)
+		verdict := "blocked"
+		if i := slices.IndexFunc(family, func(thread *Thread) bool { return t.x.causes[thread.TID] }); i >= 0 {
+			verdict = strings.ToLower(t.x.findings[family[i].TID].Word())
+		}
+		rows = append(rows, mapped([]string{strconv.Itoa(p.PID), p.Name, verdict, strconv.Itoa(len(family)), p.Home()}, prose))
+	}
+	if !slices.ContainsFunc(t.x.Hung(), func(p *Process) bool { return p.Home() != "" }) {
+		rows[0] = rows[0][:4]
+	}
+	t.table(2, rows)
+	t.blank()
+}
+
+// locks is the table of locks, with their holders and waiters.
+func (t *text) locks(locks []*Resource) {
+	if len(locks) == 0 {
+		return
+	}
+	if len(t.x.Findings) > 0 {
+		t.print(0, "Contended locks")
+	}
+	rows := [][]Phrase{{prose("LOCK"), prose("HELD BY"), prose("WAITERS")}}
+	shown := min(len(locks), t.limits.rows)
+	for _, lock := range locks[:shown] {
+		waiters := t.x.Waiters(lock)
+		row := []Phrase{t.x.Title(lock), t.x.Holders(lock), t.x.Several(waiters)}
+		if sites := t.x.BySite(waiters); 2*len(sites[0]) > len(waiters) {
+			row = append(row, t.x.Stack(sites[0][0].Stack).Site().Columns()...)
+			if elsewhere := len(waiters) - len(sites[0]); elsewhere > 0 {
+				row = append(row, prose(fmt.Sprintf("(%d elsewhere)", elsewhere)))
+			}
+		}
+		rows = append(rows, row)
+	}
+	t.table(2, append(rows, more(len(locks)-shown, "lock")...))
+	t.blank()
+}
+
+// holders tells what the holders of locks are doing, and returns those that it told of.
+func (t *text) holders(locks []*Resource) map[int]bool {
+	told := map[int]bool{}
+	var threads []*Thread
+	for _, lock := range locks[:min(len(locks), t.limits.rows)] {
+		for _, holder := range lock.Holders {
+			if !holder.Gone && t.x.Has(holder.TID) && !told[holder.TID] && !t.x.causes[holder.TID] && len(threads) < t.limits.threads {
+				told[holder.TID] = true
+				threads = append(threads, t.x.Thread(holder.TID))
+			}
+		}
+	}
+	for _, thread := range threads {
+		t.line(2, join(" ", t.x.Who(thread), join(" and ", t.x.Holding(thread), t.x.Predicate(Group{thread}))))
+		t.stack(thread)
+	}
+	t.blank()
+	return told
+}
+
+// others accounts for the threads that the summary has not mentioned.
+func (t *text) others(told map[int]bool) {
+	if t.x.Survey != nil {
+		return
+	}
+	others := filtered(t.x.AllThreads(), func(thread *Thread) bool {
+		return t.x.findings[thread.TID] == nil && !t.x.WaitsForLock(thread) && !told[thread.TID]
+	})
+	if len(others) == 0 || t.x.Verdict == Potential {
+		return
+	}
+	if len(others) == len(t.x.Threads) {
+		t.groups(2, others)
+		t.blank()
+		t.print(0, "No thread waits for a lock (--all shows every stack).")
+		return
+	}
+	if held := filtered(others, func(thread *Thread) bool { return thread.State == Uninterruptible }); len(held) > 0 {
+		t.groups(2, held)
+		t.blank()
+	}
+	n := len(others)
+	t.print(0, fmt.Sprintf("%s %s for no lock (--all shows %s).", Count(n, "other thread"), agree(n, "waits"), Them(n)))
+}
+
+func (t *text) everyStack() {
+	if len(t.x.Threads) == 0 || t.x.Verdict == Potential {
+		return
+	}
+	t.print(0, "All threads, grouped by stack")
+	for _, g := range t.x.ByStack(t.x.AllThreads()) {
+		t.blank()
+		t.line(2, t.x.Sentence(g))
+		if len(g) > 1 {
+			t.paragraph(4, "TIDs ", strings.Join(mapped(g, func(thread *Thread) string { return strconv.Itoa(thread.TID) }), " "))
+		}
+		t.frames(6, t.x.Stack(g[0].Stack), g[0].Gap)
+	}
+	t.blank()
+}
+
+func (t *text) notes() {
+	shown := min(len(t.x.Notes), t.limits.notes)
+	for _, note := range t.x.Notes[:shown] {
+		t.paragraph(0, "Note: ", note)
+	}
+	t.table(0, more(len(t.x.Notes)-shown, "note"))
+}
+
+// groups is a table of threads, with a row for those that do the same in the same place.
+func (t *text) groups(indent int, threads []*Thread) {
+	groups := t.x.BySite(threads)
+	left, digits := len(threads), len(strconv.Itoa(len(groups[0])))
+	var rows [][]Phrase
+	for _, g := range groups[:min(len(groups), t.limits.rows)] {
+		name := join(" ", prose(fmt.Sprintf("%*d x", digits, len(g))), t.x.groupName(g))
+		rows = append(rows, append([]Phrase{name, t.x.Action(g)}, t.x.Stack(g[0].Stack).Site().Columns()...))
+		left -= len(g)
+	}
+	t.table(indent, append(rows, more(left, "thread")...))
+}
+
+func (t *text) stack(thread *Thread) { t.frames(6, t.x.Stack(thread.Stack).Folded(), thread.Gap) }
+
+func (t *text) frames(indent int, stack Stack, gap string) {
+	runs := stack.Runs()
+	if len(runs) > t.limits.frames+1 {
+		runs = runs[:t.limits.frames]
+	}
+	left := len(stack)
+	rows := mapped(runs, func(run Run) []Phrase {
+		left -= run.Times
+		return run.Columns()
+	})
+	if left == 0 && gap != "" {
+		rows = append(rows, []Phrase{prose("(" + gap + ")")})
+	}
+	t.table(indent, append(rows, more(left, "frame")...))
+}
+
+// more is the row, if one is needed, that counts what a table leaves out.
+func more(n int, noun string) [][]Phrase {
+	if n <= 0 {
+		return nil
+	}
+	return [][]Phrase{{prose("... " + Count(n, "more "+noun))}}
+}

@@ -1,0 +1,145 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// hangs tells the findings that have happened.
+func (t *text) hangs() {
+	hangs := filtered(t.x.Findings, func(f Finding) bool { return f.Kind != Potential })
+	shown := min(len(hangs), t.limits.findings)
+	t.findings(hangs[:shown])
+	rest := hangs[shown:]
+	if len(rest) == 0 {
+		return
+	}
+	t.print(0, fmt.Sprintf("%s: %s (--all shows %s)", Count(len(rest), "more finding"), Tally(rest...), Them(len(rest))))
+	var causes []*Thread
+	for _, f := range rest {
+		causes = append(causes, t.x.ThreadsOf(f.Threads)...)
+	}
+	t.groups(2, causes)
+	t.blank()
+}
+
+func (t *text) potentials() { t.findings(t.x.findingsOf(Potential)) }
+
+func (t *text) findings(findings []Finding) {
+	for i := range findings {
+		if len(t.x.Findings) > 1 || t.x.Survey != nil {
+			t.title(&findings[i])
+		}
+		t.finding(&findings[i])
+	}
+}
+
+func (t *text) title(f *Finding) {
+	scope := t.x.Scope(t.x.ProcessesOf(t.x.ThreadsOf(f.Threads)))
+	t.print(0, f.Word()+" in "+clip(scope, 2*t.nameBytes)+": "+Tally(*f))
+	t.blank()
+}
+
+func (t *text) finding(f *Finding) {
+	if len(f.Orders) > 0 {
+		t.orders(f.Orders)
+	} else {
+		t.causes(f)
+	}
+	t.blank()
+	t.schedule(f.Schedule)
+	if len(f.Blocked) > 0 {
+		t.print(2, "Blocked behind "+Them(len(f.Threads)))
+		t.groups(4, t.x.ThreadsOf(f.Blocked))
+		t.blank()
+	}
+	for _, part := range f.Explanation() {
+		if !t.told[part.Text] || part.Label == doubtLabel {
+			t.told[part.Text] = true
+			t.paragraph(2, fmt.Sprintf("%-7s", part.Label+":"), part.Text)
+		}
+	}
+	t.blank()
+}
+
+// Labelled is a sentence with the word that introduces it.
+type Labelled struct{ Label, Text string }
+
+const doubtLabel = "Doubt"
+
+// Explanation is what a finding says in prose.
+func (f *Finding) Explanation() []Labelled {
+	parts := []Labelled{{"Cause", f.Cause}, {"Cure", f.Cure}, {doubtLabel, f.Doubt}}
+	return filtered(parts, func(part Labelled) bool { return part.Text != "" })
+}
+
+// Causes returns a finding's own threads as views tell them: those of a cycle
+// one by one, and stuck ones together if they wait for one thing in one place.
+func (x *Index) Causes(f *Finding) []Group {
+	threads := x.ThreadsOf(f.Threads)
+	if f.Kind == Stuck {
+		return x.ByStack(threads)
+	}
+	return mapped(threads, func(t *Thread) Group { return Group{t} })
+}
+
+func (t *text) causes(f *Finding) {
+	causes := t.x.Causes(f)
+	shown := len(causes)
+	if shown > t.limits.threads {
+		shown = min(t.limits.threads, 3)
+	}
+	for _, g := range causes[:shown] {
+		t.line(2, t.x.Sentence(g))
+		t.stack(g[0])
+		t.acquisitions(g[0])
+	}
+	if rest := slices.Concat(causes[shown:]...); len(rest) > 0 {
+		t.blank()
+		if f.Kind == Deadlock {
+			t.print(2, "The rest of the cycle")
+		} else {
+			t.print(2, "Also stuck")
+		}
+		t.groups(4, rest)
+	}
+}
+
+// acquisitions tells where the lock that a thread waits for was taken, if a recording knows.
+func (t *text) acquisitions(waiter *Thread) {
+	holders := t.x.Blockers(waiter)
+	for _, holder := range holders[:min(len(holders), t.limits.threads)] {
+		if holder.TakenAt != nil {
+			t.line(4, join(" ", t.x.HolderName(holder), prose("took it at")))
+			t.frames(6, t.x.Stack(*holder.TakenAt).Folded(), "")
+		}
+	}
+}
+
+func (t *text) orders(orders []Order) {
+	shown := min(len(orders), t.limits.threads)
+	for _, order := range orders[:shown] {
+		t.line(2, t.x.Order(order))
+		t.line(4, prose("takes "+t.x.Resource(order.Held).Name+" at"))
+		t.frames(6, t.x.Stack(order.HeldAt).Folded(), "")
+		t.line(4, prose("then asks for "+t.x.Resource(order.Wants).Name+" at"))
+		t.frames(6, t.x.Stack(order.WantsAt).Folded(), "")
+	}
+	t.table(2, more(len(orders)-shown, "thread"))
+}
+
+func (t *text) schedule(steps []Step) {
+	if len(steps) == 0 {
+		return
+	}
+	t.print(2, "The schedule that deadlocks")
+	shown := min(len(steps), 3*t.limits.threads)
+	var rows [][]Phrase
+	for i, step := range steps[:shown] {
+		number := prose(fmt.Sprintf("%*d.", len(strconv.Itoa(shown)), i+1))
+		rows = append(rows, append([]Phrase{join(" ", number, t.x.Step(step))}, t.x.Stack(step.Stack).Site().Columns()...))
+	}
+	t.table(4, append(rows, more(len(steps)-shown, "step")...))
+	t.blank()
+}

@@ -56,7 +56,7 @@ linters:
           files: ["**/ptrace/*.go", "**/corefile/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/objfile, lockspy/snapshot]
+          allow: [lockspy/internal/, lockspy/objfile, lockspy/peers, lockspy/snapshot]
         symbols:
           files: ["**/objfile/*.go", "**/unwind/*.go", "!$test"]
           list-mode: lax
@@ -66,7 +66,7 @@ linters:
           files: ["**/mutexstate/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/objfile, lockspy/snapshot, lockspy/unwind]
+          allow: [lockspy/internal/, lockspy/objfile, lockspy/report, lockspy/snapshot, lockspy/unwind]
         pipeline:
           files: ["**/diagnose/*.go", "!$test"]
           deny:

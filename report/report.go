@@ -127,8 +127,10 @@ type Thread struct {
 	// Doing describes a thread without a Wait, to follow its name: "sleeps", "is in epoll_wait".
 	Doing string `json:"doing,omitempty"`
 	Wchan string `json:"wchan,omitempty"`
-	// Switches counts context switches. Compare two reports to see whether it has run.
-	Switches uint64 `json:"switches,omitempty"`
+	// Switches counts context switches, and OwnSwitches those that this look added by
+	// stopping the thread. If a later look's Switches equals their sum, it has not run.
+	Switches    uint64 `json:"switches,omitempty"`
+	OwnSwitches uint64 `json:"own_switches,omitempty"`
 	// Gap says why its stack is missing or ends early.
 	Gap string `json:"gap,omitempty"`
 }

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"runtime"
@@ -102,4 +103,15 @@ func (a *Arch) CallIn(number int, regs *Registers) *Call {
 		call.Args[i], _ = regs.Get(register)
 	}
 	return call
+}
+
+// CallAt returns the system call that a thread was interrupted in and will make again, or
+// nil. The kernel has then wound the pc back and restored the number and the arguments.
+func (a *Arch) CallAt(regs *Registers, code Memory) *Call {
+	opcode := make([]byte, len(a.CallOpcode))
+	number, known := regs.Get(a.CallNumber)
+	if !known || code.Read(opcode, regs.PC) != len(opcode) || !bytes.Equal(opcode, a.CallOpcode) {
+		return nil
+	}
+	return a.CallIn(int(number), regs)
 }

@@ -2,7 +2,10 @@
 // registers, mappings and a reader for memory. It touches nothing itself.
 package snapshot
 
-import "os"
+import (
+	"os"
+	"slices"
+)
 
 // Process is one process as it was seen, live or in a core file.
 type Process struct {
@@ -22,8 +25,6 @@ type Process struct {
 	Caught uint64
 	// Forked is set for a process that was forked and has not called exec since.
 	Forked bool
-	// Namespace identifies the PID namespace that the TIDs in its memory belong to.
-	Namespace uint64
 
 	Stopped   bool // by a job-control signal
 	Frozen    bool // by its cgroup
@@ -57,7 +58,7 @@ const (
 	Stopped               // by a signal or a debugger
 )
 
-// Thread is one thread of a Process.
+// Thread is one thread of a Process. It is never changed: a new look makes a new one.
 type Thread struct {
 	TID      int // as the user's ps shows it
 	InnerTID int // as the process itself knows it, and so as its locks record it
@@ -69,8 +70,9 @@ type Thread struct {
 	// Stack is a copy of the stack from the stack pointer up, made together with
 	// Regs. What lies beyond it, which may be everything, is read from Memory.
 	Stack []byte
-	// Switches counts context switches: if it has not changed, the thread has not run.
-	Switches uint64
+	// Switches counts context switches, and OwnSwitches those that stopping the thread
+	// added. While the kernel's count equals their sum, the thread has not run.
+	Switches, OwnSwitches uint64
 	// Signal is the signal that the thread received to end the process, in a core file.
 	Signal int
 	// Gap says why the registers are missing, if they are.
@@ -82,4 +84,17 @@ type Call struct {
 	Number int
 	Name   string // Arch.CallName(Number)
 	Args   [6]uint64
+}
+
+// Thread returns the thread with this TID, or nil.
+func (p *Process) Thread(tid int) *Thread {
+	if i, found := p.ThreadIndex(tid); found {
+		return p.Threads[i]
+	}
+	return nil
+}
+
+// ThreadIndex returns where in Threads a TID is, or where it belongs.
+func (p *Process) ThreadIndex(tid int) (int, bool) {
+	return slices.BinarySearchFunc(p.Threads, tid, func(t *Thread, tid int) int { return t.TID - tid })
 }

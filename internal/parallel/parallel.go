@@ -1,0 +1,34 @@
+// Package parallel spreads a loop over the processors.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// maxWorkers keeps a look from taking over a large machine that is serving users.
+const maxWorkers = 8
+
+// For calls do with each number below n. A worker takes batch numbers at a time,
+// so a loop of one batch starts no goroutine.
+func For(n, batch int, do func(i int)) {
+	var next atomic.Int64
+	work := func() {
+		for {
+			from := int(next.Add(int64(batch))) - batch
+			if from >= n {
+				return
+			}
+			for i := from; i < min(from+batch, n); i++ {
+				do(i)
+			}
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxWorkers, (n+batch-1)/batch) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+}

@@ -1,0 +1,134 @@
+package procfs
+
+import (
+	"bytes"
+	"strings"
+	"sync"
+)
+
+// Status is what a thread's status file says.
+type Status struct {
+	Name           string
+	State          byte // as ps shows it
+	PID, ParentPID int
+	TracerPID      int
+	UID            int // real
+	Threads        int
+	HasMemory      bool // kernel threads and exited ones have none
+	// IDs are the thread's TIDs in each PID namespace, outermost first.
+	IDs          []int
+	Caught       uint64 // signals
+	Capabilities uint64 // effective
+	// Sleeps counts the times it gave up the processor, and Switches adds the times it lost it.
+	Sleeps, Switches uint64
+}
+
+// Exited reports whether only the thread's exit status is left.
+func (s *Status) Exited() bool { return s.State == 'Z' || s.State == 'X' }
+
+// InnerID returns the TID as the thread itself knows it.
+func (s *Status) InnerID() int { return s.IDs[len(s.IDs)-1] }
+
+var nameEscapes = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(`\n`, "\n", `\\`, `\`) })
+
+// Status reads a status file below d.
+func (d Dir) Status(name string) (s Status, err error) {
+	err = d.Record(name, func(text []byte) {
+		for line := range bytes.Lines(text) {
+			if key, value, ok := bytes.Cut(line, []byte(":\t")); ok {
+				s.set(key, value)
+			}
+		}
+	})
+	return s, err
+}
+
+func (s *Status) set(key, value []byte) {
+	switch string(key) {
+	case "Name":
+		s.Name = nameEscapes().Replace(string(value[:len(value)-1]))
+	case "State":
+		s.State = value[0]
+	case "Tgid":
+		s.PID = int(decimal(value))
+	case "Pid", "NSpid": // the latter is missing before Linux 4.1
+		s.IDs = s.IDs[:0]
+		for id := range bytes.FieldsSeq(value) {
+			s.IDs = append(s.IDs, int(decimal(id)))
+		}
+	case "PPid":
+		s.ParentPID = int(decimal(value))
+	case "TracerPid":
+		s.TracerPID = int(decimal(value))
+	case "Uid":
+		s.UID = int(decimal(value))
+	case "VmSize":
+		s.HasMemory = true
+	case "Threads":
+		s.Threads = int(decimal(value))
+	case "SigCgt":
+		s.Caught = hexadecimal(value)
+	case "CapEff":
+		s.Capabilities = hexadecimal(value)
+	case "voluntary_ctxt_switches":
+		s.Sleeps = decimal(value)
+		s.Switches += s.Sleeps
+	case "nonvoluntary_ctxt_switches":
+		s.Switches += decimal(value)
+	}
+}
+
+// Stat is what a stat file adds to the status.
+type Stat struct {
+	ParentPID int
+	// Forked is set if it has not called exec since it was forked.
+	Forked, KernelThread bool
+	// UserTicks and SystemTicks are processor time in hundredths of a second.
+	UserTicks, SystemTicks uint64
+}
+
+// Stat reads a stat file below d.
+func (d Dir) Stat(name string) (s Stat, err error) {
+	const forkNoExec, kernelThread = 0x40, 0x00200000
+	err = d.Record(name, func(text []byte) {
+		// The name may hold spaces and brackets, so count from its end.
+		if fields := bytes.SplitN(text[bytes.LastIndexByte(text, ')')+1:], []byte(" "), 15); len(fields) == 15 {
+			flags := decimal(fields[7])
+			s = Stat{
+				ParentPID: int(decimal(fields[2])),
+				Forked:    flags&forkNoExec != 0, KernelThread: flags&kernelThread != 0,
+				UserTicks: decimal(fields[12]), SystemTicks: decimal(fields[13]),
+			}
+		}
+	})
+	return s, err
+}
+
+// Syscall is what a thread's syscall file says.
+type Syscall struct {
+	Running bool // then nothing else is known
+	Number  int  // -1 if it is off the processor but in no system call
+	Args    [6]uint64
+	SP, PC  uint64
+}
+
+// Syscall reads a syscall file below d.
+func (d Dir) Syscall(name string) (s Syscall, err error) {
+	err = d.Record(name, func(text []byte) {
+		var words [9]uint64
+		n := 0
+		for field := range bytes.FieldsSeq(text) {
+			words[n%len(words)] = hexadecimal(field)
+			n++
+		}
+		switch n {
+		case 9:
+			s = Syscall{Number: int(decimal(text)), Args: [6]uint64(words[1:7]), SP: words[7], PC: words[8]}
+		case 3:
+			s = Syscall{Number: -1, SP: words[1], PC: words[2]}
+		default:
+			s = Syscall{Running: true}
+		}
+	})
+	return s, err
+}

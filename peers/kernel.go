@@ -1,0 +1,144 @@
+// Package peers finds the other side of a wait between processes: who has the other end
+// of a pipe or socket, who holds a file lock, who maps the same memory. It only reads /proc.
+package peers
+
+import (
+	"strconv"
+	"strings"
+	"sync"
+
+	"lockspy/internal/parallel"
+	"lockspy/internal/procfs"
+	"lockspy/snapshot"
+)
+
+// Kernel implements snapshot.Kernel. Each search of the whole system is made at most once.
+type Kernel struct {
+	family      func() family
+	descriptors func() *descriptorIndex
+	mappers     func() *mapperIndex
+	tcpTables   sync.Map // by network namespace
+}
+
+// New returns a view of the system that has read nothing yet.
+func New() *Kernel {
+	return &Kernel{
+		family:      sync.OnceValue(readFamily),
+		descriptors: sync.OnceValue(indexDescriptors),
+		mappers:     sync.OnceValue(indexMappers),
+	}
+}
+
+// Task implements snapshot.Kernel.
+func (*Kernel) Task(tid int) (snapshot.Task, bool) {
+	status, err := procfs.Root.Status(procfs.Path(tid, "status"))
+	if err != nil {
+		return snapshot.Task{}, false
+	}
+	call, _ := procfs.Root.Syscall(procfs.Path(tid, "syscall"))
+	return snapshot.Task{PID: status.PID, TID: tid, ParentPID: status.ParentPID, Name: status.Name, IDs: status.IDs, SP: call.SP}, true
+}
+
+// Threads implements snapshot.Kernel.
+func (k *Kernel) Threads(pid int) []snapshot.Task {
+	tids, _ := procfs.Root.Numbers(procfs.Path(pid, "task"))
+	return k.tasks(tids)
+}
+
+// Children implements snapshot.Kernel.
+func (k *Kernel) Children(pid int) []snapshot.Task { return k.tasks(k.family().children[pid]) }
+
+func (k *Kernel) tasks(ids []int) []snapshot.Task {
+	var tasks []snapshot.Task
+	for _, id := range ids {
+		if task, ok := k.Task(id); ok {
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks
+}
+
+// family is the tree of user processes.
+type family struct {
+	parent   map[int]int
+	children map[int][]int
+}
+
+func readFamily() family {
+	f := family{parent: map[int]int{}, children: map[int][]int{}}
+	eachProcess(func(pid int) procfs.Stat {
+		stat, err := procfs.Root.Stat(procfs.Path(pid, "stat"))
+		stat.KernelThread = stat.KernelThread || err != nil
+		return stat
+	}, func(pid int, stat procfs.Stat) {
+		if !stat.KernelThread {
+			f.parent[pid] = stat.ParentPID
+			f.children[stat.ParentPID] = append(f.children[stat.ParentPID], pid)
+		}
+	})
+	return f
+}
+
+// eachProcess reads every process in parallel and then collects the results in order.
+// It lists again, because a process may hand what it has to a new child and then exit.
+func eachProcess[T any](read func(pid int) T, collect func(pid int, result T)) {
+	seen := map[int]bool{}
+	for range 3 {
+		all, _ := procfs.Root.Numbers("/proc")
+		var pids []int
+		for _, pid := range all {
+			if !seen[pid] {
+				seen[pid] = true
+				pids = append(pids, pid)
+			}
+		}
+		if len(pids) == 0 {
+			return
+		}
+		results := make([]T, len(pids))
+		parallel.For(len(pids), 16, func(i int) { results[i] = read(pids[i]) })
+		for i, pid := range pids {
+			collect(pid, results[i])
+		}
+	}
+}
+
+// relatives returns, without a search of the system, the processes that most often share a
+// pipe with pid: its parent, and the children of its own and its parent's main thread.
+func relatives(pid int) []int {
+	stat, _ := procfs.Root.Stat(procfs.Path(pid, "stat"))
+	pids := []int{stat.ParentPID}
+	for _, parent := range []int{pid, stat.ParentPID} {
+		list, _ := procfs.Root.Text(procfs.Path(parent, "task/"+strconv.Itoa(parent)+"/children"))
+		for field := range strings.FieldsSeq(list) {
+			if child, _ := strconv.Atoi(field); child != pid {
+				pids = append(pids, child)
+			}
+		}
+	}
+	const most = 32 // beyond that, a search of the system costs little more
+	return pids[:min(len(pids), most)]
+}
+
+// hiddenAmong counts the user processes among those that could not be read, and tells
+// whether one is a child or sibling of a process in found, and so may have inherited what they share.
+func (k *Kernel) hiddenAmong(hidden, found []int) (count int, kin bool) {
+	if len(hidden) == 0 {
+		return 0, false
+	}
+	parents := k.family().parent
+	near := map[int]bool{}
+	for _, pid := range found {
+		near[pid] = true
+		if parent := parents[pid]; parent > 1 { // init's children have nothing in common
+			near[parent] = true
+		}
+	}
+	for _, pid := range hidden {
+		if parent, isUserProcess := parents[pid]; isUserProcess {
+			count++
+			kin = kin || near[parent]
+		}
+	}
+	return count, kin
+}

@@ -1,0 +1,54 @@
+package peers
+
+import (
+	"errors"
+	"os"
+
+	"lockspy/internal/procfs"
+	"lockspy/snapshot"
+)
+
+// mapperIndex is every shared, writable mapping of the system.
+type mapperIndex struct {
+	byFile map[fileID][]int
+	hidden []int
+}
+
+func indexMappers() *mapperIndex {
+	type shared struct {
+		files map[fileID]bool
+		err   error
+	}
+	index := &mapperIndex{byFile: map[fileID][]int{}}
+	eachProcess(func(pid int) shared {
+		mappings, err := procfs.Root.Mappings(procfs.Path(pid, "maps"))
+		if len(mappings) == 0 && err == nil { // the leader may have exited
+			if tids, _ := procfs.Root.Numbers(procfs.Path(pid, "task")); len(tids) > 1 {
+				mappings, err = procfs.Root.Mappings(procfs.Path(tids[len(tids)-1], "maps"))
+			}
+		}
+		files := map[fileID]bool{}
+		for _, m := range mappings {
+			if m.Shared && m.Writable {
+				files[fileID{m.Device, m.Inode}] = true
+			}
+		}
+		return shared{files, err}
+	}, func(pid int, s shared) {
+		if errors.Is(s.err, os.ErrPermission) {
+			index.hidden = append(index.hidden, pid)
+		}
+		for id := range s.files {
+			index.byFile[id] = append(index.byFile[id], pid)
+		}
+	})
+	return index
+}
+
+// Mappers implements snapshot.Kernel.
+func (k *Kernel) Mappers(m *snapshot.Mapping) snapshot.Search[int] {
+	index := k.mappers()
+	search := snapshot.Search[int]{Found: index.byFile[fileID{m.Device, m.Inode}]}
+	search.Hidden, search.HiddenKin = k.hiddenAmong(index.hidden, search.Found)
+	return search
+}

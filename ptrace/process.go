@@ -1,0 +1,159 @@
+package ptrace
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/internal/procfs"
+	"lockspy/snapshot"
+)
+
+// Process implements snapshot.Host.
+func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (*snapshot.Process, error) {
+	t, status, err := openTarget(id)
+	if err != nil {
+		return nil, explain(id, err)
+	}
+	p := &snapshot.Process{
+		PID: t.pid, ParentPID: status.ParentPID, Name: status.Name, Arch: snapshot.Native(),
+		Memory: t, Files: t, Caught: status.Caught, TracerPID: status.TracerPID,
+	}
+	h.mu.Lock()
+	h.open[p] = t
+	h.mu.Unlock()
+	if !t.use() {
+		return nil, context.Canceled
+	}
+	defer t.done()
+
+	if err := t.describe(p); err != nil {
+		h.Release(p)
+		return nil, err
+	}
+	mappings := t.readMappings(ctx)
+	tids, _ := t.tasks.Numbers(".")
+	if p.Mappings = mappings(); p.Mappings == nil {
+		p.Gaps = append(p.Gaps, "its memory could not be read: a thread holds the kernel's lock on it, or the process has just ended")
+	}
+	t.mappings = p.Mappings
+	t.readAllThreads(ctx, p, tids, copyStacks)
+	if len(p.Threads) == 0 && ctx.Err() == nil {
+		h.Release(p)
+		return nil, explain(id, unix.ESRCH)
+	}
+	if t.replaced() {
+		h.Release(p)
+		return nil, fmt.Errorf("process %d ended or started another program while it was being read; try again", t.pid)
+	}
+	p.Stopped = slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State == snapshot.Stopped }) &&
+		(p.TracerPID == 0 || !slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State != snapshot.Stopped }))
+	return p, nil
+}
+
+// openTarget opens the process that id belongs to, and returns its leader's status.
+func openTarget(id int) (*target, procfs.Status, error) {
+	leader, err := procfs.Root.Open(procfs.Path(id, ""))
+	if err != nil {
+		return nil, procfs.Status{}, err
+	}
+	status, err := leader.Status("status")
+	if err == nil && status.PID != id {
+		leader.Close()
+		return openTarget(status.PID)
+	}
+	t := &target{pid: id, self: leader, tasks: -1, mem: -1}
+	t.users.Store(1)
+	if err == nil {
+		t.tasks, err = leader.Open("task")
+	}
+	if err == nil && status.Exited() {
+		err = t.useLiveThread()
+	}
+	if err == nil {
+		t.mem, err = t.self.OpenFile("mem")
+	}
+	if err != nil {
+		t.close()
+		return nil, status, err
+	}
+	return t, status, nil
+}
+
+func (t *target) useLiveThread() error {
+	tids, _ := t.tasks.Numbers(".")
+	for _, tid := range tids {
+		if status, err := t.tasks.Status(taskFile(tid, "status")); err == nil && !status.Exited() {
+			if thread, err := procfs.Root.Open(procfs.Path(tid, "")); err == nil {
+				t.self.Close()
+				t.self = thread
+				return nil
+			}
+		}
+	}
+	return unix.ESRCH
+}
+
+// describe fills in what is known of the process as a whole.
+func (t *target) describe(p *snapshot.Process) error {
+	stat, err := t.tasks.Stat(taskFile(t.pid, "stat"))
+	if err != nil || stat.KernelThread {
+		return explain(t.pid, unix.ESRCH)
+	}
+	p.Forked = stat.Forked
+	// The first entry of a 64-bit auxiliary vector is a small tag; a 32-bit one has its value there too.
+	if auxv, _ := t.self.Text("auxv"); len(auxv) >= 8 && binary.NativeEndian.Uint64([]byte(auxv)) > 0xffff {
+		return fmt.Errorf("process %d is a 32-bit program, and lockspy reads only 64-bit ones; try: gdb -p %[1]d -batch -ex 'thread apply all bt'", t.pid)
+	}
+	link, _ := t.self.Link("exe")
+	t.executable, _ = procfs.CutDeleted(link)
+	p.Executable = t.executable
+	p.Cgroup, _ = t.self.Text("cgroup")
+	p.Frozen = isFrozen(p.Cgroup)
+	return nil
+}
+
+// readMappings starts to read the mappings, and returns a function that waits for them.
+// The read blocks for as long as a thread in D state holds the address space's lock, so
+// it gets only half of the time: the threads' states are then worth reporting alone.
+func (t *target) readMappings(ctx context.Context) func() snapshot.Mappings {
+	result := make(chan snapshot.Mappings, 1)
+	t.use()
+	go func() {
+		defer t.done()
+		mappings, err := t.self.Mappings("maps")
+		if err != nil || len(mappings) == 0 {
+			mappings = nil
+		}
+		result <- mappings
+	}()
+	var patience <-chan time.Time
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = time.After(time.Until(deadline) / 2)
+	}
+	return func() snapshot.Mappings {
+		select {
+		case mappings := <-result:
+			return mappings
+		case <-patience:
+			return nil
+		}
+	}
+}
+
+// replaced reports whether the address space that was opened is gone. A read of an
+// unmapped address fails while it exists, and returns nothing once it does not.
+func (t *target) replaced() bool {
+	if t.mappings == nil {
+		return false
+	}
+	n, err := unix.Pread(t.mem, make([]byte, 1), 0)
+	return n == 0 && err == nil
+}
+
+func taskFile(tid int, name string) string { return strconv.Itoa(tid) + "/" + name }

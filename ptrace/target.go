@@ -1,0 +1,138 @@
+package ptrace
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/internal/procfs"
+	"lockspy/internal/safefile"
+	"lockspy/snapshot"
+)
+
+// target is the open files of one process. They keep to that process and that
+// program, so neither a reused PID nor an exec can mix another into the snapshot.
+// It implements snapshot.Memory and snapshot.Files.
+type target struct {
+	pid        int
+	tasks      procfs.Dir // /proc/PID/task
+	self       procfs.Dir // /proc/TID of a live thread: an exited leader has no memory or files
+	mem        int
+	mappings   snapshot.Mappings
+	executable string
+
+	// A look that ran out of time leaves readers behind, and they must not find the
+	// descriptors reused. The last of them closes.
+	users  atomic.Int64
+	closed atomic.Bool
+}
+
+func (t *target) use() bool {
+	for {
+		users := t.users.Load()
+		if users == 0 {
+			return false
+		}
+		if t.users.CompareAndSwap(users, users+1) {
+			return true
+		}
+	}
+}
+
+func (t *target) done() {
+	if t.users.Add(-1) == 0 {
+		t.tasks.Close()
+		t.self.Close()
+		_ = unix.Close(t.mem)
+	}
+}
+
+func (t *target) close() {
+	if !t.closed.Swap(true) {
+		t.done()
+	}
+}
+
+// Read reads through /proc/PID/mem, which fails on a missing userfaultfd page where
+// process_vm_readv would block. It also ignores page protection, so that is checked here.
+func (t *target) Read(p []byte, addr uint64) int {
+	end := addr
+	for end-addr < uint64(len(p)) {
+		m := t.mappings.At(end)
+		if m == nil || !m.Readable || isDevice(m) {
+			break
+		}
+		end = m.End
+	}
+	if end == addr || addr > math.MaxInt64 || !t.use() {
+		return 0
+	}
+	defer t.done()
+	n, _ := unix.Pread(t.mem, p[:min(uint64(len(p)), end-addr)], int64(addr))
+	return max(n, 0)
+}
+
+// isDevice reports whether m may be hardware, on which a read can have an effect.
+func isDevice(m *snapshot.Mapping) bool {
+	name, inDev := strings.CutPrefix(m.Path, "/dev/")
+	isMemory := name == "zero" || strings.HasPrefix(name, "shm/") || strings.HasPrefix(name, "hugepages/")
+	return inDev && !isMemory || strings.HasPrefix(m.Path, "/sys/")
+}
+
+// path names a file in the process's directory by our descriptor, not by its PID.
+func (t *target) path(name string) string {
+	return "/proc/self/fd/" + strconv.Itoa(int(t.self)) + "/" + name
+}
+
+// Open implements snapshot.Files.
+func (t *target) Open(path string) (*os.File, error) {
+	if !t.use() {
+		return nil, os.ErrClosed
+	}
+	defer t.done()
+	return openBelow(t.path("root"), path)
+}
+
+// OpenMapped implements snapshot.Files. The path alone cannot be trusted: the file
+// may have been replaced, or be in another mount namespace.
+func (t *target) OpenMapped(m *snapshot.Mapping) (*os.File, error) {
+	if !t.use() {
+		return nil, os.ErrClosed
+	}
+	defer t.done()
+	// This needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.
+	if file, err := safefile.Open(t.path(fmt.Sprintf("map_files/%x-%x", m.Start, m.End))); err == nil {
+		return file, nil
+	}
+	if m.Path == t.executable {
+		if file, err := mappedAs(m)(safefile.Open(t.path("exe"))); err == nil {
+			return file, nil
+		}
+	}
+	if file, err := mappedAs(m)(t.Open(m.Path)); err == nil {
+		return file, nil
+	}
+	// Under chroot, maps shows the path from our own root.
+	return mappedAs(m)(safefile.Open(m.Path))
+}
+
+// mappedAs passes on a newly opened file if it is the one behind m. Devices are not
+// compared, because overlayfs and btrfs give maps and stat different ones.
+func mappedAs(m *snapshot.Mapping) func(*os.File, error) (*os.File, error) {
+	return func(file *os.File, err error) (*os.File, error) {
+		if err != nil {
+			return nil, err
+		}
+		if info, err := file.Stat(); err != nil || info.Sys().(*syscall.Stat_t).Ino != m.Inode {
+			file.Close()
+			return nil, fmt.Errorf("%s has been replaced since it was mapped", m.Path)
+		}
+		return file, nil
+	}
+}

@@ -1,0 +1,200 @@
+package ptrace
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"lockspy/internal/parallel"
+	"lockspy/internal/procfs"
+	"lockspy/snapshot"
+)
+
+const (
+	// stackCopy is how much of a stack is copied with the registers. The rest, which
+	// changes more rarely the deeper it lies, is read when it is unwound.
+	stackCopy = 32 << 10
+	// listings bounds the passes over a process that keeps starting threads.
+	listings = 4
+	// rereads bounds the tries at a thread that moves while it is being read.
+	rereads = 3
+)
+
+// readAllThreads reads the listed threads, and then any that have started since.
+func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids []int, copyStacks bool) {
+	for range listings {
+		threads, complete := t.readThreads(ctx, tids, copyStacks)
+		p.Threads = append(p.Threads, threads...)
+		slices.SortFunc(p.Threads, func(a, b *snapshot.Thread) int { return a.TID - b.TID })
+		if !complete {
+			break
+		}
+		// Counting is far cheaper than listing. A finding that rests on the list has it checked again.
+		if status, err := t.self.Status("status"); err != nil || status.Threads == len(p.Threads) {
+			return
+		}
+		if tids = t.unlisted(p); len(tids) == 0 {
+			return
+		}
+	}
+	p.Incomplete = true
+}
+
+// unlisted returns the TIDs of the live threads that p lacks.
+func (t *target) unlisted(p *snapshot.Process) []int {
+	tids, _ := t.tasks.Numbers(".")
+	return slices.DeleteFunc(tids, func(tid int) bool {
+		if p.Thread(tid) != nil {
+			return true
+		}
+		status, err := t.tasks.Status(taskFile(tid, "status"))
+		return err != nil || status.Exited()
+	})
+}
+
+// readThreads reads those of the threads that still exist. At the deadline it gives up
+// on the rest, for a read can block in the kernel: on a stack page in a dead file system, say.
+func (t *target) readThreads(ctx context.Context, tids []int, copyStacks bool) (threads []*snapshot.Thread, complete bool) {
+	slots := make([]atomic.Pointer[snapshot.Thread], len(tids))
+	finished := make(chan struct{})
+	t.use()
+	go func() {
+		defer close(finished)
+		defer t.done()
+		parallel.For(len(tids), 16, func(i int) {
+			if ctx.Err() == nil {
+				slots[i].Store(t.readThread(tids[i], copyStacks))
+			}
+		})
+	}()
+	select {
+	case <-finished:
+	case <-ctx.Done():
+	}
+	threads = make([]*snapshot.Thread, 0, len(tids))
+	for i := range slots {
+		if thread := slots[i].Load(); thread != nil {
+			threads = append(threads, thread)
+		}
+	}
+	return threads, ctx.Err() == nil
+}
+
+// readThread reads a thread without stopping it, or returns nil if it has exited.
+// The counters come first, so that if they are the same later, so was all the rest.
+func (t *target) readThread(tid int, copyStack bool) (thread *snapshot.Thread) {
+	for range rereads {
+		status, err := t.tasks.Status(taskFile(tid, "status"))
+		if err != nil || status.Exited() {
+			return nil
+		}
+		thread = &snapshot.Thread{TID: tid, InnerTID: status.InnerID(), Name: status.Name, Switches: status.Switches}
+		if status.State == 'R' {
+			break
+		}
+		call, steady, err := t.readCall(thread, copyStack)
+		if err != nil {
+			thread.State = stateOf(status.State)
+			thread.Gap = "its registers could not be read: " + err.Error()
+			return thread
+		}
+		if steady {
+			t.place(thread, status.State, call)
+			return thread
+		}
+	}
+	thread.Stack, thread.Gap = nil, "it was running"
+	return thread
+}
+
+// readCall reads where a thread sleeps and copies its stack. It is steady if the thread
+// was in the same place before and after the copy.
+func (t *target) readCall(thread *snapshot.Thread, copyStack bool) (call procfs.Syscall, steady bool, err error) {
+	name := taskFile(thread.TID, "syscall")
+	if call, err = t.tasks.Syscall(name); err != nil || call.Running || !copyStack {
+		return call, !call.Running, err
+	}
+	thread.Stack = t.copyStack(call.SP, stackCopy)
+	again, err := t.tasks.Syscall(name)
+	return call, again == call, err
+}
+
+func (t *target) copyStack(sp, limit uint64) []byte {
+	m := t.mappings.At(sp)
+	if m == nil {
+		return nil
+	}
+	stack := make([]byte, min(m.End-sp, limit))
+	return stack[:t.Read(stack, sp)]
+}
+
+// place records where a thread that is off the processor stands.
+func (t *target) place(thread *snapshot.Thread, state byte, call procfs.Syscall) {
+	arch := snapshot.Native()
+	thread.State = stateOf(state)
+	thread.Regs.PC = call.PC
+	thread.Regs.Set(arch.SP, call.SP)
+	if call.Number >= 0 {
+		thread.Call = &snapshot.Call{Number: call.Number, Name: arch.CallName(call.Number), Args: call.Args}
+		for i, register := range arch.CallArgs {
+			thread.Regs.Set(register, call.Args[i])
+		}
+	}
+	if thread.State == snapshot.Uninterruptible || thread.Call != nil && thread.Call.Name == "restart_syscall" {
+		if wchan, _ := t.tasks.Text(taskFile(thread.TID, "wchan")); wchan != "0" {
+			thread.Wchan = wchan
+		}
+	}
+}
+
+func stateOf(letter byte) snapshot.State {
+	switch letter {
+	case 'R':
+		return snapshot.Running
+	case 'D':
+		return snapshot.Uninterruptible
+	case 'T', 't':
+		return snapshot.Stopped
+	default:
+		return snapshot.Sleeping
+	}
+}
+
+// Recheck implements snapshot.Host.
+func (h *Host) Recheck(p *snapshot.Process, thread *snapshot.Thread) *snapshot.Thread {
+	t := h.use(p)
+	if t == nil {
+		return nil
+	}
+	defer t.done()
+	if t.unmoved(thread) {
+		return thread
+	}
+	return t.readThread(thread.TID, true)
+}
+
+// unmoved reports whether a thread has been off the processor ever since it was read.
+// Had it run, it would be running still or have been switched out. The syscall file
+// comes first because it waits for a switch in progress, which the state does not show.
+func (t *target) unmoved(thread *snapshot.Thread) bool {
+	if thread.State == snapshot.Running {
+		return false
+	}
+	if call, err := t.tasks.Syscall(taskFile(thread.TID, "syscall")); err != nil || call.Running {
+		return false
+	}
+	status, err := t.tasks.Status(taskFile(thread.TID, "status"))
+	return err == nil && stateOf(status.State) == thread.State && !status.Exited() &&
+		status.Switches == thread.Switches+thread.OwnSwitches
+}
+
+// Newcomers implements snapshot.Host.
+func (h *Host) Newcomers(p *snapshot.Process) []*snapshot.Thread {
+	t := h.use(p)
+	if t == nil {
+		return nil
+	}
+	defer t.done()
+	threads, _ := t.readThreads(context.Background(), t.unlisted(p), true)
+	return threads
+}

@@ -1,0 +1,111 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrNoProcess matches the error for an ID that names no user process, or none any more.
+var ErrNoProcess = errors.New("no such process")
+
+// Host is a live system. Unlike a core file, it can be asked again.
+type Host interface {
+	// Process reads the process that id, a PID or a TID, belongs to. It stops nothing.
+	// Without copyStacks the threads' stacks are left to be read from Memory.
+	Process(ctx context.Context, id int, copyStacks bool) (*Process, error)
+	// Complete tries to get all the registers of some threads, by stopping those that
+	// a stop does not disturb. It returns the threads of which it learned more.
+	Complete(ctx context.Context, p *Process, threads []*Thread) []*Thread
+	// Recheck returns t itself if it has not run since it was read, nil if it has
+	// exited, and otherwise the thread as it is now.
+	Recheck(p *Process, t *Thread) *Thread
+	// Newcomers reads the threads that p.Threads lacks.
+	Newcomers(p *Process) []*Thread
+	// Release frees what p holds open. Its Memory and Files fail from then on.
+	Release(p *Process)
+	// Kernel starts a view of what processes share. The view remembers its answers.
+	Kernel() Kernel
+}
+
+// Kernel tells what lies between processes. It is safe for concurrent use.
+type Kernel interface {
+	// Task describes a process or thread, if it exists.
+	Task(tid int) (Task, bool)
+	// Threads lists the threads of a process.
+	Threads(pid int) []Task
+	// Children lists the child processes of a process.
+	Children(pid int) []Task
+	// Descriptor describes an open file of a process, as its thread tid sees it.
+	Descriptor(pid, tid, fd int) (Descriptor, bool)
+	// Sharers finds the descriptors, in any process, that are open on d's pipe, socket or
+	// file. Unless everywhere is set it may stop at the first relative of d.PID that has one.
+	Sharers(d Descriptor, everywhere bool) Search[Descriptor]
+	// Mappers finds the processes that map the same shared memory as m.
+	Mappers(m *Mapping) Search[int]
+	// Connection describes the unix or local TCP connection that d is one end of.
+	Connection(d Descriptor) (Connection, bool)
+	// SocketTimeout tells whether reads, or writes, on a socket time out.
+	SocketTimeout(d Descriptor, write bool) (timed, known bool)
+}
+
+// Search is what a search of the system's processes found.
+type Search[T any] struct {
+	Found []T
+	// Partial is set if not every process was looked at.
+	Partial bool
+	// Hidden counts the processes that could not be read. HiddenKin is set if one of
+	// them is so closely related to a process in Found that it may well belong there.
+	Hidden    int
+	HiddenKin bool
+}
+
+// Task is a process or thread, as far as its status tells.
+type Task struct {
+	PID, TID  int
+	ParentPID int
+	Name      string
+	// IDs are its TIDs in each PID namespace, outermost first.
+	IDs []int
+	// SP is its stack pointer, or 0 if it is running or cannot be read.
+	SP uint64
+}
+
+// Descriptor is an open file of a process.
+type Descriptor struct {
+	PID, FD int
+	// Target is the file's path, or a name such as "pipe:[4711]".
+	Target         string
+	Device, Inode  uint64
+	Position, Size int64
+	Reads, Writes  bool
+	Locks          []FileLock // those held through this descriptor
+}
+
+// FileLock is a held or wanted lock on a range of a file.
+type FileLock struct {
+	Class      LockClass
+	Write      bool
+	Taker      int   // the PID that took it, or -1
+	Start, End int64 // inclusive
+}
+
+// LockClass is a family of file locks, by its name in /proc.
+type LockClass string
+
+// The families of file locks. POSIX and OFD locks conflict with each other.
+const (
+	Flock LockClass = "FLOCK"
+	POSIX LockClass = "POSIX"
+	OFD   LockClass = "OFDLCK"
+)
+
+// Connection is a connected socket whose other end is on this system.
+type Connection struct {
+	// Peer stands for the other end, for Kernel.Sharers.
+	Peer Descriptor
+	// Name is such as "unix socket" or "TCP 127.0.0.1:80 to 127.0.0.1:40112".
+	Name string
+	// Incoming is set if bytes are on their way from the peer, and PeerDrained if the
+	// peer has read all that reached it. The kernel will then end a wait by itself.
+	Incoming, PeerDrained bool
+}

@@ -1,0 +1,115 @@
+// Package corefile makes a snapshot from a core file that the kernel or gcore
+// wrote. It reads the headers and notes, and memory only as it is asked for.
+package corefile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/internal/safefile"
+	"lockspy/snapshot"
+)
+
+// Core is a dumped process. Its memory and files can be read until Close.
+type Core struct {
+	*snapshot.Process
+
+	opened []*os.File
+	images images
+}
+
+// Read reads the core in file, which may be compressed or a pipe and must stay
+// open until Close. The process's files are looked for under sysroot, or under
+// "/" if that is empty.
+func Read(ctx context.Context, file *os.File, sysroot string) (_ *Core, err error) {
+	core := &Core{}
+	defer func() {
+		if err != nil {
+			core.Close()
+		}
+	}()
+	if sysroot == "" {
+		sysroot = "/"
+	}
+	root, err := safefile.OpenRoot(sysroot)
+	if err != nil {
+		return nil, fmt.Errorf("the sysroot must be a directory: %w", err)
+	}
+	core.opened = append(core.opened, root)
+
+	if !readableInPlace(file) {
+		if file, err = spool(ctx, file); err != nil {
+			return nil, err
+		}
+		core.opened = append(core.opened, file)
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	// Reading ahead would fetch megabytes around each page of stack.
+	_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_RANDOM)
+	return core, core.parse(io.NewSectionReader(file, 0, info.Size()), rooted{root})
+}
+
+// Close releases the files that Read opened.
+func (c *Core) Close() {
+	c.images.close()
+	for _, file := range c.opened {
+		_ = file.Close()
+	}
+}
+
+func (c *Core) parse(dump *io.SectionReader, files snapshot.Files) error {
+	layout, err := readLayout(dump)
+	if err != nil {
+		return err
+	}
+	notes := readNotes(dump, layout)
+	size := uint64(dump.Size())
+	if len(notes.threads) == 0 {
+		if layout.size > size {
+			return fmt.Errorf("the core is truncated (%s) and its list of threads is lost; "+
+				"copy it again, or dump it again with more room", portion(size, layout.size))
+		}
+		return errors.New("the core lists no threads: it is damaged, or not of a Linux process")
+	}
+
+	p := &snapshot.Process{
+		PID: notes.pid, ParentPID: notes.parentPID, Name: notes.name, Forked: notes.forked,
+		Arch: layout.arch, Files: files, Dumped: true, Incomplete: !notes.whole,
+	}
+	dumped := &memory{dump: dump, loads: layout.loads}
+	p.Mappings, c.images = addressSpace(layout.loads, notes, dumped, files)
+	p.Memory = &memory{dump: dump, loads: layout.loads, mappings: p.Mappings, images: c.images}
+	if m := p.Mappings.At(notes.auxv[atEntry]); m != nil {
+		p.Executable = m.Path
+	}
+	p.Threads = threadsOf(p, notes.threads)
+
+	if layout.size > size {
+		p.Gaps = append(p.Gaps, fmt.Sprintf("The core is truncated (%s): stacks and locks in the rest cannot be read.", portion(size, layout.size)))
+	}
+	if p.Incomplete {
+		p.Gaps = append(p.Gaps, "The core's list of threads is cut short or damaged, so threads may be missing.")
+	}
+	if len(notes.files) == 0 {
+		p.Gaps = append(p.Gaps, "The core does not list the files that were mapped, so stacks lack names and end early.")
+	}
+	c.Process = p
+	return nil
+}
+
+func portion(part, whole uint64) string { return fmt.Sprintf("%d of %d bytes", part, whole) }
+
+// rooted opens the files of a dumped process, which are known by path alone.
+type rooted struct{ root *os.File }
+
+func (r rooted) Open(path string) (*os.File, error) { return safefile.OpenIn(r.root, path) }
+
+func (r rooted) OpenMapped(m *snapshot.Mapping) (*os.File, error) { return r.Open(m.Path) }

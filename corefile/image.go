@@ -1,0 +1,115 @@
+package corefile
+
+import (
+	"bytes"
+	"debug/elf"
+	"os"
+	"sort"
+	"sync"
+
+	"lockspy/snapshot"
+)
+
+const (
+	pageSize = 4096
+	// maxImages is far above what a process loads, and bounds the cost of a forged core.
+	maxImages = 1 << 14
+)
+
+// image is a loaded program or library. A core holds its first page, with the
+// headers and the build ID, but not its code and constants.
+type image struct {
+	first     snapshot.Mapping
+	firstPage []byte
+	loads     []elf.ProgHeader // at their addresses in the process
+	files     snapshot.Files
+
+	once sync.Once
+	file *os.File // nil if it is missing or another build
+}
+
+// images are ordered by address.
+type images []*image
+
+func findImages(mapped snapshot.Mappings, dumped snapshot.Memory, files snapshot.Files) images {
+	var found images
+	page := make([]byte, pageSize)
+	for _, m := range mapped {
+		if m.Offset != 0 || found.of(&m) != nil || dumped.Read(page, m.Start) < pageSize || !bytes.HasPrefix(page, []byte(elf.ELFMAG)) {
+			continue
+		}
+		if loads := loadedAt(m.Start, page); len(loads) > 0 && len(found) < maxImages {
+			found = append(found, &image{first: m, firstPage: bytes.Clone(page), loads: loads, files: files})
+		}
+	}
+	return found
+}
+
+// loadedAt returns the segments of the ELF file whose first page is at base.
+func loadedAt(base uint64, page []byte) []elf.ProgHeader {
+	var loads []elf.ProgHeader
+	table := page[min(le.Uint64(page[32:]), pageSize):]
+	for i := range min(int(le.Uint16(page[56:])), len(table)/segmentSize) {
+		if segment := decodeSegment(table[i*segmentSize:]); segment.Type == elf.PT_LOAD {
+			if loads == nil {
+				base -= segment.Vaddr - segment.Off
+			}
+			segment.Vaddr += base
+			loads = append(loads, segment)
+		}
+	}
+	return loads
+}
+
+// of returns the image that m is part of, or nil.
+func (all images) of(m *snapshot.Mapping) *image {
+	i := sort.Search(len(all), func(i int) bool { return all[i].first.Start > m.Start }) - 1
+	if i < 0 || all[i].first.Path != m.Path {
+		return nil
+	}
+	if last := all[i].loads[len(all[i].loads)-1]; m.Start >= last.Vaddr+last.Memsz {
+		return nil
+	}
+	return all[i]
+}
+
+func (all images) close() {
+	for _, im := range all {
+		im.once.Do(func() {}) // nothing may open it from now on
+		if im.file != nil {
+			_ = im.file.Close()
+		}
+	}
+}
+
+// flagsOf returns the permissions that the loader gave m.
+func (im *image) flagsOf(m *snapshot.Mapping) elf.ProgFlag {
+	for _, load := range im.loads {
+		if load.Vaddr < m.End && m.Start < load.Vaddr+load.Memsz {
+			return load.Flags
+		}
+	}
+	return 0 // padding between segments
+}
+
+// read reads from the file, provided that it begins as the mapped one did.
+func (im *image) read(p []byte, offset uint64) int {
+	im.once.Do(func() {
+		file, err := im.files.OpenMapped(&im.first)
+		if err != nil {
+			return
+		}
+		// Stripping rewrites the ELF header, and leaves the same build.
+		page := make([]byte, pageSize)
+		if _, err := file.ReadAt(page, 0); err == nil && bytes.Equal(page[headerSize:], im.firstPage[headerSize:]) {
+			im.file = file
+		} else {
+			_ = file.Close()
+		}
+	})
+	if im.file == nil {
+		return 0
+	}
+	n, _ := im.file.ReadAt(p, int64(offset))
+	return n
+}

@@ -1,0 +1,128 @@
+package corefile
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"lockspy/snapshot"
+)
+
+const (
+	headerSize  = 64
+	segmentSize = 56
+	// manySegments in the header (PN_XNUM) stands for a count that does not fit there.
+	manySegments = 0xffff
+	// maxSegments is four times the highest vm.max_map_count that distributions set.
+	maxSegments = 1 << 22
+)
+
+var le = binary.LittleEndian
+
+// ErrNotCore is the error for input that is no core file at all.
+var ErrNotCore = errors.New("not a core file")
+
+// layout is what the ELF headers say. debug/elf is of no use for it: that insists
+// on the section table, which comes last and so is the first thing to be cut off.
+type layout struct {
+	arch  *snapshot.Arch
+	notes elf.ProgHeader
+	loads []elf.ProgHeader // ordered by address, and not overlapping
+	size  uint64           // of the file, had it been written in full
+}
+
+// checkHeader returns the architecture of a core that begins with these bytes.
+func checkHeader(header []byte) (*snapshot.Arch, error) {
+	switch {
+	case len(header) == 0:
+		return nil, errors.New("it is empty; a core is left so when `ulimit -c` is too low or the disk is full")
+	case bytes.HasPrefix(header, []byte("ProblemType:")):
+		return nil, errors.New("it is a crash report of Apport; run `apport-unpack FILE DIR` and give DIR/CoreDump")
+	case !bytes.HasPrefix(header, []byte(elf.ELFMAG)):
+		return nil, ErrNotCore
+	case len(header) < headerSize:
+		return nil, errCutInHeaders
+	case elf.Data(header[elf.EI_DATA]) != elf.ELFDATA2LSB:
+		return nil, errors.New("it is from a big-endian machine; lockspy reads x86-64 and arm64, so try gdb")
+	case elf.Type(le.Uint16(header[16:])) != elf.ET_CORE:
+		return nil, errors.New("it is a program or a library, not a core file; give the PID of the running program, or its core")
+	case elf.Class(header[elf.EI_CLASS]) != elf.ELFCLASS64:
+		return nil, errors.New("it is the core of a 32-bit process; lockspy reads x86-64 and arm64, so try gdb")
+	}
+	machine := elf.Machine(le.Uint16(header[18:]))
+	if arch := snapshot.ArchOf(machine); arch != nil {
+		return arch, nil
+	}
+	return nil, fmt.Errorf("it is a core for %v; lockspy reads x86-64 and arm64, so try gdb", machine)
+}
+
+var errCutInHeaders = errors.New("the core is truncated within its headers; copy it again, or dump it again with more room")
+
+func readLayout(dump *io.SectionReader) (*layout, error) {
+	header := make([]byte, headerSize)
+	n, _ := dump.ReadAt(header, 0)
+	arch, err := checkHeader(header[:n])
+	if err != nil {
+		return nil, err
+	}
+	at, count := le.Uint64(header[32:]), int(le.Uint16(header[56:]))
+	table := bufio.NewReaderSize(io.NewSectionReader(dump, int64(at), dump.Size()), 64<<10)
+
+	l := &layout{arch: arch}
+	entry := make([]byte, segmentSize)
+	// The true count of many segments is in the section table. Without it, the list ends where contents begin.
+	contents := uint64(math.MaxUint64)
+	for i := 0; i < count || count == manySegments && at+segmentSize <= contents; i, at = i+1, at+segmentSize {
+		if i == maxSegments {
+			return nil, fmt.Errorf("the core has more than %d segments, which is lockspy's limit; try gdb", maxSegments)
+		}
+		if _, err := io.ReadFull(table, entry); err != nil {
+			return nil, errCutInHeaders
+		}
+		segment := decodeSegment(entry)
+		if segment.Filesz > 0 {
+			contents = min(contents, segment.Off)
+			l.size = max(l.size, segment.Off+segment.Filesz)
+		}
+		switch {
+		case segment.Type == elf.PT_NOTE && l.notes.Filesz == 0:
+			l.notes = segment
+		case segment.Type == elf.PT_LOAD:
+			segment.Filesz = min(segment.Filesz, segment.Memsz)
+			l.loads = append(l.loads, segment)
+		}
+	}
+	l.loads = disjoint(l.loads, func(s elf.ProgHeader) (uint64, uint64) { return s.Vaddr, s.Vaddr + s.Memsz })
+	return l, nil
+}
+
+func decodeSegment(entry []byte) elf.ProgHeader {
+	return elf.ProgHeader{
+		Type: elf.ProgType(le.Uint32(entry)), Flags: elf.ProgFlag(le.Uint32(entry[4:])),
+		Off: le.Uint64(entry[8:]), Vaddr: le.Uint64(entry[16:]),
+		Filesz: le.Uint64(entry[32:]), Memsz: le.Uint64(entry[40:]),
+	}
+}
+
+// disjoint sorts ranges, and drops those that are empty or overlap an earlier one.
+func disjoint[T any](ranges []T, bounds func(T) (start, end uint64)) []T {
+	slices.SortStableFunc(ranges, func(a, b T) int {
+		first, _ := bounds(a)
+		second, _ := bounds(b)
+		return cmp.Compare(first, second)
+	})
+	kept, reached := ranges[:0], uint64(0)
+	for _, r := range ranges {
+		if start, end := bounds(r); start >= reached && end > start {
+			kept, reached = append(kept, r), end
+		}
+	}
+	return kept
+}

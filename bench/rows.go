@@ -1,0 +1,179 @@
+package main
+
+import (
+	"os"
+	"time"
+)
+
+// What a whole answer holds.
+const (
+	verdict     = "DEADLOCK"
+	workerFrame = "await_work"
+)
+
+func tables() []table {
+	return []table{
+		{"Beside other tools", "peer", peerRows()},
+		{"Ten times the input", "a tenth of the input", growthRows()},
+		{"Start-up and background cost", "beside", overheadRows()},
+		{"Recording with `lockspy run`", "beside", recorderRows()},
+	}
+}
+
+func spy(want string, args ...string) tool {
+	return tool{name: "lockspy", argv: append([]string{*lockspy}, args...), want: want}
+}
+
+// snapshot asks for JSON, which has every thread's stack with lines.
+func snapshot(want, target string) tool { return spy(want, "snapshot", "--format", "json", target) }
+
+func euStack(want string, args ...string) tool {
+	return tool{name: "eu-stack", argv: append([]string{"eu-stack", "-n", "0"}, args...), want: want}
+}
+
+func besideEuStack(t *target, want string, goals ...goal) []line {
+	r := race(snapshot(want, t.pid), euStack(want, "-p", t.pid))
+	return []line{compare(r[0], r[1], goals...)}
+}
+
+func pauseBesideEuStack(t *target) []line {
+	ours, peer := snapshot(workerFrame, t.pid), euStack(workerFrame, "-p", t.pid)
+	ours.clock, peer.clock = pauseOf(t), pauseOf(t)
+	r := race(ours, peer)
+	r[0].mb, r[1].mb = 0, 0
+	return []line{compare(r[0], r[1], atMost(1))}
+}
+
+func coreBesideEuStack(t *target, goals ...goal) []line {
+	core := t.core()
+	defer os.Remove(core)
+	r := race(snapshot(workerFrame, core), euStack(workerFrame, "--core", core, "-e", compile("service.c")))
+	return []line{compare(r[0], r[1], goals...)}
+}
+
+func peerRows() []row {
+	return []row{
+		{name: "5 threads", measure: func() []line { return besideEuStack(service(5), "rebalance", faster(2)) }},
+		{name: "1,000 threads", measure: func() []line {
+			pid := service(1000).pid
+			gdb := tool{name: "gdb", argv: []string{"gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p", pid}, want: workerFrame}
+			r := race(snapshot(workerFrame, pid), euStack(workerFrame, "-p", pid), gdb)
+			return []line{compare(r[0], r[1], faster(5), underMB(64)), compare(r[0], r[2], faster(25))}
+		}},
+		{name: "10,000 threads", measure: func() []line { return besideEuStack(service(10000), workerFrame, faster(10), underMB(150)) }},
+		{name: "longest pause, 1,000 threads", measure: func() []line { return pauseBesideEuStack(service(1000)) }},
+		{name: "longest pause, 10,000 threads", measure: func() []line { return pauseBesideEuStack(service(10000)) }},
+		{name: "JVM, 200 threads, with its DWARF", debugFiles: true, measure: func() []line {
+			const file = "objectMonitor.cpp"
+			pid := start("java", source("Pool.java")).pid
+			peer := euStack(file, "-s", "-i", "-p", pid)
+			peer.name += " -s -i"
+			r := race(snapshot(file, pid), peer)
+			return []line{compare(r[0], r[1], faster(10), memoryAtMost(0.5))}
+		}},
+		{name: "C++ service, 120 libraries, 200 threads", measure: func() []line {
+			return besideEuStack(pipeline(200, 120), "run_stage", faster(3))
+		}},
+		{name: "MariaDB, 500 connections", measure: func() []line {
+			return besideEuStack(start(source("mariadb.sh"), "500"), "do_command", faster(3))
+		}},
+		{name: "core file, 1,000 threads", measure: func() []line { return coreBesideEuStack(service(1000), faster(5)) }},
+		{name: "core file, 10 GB", measure: func() []line {
+			return coreBesideEuStack(service(100, "heap", 10<<10), under(time.Second), underMB(100))
+		}},
+		{name: "20 stacks 10,000 frames deep", measure: func() []line { return besideEuStack(service(25, "depth", 10000), workerFrame) }},
+		{name: "1,000 stacks that all differ", measure: func() []line { return besideEuStack(service(1000, "distinct", 1), workerFrame) }},
+		{name: "50,000 mappings", measure: func() []line { return besideEuStack(service(25, "mappings", 50000), workerFrame) }},
+	}
+}
+
+// growth times one tool on an input and on a tenth of it, one after the other: scan would see both.
+func growth(name string, size int, toolFor func(size int) tool, goals ...goal) row {
+	return row{name: name, measure: func() []line {
+		small := race(toolFor(size / 10))[0]
+		stopTargets()
+		large := race(toolFor(size))[0]
+		small.name = ""
+		return []line{compare(large, small, append(goals, atMost(12), memoryAtMost(12))...)}
+	}}
+}
+
+func growthRows() []row {
+	format := func(name, want string) func(int) tool {
+		return func(threads int) tool { return spy(want, "snapshot", "--format", name, service(threads).pid) }
+	}
+	shape := func(threads int, option string) func(int) tool {
+		return func(size int) tool { return snapshot(workerFrame, service(threads, option, size).pid) }
+	}
+	return []row{
+		growth("JSON, 10,000 threads", 10000, format("json", workerFrame)),
+		growth("text, 10,000 threads", 10000, format("text", verdict)),
+		growth("DOT, 10,000 threads", 10000, format("dot", "digraph")),
+		growth("first screen of `view`, 10,000 threads", 10000, func(threads int) tool {
+			wallTime(spy("", "snapshot", "--format", "json", "--output", "saved.json", service(threads).pid).command())
+			return onTerminal(spy(verdict, "view", "saved.json"))
+		}),
+		growth("`watch --once`, 10,000 threads", 10000, func(threads int) tool {
+			return spy("reports/", "watch", "--once", "--dir", "reports", service(threads).pid)
+		}),
+		growth("`scan`, 2,000 processes, 20,000 threads", 2000, func(processes int) tool {
+			host(processes)
+			return spy(verdict, "scan")
+		}, under(time.Second)),
+		growth("following a wait among 2,000 processes", 2000, func(processes int) tool {
+			return spy(verdict, "snapshot", host(processes).pid)
+		}, under(time.Second)),
+		growth("stack depth 10,000", 10000, shape(25, "depth")),
+		growth("distinct stacks 10,000", 10000, func(threads int) tool { return snapshot(workerFrame, service(threads, "distinct", 1).pid) }),
+		growth("mappings 50,000", 50000, shape(25, "mappings")),
+	}
+}
+
+func onTerminal(t tool) tool {
+	t.clock = untilDrawn(t.want)
+	return t
+}
+
+func overheadRows() []row {
+	return []row{
+		{name: "first screen of `attach`, 1,000 threads", measure: func() []line {
+			pid := service(1000).pid
+			text := spy(verdict, "snapshot", pid)
+			text.name = "`snapshot`"
+			r := race(onTerminal(spy(verdict, "attach", pid)), text)
+			return []line{compare(r[0], r[1], within(50*time.Millisecond))}
+		}},
+		{name: "`run -- true`", measure: func() []line {
+			r := race(spy("", "run", "--", "true"), tool{name: "`true`", argv: []string{"true"}})
+			return []line{compare(r[0], r[1])}
+		}},
+		{name: "CPU time of `watch`, 1,000 threads", measure: func() []line {
+			const span = 29 * time.Second
+			used := cpuTime(span, *lockspy, "watch", "--dir", "reports", service(1000, "healthy", 1).pid)
+			onePercent := goal{"under 1% of a core", func(ours, other result) bool { return ratio(ours, other) < 0.01 }}
+			return []line{compare(result{time: used}, result{name: "time watched", time: span}, onePercent)}
+		}},
+	}
+}
+
+func recorderRows() []row {
+	var rows []row
+	for _, mode := range []string{"nested", "many", "churn", "contended"} {
+		rows = append(rows, row{name: "locking only: " + mode, measure: func() []line {
+			r := raceRecorder("locking.c", nil, mode)
+			return []line{compare(r[0], r[1]), compare(r[0], r[2], faster(5))}
+		}})
+	}
+	return append(rows, row{name: "SQLite, 2 threads", measure: func() []line {
+		r := raceRecorder("sqlite.c", []string{"-lsqlite3"})
+		return []line{compare(r[0], r[1], atMost(1.25)), compare(r[0], r[2])}
+	}})
+}
+
+// raceRecorder times a program under lockspy, by itself, and built with ThreadSanitizer.
+func raceRecorder(name string, flags []string, args ...string) []result {
+	native := append([]string{compile(name, flags...)}, args...)
+	sanitized := append([]string{compile(name, append(flags, "-fsanitize=thread")...)}, args...)
+	return race(spy("", append([]string{"run", "--"}, native...)...),
+		tool{name: "native", argv: native}, tool{name: "ThreadSanitizer", argv: sanitized})
+}

@@ -1,0 +1,73 @@
+// Programs that do little but lock, to show a recorder at its worst: locking MODE. None can deadlock.
+//   nested     two threads each nest two mutexes of their own
+//   many       two threads nest pairs from 100,000 mutexes, the lower address first
+//   churn      two threads each make, nest and destroy a mutex in every round
+//   contended  four threads share one mutex
+#include "fixture.h"
+
+enum { ACCOUNTS = 100000, NEIGHBOURS = 4, ROUNDS = 3000000 };
+
+typedef struct {
+    _Alignas(64) pthread_mutex_t lock;
+    long balance;
+} account;
+
+static account accounts[ACCOUNTS + NEIGHBOURS];
+
+static void transfer(account *from, pthread_mutex_t *second) {
+    pthread_mutex_lock(&from->lock);
+    pthread_mutex_lock(second);
+    from->balance--;
+    pthread_mutex_unlock(second);
+    pthread_mutex_unlock(&from->lock);
+}
+
+static void *nested(void *own) {
+    for (account *from = own; from->balance > -ROUNDS;) transfer(from, &from[1].lock);
+    return NULL;
+}
+
+static void *many(void *own) {
+    for (long first = (account *)own - accounts, round = first; round < first + ROUNDS; round++) {
+        account *from = &accounts[round % ACCOUNTS];
+        transfer(from, &from[1 + round / ACCOUNTS % NEIGHBOURS].lock);
+    }
+    return NULL;
+}
+
+static void *churn(void *own) {
+    for (long round = 0; round < ROUNDS; round++) {
+        pthread_mutex_t *receipt = malloc(sizeof *receipt);
+        pthread_mutex_init(receipt, NULL);
+        transfer(own, receipt);
+        pthread_mutex_destroy(receipt);
+        free(receipt);
+    }
+    return NULL;
+}
+
+static void *contended(void *unused) {
+    for (long round = 0; round < ROUNDS / 2; round++) {
+        pthread_mutex_lock(&accounts->lock);
+        accounts->balance++;
+        pthread_mutex_unlock(&accounts->lock);
+    }
+    return unused;
+}
+
+static int run(void *(*work)(void *), int count, int used) {
+    pthread_t threads[count];
+    for (int i = 0; i < used; i++) pthread_mutex_init(&accounts[i].lock, NULL);
+    for (int i = 0; i < count; i++) threads[i] = start("teller", work, &accounts[ACCOUNTS / count * i]);
+    for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    const char *mode = argv[argc - 1];
+    if (!strcmp(mode, "nested")) return run(nested, 2, 0);
+    if (!strcmp(mode, "many")) return run(many, 2, ACCOUNTS + NEIGHBOURS);
+    if (!strcmp(mode, "churn")) return run(churn, 2, 0);
+    if (!strcmp(mode, "contended")) return run(contended, 4, 0);
+    return 2;
+}

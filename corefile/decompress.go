@@ -17,7 +17,7 @@ func decompress(stream *bufio.Reader) (io.Reader, error) {
 	begins := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch {
 	case begins("\x28\xb5\x2f\xfd"), begins("\x50\x2a\x4d\x18"): // the second is pzstd's
-		return zstd.NewReader(stream, zstd.WithDecoderConcurrency(1))
+		return zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false))
 	case begins("\xfd7zXZ\x00"):
 		return xz.NewReader(stream)
 	case begins("\x04\x22\x4d\x18"):

@@ -1,0 +1,124 @@
+package watch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/report"
+)
+
+// maxUnsaved bounds the bytes of the reports that wait for room on the disk.
+const maxUnsaved = 32 << 20
+
+// archive saves reports. One that cannot be saved is tried again after each look,
+// and is printed to the log before it would be lost.
+type archive struct {
+	dir     string
+	journal *journal
+	unsaved []entry
+}
+
+type entry struct {
+	name, headline string
+	json           []byte
+}
+
+func newEntry(r *report.Report) entry {
+	var json bytes.Buffer
+	_ = r.WriteJSON(&json) // a buffer does not fail
+	x := report.NewIndex(r)
+	name := fmt.Sprintf("lockspy-%s-%d.json", r.Taken.UTC().Format("20060102T150405.000Z"), culprit(x).PID)
+	return entry{name: name, headline: x.Headline(), json: json.Bytes()}
+}
+
+// check finds a wrong directory now, and not on the night that it is needed.
+func (a *archive) check() (err error) {
+	if a.dir, err = filepath.Abs(a.dir); err == nil {
+		err = os.MkdirAll(a.dir, 0o700)
+	}
+	if err == nil {
+		err = unix.Faccessat(unix.AT_FDCWD, a.dir, unix.W_OK, unix.AT_EACCESS)
+	}
+	if err != nil && !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) {
+		return fmt.Errorf("cannot write reports to %s: %w; choose another --dir", a.dir, err)
+	}
+	return nil
+}
+
+// add returns the path that a report was saved at, or "" if it has to wait.
+func (a *archive) add(e entry) string {
+	path, err := a.save(e)
+	if err == nil {
+		return path
+	}
+	a.journal.say("cannot save the report, and will keep trying: %s: %v", e.headline, err)
+	a.unsaved = append(a.unsaved, e)
+	size := 0
+	for i := len(a.unsaved) - 1; i >= 0; i-- {
+		if size += len(a.unsaved[i].json); size > maxUnsaved {
+			a.giveUp(i + 1)
+			break
+		}
+	}
+	return ""
+}
+
+func (a *archive) save(e entry) (string, error) {
+	path := filepath.Join(a.dir, e.name)
+	err := os.MkdirAll(a.dir, 0o700) // a cleaner may have removed it
+	if err == nil {
+		err = replaceFile(path, e.json, 0o600, true)
+	}
+	if err == nil {
+		a.journal.say("%s; saved as %s", e.headline, path)
+	}
+	return path, err
+}
+
+func (a *archive) retry() {
+	for len(a.unsaved) > 0 {
+		if _, err := a.save(a.unsaved[0]); err != nil {
+			return
+		}
+		a.unsaved[0], a.unsaved = entry{}, a.unsaved[1:]
+	}
+}
+
+// giveUp prints the oldest unsaved reports.
+func (a *archive) giveUp(count int) {
+	for _, e := range a.unsaved[:count] {
+		a.journal.say("%s could not be saved, so here it is:", e.name)
+		_, _ = a.journal.out.Write(e.json)
+	}
+	clear(a.unsaved[:count])
+	a.unsaved = a.unsaved[count:]
+}
+
+func (a *archive) close() {
+	a.retry()
+	a.giveUp(len(a.unsaved))
+}
+
+// replaceFile writes a file so that a reader sees all of it or none. A durable one survives a reset.
+func replaceFile(path string, data []byte, mode os.FileMode, durable bool) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".lockspy-*.tmp")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err == nil && durable {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}

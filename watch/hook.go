@@ -1,0 +1,91 @@
+package watch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"lockspy/report"
+)
+
+const (
+	shell = "/bin/sh"
+	// grace is the time between asking a command to end and killing it.
+	grace = 2 * time.Second
+)
+
+// hook runs the user's command, beside the watch so that a slow one delays nothing.
+type hook struct {
+	command string
+	timeout time.Duration
+	journal *journal
+	running sync.WaitGroup
+}
+
+func (h *hook) check() error {
+	if _, err := exec.LookPath(shell); err != nil && h.command != "" {
+		return fmt.Errorf("--exec needs %s, which this system lacks; use --once or --metrics, or an image with a shell", shell)
+	}
+	return nil
+}
+
+// start runs the command for a hang, with the report on its standard input.
+func (h *hook) start(ctx context.Context, hang *report.Report, savedAt string, json []byte) {
+	if h.command == "" {
+		return
+	}
+	x := report.NewIndex(hang)
+	ctx, cancel := context.WithTimeout(ctx, h.timeout)
+	cmd := exec.CommandContext(ctx, shell, "-c", h.command)
+	cmd.Env = append(os.Environ(), factsOf(x, savedAt)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(json), h.journal.out, h.journal.out
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = grace
+	subject := culprit(x).String()
+	h.running.Go(func() {
+		defer cancel()
+		switch err := cmd.Run(); {
+		case err == nil || errors.Is(err, exec.ErrWaitDelay): // the latter if it left a daemon running
+		case ctx.Err() != nil && cmd.Process != nil:
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+			h.journal.say("the command for %s was ended: it outlasted --exec-timeout, or the watch", subject)
+		default:
+			h.journal.say("the command for %s failed: %v", subject, err)
+		}
+	})
+}
+
+// factsOf describes a hang in environment variables. The target chose its own
+// name, so no fact may ever become part of the command.
+func factsOf(x *report.Index, savedAt string) []string {
+	var pids []string
+	listed := map[int]bool{}
+	for _, f := range x.Findings {
+		for _, t := range x.ThreadsOf(f.Threads) {
+			if !listed[t.PID] {
+				listed[t.PID], pids = true, append(pids, strconv.Itoa(t.PID))
+			}
+		}
+	}
+	p := culprit(x)
+	return []string{
+		"LOCKSPY_PID=" + pids[0],
+		"LOCKSPY_PIDS=" + strings.Join(pids, " "),
+		"LOCKSPY_NAME=" + p.Name,
+		"LOCKSPY_CONTAINER=" + p.Container,
+		"LOCKSPY_UNIT=" + p.Unit,
+		"LOCKSPY_VERDICT=" + string(x.Verdict),
+		"LOCKSPY_CERTAINTY=" + string(x.Findings[0].Certainty),
+		"LOCKSPY_SUMMARY=" + x.Headline(),
+		"LOCKSPY_REPORT=" + savedAt,
+	}
+}

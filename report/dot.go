@@ -109,7 +109,9 @@ func (d *dot) order(o Order) {
 	d.edge(thread, d.resource(d.x.Resource(o.Wants)), "asks at "+d.site(o.WantsAt), false, true)
 }
 
-func (d *dot) site(stack int) string { return join(" ", d.x.Stack(stack).Site().Columns()...).String() }
+func (d *dot) site(stack int) string {
+	return Joined(" ", d.x.Stack(stack).Site().Columns()...).String()
+}
 
 func (d *dot) edge(from, to, text string, inferred, isCause bool) {
 	attributes := ""
@@ -151,7 +153,7 @@ func (d *dot) resource(r *Resource) string {
 	if !isDrawn {
 		node = fmt.Sprintf("r%d", len(d.resources)+1)
 		d.resources[r.ID] = node
-		d.printf("  %s [label=%s]\n", node, label(r.Name, join(", ", prose(string(r.Kind)), prose(r.Detail)).String()))
+		d.printf("  %s [label=%s]\n", node, label(r.Name, Joined(", ", prose(string(r.Kind)), prose(r.Detail)).String()))
 	}
 	return node
 }

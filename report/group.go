@@ -1,9 +1,6 @@
 package report
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Group is threads that are doing the same, so that one line describes them all. It is never empty.
 type Group []*Thread
@@ -75,51 +72,4 @@ func partition[T any, K comparable](list []T, key func(T) K) [][]T {
 // Names abbreviates the threads' names, as in "flusher, worker-*".
 func (g Group) Names() string {
 	return pattern(mapped(g, func(t *Thread) string { return t.Name }))
-}
-
-// pattern abbreviates names: a number in which they differ becomes a star.
-func pattern(names []string) string {
-	const most = 3
-	families := partition(slices.Compact(names), shape)
-	patterns := mapped(families[:min(len(families), most)], func(family []string) string {
-		common := splitNumbers(family[0])
-		for _, name := range family[1:] {
-			for i, piece := range splitNumbers(name) {
-				if piece != common[i] {
-					common[i] = "*"
-				}
-			}
-		}
-		return strings.Join(common, "")
-	})
-	if len(families) > most {
-		patterns = append(patterns, "...")
-	}
-	return strings.Join(patterns, ", ")
-}
-
-// shape is a name with a NUL, which Plain text never holds, for each of its numbers.
-func shape(name string) string {
-	pieces := splitNumbers(name)
-	for i := 1; i < len(pieces); i += 2 {
-		pieces[i] = "\x00"
-	}
-	return strings.Join(pieces, "")
-}
-
-// splitNumbers cuts a name into text, number, text and so on. It ends with text, which may be empty.
-func splitNumbers(name string) []string {
-	pieces := make([]string, 0, 3)
-	for {
-		start := strings.IndexFunc(name, func(r rune) bool { return '0' <= r && r <= '9' })
-		if start < 0 {
-			return append(pieces, name)
-		}
-		rest := strings.TrimLeft(name[start:], "0123456789")
-		if digits, isHex := strings.CutPrefix(name[start:], "0x"); isHex {
-			rest = strings.TrimLeft(digits, "0123456789abcdef")
-		}
-		pieces = append(pieces, name[:start], name[start:len(name)-len(rest)])
-		name = rest
-	}
 }

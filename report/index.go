@@ -18,7 +18,8 @@ type Index struct {
 	holdings  map[int][]*Resource
 	findings  map[int]*Finding // by the TID of a thread that causes it or is blocked by it
 	causes    map[int]bool
-	namesakes map[string]int // how many threads bear each name
+	namesakes map[string]int    // how many threads bear each name
+	queued    map[int][]*Thread // the readers behind a waiting writer
 }
 
 // NewIndex indexes a report, which it does not change.
@@ -33,6 +34,7 @@ func NewIndex(r *Report) *Index {
 		findings:  map[int]*Finding{},
 		causes:    map[int]bool{},
 		namesakes: map[string]int{},
+		queued:    map[int][]*Thread{},
 	}
 	for i := range x.Processes {
 		x.processes[x.Processes[i].PID] = &x.Processes[i]
@@ -43,6 +45,9 @@ func NewIndex(r *Report) *Index {
 		x.namesakes[t.Name]++
 		if t.Wait != nil {
 			x.waiters[t.Wait.Resource] = append(x.waiters[t.Wait.Resource], t)
+			if t.Wait.Behind != 0 {
+				x.queued[t.Wait.Behind] = append(x.queued[t.Wait.Behind], t)
+			}
 		}
 	}
 	for i := range x.Resources {

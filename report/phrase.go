@@ -17,6 +17,8 @@ const (
 	ResourceName
 	FunctionName
 	PlaceName
+	// Roles counts the roles. A view may number its own from here.
+	Roles
 )
 
 // Span is a piece of a phrase.
@@ -39,17 +41,18 @@ func (p Phrase) String() string {
 	return text.String()
 }
 
-func say(role Role, text string) Phrase {
+// Say makes a phrase of one span, or of none if text is empty.
+func Say(role Role, text string) Phrase {
 	if text == "" {
 		return nil
 	}
 	return Phrase{{role, text}}
 }
 
-func prose(text string) Phrase { return say(Prose, text) }
+func prose(text string) Phrase { return Say(Prose, text) }
 
-// join puts a separator between those phrases that are not empty.
-func join(separator string, phrases ...Phrase) Phrase {
+// Joined puts a separator between those phrases that are not empty.
+func Joined(separator string, phrases ...Phrase) Phrase {
 	var joined Phrase
 	for _, p := range phrases {
 		if len(p) > 0 && len(joined) > 0 {

@@ -21,20 +21,20 @@ func (x *Index) Who(t *Thread) Phrase {
 	default:
 		id += fmt.Sprintf(" in %s, pid %d", x.Process(t.PID).Name, t.PID)
 	}
-	return join(" ", say(ThreadName, t.Name), say(Aside, "("+id+")"))
+	return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+id+")"))
 }
 
 // Several names a group: "36 x worker-*", with its process if the report has several.
 func (x *Index) Several(g Group) Phrase {
-	return join(" ", say(Aside, strconv.Itoa(len(g))+" x"), x.groupName(g))
+	return Joined(" ", Say(Aside, strconv.Itoa(len(g))+" x"), x.groupName(g))
 }
 
 func (x *Index) groupName(g Group) Phrase {
 	names := g.Names()
 	if process := x.Process(g[0].PID).Name; len(x.Processes) > 1 && process != names {
-		return join(" ", say(ThreadName, names), say(Aside, "in "+process))
+		return Joined(" ", Say(ThreadName, names), Say(Aside, "in "+process))
 	}
-	return say(ThreadName, names)
+	return Say(ThreadName, names)
 }
 
 // Subject names one thread as Who does, and more as Several does.
@@ -46,7 +46,7 @@ func (x *Index) Subject(g Group) Phrase {
 }
 
 // Sentence says what a group's threads do: "flusher (4123) waits for journal_lock, held by rotator".
-func (x *Index) Sentence(g Group) Phrase { return join(" ", x.Subject(g), x.Predicate(g)) }
+func (x *Index) Sentence(g Group) Phrase { return Joined(" ", x.Subject(g), x.Predicate(g)) }
 
 // Predicate is the Sentence without its subject.
 func (x *Index) Predicate(g Group) Phrase {
@@ -57,25 +57,25 @@ func (x *Index) Predicate(g Group) Phrase {
 	r := x.Resource(t.Wait.Resource)
 	var detail Phrase
 	if r.Detail != "" {
-		detail = say(Aside, "("+r.Detail+")")
+		detail = Say(Aside, "("+r.Detail+")")
 	}
-	return join(", ", join(" ", x.Action(g), detail), x.obstacle(g, r))
+	return Joined(", ", Joined(" ", x.Action(g), detail), x.obstacle(g, r))
 }
 
 // Action says briefly what a group's threads do: "wait for journal_lock", "sleeps".
 func (x *Index) Action(g Group) Phrase {
 	t := g[0]
 	if t.Wait == nil {
-		return join(" ", prose(agree(len(g), doing(t))), kernelState(t))
+		return Joined(" ", prose(agree(len(g), doing(t))), kernelState(t))
 	}
-	action := join(" ", prose(agree(len(g), x.Verb(t))), x.object(g))
+	action := Joined(" ", prose(agree(len(g), x.Verb(t))), x.object(g))
 	if t.Wait.Inferred {
-		action = join(" ", action, say(Doubtful, "(inferred)"))
+		action = Joined(" ", action, Say(Doubtful, "(inferred)"))
 	}
 	if t.Wait.Timed {
-		action = join(" ", action, say(Aside, "with a timeout"))
+		action = Joined(" ", action, Say(Aside, "with a timeout"))
 	}
-	return join(" ", action, kernelState(t))
+	return Joined(" ", action, kernelState(t))
 }
 
 func doing(t *Thread) string {
@@ -93,7 +93,7 @@ func kernelState(t *Thread) Phrase {
 	if t.State != Uninterruptible || strings.Contains(t.Doing, "D state") {
 		return nil
 	}
-	return say(Doubtful, "("+strings.TrimSuffix("D state: "+t.Wchan, ": ")+")")
+	return Say(Doubtful, "("+strings.TrimSuffix("D state: "+t.Wchan, ": ")+")")
 }
 
 // Verb is what stands between a waiting thread and its resource, such as "waits to read".
@@ -139,7 +139,7 @@ func (x *Index) Title(r *Resource) Phrase {
 	case r.Kind == Join && len(r.Holders) > 0:
 		return x.holders(r, nil)
 	case r.Kind == Child && len(r.Holders) > 0:
-		return join(" ", prose("child"), x.holders(r, nil))
+		return Joined(" ", prose("child"), x.holders(r, nil))
 	default:
 		return withNoun(r.Kind, r.Name)
 	}
@@ -155,7 +155,7 @@ func withNoun(kind Kind, name string) Phrase {
 		default:
 		}
 	}
-	return join(" ", prose(noun), say(ResourceName, name))
+	return Joined(" ", prose(noun), Say(ResourceName, name))
 }
 
 // obstacle says who keeps a group from its resource.
@@ -168,9 +168,9 @@ func (x *Index) obstacle(g Group, r *Resource) Phrase {
 	case r.Kind == Join || r.Kind == Child:
 		return nil
 	case g[0].Wait.Behind != 0 || len(r.Holders) > 0:
-		return join(" ", prose(x.Relation(g[0])), x.Blocker(g[0], waiter))
+		return Joined(" ", prose(x.Relation(g[0])), x.Blocker(g[0], waiter))
 	case r.Kind.IsLock():
-		return say(Doubtful, "holder unknown")
+		return Say(Doubtful, "holder unknown")
 	default:
 		return nil
 	}
@@ -207,7 +207,7 @@ func (k Kind) Relation() string {
 // Blocker names a thread's Blockers. If self is among them it is called "itself".
 func (x *Index) Blocker(t, self *Thread) Phrase {
 	if t.Wait.Behind != 0 {
-		return join(" ", prose("the writer"), x.HolderName(Holder{TID: t.Wait.Behind}))
+		return Joined(" ", prose("the writer"), x.HolderName(Holder{TID: t.Wait.Behind}))
 	}
 	return x.holders(x.Resource(t.Wait.Resource), self)
 }
@@ -215,7 +215,7 @@ func (x *Index) Blocker(t, self *Thread) Phrase {
 // Holders names a resource's holders, or says that a lock's are unknown.
 func (x *Index) Holders(r *Resource) Phrase {
 	if len(r.Holders) == 0 && r.Kind.IsLock() {
-		return say(Doubtful, "unknown")
+		return Say(Doubtful, "unknown")
 	}
 	return x.holders(r, nil)
 }
@@ -227,7 +227,7 @@ func (x *Index) holders(r *Resource, self *Thread) Phrase {
 	}
 	names := mapped(named, func(h Holder) Phrase {
 		if self != nil && h.TID == self.TID && !h.Gone {
-			return say(ThreadName, "itself")
+			return Say(ThreadName, "itself")
 		}
 		return x.HolderName(h)
 	})
@@ -240,7 +240,7 @@ func (x *Index) holders(r *Resource, self *Thread) Phrase {
 	}
 	list := enumerate(names, conjunction)
 	if slices.ContainsFunc(named, func(h Holder) bool { return h.Evidence == Inferred }) {
-		list = join(" ", list, say(Doubtful, "(inferred)"))
+		list = Joined(" ", list, Say(Doubtful, "(inferred)"))
 	}
 	return list
 }
@@ -250,23 +250,23 @@ func enumerate(items []Phrase, conjunction string) Phrase {
 		return nil
 	}
 	last := len(items) - 1
-	return join(conjunction, join(", ", items[:last]...), items[last])
+	return Joined(conjunction, Joined(", ", items[:last]...), items[last])
 }
 
 // HolderName names a holder as briefly as leaves no doubt.
 func (x *Index) HolderName(h Holder) Phrase {
 	if h.Gone || !x.Has(h.TID) {
-		name := say(ThreadName, cmp.Or(h.Name, "thread "+strconv.Itoa(h.TID)))
+		name := Say(ThreadName, cmp.Or(h.Name, "thread "+strconv.Itoa(h.TID)))
 		if h.Gone {
-			return join(" ", name, say(Doubtful, "(gone)"))
+			return Joined(" ", name, Say(Doubtful, "(gone)"))
 		}
 		return name
 	}
 	t := x.Thread(h.TID)
 	if x.namesakes[t.Name] > 1 {
-		return join(" ", say(ThreadName, t.Name), say(Aside, "("+strconv.Itoa(t.TID)+")"))
+		return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+strconv.Itoa(t.TID)+")"))
 	}
-	return say(ThreadName, t.Name)
+	return Say(ThreadName, t.Name)
 }
 
 // Holding names the locks that a thread holds, as far as the report knows them.
@@ -279,17 +279,17 @@ func (x *Index) Holding(t *Thread) Phrase {
 	if slices.ContainsFunc(locks, func(r *Resource) bool { return r.Any && len(r.Holders) > 1 }) {
 		verb = "may hold"
 	}
-	return join(" ", prose(verb), say(ResourceName, pattern(mapped(locks, func(r *Resource) string { return r.Name }))))
+	return Joined(" ", prose(verb), Say(ResourceName, pattern(mapped(locks, func(r *Resource) string { return r.Name }))))
 }
 
 // Step words one step of a schedule.
 func (x *Index) Step(s Step) Phrase {
-	return join(" ", x.HolderName(Holder{TID: s.TID}), prose(s.Action), say(ResourceName, x.Resource(s.Resource).Name))
+	return Joined(" ", x.HolderName(Holder{TID: s.TID}), prose(s.Action), Say(ResourceName, x.Resource(s.Resource).Name))
 }
 
 // Order words one edge of a potential deadlock.
 func (x *Index) Order(o Order) Phrase {
-	return join(" ", x.Who(x.Thread(o.TID)),
-		prose("asks for"), say(ResourceName, x.Resource(o.Wants).Name),
-		prose("while it holds"), say(ResourceName, x.Resource(o.Held).Name))
+	return Joined(" ", x.Who(x.Thread(o.TID)),
+		prose("asks for"), Say(ResourceName, x.Resource(o.Wants).Name),
+		prose("while it holds"), Say(ResourceName, x.Resource(o.Held).Name))
 }

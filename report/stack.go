@@ -38,11 +38,11 @@ func (f Frame) Place() string {
 
 // Columns are the frame's name and place, for a table.
 func (f Frame) Columns() []Phrase {
-	place := say(PlaceName, f.Place())
+	place := Say(PlaceName, f.Place())
 	if f.Guessed {
-		place = join(" ", place, say(Doubtful, "(guessed)"))
+		place = Joined(" ", place, Say(Doubtful, "(guessed)"))
 	}
-	return []Phrase{say(FunctionName, f.Name()), place}
+	return []Phrase{Say(FunctionName, f.Name()), place}
 }
 
 func (f Frame) isOwn() bool { return !f.Runtime && !f.Signal }
@@ -96,7 +96,7 @@ func (s Stack) Runs() []Run {
 func (r Run) Columns() []Phrase {
 	columns := r.Frame.Columns()
 	if r.Times > 1 {
-		columns[1] = join(" ", columns[1], say(Aside, "("+strconv.Itoa(r.Times)+" times)"))
+		columns[1] = Joined(" ", columns[1], Say(Aside, "("+strconv.Itoa(r.Times)+" times)"))
 	}
 	return columns
 }

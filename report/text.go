@@ -185,7 +185,7 @@ func (t *text) holders(locks []*Resource) map[int]bool {
 		}
 	}
 	for _, thread := range threads {
-		t.line(2, join(" ", t.x.Who(thread), join(" and ", t.x.Holding(thread), t.x.Predicate(Group{thread}))))
+		t.line(2, Joined(" ", t.x.Who(thread), Joined(" and ", t.x.Holding(thread), t.x.Predicate(Group{thread}))))
 		t.stack(thread)
 	}
 	t.blank()
@@ -247,7 +247,7 @@ func (t *text) groups(indent int, threads []*Thread) {
 	left, digits := len(threads), len(strconv.Itoa(len(groups[0])))
 	var rows [][]Phrase
 	for _, g := range groups[:min(len(groups), t.limits.rows)] {
-		name := join(" ", prose(fmt.Sprintf("%*d x", digits, len(g))), t.x.groupName(g))
+		name := Joined(" ", prose(fmt.Sprintf("%*d x", digits, len(g))), t.x.groupName(g))
 		rows = append(rows, append([]Phrase{name, t.x.Action(g)}, t.x.Stack(g[0].Stack).Site().Columns()...))
 		left -= len(g)
 	}

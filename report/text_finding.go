@@ -111,7 +111,7 @@ func (t *text) acquisitions(waiter *Thread) {
 	holders := t.x.Blockers(waiter)
 	for _, holder := range holders[:min(len(holders), t.limits.threads)] {
 		if holder.TakenAt != nil {
-			t.line(4, join(" ", t.x.HolderName(holder), prose("took it at")))
+			t.line(4, Joined(" ", t.x.HolderName(holder), prose("took it at")))
 			t.frames(6, t.x.Stack(*holder.TakenAt).Folded(), "")
 		}
 	}
@@ -138,7 +138,7 @@ func (t *text) schedule(steps []Step) {
 	var rows [][]Phrase
 	for i, step := range steps[:shown] {
 		number := prose(fmt.Sprintf("%*d.", len(strconv.Itoa(shown)), i+1))
-		rows = append(rows, append([]Phrase{join(" ", number, t.x.Step(step))}, t.x.Stack(step.Stack).Site().Columns()...))
+		rows = append(rows, append([]Phrase{Joined(" ", number, t.x.Step(step))}, t.x.Stack(step.Stack).Site().Columns()...))
 	}
 	t.table(4, append(rows, more(len(steps)-shown, "step")...))
 	t.blank()

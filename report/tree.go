@@ -1,0 +1,119 @@
+package report
+
+import "slices"
+
+// Branch is a node of the wait tree: everything below it waits for it.
+// It is a finding, a resource that no thread of the report holds, or some threads.
+type Branch struct {
+	Finding  *Finding
+	Resource *Resource
+	Threads  Group
+	Below    []*Branch
+	// Behind counts the threads below it.
+	Behind int
+}
+
+// WaitTree arranges the threads by who blocks whom: findings first, then whatever blocks the most.
+// A thread appears once, under the first of its holders; one that neither waits nor blocks is left out.
+func (x *Index) WaitTree() []*Branch {
+	g := grower{x: x, placed: map[int]bool{}, spent: map[*Resource]bool{}, hung: true}
+	for tid := range x.causes {
+		g.placed[tid] = true
+	}
+	var findings, roots []*Branch
+	for i := range x.Findings {
+		if f := &x.Findings[i]; f.Kind != Potential {
+			findings = append(findings, g.branch(&Branch{Finding: f}, x.ThreadsOf(f.Threads)))
+		}
+	}
+
+	g.hung, g.spent = false, map[*Resource]bool{}
+	plant := func(t *Thread) {
+		g.placed[t.TID] = true
+		roots = append(roots, g.branch(&Branch{Threads: Group{t}}, g.claimWaiters(t)))
+	}
+	for _, t := range x.AllThreads() {
+		if !g.placed[t.TID] && t.Wait == nil && slices.ContainsFunc(x.Holdings(t), g.isAwaited) {
+			plant(t)
+		}
+	}
+	for _, r := range x.Awaited() {
+		if !x.IsPresent(x.LeadOf(r.Holders, nil)) && g.isAwaited(r) {
+			roots = append(roots, g.branch(&Branch{Resource: r}, g.claim(x.Waiters(r))))
+		}
+	}
+	// What is left waits in cycles that are no deadlock, such as those of timed waits.
+	for _, t := range x.AllThreads() {
+		if !g.placed[t.TID] && t.Wait != nil {
+			if first := x.chain(Group{t}).Links[0].Threads[0]; !g.placed[first.TID] {
+				plant(first)
+			}
+			if !g.placed[t.TID] {
+				plant(t)
+			}
+		}
+	}
+	slices.SortStableFunc(roots, func(a, b *Branch) int { return b.weight(x) - a.weight(x) })
+	return append(findings, roots...)
+}
+
+// weight puts contention before idle waits.
+func (b *Branch) weight(x *Index) int {
+	if slices.ContainsFunc(b.Below, func(below *Branch) bool { return x.WaitsForLock(below.Threads[0]) }) {
+		return len(x.Threads) + b.Behind
+	}
+	return b.Behind
+}
+
+type grower struct {
+	x      *Index
+	placed map[int]bool
+	spent  map[*Resource]bool
+	hung   bool // whether the branches that grow now belong to findings
+}
+
+func (g *grower) isAwaited(r *Resource) bool {
+	return !g.spent[r] && slices.ContainsFunc(g.x.Waiters(r), func(t *Thread) bool { return !g.placed[t.TID] })
+}
+
+// claim returns those of some threads that have no place yet, and gives them one.
+func (g *grower) claim(threads []*Thread) []*Thread {
+	return filtered(threads, func(t *Thread) bool {
+		free := !g.placed[t.TID]
+		g.placed[t.TID] = true
+		return free
+	})
+}
+
+func (g *grower) claimWaiters(holder *Thread) []*Thread {
+	waiters := g.claim(g.x.queued[holder.TID])
+	for _, r := range g.x.Holdings(holder) {
+		if !g.spent[r] {
+			g.spent[r] = true
+			waiters = append(waiters, g.claim(filtered(g.x.Waiters(r), func(t *Thread) bool {
+				escapes := g.hung && r.Any && g.x.findings[t.TID] == nil
+				return t.Wait.Behind == 0 && !escapes
+			}))...)
+		}
+	}
+	return waiters
+}
+
+// branch hangs threads below b, and their waiters below them. Threads that block nobody are grouped.
+func (g *grower) branch(b *Branch, threads []*Thread) *Branch {
+	var leaves []*Thread
+	for _, t := range threads {
+		if waiters := g.claimWaiters(t); len(waiters) > 0 {
+			b.Below = append(b.Below, g.branch(&Branch{Threads: Group{t}}, waiters))
+		} else {
+			leaves = append(leaves, t)
+		}
+	}
+	for _, group := range g.x.BySite(leaves) {
+		b.Below = append(b.Below, &Branch{Threads: group})
+	}
+	for _, below := range b.Below {
+		b.Behind += len(below.Threads) + below.Behind
+	}
+	return b
+}

@@ -69,6 +69,11 @@ func partition[T any, K comparable](list []T, key func(T) K) [][]T {
 	return parts
 }
 
+// SharesResource reports whether all the threads wait for one resource.
+func (g Group) SharesResource() bool {
+	return !slices.ContainsFunc(g, func(t *Thread) bool { return t.Wait == nil || t.Wait.Resource != g[0].Wait.Resource })
+}
+
 // Names abbreviates the threads' names, as in "flusher, worker-*".
 func (g Group) Names() string {
 	return pattern(mapped(g, func(t *Thread) string { return t.Name }))

@@ -51,7 +51,7 @@ func (x *Index) Sentence(g Group) Phrase { return Joined(" ", x.Subject(g), x.Pr
 // Predicate is the Sentence without its subject.
 func (x *Index) Predicate(g Group) Phrase {
 	t := g[0]
-	if t.Wait == nil || slices.ContainsFunc(g, func(other *Thread) bool { return other.Wait.Resource != t.Wait.Resource }) {
+	if !g.SharesResource() {
 		return x.Action(g)
 	}
 	r := x.Resource(t.Wait.Resource)
@@ -127,7 +127,7 @@ func (x *Index) Verb(t *Thread) string {
 // object names the resources that a group waits for.
 func (x *Index) object(g Group) Phrase {
 	r := x.Resource(g[0].Wait.Resource)
-	if slices.ContainsFunc(g, func(t *Thread) bool { return t.Wait.Resource != r.ID }) {
+	if !g.SharesResource() {
 		return withNoun(r.Kind, pattern(mapped(g, func(t *Thread) string { return x.Resource(t.Wait.Resource).Name })))
 	}
 	return x.Title(r)
@@ -287,9 +287,8 @@ func (x *Index) Step(s Step) Phrase {
 	return Joined(" ", x.HolderName(Holder{TID: s.TID}), prose(s.Action), Say(ResourceName, x.Resource(s.Resource).Name))
 }
 
-// Order words one edge of a potential deadlock.
+// Order is the Predicate for one edge of a potential deadlock.
 func (x *Index) Order(o Order) Phrase {
-	return Joined(" ", x.Who(x.Thread(o.TID)),
-		prose("asks for"), Say(ResourceName, x.Resource(o.Wants).Name),
+	return Joined(" ", prose("asks for"), Say(ResourceName, x.Resource(o.Wants).Name),
 		prose("while it holds"), Say(ResourceName, x.Resource(o.Held).Name))
 }

@@ -49,13 +49,11 @@ var (
 // add: the hung processes of a survey, and the potential deadlocks of a recording.
 func (r *Report) WriteText(w io.Writer, all bool) error {
 	x := NewIndex(r)
-	text := ""
+	text := x.Summary
 	if all {
-		text = x.fullText()
-	} else {
-		text = x.summaryText()
+		text = x.fullText
 	}
-	_, err := io.WriteString(w, strings.TrimRight(text, "\n")+"\n")
+	_, err := io.WriteString(w, text())
 	return err
 }
 
@@ -64,8 +62,10 @@ func (x *Index) FindingText(f *Finding) string {
 	t := x.newText(briefer[0])
 	t.title(f)
 	t.finding(f)
-	return strings.TrimRight(t.String(), "\n") + "\n"
+	return finished(t.String())
 }
+
+func finished(text string) string { return strings.TrimRight(text, "\n") + "\n" }
 
 // text is a text report that is being written.
 type text struct {
@@ -87,10 +87,11 @@ func (x *Index) fullText() string {
 	t.locks(filtered(x.Awaited(), func(r *Resource) bool { return r.Kind.IsLock() && len(x.Waiters(r)) > 0 }))
 	t.everyStack()
 	t.notes()
-	return t.String()
+	return finished(t.String())
 }
 
-func (x *Index) summaryText() string {
+// Summary is the default text report.
+func (x *Index) Summary() string {
 	potentials := x.newText(briefer[0])
 	potentials.potentials()
 	summary := ""
@@ -108,7 +109,7 @@ func (x *Index) summaryText() string {
 			break
 		}
 	}
-	return summary
+	return finished(summary)
 }
 
 // opening writes the headline and, for a survey, the hung processes, whose table it returns.

@@ -55,7 +55,7 @@ func (t *text) finding(f *Finding) {
 		t.blank()
 	}
 	for _, part := range f.Explanation() {
-		if !t.told[part.Text] || part.Label == doubtLabel {
+		if !t.told[part.Text] || part.IsWarning() {
 			t.told[part.Text] = true
 			t.paragraph(2, fmt.Sprintf("%-7s", part.Label+":"), part.Text)
 		}
@@ -66,11 +66,12 @@ func (t *text) finding(f *Finding) {
 // Labelled is a sentence with the word that introduces it.
 type Labelled struct{ Label, Text string }
 
-const doubtLabel = "Doubt"
+// IsWarning reports whether the sentence limits how far the report can be trusted.
+func (l Labelled) IsWarning() bool { return l.Label != "Cause" && l.Label != "Cure" }
 
 // Explanation is what a finding says in prose.
 func (f *Finding) Explanation() []Labelled {
-	parts := []Labelled{{"Cause", f.Cause}, {"Cure", f.Cure}, {doubtLabel, f.Doubt}}
+	parts := []Labelled{{"Cause", f.Cause}, {"Cure", f.Cure}, {"Doubt", f.Doubt}}
 	return filtered(parts, func(part Labelled) bool { return part.Text != "" })
 }
 
@@ -120,7 +121,7 @@ func (t *text) acquisitions(waiter *Thread) {
 func (t *text) orders(orders []Order) {
 	shown := min(len(orders), t.limits.threads)
 	for _, order := range orders[:shown] {
-		t.line(2, t.x.Order(order))
+		t.line(2, Joined(" ", t.x.Who(t.x.Thread(order.TID)), t.x.Order(order)))
 		t.line(4, prose("takes "+t.x.Resource(order.Held).Name+" at"))
 		t.frames(6, t.x.Stack(order.HeldAt).Folded(), "")
 		t.line(4, prose("then asks for "+t.x.Resource(order.Wants).Name+" at"))

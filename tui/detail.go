@@ -1,0 +1,154 @@
+package tui
+
+import (
+	"slices"
+	"strconv"
+
+	"lockspy/report"
+)
+
+// detail is what the detail pane tells of the selection.
+type detail struct {
+	title, sentence, seen line
+	evidence              []line
+	stack                 []entry
+	frames                int // how many entries are frames
+	at                    int // the selected entry, or -1
+}
+
+// entry is a line of the stack: a frame, or else a remark.
+type entry struct {
+	run    report.Run
+	pid    int
+	remark line
+}
+
+// detail describes a subject with one of its frames selected, or with the first of its own code if frame is negative.
+func (s *scene) detail(of subject, frame int, withRuntime bool) detail {
+	d := detail{at: -1}
+	add := func(caption line, t *report.Thread, stack int) {
+		d.addStack(caption, t.PID, s.Stack(stack), withRuntime)
+	}
+	threads, resource := of.threads, of.resource
+	if len(threads) > 0 {
+		d.title, d.sentence, d.seen = s.Subject(threads), s.Predicate(threads), s.history.sentence(threads)
+	}
+	switch link := of.link; {
+	case link != nil && link.Order != nil:
+		d.sentence = s.Order(*link.Order)
+		add(words(say(report.Aside, "asks for"), s.Title(link.Resource), say(report.Aside, "at")), threads[0], link.Order.WantsAt)
+		add(words(say(report.Aside, "took"), s.Title(s.Resource(link.Order.Held)), say(report.Aside, "at")), threads[0], link.Order.HeldAt)
+	case link != nil && link.Resource != nil && link.Relation == "": // a step of a schedule
+		d.sentence = words(say(report.Prose, link.Verb), s.Title(link.Resource))
+		add(nil, threads[0], link.Stack)
+	case len(threads) > 0:
+		t := threads[0]
+		add(nil, t, t.Stack)
+		if t.Gap != "" {
+			d.stack = append(d.stack, entry{remark: say(report.Doubtful, "("+t.Gap+")")})
+		}
+		if len(threads) == 1 {
+			d.sentence = report.Joined(" and ", s.Holding(t), d.sentence)
+		}
+		if threads.SharesResource() {
+			resource = s.Resource(t.Wait.Resource)
+		}
+	case resource != nil:
+		d.title, d.sentence = say(report.ResourceName, resource.Name), s.describe(resource)
+		if h := s.LeadOf(resource.Holders, nil); s.IsPresent(h) {
+			holder := s.Thread(h.TID)
+			add(s.Sentence(report.Group{holder}), holder, holder.Stack)
+		} else if waiters := s.Waiters(resource); len(waiters) > 0 {
+			add(s.Sentence(waiters[:1]), waiters[0], waiters[0].Stack)
+		}
+	}
+	if resource != nil {
+		d.evidence = s.evidence(resource)
+		if h := s.LeadOf(resource.Holders, nil); h != nil && h.TakenAt != nil {
+			add(words(s.HolderName(*h), say(report.Aside, "took"), s.Title(resource), say(report.Aside, "at")), s.Thread(h.TID), *h.TakenAt)
+		}
+	}
+	d.choose(frame)
+	return d
+}
+
+func (d *detail) addStack(caption line, pid int, stack report.Stack, withRuntime bool) {
+	if caption != nil {
+		d.stack = append(d.stack, entry{remark: caption})
+	}
+	if !withRuntime {
+		stack = stack.Folded()
+	}
+	for _, run := range stack.Runs() {
+		d.stack, d.frames = append(d.stack, entry{run: run, pid: pid}), d.frames+1
+	}
+}
+
+func (d *detail) choose(frame int) {
+	isFrame := func(e entry) bool { return e.remark == nil }
+	if frame < 0 {
+		d.at = slices.IndexFunc(d.stack, func(e entry) bool { return isFrame(e) && !e.run.Runtime })
+		if d.at >= 0 {
+			return
+		}
+	}
+	for i, e := range d.stack {
+		if isFrame(e) {
+			if d.at, frame = i, frame-1; frame < 0 {
+				return
+			}
+		}
+	}
+}
+
+// frame returns the number of the selected frame.
+func (d detail) frame() int {
+	n := 0
+	for _, e := range d.stack[:max(d.at, 0)] {
+		if e.remark == nil {
+			n++
+		}
+	}
+	return n
+}
+
+func (d detail) selected() entry {
+	if d.at < 0 {
+		return entry{}
+	}
+	return d.stack[d.at]
+}
+
+func (d detail) sourceName() sourceName { return sourceName{d.selected().pid, d.selected().run.File} }
+
+func (s *scene) describe(r *report.Resource) line {
+	var holders line
+	if names := s.Holders(r); names != nil {
+		holders = words(say(report.Prose, r.Kind.Relation()), names)
+	}
+	waiters := say(report.Prose, report.Count(len(s.Waiters(r)), "waiter"))
+	return report.Joined(", ", say(report.Prose, string(r.Kind)), say(report.Prose, r.Detail), holders, waiters)
+}
+
+// evidence says how each holder is known, and then where the resource lies.
+func (s *scene) evidence(r *report.Resource) []line {
+	const most = 4
+	var lines []line
+	for _, h := range r.Holders[:min(len(r.Holders), most)] {
+		how := say(calm, string(h.Evidence))
+		if h.Evidence == report.Inferred {
+			how = say(report.Doubtful, string(h.Evidence))
+		}
+		if len(r.Holders) > 1 {
+			how = words(how, say(report.Prose, "for"), s.HolderName(h))
+		}
+		lines = append(lines, report.Joined(": ", how, say(report.Prose, h.Source)))
+	}
+	if more := len(r.Holders) - most; more > 0 {
+		lines = append(lines, say(report.Aside, "and "+strconv.Itoa(more)+" more"))
+	}
+	if r.Address != 0 {
+		lines = append(lines, say(report.Aside, string(r.Kind)+" at "+r.Address.String()))
+	}
+	return lines
+}

@@ -1,0 +1,131 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"lockspy/report"
+)
+
+// findingNodes is the first screen: the findings or, without any, the longest waits; then the notes.
+func (s *scene) findingNodes() []*node {
+	var nodes []*node
+	for i := range s.Findings {
+		nodes = append(nodes, s.findingNode(i))
+	}
+	for i, chain := range s.LongestChains() {
+		scope := "chain " + resourceKey(chain.Links[0].Resource)
+		title := "Longest waits"
+		if len(s.Findings) > 0 {
+			title = "Other waits for locks"
+		}
+		section := &node{children: s.diagram(scope, chain, nil)}
+		if i == 0 {
+			section.children = slices.Insert(section.children, 0, caption(title))
+		}
+		section.children = append(section.children, gap())
+		nodes = append(nodes, section)
+	}
+	if len(nodes) == 0 {
+		nodes = append(nodes, s.notes(), s.section("", "No thread waits for a lock. They are doing this:", s.AllThreads()))
+	} else {
+		nodes = append(nodes, s.notes())
+	}
+	return nodes
+}
+
+func (s *scene) findingNode(i int) *node {
+	f, scope := &s.Findings[i], "finding "+strconv.Itoa(i)
+	n := &node{id: identity{scope: scope}, subject: s.findingSubject(f), open: true}
+	if len(s.Findings) > 1 {
+		n.draw = func(p pen) []line { return p.mark(slices.Concat(foldMark(p.open), s.findingTitle(i))) }
+	}
+	chains, rest := s.ChainsOf(f)
+	for _, chain := range chains {
+		n.children = append(append(n.children, s.diagram(scope, chain, f)...), gap())
+	}
+	n.children = append(n.children, s.schedule(scope, f))
+
+	var explanation []*node
+	for _, part := range f.Explanation() {
+		explanation = append(explanation, prose(scope, part, n.subject))
+	}
+	if len(explanation) > 0 {
+		n.children = append(append(n.children, explanation...), gap())
+	}
+	n.children = append(n.children,
+		s.section(scope, "Also part of it: "+report.Count(len(rest), "thread"), rest),
+		s.section(scope, "Blocked behind "+report.Them(len(f.Threads))+": "+report.Count(len(f.Blocked), "thread"), s.ThreadsOf(f.Blocked)))
+	return n
+}
+
+func (s *scene) findingSubject(f *report.Finding) subject {
+	return subject{finding: f, threads: s.ThreadsOf(f.Threads[:min(len(f.Threads), 1)])}
+}
+
+func (s *scene) findingTitle(i int) line {
+	f := &s.Findings[i]
+	var scope line
+	if len(s.Processes) > 1 {
+		scope = say(heading, "in "+s.Scope(s.ProcessesOf(s.ThreadsOf(f.Threads)))+":")
+	}
+	return words(say(report.Aside, fmt.Sprintf("%d/%d", i+1, len(s.Findings))), say(alarm, f.Word()), scope, say(report.Prose, report.Tally(*f)))
+}
+
+// section is a caption over some threads. It is empty without threads.
+func (s *scene) section(scope, title string, threads []*report.Thread) *node {
+	if len(threads) == 0 {
+		return &node{}
+	}
+	rows := groupNodes(scope+" row", threadTable(), s.BySite(threads), s.threadCells)
+	return &node{children: slices.Concat([]*node{caption(title)}, rows, []*node{gap()})}
+}
+
+func (s *scene) schedule(scope string, f *report.Finding) *node {
+	if len(f.Schedule) == 0 {
+		return &node{}
+	}
+	steps := newTable("", "", "")
+	nodes := []*node{caption("The schedule that deadlocks")}
+	for i, step := range f.Schedule {
+		threads := report.Group{s.Thread(step.TID)}
+		link := &report.Link{Threads: threads, Stack: step.Stack, Verb: step.Action, Resource: s.Resource(step.Resource)}
+		nodes = append(nodes, &node{
+			id: identity{scope + " step " + strconv.Itoa(i), step.TID}, subject: subject{threads: threads, finding: f, link: link},
+			table: steps, scenery: true, cells: func() []cell {
+				return []cell{{full: say(report.Aside, strconv.Itoa(i+1)+".")}, {full: s.Step(step)}, site(s.Stack(step.Stack).Site())}
+			},
+		})
+	}
+	return &node{scenery: true, children: append(nodes, gap())}
+}
+
+func (s *scene) notes() *node {
+	n := &node{}
+	for i, note := range s.Notes {
+		n.children = append(n.children, prose("note "+strconv.Itoa(i), report.Labelled{Label: "Note", Text: note}, subject{}))
+	}
+	if len(n.children) > 0 {
+		n.children = append(n.children, gap())
+	}
+	return n
+}
+
+// prose is a sentence beside its label. The cursor stops on it, so that it can be scrolled to.
+func prose(scope string, part report.Labelled, about subject) *node {
+	const longestLine = 100
+	role := heading
+	if part.IsWarning() {
+		role = report.Doubtful
+	}
+	return &node{id: identity{scope: scope + part.Label}, subject: about, scenery: true, draw: func(p pen) []line {
+		return p.mark(hanging(pad(say(role, " "+part.Label), 8), say(report.Prose, part.Text), min(p.width, longestLine))...)
+	}}
+}
+
+func caption(text string) *node {
+	return &node{scenery: true, inert: true, draw: func(p pen) []line { return p.mark(say(heading, " "+text)) }}
+}
+
+func gap() *node { return caption("") }

@@ -1,0 +1,235 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"charm.land/bubbles/v2/key"
+	tea "charm.land/bubbletea/v2"
+
+	"lockspy/report"
+)
+
+// Process is a process to choose from.
+type Process struct {
+	PID     int
+	Name    string
+	User    string
+	Threads int
+}
+
+// Choices is where the picker's processes come from.
+type Choices struct {
+	List func() ([]Process, error)
+	// Survey looks for hangs among processes, without stopping any.
+	Survey func(ctx context.Context, pids []int) (*report.Report, error)
+	// Open returns the target for the process that was chosen.
+	Open func(Process) Target
+}
+
+// picker is the page that lists processes, the hung ones first.
+type picker struct {
+	ctx     context.Context
+	choices Choices
+	keys    *keymap
+
+	processes map[int]Process
+	hangs     map[int]*report.Finding // by PID
+	survey    report.Survey
+	working   bool
+	failure   error
+
+	list    *list
+	filter  input
+	steered bool // the user has moved the cursor, so that it stays where it is
+}
+
+type (
+	listed struct {
+		processes []Process
+		err       error
+	}
+	surveyed struct {
+		index *report.Index
+		err   error
+	}
+	picked Target
+)
+
+func newPicker(ctx context.Context, choices Choices) *picker {
+	return &picker{ctx: ctx, choices: choices, keys: newKeymap(), list: newList()}
+}
+
+func (p *picker) typing() bool { return p.filter.active }
+func (p *picker) busy() bool   { return p.working }
+
+// reload lists the processes. The survey follows once they show.
+func (p *picker) reload() tea.Cmd {
+	if p.working {
+		return nil
+	}
+	p.working = true
+	return func() tea.Msg {
+		processes, err := p.choices.List()
+		return listed{processes, err}
+	}
+}
+
+func (p *picker) update(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case listed:
+		return p.receiveList(msg)
+	case surveyed:
+		p.receiveSurvey(msg)
+	case tea.KeyPressMsg, tea.PasteMsg:
+		p.failure = nil
+		return p.handle(msg)
+	}
+	return nil
+}
+
+func (p *picker) receiveList(msg listed) tea.Cmd {
+	if msg.err != nil {
+		p.working, p.failure = false, msg.err
+		return nil
+	}
+	p.processes = map[int]Process{}
+	var pids []int
+	for _, process := range msg.processes {
+		process.Name, process.User = report.Plain(process.Name), report.Plain(process.User)
+		p.processes[process.PID], pids = process, append(pids, process.PID)
+	}
+	p.arrange()
+	return func() tea.Msg {
+		r, err := p.choices.Survey(p.ctx, pids)
+		if err != nil {
+			return surveyed{err: err}
+		}
+		return surveyed{index: report.NewIndex(r)}
+	}
+}
+
+func (p *picker) receiveSurvey(msg surveyed) {
+	if p.working = false; msg.err != nil {
+		p.failure = msg.err
+		return
+	}
+	p.hangs, p.survey = map[int]*report.Finding{}, *cmp.Or(msg.index.Survey, &report.Survey{})
+	for _, t := range msg.index.AllThreads() {
+		if finding, isCause := msg.index.FindingOf(t); isCause || finding != nil && p.hangs[t.PID] == nil {
+			p.hangs[t.PID] = finding
+		}
+	}
+	p.arrange()
+}
+
+// arrange puts the hung processes first, and then those with the most threads.
+func (p *picker) arrange() {
+	rank := func(process Process) int {
+		if p.hangs[process.PID] != nil {
+			return 0
+		}
+		return 1
+	}
+	columns := newTable("      PID", "PROCESS", "USER", "THREADS", "HANG")
+	var nodes []*node
+	for _, process := range slices.SortedFunc(maps.Values(p.processes), func(a, b Process) int {
+		return cmp.Or(rank(a)-rank(b), b.Threads-a.Threads, b.PID-a.PID)
+	}) {
+		nodes = append(nodes, &node{id: identity{tid: process.PID}, table: columns, cells: func() []cell { return p.cells(process) }})
+	}
+	p.list.replace(nodes, p.matcher())
+	if !p.steered {
+		p.list.move(-len(nodes))
+	}
+}
+
+func (p *picker) cells(process Process) []cell {
+	var hang cell
+	if f := p.hangs[process.PID]; f != nil {
+		hang = cell{full: words(say(alarm, f.Word()), say(report.Prose, report.Tally(*f))), short: say(alarm, f.Word())}
+	}
+	return []cell{
+		{full: say(report.Aside, fmt.Sprintf("%7d", process.PID))},
+		{full: say(report.ThreadName, process.Name)},
+		{full: say(report.Prose, process.User)},
+		{full: say(report.Prose, fmt.Sprintf("%7d", process.Threads))},
+		hang,
+	}
+}
+
+func (p *picker) matcher() func(*node) bool {
+	query := p.filter.query()
+	if query == "" {
+		return nil
+	}
+	return func(n *node) bool {
+		process := p.processes[n.id.tid]
+		return strings.Contains(strings.ToLower(process.Name+"\n"+process.User+"\n"+strconv.Itoa(process.PID)), query)
+	}
+}
+
+func (p *picker) handle(msg tea.Msg) tea.Cmd {
+	press, _ := msg.(tea.KeyPressMsg)
+	if p.filter.active {
+		if outcome := p.filter.update(msg); outcome == edited || outcome == cancelled {
+			p.list.filter(p.matcher())
+			return nil
+		}
+	}
+	switch {
+	case key.Matches(press, p.keys.choose):
+		if process, isListed := p.processes[p.list.selection().id.tid]; isListed {
+			p.steered = true
+			return func() tea.Msg { return picked(p.choices.Open(process)) }
+		}
+	case key.Matches(press, p.keys.filter):
+		p.filter.active = true
+	case key.Matches(press, p.keys.escape):
+		p.filter = input{}
+		p.list.filter(nil)
+	case key.Matches(press, p.keys.refresh):
+		return p.reload()
+	default:
+		p.steered = true
+		p.list.press(press, p.keys)
+	}
+	return nil
+}
+
+func (p *picker) draw(s screen) []line {
+	status := say(calm, "no hang found")
+	switch {
+	case p.working:
+		status = words(say(accent, s.spinner), say(report.Aside, "looking for hangs, stopping nothing"))
+	case p.hangs == nil:
+		status = nil
+	case len(p.hangs) > 0:
+		status = say(alarm, strconv.Itoa(len(p.hangs))+" hung")
+	}
+	if !p.working && p.survey.Unreadable > 0 {
+		status = report.Joined(", ", status, say(report.Doubtful, strconv.Itoa(p.survey.Unreadable)+" could not be read"))
+	}
+	title := words(say(activeTab, " lockspy "), say(heading, "Pick one of "+report.Count(len(p.processes), "process")))
+	top := []line{spread(title, slices.Concat(status, spaces(1)), s.width), rule(nil, nil, s.width)}
+
+	var bottom []line
+	if p.failure != nil {
+		bottom = indent(1, atMost(paragraph(alarm, plainError(p.failure), s.width-2), s.height/3))
+	}
+	empty, clear := "", line(nil)
+	if p.filter.query() != "" {
+		empty, clear = "No process matches "+p.filter.text+".", hint(p.keys.escape, "clear /"+p.filter.text)
+	}
+	if p.filter.active {
+		bottom = append(bottom, p.filter.draw("/", "name, PID or user; enter opens, esc clears", s.width))
+	} else {
+		bottom = append(bottom, p.keys.footer(s.width, hint(p.keys.choose, "open"), hint(p.keys.filter, "search"), clear, hint(p.keys.refresh, "refresh")))
+	}
+	return slices.Concat(top, p.list.draw(s.width, s.height-len(top)-len(bottom), empty), bottom)
+}

@@ -1,0 +1,118 @@
+package tui
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"lockspy/report"
+)
+
+// The views, in the order of their tabs.
+const (
+	findingsView = iota
+	waitsView
+	threadsView
+	locksView
+	views
+)
+
+// scene is a report made ready for drawing. That is done in the background,
+// so that no key has to wait for work that grows with the report.
+type scene struct {
+	*report.Index
+	original *report.Report
+	history  *history
+	roots    [views][]*node
+
+	word, answer string
+	caveats      []string
+
+	// What filters search, in lower case.
+	threadText map[int]string
+	stackText  []string
+}
+
+func newScene(r *report.Report, before *history) *scene {
+	s := &scene{Index: report.NewIndex(r), original: r}
+	s.history = before.after(s.Index)
+	s.word, s.answer, s.caveats = s.Word(), s.Answer(), s.Caveats()
+	builders := []func(){
+		func() { s.roots[findingsView] = s.findingNodes() },
+		func() { s.roots[waitsView] = s.waitNodes() },
+		func() { s.roots[threadsView] = s.threadNodes() },
+		func() { s.roots[locksView] = s.lockNodes() },
+		s.indexText,
+	}
+	var all sync.WaitGroup
+	for _, build := range builders {
+		all.Go(build)
+	}
+	all.Wait()
+	return s
+}
+
+func (s *scene) indexText() {
+	s.threadText = make(map[int]string, len(s.Threads))
+	for _, t := range s.AllThreads() {
+		waitsFor := ""
+		if t.Wait != nil {
+			waitsFor = s.Resource(t.Wait.Resource).Name
+		}
+		s.threadText[t.TID] = strings.ToLower(t.Name + "\n" + strconv.Itoa(t.TID) + "\n" + t.Doing + "\n" + waitsFor)
+	}
+	s.stackText = make([]string, len(s.Stacks))
+	var text []byte
+	for i, stack := range s.Stacks {
+		text = text[:0]
+		for _, f := range stack {
+			text = append(append(text, f.Name()...), '\n')
+			if f.Line > 0 {
+				text = append(append(text, f.Place()...), '\n')
+			}
+		}
+		s.stackText[i] = strings.ToLower(string(text))
+	}
+}
+
+// matcher tells whether a node's threads, their stacks or its resource mention a query. It is nil for no query.
+func (s *scene) matcher(query string) func(*node) bool {
+	if query == "" {
+		return nil
+	}
+	stacks := make([]bool, len(s.stackText))
+	for i, text := range s.stackText {
+		stacks[i] = strings.Contains(text, query)
+	}
+	inStack := func(i int) bool { return i >= 0 && i < len(stacks) && stacks[i] }
+	inName := func(r *report.Resource) bool { return r != nil && strings.Contains(strings.ToLower(r.Name), query) }
+	return func(n *node) bool {
+		if n.id.tid == 0 {
+			return inName(n.resource)
+		}
+		return n.link != nil && (inName(n.link.Resource) || inStack(n.link.Stack)) ||
+			slices.ContainsFunc(n.threads, func(t *report.Thread) bool {
+				return inStack(t.Stack) || strings.Contains(s.threadText[t.TID], query)
+			})
+	}
+}
+
+// lead returns the holder that following a node's wait leads to, or nil.
+func (s *scene) lead(of subject) *report.Holder {
+	switch {
+	case of.link != nil:
+		return of.link.Holder
+	case of.resource != nil:
+		return s.LeadOf(of.resource.Holders, nil)
+	case len(of.threads) > 0:
+		return s.Lead(of.threads[0])
+	default:
+		return nil
+	}
+}
+
+// resourceKey identifies a resource from one report to the next, which its ID does not.
+func resourceKey(r *report.Resource) string {
+	return r.Name + "\n" + strconv.Itoa(r.PID) + "\n" + r.Address.String()
+}

@@ -1,0 +1,97 @@
+package tui
+
+import (
+	"slices"
+
+	"lockspy/report"
+)
+
+// cell is a piece of a table's row, with a shorter form for a narrow column if it has one.
+type cell struct{ full, short line }
+
+func (c cell) brief() line {
+	if c.short != nil {
+		return c.short
+	}
+	return c.full
+}
+
+func (c cell) fit(width int) line {
+	if widthOf(c.full) <= width {
+		return c.full
+	}
+	return cut(c.brief(), width)
+}
+
+// table aligns rows. Its columns grow with the rows that come into view and never shrink,
+// so that neither are all rows measured nor do columns jump about. An empty column is hidden.
+type table struct {
+	heads       []string
+	isTree      bool
+	full, brief []int
+}
+
+func newTable(heads ...string) *table {
+	return &table{heads: heads, isTree: true, full: make([]int, len(heads)), brief: make([]int, len(heads))}
+}
+
+func (t *table) widen(cells []cell) {
+	for i, c := range cells {
+		if len(c.full) > 0 {
+			t.full[i] = max(t.full[i], widthOf(c.full), len(t.heads[i]))
+			t.brief[i] = max(t.brief[i], widthOf(c.brief()), len(t.heads[i]))
+		}
+	}
+}
+
+const columnGap = 2
+
+// widths fits the columns into a width: from the right they take their short forms, and then the widest is cut.
+func (t *table) widths(width int) []int {
+	widths := slices.Clone(t.full)
+	excess := -width - columnGap
+	for i := range widths {
+		if widths[i] = min(widths[i], width); widths[i] > 0 {
+			excess += widths[i] + columnGap
+		}
+	}
+	for i := len(widths) - 1; i >= 0 && excess > 0; i-- {
+		saved := max(min(widths[i]-t.brief[i], excess), 0)
+		widths[i], excess = widths[i]-saved, excess-saved
+	}
+	for ; excess > 0; excess-- {
+		widths[slices.Index(widths, slices.Max(widths))]--
+	}
+	return widths
+}
+
+func (t *table) drawRow(cells []cell, width int) line {
+	var row line
+	for i, w := range t.widths(width) {
+		if w > 0 && i < len(cells) {
+			c := cells[i]
+			if w < t.full[i] { // all of a column's cells take the same form
+				c.full = c.brief()
+			}
+			row = report.Joined("  ", row, pad(c.full, w))
+		}
+	}
+	return row
+}
+
+func (t *table) drawHeads(width int) line {
+	cells := make([]cell, len(t.heads))
+	for i, head := range t.heads {
+		cells[i].full = say(report.Aside, head)
+	}
+	return t.drawRow(cells, width)
+}
+
+// site is a frame in one cell. Its short form is the source line.
+func site(f report.Frame) cell {
+	columns := f.Columns()
+	if f.Line == 0 {
+		return cell{full: columns[0]}
+	}
+	return cell{full: words(columns...), short: columns[1]}
+}

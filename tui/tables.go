@@ -1,0 +1,159 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"lockspy/report"
+)
+
+// The marks of a thread that causes a finding, and of one that is blocked by it.
+const causeMark, blockedMark = "●", "○"
+
+// who names threads, after the mark of their part in a finding.
+func (s *scene) who(g report.Group) cell {
+	var mark line
+	switch finding, isCause := s.FindingOf(g[0]); {
+	case isCause:
+		mark = say(alarm, causeMark)
+	case finding != nil:
+		mark = say(report.Doubtful, blockedMark)
+	}
+	name := s.Subject(g)
+	if len(s.Processes) > 1 && len(g) == 1 {
+		return cell{full: words(mark, name), short: words(mark, say(report.ThreadName, g[0].Name), say(report.Aside, "("+strconv.Itoa(g[0].TID)+")"))}
+	}
+	return cell{full: words(mark, name)}
+}
+
+func (s *scene) threadCells(g report.Group) []cell {
+	return []cell{s.who(g), {full: s.Action(g)}, site(s.Stack(g[0].Stack).Site()), s.history.cell(g)}
+}
+
+func threadTable() *table { return newTable("  THREADS", "DOING", "AT", "SEEN") }
+
+// groupNode is a row for some threads, which unfolds into a row for each.
+func groupNode(scope string, t *table, g report.Group, cells func(report.Group) []cell) *node {
+	n := &node{id: identity{scope, g[0].TID}, subject: subject{threads: g}, table: t, cells: func() []cell { return cells(g) }}
+	if len(g) > 1 {
+		n.id.scope += "*"
+		n.members, n.children = true, make([]*node, len(g))
+		for i := range g {
+			n.children[i] = groupNode(scope, t, g[i:i+1], cells)
+		}
+	}
+	return n
+}
+
+func groupNodes(scope string, t *table, groups []report.Group, cells func(report.Group) []cell) []*node {
+	nodes := make([]*node, len(groups))
+	for i, g := range groups {
+		nodes[i] = groupNode(scope, t, g, cells)
+	}
+	return nodes
+}
+
+// threadNodes is the threads grouped by stack: those that cause a finding, those behind them, then the rest.
+func (s *scene) threadNodes() []*node {
+	var causes, blocked, others []report.Group
+	for _, g := range s.ByStack(s.AllThreads()) {
+		switch finding, isCause := s.FindingOf(g[0]); {
+		case isCause:
+			causes = append(causes, g)
+		case finding != nil:
+			blocked = append(blocked, g)
+		default:
+			others = append(others, g)
+		}
+	}
+	return groupNodes("", threadTable(), slices.Concat(causes, blocked, others), s.threadCells)
+}
+
+func (s *scene) waitNodes() []*node {
+	return s.branchNodes(newTable("  WHO BLOCKS WHOM", "DOING", "BLOCKS", "AT", "SEEN"), s.WaitTree())
+}
+
+func (s *scene) branchNodes(t *table, branches []*report.Branch) []*node {
+	nodes := make([]*node, len(branches))
+	for i, b := range branches {
+		nodes[i] = s.branchNode(t, b)
+		if len(b.Below) > 0 {
+			nodes[i].children, nodes[i].open = s.branchNodes(t, b.Below), true
+		}
+	}
+	return nodes
+}
+
+func (s *scene) branchNode(t *table, b *report.Branch) *node {
+	count := func(n int) cell {
+		if n == 0 {
+			return cell{}
+		}
+		return cell{full: say(report.Prose, fmt.Sprintf("%6d", n))}
+	}
+	switch {
+	case b.Finding != nil:
+		f := b.Finding
+		return &node{id: identity{scope: "finding " + strconv.Itoa(f.Threads[0])}, subject: s.findingSubject(f), table: t, cells: func() []cell {
+			own := report.Finding{Kind: f.Kind, Threads: f.Threads}
+			return []cell{{full: say(alarm, f.Word())}, {full: say(report.Aside, report.Tally(own))}, count(b.Behind - len(f.Threads))}
+		}}
+	case b.Resource != nil:
+		r := b.Resource
+		return &node{id: identity{scope: resourceKey(r)}, subject: subject{resource: r}, table: t, cells: func() []cell {
+			state := say(report.Aside, "has no holder")
+			if holders := s.Holders(r); holders != nil {
+				state = words(say(report.Prose, r.Kind.Relation()), holders)
+			}
+			return []cell{{full: s.Title(r)}, {full: state}, count(b.Behind)}
+		}}
+	default:
+		return groupNode("", t, b.Threads, func(g report.Group) []cell { return slices.Insert(s.threadCells(g), 2, count(b.Behind)) })
+	}
+}
+
+// lockNodes is the resources, the most waited-for lock first, each over its holders and waiters.
+func (s *scene) lockNodes() []*node {
+	const unfolded = 3 // how many locks show their threads at first
+	locks, threads := newTable("  LOCK", "KIND", "WAITERS", "HOLDER", "WHAT IT DOES"), newTable("", "", "", "")
+	role := func(word string) func(report.Group) []cell {
+		return func(g report.Group) []cell {
+			cells := s.threadCells(g)
+			return []cell{{full: say(report.Aside, word)}, cells[0], cells[2], cells[3]}
+		}
+	}
+	asHolder, asWaiter := role("holder"), role("waiting")
+
+	var nodes []*node
+	for i, r := range s.Awaited() {
+		scope := resourceKey(r)
+		var holders []*report.Thread
+		for _, h := range r.Holders {
+			if s.IsPresent(&h) {
+				holders = append(holders, s.Thread(h.TID))
+			}
+		}
+		nodes = append(nodes, &node{
+			id: identity{scope: scope}, subject: subject{resource: r}, open: i < unfolded && r.Kind.IsLock(),
+			table: locks, cells: func() []cell { return s.lockCells(r, holders) },
+			children: slices.Concat(
+				groupNodes(scope+" holder", threads, s.BySite(holders), asHolder),
+				groupNodes(scope, threads, s.BySite(s.Waiters(r)), asWaiter)),
+		})
+	}
+	return nodes
+}
+
+func (s *scene) lockCells(r *report.Resource, holders report.Group) []cell {
+	cells := []cell{
+		{full: say(report.ResourceName, r.Name)},
+		{full: say(report.Aside, string(r.Kind))},
+		{full: say(report.Prose, fmt.Sprintf("%7d", len(s.Waiters(r))))},
+		{full: s.Holders(r)},
+	}
+	if len(holders) == 1 {
+		cells = append(cells, cell{full: s.Action(holders)})
+	}
+	return cells
+}

@@ -1,0 +1,98 @@
+package predict
+
+import (
+	"cmp"
+	"slices"
+
+	"lockspy/trace"
+)
+
+// Process is one recorded process, from fork or exec to exec or exit.
+type Process struct {
+	Number uint32
+	PID    int
+	Name   string
+	// Modules has the ID of each ELF object that a stack has passed through, by its bias.
+	Modules map[uint64]uint64
+
+	history
+}
+
+// history is what is known of a process while it lives.
+type history struct {
+	threads  []*Thread
+	handles  map[uint64]*Thread // by pthread_t
+	joiners  map[uint64]*Thread // by the pthread_t that they are joining
+	locks    map[uint64]*Lock
+	channels map[uint64]*Channel
+	requests []Request
+	// steps is all that happened, until that is too much: then it is nil.
+	steps []Step
+
+	lastLock uint32
+	// round numbers the passes over the requests, which leave marks on locks and holds.
+	round uint32
+	// work roughly counts the memory taken since the last compaction, in requests.
+	work, allowance int
+}
+
+func newProcess(number uint32, pid int, parent *Process) *Process {
+	p := &Process{Number: number, PID: pid, Modules: map[uint64]uint64{}, history: history{
+		handles: map[uint64]*Thread{}, joiners: map[uint64]*Thread{}, locks: map[uint64]*Lock{}, channels: map[uint64]*Channel{},
+		steps: []Step{}, allowance: minAllowance,
+	}}
+	if parent != nil {
+		for bias, id := range parent.Modules {
+			p.Modules[bias] = id
+		}
+	}
+	return p
+}
+
+// Threads returns the threads that are alive, and some that have exited.
+func (p *Process) Threads() []*Thread { return p.threads }
+
+func (p *Process) newThread(number uint32, knows clock) *Thread {
+	const cost = 64
+	t := &Thread{Process: p, Number: number}
+	t.now = &Moment{Thread: t, Epoch: 1, clock: knows}
+	p.threads = append(p.threads, t)
+	p.work += cost
+	return t
+}
+
+// present returns the clock that knows all that has happened.
+func (p *Process) present() clock {
+	var all clock
+	for _, t := range p.threads {
+		all = append(all, tick{t, t.now.Epoch})
+	}
+	slices.SortFunc(all, func(a, b tick) int { return cmp.Compare(a.thread.Number, b.thread.Number) })
+	return all
+}
+
+func lockKey(address uint64, serial uint32) uint64 { return address ^ uint64(serial)<<48 }
+
+func (p *Process) lockOf(claim *trace.Claim) *Lock {
+	key := lockKey(claim.Address, claim.Serial)
+	lock := p.locks[key]
+	if lock == nil {
+		p.lastLock++
+		lock = &Lock{Address: claim.Address, Sort: claim.Mode & (trace.RWLock | trace.Semaphore), number: p.lastLock}
+		p.locks[key] = lock
+	}
+	return lock
+}
+
+func (p *Process) destroy(key uint64) {
+	if lock := p.locks[key]; lock != nil {
+		lock.dead, lock.handOvers = true, nil
+		delete(p.locks, key)
+	}
+}
+
+// Disowned reports whether a claim's lock is released by threads that do not hold it.
+func (p *Process) Disowned(claim trace.Claim) bool {
+	lock := p.locks[lockKey(claim.Address, claim.Serial)]
+	return lock != nil && lock.disowned
+}

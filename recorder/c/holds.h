@@ -1,0 +1,61 @@
+// The locks that a thread holds. Every lock and unlock runs through here, so the usual
+// case is inline and writes nothing that another thread reads.
+#pragma once
+#include "steer.h"
+#include "threads.h"
+
+bool holds_grow(struct thread *self);
+void holds_drop_disowned(struct thread *self);
+void holds_take_over(struct thread *self, const struct hold *hold);
+void holds_release_slowly(struct thread *self, const void *address, uint32_t mode, struct lock *lock);
+
+// Marks a lock as one that others must learn from when they next take it, and returns whether it is alive.
+bool holds_offer(struct thread *self, const struct hold *hold);
+
+INLINE struct hold *hold_at(struct thread *self, const void *address) {
+    for (struct hold *hold = self->holds + self->depth; hold-- != self->holds;)
+        if (hold->claim.address == (uintptr_t)address && lock_is_alive(hold->lock, &hold->claim)) return hold;
+    return NULL;
+}
+
+INLINE uint64_t holds_key(const struct thread *self) { return self->depth ? self->holds[self->depth - 1].key : 0; }
+
+// Fills in the hold that the thread will have, and logs that it asks for it.
+INLINE void holds_request(struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
+    if (unlikely(self->disowned != peek(locks_disowned))) holds_drop_disowned(self);
+    wanted->claim = (struct claim){lock->address, lock->serial, mode, stack, self->epoch};
+    wanted->lock = lock;
+    wanted->key = key_above(holds_key(self), &wanted->claim);
+    wanted->again = hold_at(self, (void *)wanted->claim.address) != NULL;
+    if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return;
+    if (unlikely(seen_add(&self->seen, key_in_epoch(wanted->key, self->epoch)))) log_request(self, wanted);
+}
+
+INLINE void holds_add(struct thread *self, const struct hold *taken) {
+    struct hold *earlier = taken->again ? hold_at(self, (void *)taken->claim.address) : NULL;
+    if (earlier) {
+        earlier->again++;
+        return;
+    }
+    if (unlikely(peek(taken->lock->hand_overs))) holds_take_over(self, taken);
+    if (unlikely(self->depth == self->capacity) && !holds_grow(self)) return;
+    struct hold *hold = &self->holds[self->depth++];
+    hold->claim = (struct claim){taken->claim.address, taken->claim.serial, taken->claim.mode, taken->claim.stack, self->epoch};
+    hold->lock = taken->lock;
+    hold->key = taken->key;
+    hold->again = 0;
+}
+
+// Handles the release of the lock that was taken last, and returns false for any other.
+INLINE bool holds_release_quickly(struct thread *self, const void *address) {
+    if (unlikely(!self->depth)) return false;
+    struct hold *top = &self->holds[self->depth - 1];
+    if (unlikely(top->claim.address != (uintptr_t)address)) return false;
+    if (top->again) return top->again--, true;
+    if (unlikely(top->claim.epoch < self->shared_epoch || steering)) return false;
+    self->last_released.lock = top->lock;
+    self->last_released.claim.address = top->claim.address;
+    self->last_released.claim.serial = top->claim.serial;
+    if (self->logged_depth > --self->depth) self->logged_depth = self->depth;
+    return true;
+}

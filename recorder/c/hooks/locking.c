@@ -1,0 +1,42 @@
+#include "locking.h"
+
+#include "../log.h"
+
+int after_trying(void *address, uint32_t mode, struct registers caller, int result) {
+    if (result && result != EOWNERDEAD) return result;
+    struct hold taken;
+    before_locking(&taken, address, mode | MODE_TRIED, caller);
+    return after_locking(&taken, result);
+}
+
+OUT_OF_LINE void before_unlocking_slowly(struct thread *self, void *address, uint32_t mode) {
+    holds_release_slowly(self, address, mode, lock_tagged(address, tag_of(address, mode)));
+}
+
+int forget_lock(const void *address, int result) {
+    if (!result) RECORD(self) lock_forget(self, address);
+    return result;
+}
+
+uint64_t before_waiting(struct registers caller) {
+    uint64_t stack = 0;
+    RECORD(self) {
+        stack = stack_of(self, caller);
+        if (steering) steer_before_wait(self, stack);
+    }
+    return stack;
+}
+
+void after_waiting(enum kind kind, uintptr_t object, uint64_t stack, bool timed) {
+    RECORD(self) log_with_holds(self, (struct event){.kind = kind, .timed = timed, .object = object, .stack = stack});
+}
+
+int after_opening(const void *address, unsigned count, int result) {
+    if (!result) RECORD(self) log_write(&(struct event){.kind = EVENT_OPEN, .thread = self->number, .object = (uintptr_t)address, .value = count}, NULL);
+    return result;
+}
+
+int after_closing(const void *address, int result) {
+    if (!result) RECORD(self) log_write(&(struct event){.kind = EVENT_CLOSE, .thread = self->number, .object = (uintptr_t)address}, NULL);
+    return result;
+}

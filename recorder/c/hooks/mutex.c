@@ -1,0 +1,42 @@
+#include "locking.h"
+
+HOOK int pthread_mutex_lock(void *mutex) { LOCK(mutex, MODE_MUTEX, REAL(pthread_mutex_lock)(mutex)); }
+
+HOOK int mtx_lock(void *mutex) { LOCK(mutex, MODE_MUTEX, REAL(mtx_lock)(mutex)); }
+
+HOOK int pthread_mutex_trylock(void *mutex) { return after_trying(mutex, MODE_MUTEX, CALLER, REAL(pthread_mutex_trylock)(mutex)); }
+
+HOOK int mtx_trylock(void *mutex) { return after_trying(mutex, MODE_MUTEX, CALLER, REAL(mtx_trylock)(mutex)); }
+
+HOOK int pthread_mutex_timedlock(void *mutex, deadline until) {
+    return after_trying(mutex, MODE_MUTEX, CALLER, REAL(pthread_mutex_timedlock)(mutex, until));
+}
+
+HOOK int pthread_mutex_clocklock(void *mutex, int clock, deadline until) {
+    return after_trying(mutex, MODE_MUTEX, CALLER, REAL(pthread_mutex_clocklock)(mutex, clock, until));
+}
+
+HOOK int mtx_timedlock(void *mutex, deadline until) { return after_trying(mutex, MODE_MUTEX, CALLER, REAL(mtx_timedlock)(mutex, until)); }
+
+HOOK int pthread_mutex_unlock(void *mutex) {
+    before_unlocking(mutex, MODE_MUTEX);
+    return REAL(pthread_mutex_unlock)(mutex);
+}
+
+HOOK int mtx_unlock(void *mutex) {
+    before_unlocking(mutex, MODE_MUTEX);
+    return REAL(mtx_unlock)(mutex);
+}
+
+// Only attributes can make a mutex that takes no tag.
+HOOK int pthread_mutex_init(void *mutex, const void *attributes) {
+    int result = REAL(pthread_mutex_init)(mutex, attributes);
+    return attributes ? forget_lock(mutex, result) : result;
+}
+
+HOOK int pthread_mutex_destroy(void *mutex) { return forget_lock(mutex, REAL(pthread_mutex_destroy)(mutex)); }
+
+HOOK void mtx_destroy(void *mutex) {
+    REAL(mtx_destroy)(mutex);
+    forget_lock(mutex, 0);
+}

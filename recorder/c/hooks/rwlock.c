@@ -1,0 +1,41 @@
+#include "locking.h"
+
+enum { WRITING = MODE_RWLOCK, READING = MODE_RWLOCK | MODE_READ };
+
+static uint32_t reading(const uint32_t *rwlock) {
+    enum { GLIBC_KIND = 12, PREFER_WRITER_NONRECURSIVE = 2 };
+    return is_glibc && rwlock[GLIBC_KIND] == PREFER_WRITER_NONRECURSIVE ? READING | MODE_WRITERS_FIRST : READING;
+}
+
+HOOK int pthread_rwlock_rdlock(void *rwlock) { LOCK(rwlock, reading(rwlock), REAL(pthread_rwlock_rdlock)(rwlock)); }
+
+HOOK int pthread_rwlock_wrlock(void *rwlock) { LOCK(rwlock, WRITING, REAL(pthread_rwlock_wrlock)(rwlock)); }
+
+HOOK int pthread_rwlock_tryrdlock(void *rwlock) { return after_trying(rwlock, READING, CALLER, REAL(pthread_rwlock_tryrdlock)(rwlock)); }
+
+HOOK int pthread_rwlock_trywrlock(void *rwlock) { return after_trying(rwlock, WRITING, CALLER, REAL(pthread_rwlock_trywrlock)(rwlock)); }
+
+HOOK int pthread_rwlock_timedrdlock(void *rwlock, deadline until) {
+    return after_trying(rwlock, READING, CALLER, REAL(pthread_rwlock_timedrdlock)(rwlock, until));
+}
+
+HOOK int pthread_rwlock_timedwrlock(void *rwlock, deadline until) {
+    return after_trying(rwlock, WRITING, CALLER, REAL(pthread_rwlock_timedwrlock)(rwlock, until));
+}
+
+HOOK int pthread_rwlock_clockrdlock(void *rwlock, int clock, deadline until) {
+    return after_trying(rwlock, READING, CALLER, REAL(pthread_rwlock_clockrdlock)(rwlock, clock, until));
+}
+
+HOOK int pthread_rwlock_clockwrlock(void *rwlock, int clock, deadline until) {
+    return after_trying(rwlock, WRITING, CALLER, REAL(pthread_rwlock_clockwrlock)(rwlock, clock, until));
+}
+
+HOOK int pthread_rwlock_unlock(void *rwlock) {
+    before_unlocking(rwlock, MODE_RWLOCK);
+    return REAL(pthread_rwlock_unlock)(rwlock);
+}
+
+HOOK int pthread_rwlock_init(void *rwlock, const void *attributes) { return forget_lock(rwlock, REAL(pthread_rwlock_init)(rwlock, attributes)); }
+
+HOOK int pthread_rwlock_destroy(void *rwlock) { return forget_lock(rwlock, REAL(pthread_rwlock_destroy)(rwlock)); }

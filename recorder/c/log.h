@@ -1,0 +1,20 @@
+// The log is memory that lockspy shares with every process of the command, so what
+// has been written survives its writer. recorder/log.go reads it.
+//
+// A writer borrows any free lane for one event, and so a thread that is killed or
+// suspended halfway holds up nobody. A sequence number restores the order.
+#pragma once
+#include "event.h"
+
+bool log_open(const char *path);
+
+// Returns the memory after the lanes, where lockspy puts a plan to steer by.
+const void *log_plan(void);
+
+// Returns a number that no other thread of the command has.
+uint32_t log_new_thread(void);
+
+void log_write(const struct event *event, const void *payload);
+
+// Ends the recording of this process, and lets lockspy know.
+void log_give_up(void);

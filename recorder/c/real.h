@@ -1,0 +1,87 @@
+// The functions that the hooks stand in front of, and the few others that come from libc.
+#pragma once
+#include "system.h"
+
+struct timespec;
+typedef const struct timespec *deadline;
+
+#define REAL_FUNCTIONS(X)                                                                  \
+    X(pthread_mutex_lock, void *)                                                          \
+    X(pthread_mutex_unlock, void *)                                                        \
+    X(pthread_mutex_trylock, void *)                                                       \
+    X(pthread_mutex_init, void *, const void *)                                            \
+    X(pthread_mutex_destroy, void *)                                                       \
+    X(pthread_mutex_timedlock, void *, deadline)                                           \
+    X(pthread_mutex_clocklock, void *, int, deadline)                                      \
+    X(pthread_rwlock_init, void *, const void *)                                           \
+    X(pthread_rwlock_destroy, void *)                                                      \
+    X(pthread_rwlock_rdlock, void *)                                                       \
+    X(pthread_rwlock_wrlock, void *)                                                       \
+    X(pthread_rwlock_tryrdlock, void *)                                                    \
+    X(pthread_rwlock_trywrlock, void *)                                                    \
+    X(pthread_rwlock_timedrdlock, void *, deadline)                                        \
+    X(pthread_rwlock_timedwrlock, void *, deadline)                                        \
+    X(pthread_rwlock_clockrdlock, void *, int, deadline)                                   \
+    X(pthread_rwlock_clockwrlock, void *, int, deadline)                                   \
+    X(pthread_rwlock_unlock, void *)                                                       \
+    X(pthread_cond_signal, void *)                                                         \
+    X(pthread_cond_broadcast, void *)                                                      \
+    X(pthread_cond_destroy, void *)                                                        \
+    X(pthread_cond_wait, void *, void *)                                                   \
+    X(pthread_cond_timedwait, void *, void *, deadline)                                    \
+    X(pthread_cond_clockwait, void *, void *, int, deadline)                               \
+    X(sem_init, void *, int, unsigned)                                                     \
+    X(sem_destroy, void *)                                                                 \
+    X(sem_post, void *)                                                                    \
+    X(sem_wait, void *)                                                                    \
+    X(sem_trywait, void *)                                                                 \
+    X(sem_timedwait, void *, deadline)                                                     \
+    X(sem_clockwait, void *, int, deadline)                                                \
+    X(pthread_barrier_init, void *, const void *, unsigned)                                \
+    X(pthread_barrier_destroy, void *)                                                     \
+    X(pthread_barrier_wait, void *)                                                        \
+    X(pthread_once, void *, void (*)(void))                                                \
+    X(pthread_create, uintptr_t *, const void *, void *(*)(void *), void *)                \
+    X(pthread_join, uintptr_t, void **)                                                    \
+    X(pthread_tryjoin_np, uintptr_t, void **)                                              \
+    X(pthread_timedjoin_np, uintptr_t, void **, deadline)                                  \
+    X(pthread_clockjoin_np, uintptr_t, void **, int, deadline)                             \
+    X(mtx_destroy, void *)                                                                 \
+    X(mtx_lock, void *)                                                                    \
+    X(mtx_trylock, void *)                                                                 \
+    X(mtx_timedlock, void *, deadline)                                                     \
+    X(mtx_unlock, void *)                                                                  \
+    X(cnd_signal, void *)                                                                  \
+    X(cnd_broadcast, void *)                                                               \
+    X(cnd_destroy, void *)                                                                 \
+    X(cnd_wait, void *, void *)                                                            \
+    X(cnd_timedwait, void *, void *, deadline)                                             \
+    X(call_once, void *, void (*)(void))                                                   \
+    X(thrd_create, uintptr_t *, void *(*)(void *), void *)                                 \
+    X(thrd_join, uintptr_t, int *)                                                         \
+    X(dlclose, void *)
+
+extern struct real {
+#define FIELD(name, ...) int (*name)(__VA_ARGS__);
+    REAL_FUNCTIONS(FIELD)
+#undef FIELD
+    long (*syscall)(long, long, long, long, long, long, long);
+} real;
+
+extern bool is_glibc;
+
+void real_resolve(void);
+int real_not_yet(void);
+int real_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+
+// dlsym may allocate, and an allocator may lock. Such a call finds its function missing,
+// and succeeds without it, which is safe since no second thread can exist yet.
+#define REAL(name) (likely(real.name) ? real.name : (real_resolve(), real.name ? real.name : (__typeof__(real.name))(void *)real_not_yet))
+
+#define HOOK __attribute__((visibility("default")))
+#define FROM_LIBC __attribute__((visibility("default")))
+
+FROM_LIBC char *getenv(const char *name);
+FROM_LIBC uintptr_t pthread_self(void);
+FROM_LIBC int pthread_key_create(unsigned *key, void (*destructor)(void *));
+FROM_LIBC int pthread_setspecific(unsigned key, const void *value);

@@ -1,0 +1,51 @@
+#include "seen.h"
+
+#include "locks.h"
+
+static void give_back(struct seen *seen, uint64_t *keys, uint64_t size) {
+    if (keys && keys != seen->first_keys) pages_give_back(keys, size * sizeof *keys);
+}
+
+static void clear(struct seen *seen) {
+    for (uint64_t i = 0, *keys = seen->keys, last = seen->mask; i <= last; i++) keys[i] = 0;
+    seen->count = seen->current = 0;
+}
+
+void seen_reset(struct seen *seen) {
+    give_back(seen, seen->keys, seen->mask + 1);
+    seen->keys = seen->first_keys;
+    seen->mask = LENGTH(seen->first_keys) - 1;
+    clear(seen);
+}
+
+static bool grow(struct seen *seen) {
+    enum { HUGE_PAGES = 14 };
+    uint64_t *old = seen->keys, old_size = seen->mask + 1, size = 2 * old_size;
+    uint64_t *keys = pages_take(size * sizeof *keys);
+    if (!keys) return false;
+    kernel(SYS_madvise, keys, size * sizeof *keys, HUGE_PAGES);
+    for (uint64_t i = 0; i < old_size; i++) {
+        if (!old[i]) continue;
+        uint64_t at = old[i];
+        while (keys[at & (size - 1)]) at++;
+        keys[at & (size - 1)] = old[i];
+    }
+    seen->keys = keys;
+    seen->mask = size - 1;
+    give_back(seen, old, old_size);
+    return true;
+}
+
+// The set must follow the locks that are alive, so it does not grow for keys that cannot recur.
+static bool deserves_room(struct seen *seen) {
+    uint64_t size = seen->mask + 1, before = seen->deaths;
+    seen->deaths = locks_dead();
+    bool locks_are_dying = seen->deaths - before > size / 64;
+    return seen->current > size / 4 && (!locks_are_dying || size < 16ul * locks_peak());
+}
+
+OUT_OF_LINE void seen_insert(struct seen *seen, uint64_t *slot, uint64_t key) {
+    *slot = key;
+    seen->current++;
+    if (++seen->count > seen->mask / 2 && !(deserves_room(seen) && grow(seen))) clear(seen);
+}

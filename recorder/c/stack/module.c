@@ -1,0 +1,126 @@
+#include "module.h"
+
+#include "../log.h"
+#include "../real.h"
+#include "table.h"
+
+enum { PT_LOAD = 1, PT_GNU_EH_FRAME = 0x6474e550, PATH_MAX = 4096 };
+
+struct elf_header {
+    uint8_t before[32];
+    uint64_t segments_at;
+    uint8_t between[16];
+    uint16_t segment_count;
+};
+
+struct segment {
+    uint32_t type, flags;
+    uint64_t offset, address, physical_address, file_size, size, align;
+};
+
+// The start of struct dl_phdr_info, and as far as name of struct link_map.
+struct object {
+    uintptr_t bias;
+    const char *name;
+    const struct segment *segments;
+    uint16_t segment_count;
+};
+
+struct found_object {
+    uint64_t flags;
+    const struct elf_header *start;
+    const void *end;
+    const struct object *link_map;
+    uint64_t rest[8];
+};
+
+FROM_LIBC __attribute__((weak)) int _dl_find_object(uintptr_t address, struct found_object *found);
+FROM_LIBC int dl_iterate_phdr(int (*visit)(const struct object *, size_t, void *), void *argument);
+
+static struct table modules;
+
+struct search {
+    uintptr_t pc;
+    struct object object;
+};
+
+static int visit(const struct object *object, __attribute__((unused)) size_t size, void *argument) {
+    struct search *search = argument;
+    for (const struct segment *s = object->segments; s < object->segments + object->segment_count; s++)
+        if (s->type == PT_LOAD && search->pc - object->bias - s->address < s->size) return search->object = *object, 1;
+    return 0;
+}
+
+// dl_iterate_phdr takes the loader's lock, which _dl_find_object (glibc 2.35) avoids.
+static bool find_object(struct search *search) {
+    enum { ELF_MAGIC = 0x464c457f };
+    struct found_object found;
+    if (_dl_find_object) {
+        if (_dl_find_object(search->pc, &found)) return false;
+        if (*(const uint32_t *)found.start == ELF_MAGIC && found.start->segments_at < PAGE) {
+            const void *segments = (const char *)found.start + found.start->segments_at;
+            search->object = (struct object){found.link_map->bias, found.link_map->name, segments, found.start->segment_count};
+            return true;
+        }
+    }
+    return dl_iterate_phdr(visit, search);
+}
+
+// Returns the length of the path.
+static size_t absolute_path(const char *name, bool is_program, char *path) {
+    long length = 0;
+    if (is_program) {
+        length = kernel(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, PATH_MAX);
+        if (length < 0) length = kernel(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX);
+        return length < 0 ? 0 : length;
+    }
+    if (*name != '/' && (length = kernel(SYS_getcwd, path, PATH_MAX)) > 0) path[length - 1] = '/';
+    if (length < 0) length = 0;
+    while (*name && length < PATH_MAX) path[length++] = *name++;
+    return length;
+}
+
+static bool is_program(const struct object *object) {
+    enum { AT_PHDR = 3 };
+    FROM_LIBC uintptr_t getauxval(unsigned long type);
+    return !object->name || !*object->name || (!is_glibc && (uintptr_t)object->segments == getauxval(AT_PHDR));
+}
+
+// The object's first page has its layout and build ID, by which lockspy knows the file again.
+static void describe(struct module *module, const struct object *object, uint32_t thread) {
+    // Not on the stack, which may be a small one.
+    struct {
+        uint64_t headers[WORDS(PAGE)];
+        char path[PATH_MAX];
+    } *payload = pages_take(sizeof *payload);
+    if (!payload) return;
+
+    module->bias = object->bias;
+    for (const struct segment *s = object->segments; s < object->segments + object->segment_count; s++) {
+        const void *start = (const void *)(object->bias + s->address);
+        if (s->type == PT_GNU_EH_FRAME) module->eh_frame_hdr = start;
+        if (s->type == PT_LOAD && !s->offset) memcpy(payload->headers, start, s->file_size < PAGE ? s->file_size : PAGE);
+    }
+    size_t words = WORDS(PAGE + absolute_path(object->name, is_program(object), payload->path));
+    for (size_t i = 0; i < words; i++) module->id = mix(module->id, ((const uint64_t *)payload)[i]);
+    log_write(&(struct event){.kind = EVENT_MODULE, .words = words, .thread = thread, .object = module->bias, .value = module->id}, payload);
+    pages_give_back(payload, sizeof *payload);
+}
+
+const struct module *module_at(struct unwinder *unwinder, uint32_t thread, uintptr_t pc) {
+    struct search search = {.pc = pc};
+    if (!find_object(&search)) return NULL;
+    uint64_t key = mix(peek(code_generation), (uintptr_t)search.object.segments);
+    struct module *module = table_find(&modules, key);
+    if (module || !(module = table_allocate(unwinder, sizeof *module))) return module;
+    describe(module, &search.object, thread);
+    table_add(&modules, &module->entry, key);
+    return module;
+}
+
+// Other code may come to lie at the same addresses.
+HOOK int dlclose(void *handle) {
+    int result = REAL(dlclose)(handle);
+    increment(code_generation);
+    return result;
+}

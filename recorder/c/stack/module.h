@@ -1,0 +1,13 @@
+// The loaded ELF objects that stacks pass through. Each is logged when it is first met.
+#pragma once
+#include "stack.h"
+
+struct module {
+    struct entry entry;
+    uint64_t id;  // hashes its path and headers
+    uintptr_t bias;
+    const uint8_t *eh_frame_hdr;
+};
+
+// Returns NULL for code that is in no object.
+const struct module *module_at(struct unwinder *unwinder, uint32_t thread, uintptr_t pc);

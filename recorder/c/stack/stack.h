@@ -1,0 +1,69 @@
+// Identifies the stack of each call. A return address would not do: behind a wrapper,
+// or std::mutex, all locks are taken at the same one.
+//
+// The first call from a place is unwound by its tables. A later one only checks that the
+// same return addresses lie at the same distances from the stack pointer.
+#pragma once
+#include "../system.h"
+
+enum { FRAMES = 16 };
+
+struct registers {
+    uintptr_t pc, sp, fp;
+};
+
+// The registers of whoever called the hook that uses this.
+#define CALLER ((struct registers){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(), *(uintptr_t *)__builtin_frame_address(0)})
+
+// On arm64 the bits above an address may sign it.
+INLINE uintptr_t unsigned_pc(uintptr_t pc) {
+#ifdef __aarch64__
+    pc &= (1ul << 48) - 1;
+#endif
+    return pc;
+}
+
+// The head of all that is kept in a table of table.h.
+struct entry {
+    struct entry *next;
+    uint64_t key;
+};
+
+struct stack {
+    struct entry entry;
+    uint64_t id;  // the same in every process and every run of the same files
+    uint64_t count;
+    struct slot {
+        uintptr_t distance, pc;
+    } slots[];
+};
+
+struct unwinder {
+    char *spare, *spare_end;
+    uintptr_t readable_pages[32];
+    struct recent {
+        uint64_t key;
+        const struct stack *stack;
+    } recent[512][4];
+};
+
+// Counts the times that code may have been unloaded.
+extern uint32_t code_generation;
+
+uint64_t stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uint64_t key);
+
+INLINE bool stack_is_at(const struct stack *stack, uintptr_t sp) {
+    for (const struct slot *slot = stack->slots, *end = slot + stack->count; slot != end; slot++)
+        if (unsigned_pc(*(uintptr_t *)(sp + slot->distance)) != slot->pc) return false;
+    return true;
+}
+
+INLINE struct recent *recent_for(struct unwinder *unwinder, uint64_t key) { return unwinder->recent[key % LENGTH(unwinder->recent)]; }
+
+INLINE uint64_t stack_identify(struct unwinder *unwinder, uint32_t thread, struct registers caller) {
+    uint64_t key = mix(caller.pc + ((uint64_t)peek(code_generation) << 48), caller.sp << 16 ^ thread);
+    const struct recent *recent = recent_for(unwinder, key);
+    for (size_t way = 0; way < LENGTH(*unwinder->recent); way++)
+        if (likely(recent[way].key == key && stack_is_at(recent[way].stack, caller.sp))) return recent[way].stack->id;
+    return stack_unwind(unwinder, thread, caller.pc, caller.sp, caller.fp, key);
+}

@@ -1,0 +1,138 @@
+#include "threads.h"
+
+#include "log.h"
+#include "real.h"
+#include "steer.h"
+
+__thread struct thread *this_thread;
+bool threaded;
+
+// The number of the process's first thread, or 0 until that has been logged.
+static uint32_t process;
+static uint32_t parent_process;
+static unsigned exit_key;
+
+static latch spares_latch;
+static struct thread *spares;
+
+// Stands in for a thread while it has no record, and is always busy.
+static struct thread absent;
+
+// A record is never unmapped, because locks point at their first user.
+struct thread *thread_new(void) {
+    if (!latch_take(&spares_latch)) return NULL;
+    struct thread *thread = spares;
+    if (thread) spares = thread->next_spare;
+    latch_drop(&spares_latch);
+    if (!thread) {
+        if (!(thread = pages_take(sizeof *thread))) return NULL;
+        thread->holds = thread->first_holds;
+        thread->capacity = LENGTH(thread->first_holds);
+    }
+    thread->number = log_new_thread();
+    thread->process = process;
+    thread->busy = false;
+    thread->epoch = thread->shared_epoch = 1;
+    thread->depth = thread->logged_depth = thread->requests = thread->exit_rounds = 0;
+    thread->last_released.lock = NULL;
+    thread->role = NULL;
+    seen_reset(&thread->seen);
+    return thread;
+}
+
+void thread_recycle(struct thread *thread) {
+    if (!latch_take(&spares_latch)) return;
+    thread->next_spare = spares;
+    spares = thread;
+    latch_drop(&spares_latch);
+}
+
+void thread_log_name(const struct thread *self) {
+    enum { GET_NAME = 16 };
+    uint64_t name[2] = {0};
+    kernel(SYS_prctl, GET_NAME, name);
+    log_write(&(struct event){.kind = EVENT_NAME, .words = LENGTH(name), .thread = self->number}, name);
+}
+
+static void announce(struct thread *self) {
+    if (replace(process, 0, self->number))
+        log_write(&(struct event){.kind = EVENT_PROCESS, .thread = self->number, .object = kernel(SYS_getpid), .value = parent_process}, NULL);
+    else
+        store(threaded, true);
+    self->process = process;
+    const uint64_t details[] = {process, (uintptr_t)self};
+    log_write(&(struct event){.kind = EVENT_START, .words = LENGTH(details), .thread = self->number, .epoch = self->epoch,
+                              .object = pthread_self(), .value = kernel(SYS_gettid)}, details);
+    thread_log_name(self);
+}
+
+void thread_begin(struct thread *self) {
+    this_thread = &absent;
+    announce(self);
+    pthread_setspecific(exit_key, self);
+    this_thread = self;
+}
+
+// For the first thread, and those that libc starts by itself.
+OUT_OF_LINE struct thread *thread_adopt(void) {
+    if (!load(recording)) return NULL;
+    this_thread = &absent;
+    struct thread *self = thread_new();
+    if (self) thread_begin(self);
+    return self;
+}
+
+// The program's own destructors may lock, so this one waits for their last round.
+static void at_thread_exit(void *record) {
+    enum { DESTRUCTOR_ROUNDS = 4 };
+    struct thread *self = record;
+    if (++self->exit_rounds < DESTRUCTOR_ROUNDS - 1) {
+        pthread_setspecific(exit_key, self);
+        return;
+    }
+    this_thread = &absent;
+    thread_log_name(self);
+    log_with_holds(self, (struct event){.kind = EVENT_EXIT});
+    thread_recycle(self);
+}
+
+// Fork handlers that were registered before ours run between these, in parent and child
+// alike. They go unrecorded, since the child has no number of its own until the last.
+static __thread struct thread *forking;
+
+static void before_fork(void) {
+    forking = this_thread;
+    this_thread = &absent;
+}
+
+static void after_fork_in_parent(void) { this_thread = forking; }
+
+static void after_fork_in_child(void) {
+    if (process) parent_process = process;
+    process = 0;
+    threaded = false;
+    spares = NULL;
+    spares_latch = 0;
+    locks_after_fork();
+    steer_start();
+    struct thread *self = forking;
+    if (self && self != &absent) {
+        self->number = log_new_thread();
+        self->backlog.latch = self->backlog.count = self->logged_depth = 0;
+        seen_reset(&self->seen);
+        announce(self);
+    }
+    this_thread = self;
+}
+
+__attribute__((constructor)) void threads_start_recording(void) {
+    static uint32_t started;
+    if (peek(started) || !replace(started, 0, 1)) return;
+    real_resolve();
+    const char *path = getenv("LOCKSPY_LOG");
+    if (!path || !log_open(path) || pthread_key_create(&exit_key, at_thread_exit)) return;
+    if (real_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) return;
+    absent.busy = true;
+    store(recording, true);
+    steer_start();
+}

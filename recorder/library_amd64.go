@@ -1,0 +1,6 @@
+package recorder
+
+import _ "embed"
+
+//go:embed lib/amd64.so
+var library []byte

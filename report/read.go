@@ -77,7 +77,7 @@ func explain(text []byte, err error) error {
 	if formatErr := checkFormat(head.Format, head.Verdict != nil); formatErr != nil {
 		return formatErr
 	}
-	return fmt.Errorf("the report is damaged: %w", err)
+	return fmt.Errorf("the report is damaged: %s", Plain(err.Error()))
 }
 
 func checkFormat(format int, hasVerdict bool) error {

@@ -2,9 +2,15 @@ package report_test
 
 import (
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"unicode"
 
+	"lockspy/internal/fixture"
 	"lockspy/report"
 	"lockspy/report/reporttest"
 )
@@ -34,5 +40,102 @@ func TestText(t *testing.T) {
 func TestDOT(t *testing.T) {
 	for _, name := range []string{"pair", "inferred", "potential", "hostile"} {
 		reporttest.Golden(t, name+".dot", written(t, reporttest.Samples()[name].WriteDOT))
+	}
+}
+
+func TestSummaryFitsATerminationMessage(t *testing.T) {
+	for seed := range uint64(300) {
+		r := reporttest.Random(seed)
+		r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return f.Kind == report.Potential })
+		summary := text(t, r, false)
+		if len(summary) > 4096 || strings.Count(summary, "\n") > 48 {
+			t.Fatalf("seed %d: %d bytes in %d lines:\n%s", seed, len(summary), strings.Count(summary, "\n"), summary)
+		}
+	}
+}
+
+func TestAllLeavesNoThreadOut(t *testing.T) {
+	r := reporttest.Rings(50, 3)
+	words := strings.FieldsFunc(text(t, r, true), func(c rune) bool { return !unicode.IsDigit(c) })
+	for _, thread := range r.Threads {
+		if !slices.Contains(words, strconv.Itoa(thread.TID)) {
+			t.Errorf("thread %d is missing", thread.TID)
+		}
+	}
+}
+
+// checkViews draws every view, none of which may hold anything that a terminal would obey.
+func checkViews(t *testing.T, r *report.Report) {
+	t.Helper()
+	for _, view := range []string{r.Headline(), text(t, r, false), text(t, r, true), written(t, r.WriteDOT), written(t, r.WriteJSON)} {
+		for line := range strings.SplitSeq(view, "\n") {
+			if report.Plain(line) != line {
+				t.Fatalf("unsafe text: %q", line)
+			}
+		}
+	}
+}
+
+func TestViewsOfRandomReportsAreSafe(t *testing.T) {
+	for seed := range uint64(60) {
+		checkViews(t, reporttest.Random(seed))
+	}
+}
+
+func TestGraphvizAcceptsTheGraph(t *testing.T) {
+	for _, r := range []*report.Report{reporttest.Hostile(), reporttest.Random(4), reporttest.Random(9), {}} {
+		path := filepath.Join(t.TempDir(), "graph.dot")
+		if err := os.WriteFile(path, []byte(written(t, r.WriteDOT)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		fixture.Run(t, "dot", "-Tcanon", path)
+	}
+}
+
+func TestHeadlineHidesNoBlindSpot(t *testing.T) {
+	for want, change := range map[string]func(*report.Report){
+		"the process is frozen":       func(r *report.Report) { r.Processes[0].Frozen = true },
+		"the process is stopped":      func(r *report.Report) { r.Processes[0].Stopped = true },
+		"INCOMPLETE in cached":        func(r *report.Report) { r.TimedOut = true },
+		"the look timed out":          func(r *report.Report) { r.TimedOut = true },
+		"1 thread in D state (fsync)": func(r *report.Report) { r.Threads[0].State, r.Threads[0].Wchan = report.Uninterruptible, "fsync" },
+	} {
+		r := reporttest.Contended()
+		if change(r); !strings.Contains(r.Headline(), want) {
+			t.Errorf("%q lacks %q", r.Headline(), want)
+		}
+	}
+}
+
+func TestPlain(t *testing.T) {
+	for text, want := range map[string]string{
+		"naïve 錠 🔒":       "naïve 錠 🔒",
+		"\x1b[2J\r\n\x7f": `\x1b[2J\r\n\x7f`,
+		"\u009b\u202e":    `\u009b\u202e`,
+		"cut \xe9\x8c":    `cut \xe9\x8c`,
+	} {
+		if got := report.Plain(text); got != want {
+			t.Errorf("Plain(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func BenchmarkViews(b *testing.B) {
+	r := reporttest.Crowd(10000)
+	saved := written(b, r.WriteJSON)
+	for name, view := range map[string]func(io.Writer) error{
+		"text": func(w io.Writer) error { return r.WriteText(w, false) },
+		"all":  func(w io.Writer) error { return r.WriteText(w, true) },
+		"json": r.WriteJSON,
+		"dot":  r.WriteDOT,
+		"read": func(io.Writer) error { _, err := report.Read(strings.NewReader(saved)); return err },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if err := view(io.Discard); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

@@ -62,9 +62,9 @@ func Browse(ctx context.Context, target Target) (*report.Report, error) {
 		if b.update(msg); b.scene == nil {
 			return nil, b.failure
 		}
-		return run(ctx, &app{browser: b})
+		return run(ctx, &app{browser: b}, os.Environ())
 	case <-time.After(grace):
-		return run(ctx, &app{browser: b, pending: func() tea.Msg { return <-first }})
+		return run(ctx, &app{browser: b, pending: func() tea.Msg { return <-first }}, os.Environ())
 	}
 }
 
@@ -73,15 +73,15 @@ func Pick(ctx context.Context, choices Choices) (*report.Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p := newPicker(ctx, choices)
-	return run(ctx, &app{picker: p, pending: p.reload()})
+	return run(ctx, &app{picker: p, pending: p.reload()}, os.Environ())
 }
 
-func run(ctx context.Context, a *app) (*report.Report, error) {
+func run(ctx context.Context, a *app, environment []string, options ...tea.ProgramOption) (*report.Report, error) {
 	// Bubble Tea restores the terminal on SIGINT and SIGTERM, but not on these.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	options := []tea.ProgramOption{tea.WithContext(ctx), tea.WithFPS(120)}
-	if os.Getenv("NO_COLOR") != "" { // whatever its value, which is more than Bubble Tea honours
+	options = append(options, tea.WithContext(ctx), tea.WithEnvironment(environment), tea.WithFPS(120))
+	if tea.EnvMsg(environment).Getenv("NO_COLOR") != "" { // whatever its value, which is more than Bubble Tea honours
 		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
 	}
 	_, err := tea.NewProgram(a, options...).Run()

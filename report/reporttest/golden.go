@@ -1,6 +1,8 @@
 package reporttest
 
 import (
+	"bytes"
+	"lockspy/report"
 	"os"
 	"path/filepath"
 	"testing"
@@ -22,4 +24,18 @@ func Golden(t testing.TB, name, got string) {
 	if got != string(want) {
 		t.Errorf("%s differs; if that is right, run the test with UPDATE=1\ngot:\n%s\nwant:\n%s", path, got, want)
 	}
+}
+
+// Seeds returns small saved reports for fuzzers to start from.
+func Seeds(t testing.TB) [][]byte {
+	t.Helper()
+	var seeds [][]byte
+	for _, r := range []*report.Report{Rings(2, 2), inferred(), stuck(), Contended(), blind(), potential(), Hostile(), Random(1), Random(2), Random(8)} {
+		var saved bytes.Buffer
+		if err := r.WriteJSON(&saved); err != nil {
+			t.Fatal(err)
+		}
+		seeds = append(seeds, saved.Bytes())
+	}
+	return seeds
 }

@@ -94,6 +94,9 @@ type Order struct {
 	HeldAt  int    `json:"held_at"` // indexes Stacks
 	Wants   string `json:"wants"`
 	WantsAt int    `json:"wants_at"`
+	// Owes is set if the thread does not hold Held, but is waited for through it. It follows
+	// "asks for Wants", as "before it can end" does. The stack of HeldAt is then empty.
+	Owes string `json:"owes,omitempty"`
 }
 
 // Step is one step of a schedule, read as "thread, action, resource".

@@ -20,6 +20,8 @@ type Index struct {
 	causes    map[int]bool
 	namesakes map[string]int    // how many threads bear each name
 	queued    map[int][]*Thread // the readers behind a waiting writer
+	habits    map[int]int       // by TID
+	sites     []int             // by stack
 }
 
 // NewIndex indexes a report, which it does not change.
@@ -56,6 +58,7 @@ func NewIndex(r *Report) *Index {
 	for i := range slices.Backward(x.Findings) {
 		x.addFinding(&x.Findings[i])
 	}
+	x.classify()
 	return x
 }
 

@@ -2,13 +2,14 @@ package report
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 )
 
 const (
 	proseWidth = 79
-	gutter     = "   "
+	gutter     = 3
 )
 
 // page lays out text, and shortens names that are too long for it.
@@ -29,6 +30,9 @@ func clip(text string, size int) string {
 }
 
 func (p *page) text(phrase Phrase) string {
+	if whole := phrase.String(); len(whole) <= p.nameBytes {
+		return whole
+	}
 	var text strings.Builder
 	for _, span := range phrase {
 		text.WriteString(clip(span.Text, p.nameBytes))
@@ -36,8 +40,12 @@ func (p *page) text(phrase Phrase) string {
 	return clip(text.String(), p.sentenceBytes)
 }
 
+func (p *page) pad(n int) { p.WriteString(strings.Repeat(" ", n)) }
+
 func (p *page) print(indent int, text string) {
-	p.WriteString(strings.TrimRight(strings.Repeat(" ", indent)+text, " ") + "\n")
+	p.pad(indent)
+	p.WriteString(text)
+	p.WriteByte('\n')
 }
 
 func (p *page) line(indent int, phrase Phrase) { p.print(indent, p.text(phrase)) }
@@ -60,12 +68,22 @@ func (p *page) paragraph(indent int, label, sentence string) {
 	}
 }
 
+// Width is the number of columns that Plain text takes in a terminal.
+func Width(text string) int {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return ansi.StringWidth(text)
+		}
+	}
+	return len(text)
+}
+
 // Wrap breaks text into lines at spaces alone, so that names and flags stay whole.
 func Wrap(text string, width int) string {
 	var wrapped strings.Builder
 	column := 0
 	for word := range strings.FieldsSeq(text) {
-		size := ansi.StringWidth(word)
+		size := Width(word)
 		switch {
 		case column == 0:
 		case column+1+size > width:
@@ -95,18 +113,19 @@ func (p *page) table(indent int, rows [][]Phrase) {
 				widths = append(widths, 0)
 			}
 			if i < len(texts)-1 {
-				widths[i] = max(widths[i], min(ansi.StringWidth(text), widest))
+				widths[i] = max(widths[i], min(Width(text), widest))
 			}
 		}
 		return texts
 	})
 	for _, row := range cells {
-		line := ""
+		p.pad(indent)
 		for i, text := range row {
-			if text != "" || widths[i] > 0 {
-				line += text + strings.Repeat(" ", max(widths[i]-ansi.StringWidth(text), 0)) + gutter
+			p.WriteString(text)
+			if i < len(row)-1 && widths[i] > 0 {
+				p.pad(max(widths[i]-Width(text), 0) + gutter)
 			}
 		}
-		p.print(indent, line)
+		p.WriteByte('\n')
 	}
 }

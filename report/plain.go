@@ -11,7 +11,11 @@ import (
 // Plain makes a target's text safe for a terminal. Control characters, those that
 // reorder text, and bytes that are not UTF-8 are spelled out as Go would quote them.
 func Plain(text string) string {
-	if !strings.ContainsFunc(text, isUnsafe) {
+	safe := 0
+	for safe < len(text) && ' ' <= text[safe] && text[safe] <= '~' {
+		safe++
+	}
+	if !strings.ContainsFunc(text[safe:], isUnsafe) {
 		return text
 	}
 	var plain strings.Builder

@@ -117,9 +117,9 @@ func (b *browser) panes(width, height int) []line {
 		return d.draw(src, width, height)
 	case width >= wideScreen:
 		left := width * 11 / 20
-		divider := slices.Repeat([]line{say(border, "│")}, height)
-		divider[0] = say(border, "┬")
-		return beside(list(left, height), left, nil, beside(divider, 1, nil, d.draw(src, width-left-1, height)))
+		divider := slices.Repeat([]line{say(border, "│ ")}, height)
+		divider[0] = say(border, "┬─")
+		return beside(list(left, height), left, nil, beside(divider, 2, nil, d.draw(src, width-left-2, height)))
 	case height < 14:
 		return list(width, height)
 	default:

@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
 
 	"lockspy/report"
 )
@@ -66,9 +65,9 @@ func (in *input) press(msg tea.KeyPressMsg) outcome {
 
 // draw shows the end of the text between a prompt and, if there is room, advice.
 func (in *input) draw(prompt, advice string, width int) line {
-	text := tail(in.text, width-ansi.StringWidth(prompt)-3)
+	text := tail(in.text, width-report.Width(prompt)-3)
 	field := slices.Concat(say(accent, " "+prompt+" "), say(report.Prose, text), say(activeTab, " "))
-	if widthOf(field)+ansi.StringWidth(advice)+2 > width {
+	if widthOf(field)+report.Width(advice)+2 > width {
 		return field
 	}
 	return spread(field, say(report.Aside, advice+" "), width)

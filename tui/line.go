@@ -25,7 +25,7 @@ func spaces(n int) line { return repeat(report.Prose, " ", n) }
 func widthOf(l line) int {
 	width := 0
 	for _, span := range l {
-		width += ansi.StringWidth(span.Text)
+		width += report.Width(span.Text)
 	}
 	return width
 }
@@ -37,7 +37,7 @@ func cut(l line, width int) line {
 	}
 	var kept line
 	for _, span := range l {
-		size := ansi.StringWidth(span.Text)
+		size := report.Width(span.Text)
 		if size >= width {
 			if width > 0 {
 				kept = append(kept, report.Span{Role: span.Role, Text: ansi.Truncate(span.Text, width-1, "") + "…"})
@@ -90,7 +90,7 @@ func wrap(l line, width int) []line {
 	for _, span := range l {
 		for word := range strings.SplitAfterSeq(span.Text, " ") {
 			for i, piece := range strings.Split(ansi.Hardwrap(strings.TrimSuffix(word, " "), width, true), "\n") {
-				size := ansi.StringWidth(piece)
+				size := report.Width(piece)
 				if i > 0 || size > 0 && column+size > width {
 					lines, column = append(lines, nil), 0
 				}
@@ -156,7 +156,7 @@ func atMost(lines []line, height int) []line {
 
 // tail shortens text from the left, as suits a path.
 func tail(text string, width int) string {
-	if excess := ansi.StringWidth(text) - width; excess > 0 {
+	if excess := report.Width(text) - width; excess > 0 {
 		return ansi.TruncateLeft(text, excess+1, "…")
 	}
 	return text

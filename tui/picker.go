@@ -152,7 +152,7 @@ func (p *picker) arrange() {
 func (p *picker) cells(process Process) []cell {
 	var hang cell
 	if f := p.hangs[process.PID]; f != nil {
-		hang = cell{full: words(say(alarm, f.Word()), say(report.Prose, report.Tally(*f))), short: say(alarm, f.Word())}
+		hang = cell{full: words(say(alarm, f.Word()), say(report.Prose, report.Tally(*f)))}
 	}
 	return []cell{
 		{full: say(report.Aside, fmt.Sprintf("%7d", process.PID))},

@@ -5,6 +5,8 @@
 // What is left is blocked for good. All of it takes linear time and no recursion.
 package graph
 
+import "sync"
+
 // Node is a node of a Graph. Nodes are numbered from 0 in the order in which they were added.
 type Node int32
 
@@ -41,6 +43,7 @@ func (g *Graph) WaitVaguely(from, to Node) { g.edges = append(g.edges, edge{from
 type Solution struct {
 	graph   *Graph
 	blocked []bool
+	awaited func() adjacency // the blocked nodes that each node waits for
 }
 
 // Solve finds the nodes that can never proceed.
@@ -68,7 +71,9 @@ func (g *Graph) Solve() *Solution {
 			}
 		}
 	}
-	return &Solution{graph: g, blocked: blocked}
+	return &Solution{graph: g, blocked: blocked, awaited: sync.OnceValue(func() adjacency {
+		return g.adjacency(func(e edge) (Node, Node, bool) { return e.from, e.to, blocked[e.to] })
+	})}
 }
 
 // Blocked reports whether a node can never proceed.
@@ -77,8 +82,7 @@ func (s *Solution) Blocked(n Node) bool { return s.blocked[n] }
 // Support returns the given blocked nodes and all the blocked nodes that they wait for,
 // however indirectly or vaguely. If these stay as they are, the given ones stay blocked.
 func (s *Solution) Support(nodes []Node) []Node {
-	awaited := s.graph.adjacency(func(e edge) (Node, Node, bool) { return e.from, e.to, s.blocked[e.to] })
-	seen := make([]bool, len(s.blocked))
+	seen := make(map[Node]bool, len(nodes))
 	var support []Node
 	add := func(more []Node) {
 		for _, n := range more {
@@ -90,7 +94,7 @@ func (s *Solution) Support(nodes []Node) []Node {
 	}
 	add(nodes)
 	for i := 0; i < len(support); i++ {
-		add(awaited.of(support[i]))
+		add(s.awaited().of(support[i]))
 	}
 	return support
 }

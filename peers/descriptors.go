@@ -123,17 +123,24 @@ func (k *Kernel) Sharers(d snapshot.Descriptor, everywhere bool) snapshot.Search
 		return sharersNearby(d)
 	}
 	index := k.descriptors()
-	files := index.byName[d.Target]
+	var key any = d.Target
 	if isPath(d.Target) {
-		files = index.byFile()[fileID{d.Device, d.Inode}]
+		key = fileID{d.Device, d.Inode}
 	}
-	search := snapshot.Search[snapshot.Descriptor]{Found: describeAll(files)}
-	pids := []int{d.PID}
-	for _, f := range files {
-		pids = append(pids, f.pid)
-	}
-	search.Hidden, search.HiddenKin = k.hiddenAmong(index.hidden, pids)
-	return search
+	// Thousands of processes may wait on one pipe.
+	return remember(&k.sharers, key, func() snapshot.Search[snapshot.Descriptor] {
+		files := index.byName[d.Target]
+		if id, isFile := key.(fileID); isFile {
+			files = index.byFile()[id]
+		}
+		search := snapshot.Search[snapshot.Descriptor]{Found: describeAll(files)}
+		pids := []int{d.PID}
+		for _, f := range files {
+			pids = append(pids, f.pid)
+		}
+		search.Hidden, search.HiddenKin = k.hiddenAmong(index.hidden, pids)
+		return search
+	})
 }
 
 func sharersNearby(d snapshot.Descriptor) snapshot.Search[snapshot.Descriptor] {

@@ -18,6 +18,7 @@ type Kernel struct {
 	descriptors func() *descriptorIndex
 	mappers     func() *mapperIndex
 	tcpTables   sync.Map // by network namespace
+	sharers     sync.Map // by a pipe's or socket's name, or by fileID
 }
 
 // New returns a view of the system that has read nothing yet.
@@ -27,6 +28,12 @@ func New() *Kernel {
 		descriptors: sync.OnceValue(indexDescriptors),
 		mappers:     sync.OnceValue(indexMappers),
 	}
+}
+
+// remember computes the value for a key once.
+func remember[T any](known *sync.Map, key any, compute func() T) T {
+	value, _ := known.LoadOrStore(key, sync.OnceValue(compute))
+	return value.(func() T)()
 }
 
 // Task implements snapshot.Kernel.

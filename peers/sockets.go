@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -102,8 +101,7 @@ type tcpSocket struct {
 }
 
 func (k *Kernel) tcpTable(pid int) *tcpTable {
-	table, _ := k.tcpTables.LoadOrStore(namespace(procfs.Path(pid, "ns/net")), sync.OnceValue(func() *tcpTable { return readTCP(pid) }))
-	return table.(func() *tcpTable)()
+	return remember(&k.tcpTables, namespace(procfs.Path(pid, "ns/net")), func() *tcpTable { return readTCP(pid) })
 }
 
 func readTCP(pid int) *tcpTable {

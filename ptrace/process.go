@@ -43,6 +43,7 @@ func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (*snapshot.
 	}
 	t.mappings = p.Mappings
 	t.readAllThreads(ctx, p, tids, copyStacks)
+	p.Incomplete = p.Incomplete || p.Mappings == nil
 	if len(p.Threads) == 0 && ctx.Err() == nil {
 		h.Release(p)
 		return nil, explain(id, unix.ESRCH)

@@ -27,7 +27,8 @@ func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids [
 		p.Threads = append(p.Threads, threads...)
 		slices.SortFunc(p.Threads, func(a, b *snapshot.Thread) int { return a.TID - b.TID })
 		if !complete {
-			break
+			p.Incomplete = true
+			return
 		}
 		// Counting is far cheaper than listing. A finding that rests on the list has it checked again.
 		if status, err := t.self.Status("status"); err != nil || status.Threads == len(p.Threads) {
@@ -37,7 +38,6 @@ func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids [
 			return
 		}
 	}
-	p.Incomplete = true
 }
 
 // unlisted returns the TIDs of the live threads that p lacks.

@@ -40,6 +40,9 @@ type Mapping struct {
 	Deleted                        bool // the file has since been removed or replaced
 }
 
+// IsAnonymous reports whether a shared mapping has no name, so that only fork can pass it on.
+func (m *Mapping) IsAnonymous() bool { return m.Path == "/dev/zero" }
+
 // Mappings are ordered by address and do not overlap.
 type Mappings []Mapping
 

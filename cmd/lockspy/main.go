@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v3"
+
+	"lockspy/report"
 )
 
 // version is set by the linker in a release build.
@@ -32,7 +34,7 @@ func main() {
 	}
 	status := exitFailed
 	if !errors.As(err, &status) {
-		fmt.Fprintln(os.Stderr, "lockspy:", err)
+		fmt.Fprintln(os.Stderr, "lockspy:", report.Plain(err.Error()))
 	}
 	os.Exit(int(status))
 }
@@ -42,13 +44,29 @@ func rootCommand() *cli.Command {
 		Name:    "lockspy",
 		Usage:   "tell why a process hangs: who waits for which lock, who holds it, and where",
 		Version: version,
+		Description: `Examples:
+
+   lockspy demo                 see it work
+   lockspy attach 4121          browse a hung process
+   lockspy snapshot 4121        print a report; exit 1 if it is hung
+   lockspy snapshot core.4121   the same from a core file
+   lockspy scan                 find every hung process
+   lockspy run -- make check    catch hangs, and deadlocks that could happen`,
+		Action: func(_ context.Context, command *cli.Command) error {
+			if word := command.Args().First(); word != "" {
+				return fmt.Errorf("%q is not a command; try 'lockspy snapshot %s', or see 'lockspy --help'", word, word)
+			}
+			return cli.ShowRootCommandHelp(command)
+		},
 		Commands: []*cli.Command{
-			// One command a line, each from its own file.
+			snapshotCommand(),
+			demoCommand(),
 		},
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // main picks the status
 	}
 	for _, command := range append(root.Commands, root) {
 		command.OnUsageError = usageError
+		command.DisableSliceFlagSeparator = true // a path may have a comma
 	}
 	return root
 }

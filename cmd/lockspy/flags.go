@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"lockspy/diagnose"
+	"lockspy/objfile"
+)
+
+// The flags that commands have in common. Each command gets its own, for a flag holds its value.
+
+func formatFlag(more ...string) cli.Flag {
+	formats := append([]string{"text", "json", "dot"}, more...)
+	return &cli.StringFlag{
+		Name: "format", Aliases: []string{"f"}, Value: "text", Usage: "write the report as `FORMAT`: " + strings.Join(formats, ", "),
+		Validator: func(format string) error {
+			if !slices.Contains(formats, strings.ToLower(format)) {
+				return fmt.Errorf("it must be one of %s", strings.Join(formats, ", "))
+			}
+			return nil
+		},
+	}
+}
+
+func outputFlag() cli.Flag {
+	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the report to `FILE`, not to stdout", TakesFile: true}
+}
+
+func allFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "all", Aliases: []string{"a"}, Usage: "show every thread's stack in a text report"}
+}
+
+func provenFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "proven", Usage: "exit 1 only for a proven finding, not for a likely one"}
+}
+
+func treeFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "tree", Usage: "look at all descendants too"}
+}
+
+func noStopFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "no-stop", Usage: "never stop a thread; one that computes then has no stack"}
+}
+
+func timeoutFlag() cli.Flag {
+	return durationFlag("timeout", 10*time.Second, "give a partial report after `DURATION`")
+}
+
+func debugDirFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "debug-dir", Usage: "look for debug files and unstripped binaries in `DIR`; may be repeated", TakesFile: true}
+}
+
+// reportFlags say how a report is written and judged.
+func reportFlags() []cli.Flag { return []cli.Flag{formatFlag(), outputFlag(), allFlag(), provenFlag()} }
+
+// lookFlags say how live processes are read.
+func lookFlags() []cli.Flag {
+	return []cli.Flag{treeFlag(), noStopFlag(), timeoutFlag(), debugDirFlag()}
+}
+
+// durationFlag takes a positive duration. A bare number is seconds, as timeout(1) and sleep(1) have it.
+// Read it with Command.Duration.
+func durationFlag(name string, value time.Duration, usage string) cli.Flag {
+	return &cli.FlagBase[time.Duration, cli.NoConfig, duration]{Name: name, Value: value, Usage: usage, HideDefault: value == 0}
+}
+
+type duration struct{ value *time.Duration }
+
+func (duration) Create(value time.Duration, into *time.Duration, _ cli.NoConfig) cli.Value {
+	*into = value
+	return duration{into}
+}
+
+func (duration) ToString(value time.Duration) string { return value.String() }
+func (d duration) String() string                    { return d.value.String() }
+func (d duration) Get() any                          { return *d.value }
+
+func (d duration) Set(text string) error {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	value, err := time.ParseDuration(text)
+	if err != nil || value <= 0 {
+		return errors.New("it must be a positive duration, such as 500ms, 30s or 10m")
+	}
+	*d.value = value
+	return nil
+}
+
+// withTimeout applies --timeout.
+func withTimeout(ctx context.Context, command *cli.Command) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, command.Duration("timeout"))
+}
+
+// lookOptions applies --tree and --debug-dir.
+func lookOptions(command *cli.Command) diagnose.Options {
+	return diagnose.Options{Tree: command.Bool("tree"), Files: objfile.NewStore(objfile.Options{DebugDirs: command.StringSlice("debug-dir")})}
+}
+
+// parsePIDs reads IDs as ps, pgrep and pidof print them, and reports whether all the arguments are such.
+func parsePIDs(args []string) (pids []int, ok bool) {
+	for _, arg := range args {
+		ids := strings.FieldsFunc(arg, func(r rune) bool { return strings.ContainsRune(", \t\r\n", r) })
+		for _, id := range ids {
+			pid, err := strconv.ParseUint(id, 10, 31)
+			if err != nil {
+				return nil, false
+			}
+			pids = append(pids, int(pid))
+		}
+		if len(ids) == 0 {
+			return nil, false
+		}
+	}
+	return pids, true
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"lockspy/report"
+)
+
+// deliver writes a report as the flags ask, and returns the exit status that it means.
+func deliver(command *cli.Command, r *report.Report) error {
+	if err := writeReport(command, r, os.Stdout); err != nil {
+		return err
+	}
+	return statusOf(command, r)
+}
+
+// writeReport applies --format, --all and --output, without which it writes to fallback.
+func writeReport(command *cli.Command, r *report.Report, fallback io.Writer) error {
+	path := command.String("output")
+	if path == "" || path == "-" {
+		return writeAs(command, r, fallback)
+	}
+	// A report shows where things lie in the target's memory, so it is private.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err == nil {
+		err = errors.Join(writeAs(command, r, file), file.Close())
+	}
+	if err != nil {
+		// The hang may be gone by a second look.
+		_ = writeAs(command, r, fallback)
+		return fmt.Errorf("the report was printed, because it could not be saved: %w; choose another --output", err)
+	}
+	return nil
+}
+
+func writeAs(command *cli.Command, r *report.Report, w io.Writer) error {
+	switch strings.ToLower(command.String("format")) {
+	case "json":
+		return r.WriteJSON(w)
+	case "dot":
+		return r.WriteDOT(w)
+	default:
+		return r.WriteText(w, command.Bool("all"))
+	}
+}
+
+// statusOf returns the exit status that a report means, under --proven if that is set.
+func statusOf(command *cli.Command, r *report.Report) error {
+	counts := func(f report.Finding) bool { return f.Certainty == report.Proven || !command.Bool("proven") }
+	switch {
+	case slices.ContainsFunc(r.Findings, counts):
+		return exitHung
+	case r.TimedOut:
+		return errors.New("ran out of time, so the report is partial; raise --timeout")
+	default:
+		return nil
+	}
+}

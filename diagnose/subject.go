@@ -1,0 +1,123 @@
+package diagnose
+
+import (
+	"slices"
+
+	"lockspy/internal/parallel"
+	"lockspy/mutexstate"
+	"lockspy/snapshot"
+)
+
+// subject is a process that is being looked at.
+type subject struct {
+	*mutexstate.Target
+	// asked is set unless only a wait led to it.
+	asked  bool
+	effort mutexstate.Effort
+	waits  map[int]*mutexstate.Wait // by TID
+	// unsettled are the threads that would not keep still, and so count as able to proceed.
+	unsettled map[int]bool
+}
+
+func (l *look) newSubject(p *snapshot.Process, effort mutexstate.Effort) *subject {
+	s := &subject{Target: mutexstate.NewTarget(p, l.options.Files), effort: effort, unsettled: map[int]bool{}}
+	s.Recorded = l.options.Holders
+	return s
+}
+
+func (l *look) add(s *subject, asked bool) *subject {
+	s.asked = asked
+	l.subjects = append(l.subjects, s)
+	l.byPID[s.PID] = s
+	return s
+}
+
+// read decodes a subject's waits, and asks for more registers where they would tell more.
+// Without everyStack, stacks matter only as far as a wait does.
+func (l *look) read(s *subject, everyStack bool) {
+	if everyStack {
+		s.unwindAll()
+	}
+	s.decode(l.kernel)
+	tried := map[int]bool{}
+	// A first round can reveal a spinlock, whose holder then has to be inferred.
+	for round := 0; round < 2 && l.host != nil; round++ {
+		inferring := slices.ContainsFunc(s.Threads, func(t *snapshot.Thread) bool {
+			wait := s.waits[t.TID]
+			return wait != nil && wait.Ownerless && !wait.Timed && (wait.Restless || l.host.Recheck(s.Process, t) == t)
+		})
+		var wanted []*snapshot.Thread
+		for _, t := range s.Threads {
+			if _, complete := t.Regs.Get(s.Arch.CalleeSaved[0]); !complete && !tried[t.TID] && (inferring || s.lacksRegisters(t, everyStack)) {
+				tried[t.TID] = true
+				wanted = append(wanted, t)
+			}
+		}
+		if len(wanted) == 0 {
+			return
+		}
+		learned := l.host.Complete(l.patient(), s.Process, wanted)
+		if len(learned) == 0 {
+			return
+		}
+		s.update(learned, nil)
+		s.decode(l.kernel)
+	}
+}
+
+func (s *subject) unwindAll() {
+	parallel.For(len(s.Threads), 32, func(i int) { s.Stack(s.Threads[i]) })
+}
+
+func (s *subject) lacksRegisters(t *snapshot.Thread, forStack bool) bool {
+	if wait := s.waits[t.TID]; wait != nil && (wait.Guessed || wait.WantsRegisters) || t.State == snapshot.Stopped && t.Call == nil {
+		return true
+	}
+	return forStack && (t.State == snapshot.Running || s.Stack(t).NeedsRegisters)
+}
+
+func (s *subject) decode(kernel snapshot.Kernel) {
+	waits := mutexstate.NewDecoder(s.Target, kernel, s.effort).Waits()
+	s.waits = make(map[int]*mutexstate.Wait, len(waits))
+	for i, wait := range waits {
+		if wait != nil {
+			s.waits[s.Threads[i].TID] = wait
+		}
+	}
+}
+
+// update puts in threads that were read anew, and takes out those that have exited.
+// It leaves the old list as it is, for a partial report may be reading it.
+func (s *subject) update(fresh []*snapshot.Thread, exited map[int]bool) {
+	if len(fresh) == 0 && len(exited) == 0 {
+		return
+	}
+	threads := slices.Clone(s.Threads)
+	for _, t := range fresh {
+		if i, found := s.ThreadIndex(t.TID); found {
+			threads[i] = t
+		} else {
+			threads = append(threads, t)
+		}
+	}
+	slices.SortFunc(threads, func(a, b *snapshot.Thread) int { return a.TID - b.TID })
+	s.Threads = slices.DeleteFunc(threads, func(t *snapshot.Thread) bool { return exited[t.TID] })
+}
+
+// screen reads one process of a survey. It returns nil if every thread can
+// proceed, whatever the other processes are doing.
+func (l *look) screen(pid int) (*subject, error) {
+	p, err := l.host.Process(l.patient(), pid, false)
+	if err != nil {
+		return nil, err
+	}
+	s := l.newSubject(p, mutexstate.Thorough)
+	l.read(s, false)
+	if len(s.waits) > 0 {
+		if w := buildWaitGraph([]*subject{s}, nil); w.anyBlocked(w.graph.Solve()) {
+			return s, nil
+		}
+	}
+	l.host.Release(p)
+	return nil, nil
+}

@@ -1,0 +1,72 @@
+package mutexstate
+
+import (
+	"golang.org/x/sys/unix"
+
+	"lockspy/snapshot"
+)
+
+// endedByAnyone completes a wait that points at no one thread.
+func (w *waiter) endedByAnyone(wait *Wait) *Wait {
+	need := Need{Anyone: true}
+	switch m := w.sharedMapping(); {
+	case m == nil:
+	case w.kernel == nil || !m.IsAnonymous():
+		need.Open = true // memory with a name can be opened by a process that has yet to start
+	case w.effort == Quick:
+		wait.Partial = true
+	default:
+		mappers := w.kernel.Mappers(m)
+		for _, pid := range mappers.Found {
+			need.Holders = append(need.Holders, Holder{PID: pid, Vague: true})
+		}
+		need.Open, wait.Doubt = mappers.HiddenKin, hiddenDoubt(mappers.Hidden)
+	}
+	wait.Needs = []Need{need}
+	return wait
+}
+
+// awaitingSignal completes a wait for a wake-up, which a signal handler can give too.
+func (w *waiter) awaitingSignal(wait *Wait) *Wait {
+	if w.suspended() {
+		if word, ok := snapshot.Uint32(w.Memory, w.addr); !ok || word != w.val {
+			return wait
+		}
+	}
+	if w.catchesSignals() {
+		return wait
+	}
+	if w.Dumped {
+		wait.Doubt = "A core file does not record signal handlers, and one could have ended the wait."
+	}
+	return w.endedByAnyone(wait)
+}
+
+func signalBit(signal unix.Signal) uint64 { return 1 << (signal - 1) }
+
+// catchesSignals reports whether the program has a handler that could bring it work.
+// Handlers for crashes, and those that libc or a runtime installs for itself, could not.
+func (t *Target) catchesSignals() bool {
+	const firstOfLibc = 32
+	caught := t.Caught
+	for _, own := range []unix.Signal{
+		unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSYS,
+		unix.SIGPIPE, unix.SIGXFSZ, firstOfLibc, firstOfLibc + 1,
+	} {
+		caught &^= signalBit(own)
+	}
+	if t.libc().flavour == musl {
+		caught &^= signalBit(firstOfLibc + 2)
+	}
+	return caught != 0 && (caught != signalBit(unix.SIGINT) || !t.isPython())
+}
+
+// catchesAlarm reports whether a blocking call may have been given a time limit with alarm(2).
+func (t *Target) catchesAlarm() bool { return t.Caught&signalBit(unix.SIGALRM) != 0 }
+
+func hiddenDoubt(hidden int) string {
+	if hidden == 0 {
+		return ""
+	}
+	return "Other users' processes could not be read, and one of them might end the wait; run lockspy as root to be sure."
+}

@@ -1,0 +1,69 @@
+package mutexstate
+
+import (
+	"fmt"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/report"
+	"lockspy/snapshot"
+)
+
+// childWait recognises wait4 and waitid. Any thread of an awaited child can end it, by exiting.
+func childWait(w *waiter) *Wait {
+	args := w.thread.Call.Args
+	var awaited int32 // as the process knows it; 0 or less for any child, or any of a group
+	var options uint64
+	switch w.thread.Call.Name {
+	case "wait4":
+		awaited, options = int32(args[0]), args[2]
+	case "waitid":
+		if options = args[3]; args[0] == unix.P_PID {
+			awaited = int32(args[1])
+		}
+	default:
+		return nil
+	}
+	wait := &Wait{Timed: w.catchesAlarm(), Resource: &Resource{
+		Key:  Key{Kind: report.Child, PID: w.PID, Address: uint64(max(awaited, 0))},
+		Kind: report.Child, Name: "any child", Doubt: w.handlerDoubt(),
+	}}
+	// A debugger also waits for processes that are not its children.
+	need := Need{Open: options&unix.WALL != 0}
+	for _, child := range w.awaitedChildren(int(awaited)) {
+		need.Holders = append(need.Holders, Holder{PID: child.PID, Source: fmt.Sprintf("process %d is a child of %d", child.PID, w.PID)})
+	}
+	if awaited > 0 && len(need.Holders) == 1 {
+		wait.Name = fmt.Sprintf("child %d", need.Holders[0].PID)
+	} else if len(w.Threads) > 1 {
+		need.Anyone = true // another thread can start a child that then ends
+	}
+	if len(need.Holders) > 0 {
+		wait.Needs = []Need{need}
+	}
+	return wait
+}
+
+func (w *waiter) awaitedChildren(awaited int) []snapshot.Task {
+	if awaited <= 0 {
+		return w.kernel.Children(w.PID)
+	}
+	own, _ := w.kernel.Task(w.thread.TID)
+	level := len(own.IDs) - 1
+	isOther := func(child snapshot.Task) bool {
+		return level < 0 || len(child.IDs) <= level || child.IDs[level] != awaited || child.ParentPID != w.PID
+	}
+	if child, ok := w.kernel.Task(awaited); ok && !isOther(child) {
+		return []snapshot.Task{child}
+	}
+	return slices.DeleteFunc(w.kernel.Children(w.PID), isOther)
+}
+
+// handlerDoubt is the doubt about a call that a signal handler could end.
+func (w *waiter) handlerDoubt() string {
+	if !w.catchesSignals() {
+		return ""
+	}
+	return fmt.Sprintf("Process %d has signal handlers, and a signal could end its wait.", w.PID)
+}

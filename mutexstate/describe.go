@@ -1,0 +1,125 @@
+package mutexstate
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"lockspy/report"
+	"lockspy/snapshot"
+)
+
+// Doing describes a thread that has no Wait, to follow its name.
+func (t *Target) Doing(thread *snapshot.Thread) string {
+	call := "a page fault"
+	if thread.Call != nil {
+		if call = thread.Call.Name; call == "" {
+			call = fmt.Sprintf("system call %d", thread.Call.Number)
+		}
+	}
+	switch {
+	case thread.State == snapshot.Running:
+		return "runs"
+	case thread.State == snapshot.Stopped:
+		return "is stopped"
+	case t.Frozen:
+		return "is frozen"
+	case thread.Regs.PC == 0:
+		return "could not be read"
+	case thread.State == snapshot.Uninterruptible:
+		return "is stuck in the kernel, in " + call
+	}
+	switch call {
+	case "nanosleep", "clock_nanosleep":
+		return "sleeps"
+	case "restart_syscall":
+		return "sleeps or polls"
+	case "pause", "rt_sigsuspend", "rt_sigtimedwait":
+		return "waits for a signal"
+	case "epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll", "select", "pselect6", "io_uring_enter":
+		return "waits for events in " + call
+	case "accept", "accept4":
+		return "waits for a connection"
+	case "futex":
+		if t.originOf(thread.Regs.PC) == goRuntime {
+			return "is idle in Go's runtime"
+		}
+	}
+	return "is in " + call
+}
+
+// NameOf names a resource by its variable, or else says where it lives. It may read debug info.
+func (t *Target) NameOf(r *Resource) string {
+	if r.Name != "" {
+		return r.Name
+	}
+	if name := t.Space.Variable(r.Address, r.Size); name != "" {
+		return name
+	}
+	return t.PlaceOf(r)
+}
+
+// PlaceOf is NameOf without symbols.
+func (t *Target) PlaceOf(r *Resource) string {
+	if r.Name != "" {
+		return r.Name
+	}
+	if module := t.Space.Module(r.Address); module != nil {
+		return fmt.Sprintf("%s %s+%#x", r.Kind, path.Base(module.Path), r.Address-module.Bias)
+	}
+	m := t.Mappings.At(r.Address)
+	if m == nil {
+		return fmt.Sprintf("%s %#x", r.Kind, r.Address)
+	}
+	if m.Shared && m.IsAnonymous() {
+		return fmt.Sprintf("shared %s %#x", r.Kind, r.Address)
+	}
+	if strings.HasPrefix(m.Path, "/") {
+		return fmt.Sprintf("%s %s+%#x", r.Kind, m.Path, r.Address-m.Start+m.Offset)
+	}
+	if owner := t.stackOwners()[m]; owner != nil && r.Address >= t.stackPointer(owner) {
+		return fmt.Sprintf("%s %#x on %s's stack", r.Kind, r.Address, owner.Name)
+	}
+	return fmt.Sprintf("heap %s %#x", r.Kind, r.Address)
+}
+
+// findStackOwners maps each stack to its thread. Where threads share a mapping, none is named.
+func (t *Target) findStackOwners() map[*snapshot.Mapping]*snapshot.Thread {
+	owners := make(map[*snapshot.Mapping]*snapshot.Thread, len(t.Threads))
+	for _, thread := range t.Threads {
+		m := t.Mappings.At(t.stackPointer(thread))
+		if _, taken := owners[m]; taken {
+			thread = nil
+		}
+		owners[m] = thread
+	}
+	return owners
+}
+
+// BlindSpots returns sentences on the waits of the process's runtime that lockspy cannot see.
+func (t *Target) BlindSpots(waits []*Wait) (notes []string) {
+	waitsFor := func(kind report.Kind) bool {
+		return slices.ContainsFunc(waits, func(w *Wait) bool { return w != nil && w.Kind == kind })
+	}
+	if program := t.program(); program != nil && program.IsGo() {
+		notes = append(notes, "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen; dlv shows them")
+	}
+	if t.module("libjvm.so") != nil {
+		notes = append(notes, "Java's synchronized monitors are followed, but java.util.concurrent locks and Java frames cannot be seen; jstack shows them")
+	}
+	if (waitsFor(report.Semaphore) || waitsFor(report.GIL)) && t.isPython() {
+		notes = append(notes, "Python's locks record no holder, and Python frames and asyncio tasks cannot be seen; py-spy dump shows them")
+	}
+	if slices.ContainsFunc(t.Threads, func(thread *snapshot.Thread) bool { return strings.HasPrefix(thread.Name, "tokio-") }) {
+		notes = append(notes, "the waits of Rust's async tasks cannot be seen; tokio-console shows them")
+	}
+	if t.Dumped && slices.ContainsFunc(t.Threads, waitsOutside) {
+		notes = append(notes, "a core file cannot tell who is at the other end of a pipe, socket, file lock or child wait")
+	}
+	return notes
+}
+
+func waitsOutside(t *snapshot.Thread) bool {
+	return t.Call != nil && slices.Contains([]string{"flock", "fcntl", "wait4", "waitid", "read", "write", "recvfrom", "sendto"}, t.Call.Name)
+}

@@ -1,0 +1,117 @@
+package mutexstate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/report"
+	"lockspy/snapshot"
+)
+
+// fileLock recognises flock, and POSIX and open-file-description record locks.
+func fileLock(w *waiter) *Wait {
+	call := w.thread.Call
+	if call.Name != "flock" && (call.Name != "fcntl" || call.Args[1] != unix.F_SETLKW && call.Args[1] != unix.F_OFD_SETLKW) {
+		return nil
+	}
+	file, ok := w.descriptor()
+	if !ok {
+		return nil
+	}
+	wanted, ok := w.wantedLock(file)
+	if !ok {
+		return nil
+	}
+	wait := &Wait{Timed: w.catchesAlarm(), Mode: mode(wanted.Write), Resource: &Resource{
+		Key:  Key{Kind: report.FileLock, Object: fmt.Sprint(file.Device, file.Inode, wanted)},
+		Kind: report.FileLock, Name: file.Target, Detail: describeLock(wanted),
+	}}
+	// Every conflicting lock must go, and any process that shares its descriptor can release it.
+	sharers := w.kernel.Sharers(file, true)
+	needOf := map[snapshot.FileLock]int{}
+	for _, other := range sharers.Found {
+		for _, held := range other.Locks {
+			if !conflicts(wanted, held) {
+				continue
+			}
+			if ownsAlready(w.PID, file, wanted, other.PID, held) {
+				wait.Key.PID = w.PID // for the same request, another process has another holder
+				continue
+			}
+			if _, known := needOf[held]; !known {
+				needOf[held] = len(wait.Needs)
+				wait.Needs = append(wait.Needs, Need{Open: sharers.HiddenKin && held.Class != snapshot.POSIX})
+			}
+			need := &wait.Needs[needOf[held]]
+			need.Holders = append(need.Holders, Holder{PID: other.PID, Source: fmt.Sprintf("/proc/%d/fdinfo/%d lists the lock", other.PID, other.FD)})
+		}
+	}
+	if wanted.Class != snapshot.POSIX {
+		wait.Doubt = hiddenDoubt(sharers.Hidden)
+	}
+	return wait
+}
+
+// descriptor returns the open file that is the call's first argument.
+func (w *waiter) descriptor() (snapshot.Descriptor, bool) {
+	return w.kernel.Descriptor(w.PID, w.thread.TID, int(int32(w.thread.Call.Args[0])))
+}
+
+func (w *waiter) wantedLock(file snapshot.Descriptor) (lock snapshot.FileLock, ok bool) {
+	call := w.thread.Call
+	if call.Name == "flock" {
+		return snapshot.FileLock{Class: snapshot.Flock, Write: call.Args[1]&unix.LOCK_EX != 0, End: math.MaxInt64}, true
+	}
+	b := w.read(call.Args[2], 24) // struct flock: type and whence in 16 bits each, start, length
+	if b == nil {
+		return lock, false
+	}
+	lock = snapshot.FileLock{Class: snapshot.POSIX, Write: b[0] == unix.F_WRLCK, Start: int64(b.u64(8)), End: math.MaxInt64}
+	if call.Args[1] == unix.F_OFD_SETLKW {
+		lock.Class = snapshot.OFD
+	}
+	lock.Start += map[byte]int64{unix.SEEK_CUR: file.Position, unix.SEEK_END: file.Size}[b[2]]
+	if length := int64(b.u64(16)); length > 0 {
+		lock.End = lock.Start + length - 1
+	} else if length < 0 {
+		lock.Start, lock.End = lock.Start+length, lock.Start-1
+	}
+	return lock, true
+}
+
+func conflicts(wanted, held snapshot.FileLock) bool {
+	isRecordLock := func(l snapshot.FileLock) bool { return l.Class == snapshot.POSIX || l.Class == snapshot.OFD }
+	sameFamily := wanted.Class == held.Class || isRecordLock(wanted) && isRecordLock(held)
+	return sameFamily && (wanted.Write || held.Write) && wanted.Start <= held.End && held.Start <= wanted.End
+}
+
+// ownsAlready reports whether a held lock is the waiter's own, which would merely be converted. A
+// POSIX lock belongs to a process. The others belong to an open file, which processes can share.
+func ownsAlready(pid int, file snapshot.Descriptor, wanted snapshot.FileLock, holderPID int, held snapshot.FileLock) bool {
+	if wanted.Class == snapshot.POSIX {
+		return held.Class == snapshot.POSIX && holderPID == pid
+	}
+	return held.Class == wanted.Class && slices.Contains(file.Locks, held) && (held.Write || holderPID == pid)
+}
+
+func describeLock(lock snapshot.FileLock) string {
+	class := map[snapshot.LockClass]string{snapshot.Flock: "flock", snapshot.POSIX: "POSIX lock", snapshot.OFD: "OFD lock"}[lock.Class]
+	switch {
+	case lock.End != math.MaxInt64:
+		return fmt.Sprintf("%s on bytes %d to %d", class, lock.Start, lock.End)
+	case lock.Start != 0:
+		return fmt.Sprintf("%s from byte %d", class, lock.Start)
+	default:
+		return class
+	}
+}
+
+func mode(write bool) string {
+	if write {
+		return "write"
+	}
+	return "read"
+}

@@ -1,0 +1,96 @@
+package mutexstate
+
+import (
+	"slices"
+
+	"lockspy/internal/parallel"
+	"lockspy/snapshot"
+)
+
+// inferHolders names the possible holders of the locks that record none.
+//
+// A holder usually keeps the lock's address, to unlock it. But so do threads that hold nothing,
+// and some holders keep nothing. So it takes strong signs to blame a blocked thread, while
+// weaker ones in a thread that can proceed are enough to clear the wait.
+func (d *Decoder) inferHolders(waits []*Wait) {
+	var locks []*Resource
+	listed := map[*Resource]bool{}
+	for _, wait := range waits {
+		if wait != nil && wait.Ownerless && !listed[wait.Resource] && !d.recall(wait.Resource) {
+			listed[wait.Resource] = true
+			locks = append(locks, wait.Resource)
+		}
+	}
+	if len(locks) == 0 {
+		return
+	}
+	addresses := make([]uint64, len(locks))
+	for i, lock := range locks {
+		addresses[i] = lock.Address
+	}
+	slices.Sort(addresses)
+	found := make([]map[uint64]signs, len(waits))
+	parallel.For(len(waits), 16, func(i int) { found[i] = d.signsOfHolding(d.Threads[i], waits[i], addresses) })
+
+	suspects := map[uint64][]suspect{}
+	unread := d.Incomplete
+	for i, t := range d.Threads {
+		unread = unread || t.Regs.PC == 0
+		for addr, signs := range found[i] {
+			suspects[addr] = append(suspects[addr], suspect{t, waits[i], signs})
+		}
+	}
+	for _, lock := range locks {
+		if need := d.weigh(suspects[lock.Address]); len(need.Holders) > 0 {
+			need.Open = need.Open || unread // a thread whose registers are unknown may hold it
+			lock.Needs = []Need{need}
+		}
+	}
+}
+
+// recall takes a lock's holders from the recording, if there is one that knows them.
+func (d *Decoder) recall(lock *Resource) bool {
+	if d.Recorded == nil {
+		return false
+	}
+	tids, known := d.Recorded(d.PID, lock.Address)
+	if !known || len(tids) == 0 || slices.ContainsFunc(tids, func(tid int) bool { return d.byInner[tid] == nil }) {
+		return false
+	}
+	lock.Needs = nil
+	for _, tid := range tids {
+		lock.Needs = append(lock.Needs, heldBy(Holder{PID: d.PID, TID: d.byInner[tid].TID, Source: "the recording"})...)
+	}
+	return true
+}
+
+// suspect is a thread with some sign of holding a lock.
+type suspect struct {
+	thread *snapshot.Thread
+	wait   *Wait
+	signs  signs
+}
+
+// weigh turns the suspects into a need that any of them can meet.
+func (d *Decoder) weigh(suspects []suspect) (need Need) {
+	waitsForLock := func(s suspect) bool { return s.wait != nil && !s.wait.Timed && s.wait.Kind.IsLock() }
+	blamed := func(s suspect) bool { return waitsForLock(s) && s.signs&(keepsAddress|isBetweenUses|reenters) != 0 }
+	// A thread that joins the waiter has often merely handed it the lock, so it is
+	// blamed only if nobody else is, and then the faintest sign elsewhere clears the wait.
+	anyBlamed := slices.ContainsFunc(suspects, blamed)
+	for _, s := range suspects {
+		holder := Holder{PID: d.PID, TID: s.thread.TID, Inferred: true, Source: s.signs.String()}
+		joinsOrIdles := s.wait != nil && !s.wait.Timed && !s.wait.Kind.IsLock()
+		switch {
+		case blamed(s), s.signs&keepsAddress != 0 && (!anyBlamed || !joinsOrIdles):
+		case s.signs&(keepsAddress|namesAround) != 0 || !anyBlamed && s.signs&isNear != 0:
+			holder.Vague = joinsOrIdles || waitsForLock(s) || s.signs&namesAround == 0
+		default:
+			continue
+		}
+		need.Holders = append(need.Holders, holder)
+	}
+	// Without anyone to blame, the holder is unknown and may be any thread.
+	need.Anyone = !slices.ContainsFunc(need.Holders, func(h Holder) bool { return !h.Vague })
+	return need
+}

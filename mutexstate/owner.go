@@ -1,0 +1,126 @@
+package mutexstate
+
+import (
+	"fmt"
+	"slices"
+
+	"lockspy/snapshot"
+)
+
+// ownedBy completes a wait for a lock that records its holder's TID, in the named field at addr.
+// That TID belongs to the PID namespace of the process that wrote it.
+func (w *waiter) ownedBy(wait *Wait, innerTID uint32, field string, addr uint64) *Wait {
+	inner := int(innerTID)
+	source := fmt.Sprintf("%s at %#x = %d", field, addr, inner)
+	local := w.byInner[inner]
+	switch shared := w.sharedMapping(); {
+	case shared != nil && w.kernel != nil:
+		w.findSharedOwner(wait, shared, inner, source)
+	case local != nil:
+		wait.Needs = heldBy(Holder{PID: w.PID, TID: local.TID, Source: source})
+	case shared != nil || w.Incomplete || w.hasJustStarted(inner):
+		wait.Needs = []Need{{Open: true}}
+		wait.Detail = joinDetails(wait.Detail, fmt.Sprintf("held by thread %d, which was not read", inner))
+	case w.Forked:
+		w.findOwnerBeforeFork(wait, inner, source)
+	default:
+		wait.Needs = heldBy(Holder{TID: inner, Gone: true, Source: source})
+	}
+	return wait
+}
+
+// hasJustStarted reports whether an unlisted thread exists after all. An exited leader does not count.
+func (w *waiter) hasJustStarted(tid int) bool {
+	if w.kernel == nil || tid == w.PID || w.thread.TID != w.thread.InnerTID {
+		return false
+	}
+	task, exists := w.kernel.Task(tid)
+	return exists && task.PID == w.PID
+}
+
+// findOwnerBeforeFork handles an owner that is no thread of a forked process. The fork
+// copied the lock as it was, and of the parent's threads only the one that forked lives on.
+func (w *waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
+	survivor := w.Thread(w.PID)
+	gone := Holder{TID: inner, Gone: true, Source: source}
+	var parents []snapshot.Task
+	if w.kernel != nil {
+		parents = w.kernel.Threads(w.ParentPID)
+	}
+	i := slices.IndexFunc(parents, func(t snapshot.Task) bool { return t.IDs[len(t.IDs)-1] == inner })
+	if i >= 0 {
+		gone.TID, gone.Name = parents[i].TID, fmt.Sprintf("%s of parent process %d", parents[i].Name, w.ParentPID)
+	}
+	if survivor == nil || w.waitsHere(survivor) || i >= 0 && w.onOtherStack(parents[i].SP, survivor) {
+		wait.Needs = heldBy(gone)
+		if i >= 0 || survivor != nil && inner < survivor.InnerTID {
+			wait.Cause = "The lock was held when this process was forked, and the thread that held it exists only in the parent."
+			wait.Cure = "Take the lock around fork with pthread_atfork, or call exec before using it."
+		}
+		return
+	}
+	wait.Needs = heldBy(Holder{PID: w.PID, TID: survivor.TID, Inferred: true, Source: source + ", which this thread may have been before the fork"})
+}
+
+// waitsHere reports whether a thread waits on the same futex word as this one.
+func (w *waiter) waitsHere(t *snapshot.Thread) bool {
+	other := waiter{Decoder: w.Decoder, thread: t}
+	return t.TID == w.thread.TID || t.Call != nil && other.readFutexCall() && other.addr == w.addr
+}
+
+// onOtherStack reports whether sp, of a thread in the parent, is surely not on the stack that
+// the survivor took over. A fork keeps every address, and each stack is a mapping of its own.
+func (w *waiter) onOtherStack(sp uint64, survivor *snapshot.Thread) bool {
+	theirs, own := w.Mappings.At(sp), w.Mappings.At(w.stackPointer(survivor))
+	return theirs != nil && own != nil && theirs != own
+}
+
+// findSharedOwner looks for the owner of a lock in shared memory, which may be in any process that maps it.
+func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int, source string) {
+	var need Need
+	add := func(pid, tid int) { need.Holders = append(need.Holders, Holder{PID: pid, TID: tid, Source: source}) }
+	direct, exists := w.kernel.Task(inner)
+	exists = exists && len(direct.IDs) == 1
+	if w.effort == Quick {
+		if local := w.byInner[inner]; local != nil {
+			add(w.PID, local.TID)
+		} else if exists && w.thread.TID == w.thread.InnerTID {
+			add(direct.PID, direct.TID)
+		}
+		wait.Needs, wait.Partial = []Need{need}, true
+		return
+	}
+	// Each PID namespace can have a thread of that number.
+	mappers := w.kernel.Mappers(shared)
+	for _, pid := range mappers.Found {
+		if leader, _ := w.kernel.Task(pid); len(leader.IDs) > 1 {
+			for _, t := range w.kernel.Threads(pid) {
+				if t.IDs[len(t.IDs)-1] == inner {
+					add(pid, t.TID)
+				}
+			}
+		} else if exists && direct.PID == pid {
+			add(pid, inner)
+		}
+	}
+	switch {
+	case len(need.Holders) > 0:
+	case exists && mappers.Hidden > 0:
+		add(direct.PID, direct.TID)
+	case mappers.HiddenKin:
+		need.Open = true
+	default:
+		need.Holders = []Holder{{TID: inner, Gone: true, Source: source}}
+		wait.Doubt = hiddenDoubt(mappers.Hidden)
+		wait.Cause = "A process ended while it held a lock in shared memory."
+		wait.Cure = "Make the mutex robust (pthread_mutexattr_setrobust) and handle EOWNERDEAD."
+	}
+	wait.Needs = []Need{need}
+}
+
+func joinDetails(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + ", " + second
+}

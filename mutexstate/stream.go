@@ -1,0 +1,87 @@
+package mutexstate
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"lockspy/report"
+	"lockspy/snapshot"
+)
+
+// streamWait recognises a blocked read or write on a pipe, or on a socket whose peer is on this system.
+func streamWait(w *waiter) *Wait {
+	var writing bool
+	switch w.thread.Call.Name {
+	case "write", "writev", "sendto", "sendmsg", "sendfile":
+		writing = true
+	case "read", "readv", "recvfrom", "recvmsg":
+	default:
+		return nil
+	}
+	file, ok := w.descriptor()
+	if !ok || w.thread.State != snapshot.Sleeping {
+		return nil
+	}
+	wait := &Wait{Timed: w.catchesAlarm(), Mode: mode(writing), Resource: &Resource{
+		Key: Key{PID: w.PID, Object: file.Target + mode(writing)}, Name: file.Target, Doubt: w.handlerDoubt(),
+		Detail: fmt.Sprintf("descriptor %d", file.FD),
+	}}
+	switch {
+	case strings.HasPrefix(file.Target, "pipe:"):
+		wait.Kind = report.Pipe
+		w.findOtherEnd(wait, file, func(d snapshot.Descriptor) bool { return writing && d.Reads || !writing && d.Writes })
+	case strings.HasPrefix(file.Target, "socket:"):
+		wait.Kind = report.Socket
+		w.findPeer(wait, file, writing)
+	default:
+		return nil
+	}
+	return wait
+}
+
+func (w *waiter) findPeer(wait *Wait, socket snapshot.Descriptor, writing bool) {
+	// Naming the peer can mean reading every connection of a busy server, so it is
+	// left until the wait is known to matter.
+	if w.effort == Quick {
+		wait.Needs, wait.Partial = []Need{{}}, true
+		return
+	}
+	connection, local := w.kernel.Connection(socket)
+	wait.Name = cmp.Or(connection.Name, wait.Name)
+	if !local || writing && connection.PeerDrained || !writing && connection.Incoming {
+		return
+	}
+	w.findOtherEnd(wait, connection.Peer, func(snapshot.Descriptor) bool { return true })
+	if w.effort == Confirming {
+		timed, known := w.kernel.SocketTimeout(socket, writing)
+		wait.Timed = wait.Timed || timed
+		if !known {
+			wait.Doubt = "A socket may have a timeout, which could not be read."
+		}
+	}
+}
+
+// findOtherEnd makes the wait depend on the processes that have the other end.
+func (w *waiter) findOtherEnd(wait *Wait, stream snapshot.Descriptor, isOtherEnd func(snapshot.Descriptor) bool) {
+	sharers := w.kernel.Sharers(stream, w.effort > Quick)
+	need := Need{Open: sharers.HiddenKin}
+	listed := map[int]bool{}
+	for _, d := range sharers.Found {
+		switch {
+		case !isOtherEnd(d) || listed[d.PID]:
+		case d.PID == w.PID: // which any of its threads, or a signal handler, may use
+			need.Anyone, need.Open = true, need.Open || w.catchesSignals()
+			wait.Cause = "The process itself has the other end open, and no thread is left that could use or close it."
+			wait.Cure = "Close the unused end after fork, and open descriptors with O_CLOEXEC."
+		default:
+			listed[d.PID] = true
+			need.Holders = append(need.Holders, Holder{PID: d.PID, Source: fmt.Sprintf("/proc/%d/fd/%d is the other end", d.PID, d.FD)})
+		}
+	}
+	wait.Partial, wait.Doubt = sharers.Partial, cmp.Or(hiddenDoubt(sharers.Hidden), wait.Doubt)
+	// The call would have returned if nobody had the other end, so then it is out of sight.
+	if need.Anyone || len(need.Holders) > 0 || sharers.Partial {
+		wait.Needs = []Need{need}
+	}
+}

@@ -1,0 +1,86 @@
+package mutexstate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lockspy/report"
+	"lockspy/snapshot"
+	"lockspy/unwind"
+)
+
+// waiter is a thread that is being decoded.
+type waiter struct {
+	*Decoder
+	thread *snapshot.Thread
+	futex  // if it is in a futex wait
+}
+
+// suspended reports whether something outside keeps the thread from running. Its wait
+// may then be over already, without the thread having had the chance to notice.
+func (w *waiter) suspended() bool { return w.Dumped || w.Frozen || w.thread.State == snapshot.Stopped }
+
+func (w *waiter) frames() []unwind.Frame { return w.Stack(w.thread).Frames }
+
+// calledThrough reports whether one of the innermost functions has one of these in its name.
+// A name is evidence, and its absence is not: stripping and tail calls remove names.
+func (w *waiter) calledThrough(parts ...string) bool { return w.namedWithin(6, parts) }
+
+// libcCalls is calledThrough for the function of libc that the program called, and those that it called.
+func (w *waiter) libcCalls(parts ...string) bool {
+	if w.libc().static {
+		return w.namedWithin(4, parts)
+	}
+	return w.namedWithin(w.libcDepth(w.frames()), parts)
+}
+
+func (w *waiter) namedWithin(depth int, parts []string) bool {
+	for _, frame := range w.frames()[:min(depth, len(w.frames()))] {
+		if frame.Signal {
+			break
+		}
+		if contains(w.Space.Function(frame.Address()), parts...) {
+			return true
+		}
+	}
+	return false
+}
+
+func contains(name string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
+}
+
+// nearbyWords returns the callee-saved registers and the innermost words of the stack:
+// where the arguments of the functions that are waiting survive.
+func (w *waiter) nearbyWords() []uint64 {
+	sp := w.stackPointer(w.thread)
+	return append(knownRegisters(w.thread.Regs, w.Arch.CalleeSaved), w.stackWords(w.thread, sp, sp+512)...)
+}
+
+// onOwnStack reports whether the futex word is among those innermost words.
+func (w *waiter) onOwnStack() bool { return w.addr-w.stackPointer(w.thread) < 512 }
+
+// sharedMapping returns the mapping of the futex word if other processes can wake it, or nil.
+func (w *waiter) sharedMapping() *snapshot.Mapping {
+	if m := w.Mappings.At(w.addr); m != nil && m.Shared && !w.private() {
+		return m
+	}
+	return nil
+}
+
+// object returns a wait for an object in memory. Nothing is yet known against its ending.
+func (w *waiter) object(kind report.Kind, addr, size uint64) *Wait {
+	key := Key{Kind: kind, PID: w.PID, Address: addr}
+	if m := w.sharedMapping(); m != nil && !w.Dumped {
+		key = Key{Kind: kind, Address: addr - m.Start + m.Offset, Object: fmt.Sprint(m.Device, m.Inode)}
+	}
+	return &Wait{Resource: &Resource{Key: key, Kind: kind, Address: addr, Size: size}, Timed: w.timed}
+}
+
+// ownerless returns a wait for a lock that records no holder.
+func (w *waiter) ownerless(kind report.Kind, addr, size uint64) *Wait {
+	wait := w.object(kind, addr, size)
+	wait.Ownerless = w.sharedMapping() == nil // a holder in another process cannot be inferred
+	return w.endedByAnyone(wait)
+}

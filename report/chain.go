@@ -132,7 +132,7 @@ func (x *Index) orderChain(orders []Order) Chain {
 		wanted := x.Resource(order.Wants)
 		link := Link{
 			Threads: Group{x.Thread(order.TID)}, Stack: order.WantsAt, Order: order,
-			Verb: "asks for", Resource: wanted, Relation: wanted.Kind.Relation(),
+			Verb: wanted.Kind.asking(), Resource: wanted, Relation: wanted.Kind.Relation(),
 		}
 		order = nil
 		if next := holding[wanted.ID]; len(next) > 0 {

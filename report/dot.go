@@ -105,8 +105,9 @@ func (d *dot) wait(g Group) {
 
 func (d *dot) order(o Order) {
 	thread := d.threads(Group{d.x.Thread(o.TID)})
-	d.edge(d.resource(d.x.Resource(o.Held)), thread, "taken at "+d.site(o.HeldAt), false, true)
-	d.edge(thread, d.resource(d.x.Resource(o.Wants)), "asks at "+d.site(o.WantsAt), false, true)
+	held, wanted := d.x.Resource(o.Held), d.x.Resource(o.Wants)
+	d.edge(d.resource(held), thread, strings.TrimSpace(held.Kind.Relation()+"\n"+d.site(o.HeldAt)), false, true)
+	d.edge(thread, d.resource(wanted), wanted.Kind.asking()+"\n"+d.site(o.WantsAt), false, true)
 }
 
 func (d *dot) site(stack int) string {

@@ -46,6 +46,7 @@ func (r *Report) plain() *Report {
 	c.Processes = edited(r.Processes, func(p *Process) { makePlain(&p.Name, &p.Executable, &p.Container, &p.Unit) })
 	c.Findings = edited(r.Findings, func(f *Finding) {
 		makePlain(&f.Cause, &f.Cure, &f.Doubt)
+		f.Orders = edited(f.Orders, func(o *Order) { makePlain(&o.Owes) })
 		f.Schedule = edited(f.Schedule, func(s *Step) { makePlain(&s.Action) })
 	})
 	c.Threads = edited(r.Threads, func(t *Thread) { makePlain(&t.Name, &t.Doing, &t.Wchan, &t.Gap, (*string)(&t.State)) })

@@ -97,23 +97,32 @@ func kernelState(t *Thread) Phrase {
 }
 
 // Verb is what stands between a waiting thread and its resource, such as "waits to read".
-func (x *Index) Verb(t *Thread) string {
-	kind, mode := x.Resource(t.Wait.Resource).Kind, t.Wait.Mode
+func (x *Index) Verb(t *Thread) string { return x.Resource(t.Wait.Resource).Kind.verb(t.Wait.Mode) }
+
+// asking is the verb for a request that may or may not have to wait.
+func (k Kind) asking() string {
+	if k.IsLock() {
+		return "asks for"
+	}
+	return k.verb("")
+}
+
+func (k Kind) verb(mode string) string {
 	hasMode := mode == "read" || mode == "write"
 	switch {
-	case kind == Join:
+	case k == Join:
 		return "joins"
-	case kind == Barrier:
+	case k == Barrier:
 		return "waits at"
-	case kind == Spinlock:
+	case k == Spinlock:
 		return "spins on"
-	case kind == Condvar || kind == Semaphore || kind == Futex:
+	case k == Condvar || k == Semaphore || k == Futex:
 		return "waits on"
-	case kind == FileLock && mode == "read":
+	case k == FileLock && mode == "read":
 		return "waits to read-lock"
-	case kind == FileLock:
+	case k == FileLock:
 		return "waits to lock"
-	case kind == RWLock && hasMode:
+	case k == RWLock && hasMode:
 		return "waits to " + mode + "-lock"
 	case mode == "read":
 		return "waits to read from"
@@ -284,11 +293,34 @@ func (x *Index) Holding(t *Thread) Phrase {
 
 // Step words one step of a schedule.
 func (x *Index) Step(s Step) Phrase {
-	return Joined(" ", x.HolderName(Holder{TID: s.TID}), prose(s.Action), Say(ResourceName, x.Resource(s.Resource).Name))
+	return Joined(" ", x.HolderName(Holder{TID: s.TID}), prose(s.Action), x.Title(x.Resource(s.Resource)))
 }
 
 // Order is the Predicate for one edge of a potential deadlock.
 func (x *Index) Order(o Order) Phrase {
-	return Joined(" ", prose("asks for"), Say(ResourceName, x.Resource(o.Wants).Name),
-		prose("while it holds"), Say(ResourceName, x.Resource(o.Held).Name))
+	if o.Owes != "" {
+		return Joined(" ", x.request(o), prose(o.Owes))
+	}
+	return Joined(" ", x.request(o), prose("while it holds"), x.Title(x.Resource(o.Held)))
+}
+
+func (x *Index) request(o Order) Phrase {
+	wanted := x.Resource(o.Wants)
+	return Joined(" ", prose(wanted.Kind.asking()), x.Title(wanted))
+}
+
+// Site is a place in Stacks, with the words that introduce it.
+type Site struct {
+	Caption Phrase
+	Stack   int
+}
+
+// Sites returns the stacks of an edge of a potential deadlock, in the order of time.
+func (x *Index) Sites(o Order) []Site {
+	asks := Site{Joined(" ", x.request(o), prose("at")), o.WantsAt}
+	if o.Owes != "" {
+		return []Site{asks}
+	}
+	asks.Caption = Joined(" ", prose("then"), asks.Caption)
+	return []Site{{Joined(" ", prose("takes"), x.Title(x.Resource(o.Held)), prose("at")), o.HeldAt}, asks}
 }

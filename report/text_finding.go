@@ -122,10 +122,13 @@ func (t *text) orders(orders []Order) {
 	shown := min(len(orders), t.limits.threads)
 	for _, order := range orders[:shown] {
 		t.line(2, Joined(" ", t.x.Who(t.x.Thread(order.TID)), t.x.Order(order)))
-		t.line(4, prose("takes "+t.x.Resource(order.Held).Name+" at"))
-		t.frames(6, t.x.Stack(order.HeldAt).Folded(), "")
-		t.line(4, prose("then asks for "+t.x.Resource(order.Wants).Name+" at"))
-		t.frames(6, t.x.Stack(order.WantsAt).Folded(), "")
+		sites := t.x.Sites(order)
+		for _, site := range sites {
+			if len(sites) > 1 {
+				t.line(4, site.Caption)
+			}
+			t.frames(6, t.x.Stack(site.Stack).Folded(), "")
+		}
 	}
 	t.table(2, more(len(orders)-shown, "thread"))
 }

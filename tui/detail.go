@@ -36,8 +36,9 @@ func (s *scene) detail(of subject, frame int, withRuntime bool) detail {
 	switch link := of.link; {
 	case link != nil && link.Order != nil:
 		d.sentence = s.Order(*link.Order)
-		add(words(say(report.Aside, "asks for"), s.Title(link.Resource), say(report.Aside, "at")), threads[0], link.Order.WantsAt)
-		add(words(say(report.Aside, "took"), s.Title(s.Resource(link.Order.Held)), say(report.Aside, "at")), threads[0], link.Order.HeldAt)
+		for _, site := range s.Sites(*link.Order) {
+			add(site.Caption, threads[0], site.Stack)
+		}
 	case link != nil && link.Resource != nil && link.Relation == "": // a step of a schedule
 		d.sentence = words(say(report.Prose, link.Verb), s.Title(link.Resource))
 		add(nil, threads[0], link.Stack)

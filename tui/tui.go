@@ -12,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/term"
+	"golang.org/x/sys/unix"
 
 	"lockspy/report"
 )
@@ -35,9 +36,14 @@ type Target struct {
 	OpenSource func(pid int, path string) (*os.File, error)
 }
 
-// Available reports whether there is a terminal to draw on.
-func Available() bool {
-	return term.IsTerminal(os.Stdin.Fd()) && term.IsTerminal(os.Stdout.Fd()) && os.Getenv("TERM") != "dumb"
+// Available reports whether there is a terminal to draw on, and to read keys from.
+func Available() bool { return CanDraw() && term.IsTerminal(os.Stdin.Fd()) }
+
+// CanDraw reports whether stdout is a terminal that this process may take over. One in the background would be stopped.
+func CanDraw() bool {
+	foreground, err := unix.IoctlGetUint32(int(os.Stdout.Fd()), unix.TIOCGPGRP)
+	inBackground := err == nil && int(foreground) != unix.Getpgrp()
+	return term.IsTerminal(os.Stdout.Fd()) && os.Getenv("TERM") != "dumb" && !inBackground
 }
 
 // Show browses a finished report. If again is not nil, the user can refresh it.

@@ -42,7 +42,7 @@ func TestResize(t *testing.T) {
 	s.resize(30, 8)
 	s.expect("", "too small")
 	s.resize(80, 24)
-	s.compare("", "pair")
+	s.expect("", "╰─▶ rotator (4124) ───", "q quit")
 }
 
 func TestFollowAndGoBack(t *testing.T) {

@@ -59,7 +59,9 @@ func rootCommand() *cli.Command {
 			return cli.ShowRootCommandHelp(command)
 		},
 		Commands: []*cli.Command{
+			attachCommand(),
 			snapshotCommand(),
+			viewCommand(),
 			demoCommand(),
 		},
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // main picks the status

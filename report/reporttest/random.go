@@ -104,7 +104,7 @@ func (g generator) finding() report.Finding {
 	}
 	if f.Kind == report.Potential {
 		f.Orders = several(g, 6, func() report.Order {
-			return report.Order{TID: g.tid(), Held: g.resource(), HeldAt: g.place(), Wants: g.resource(), WantsAt: g.place()}
+			return report.Order{TID: g.tid(), Held: g.resource(), HeldAt: g.place(), Wants: g.resource(), WantsAt: g.place(), Owes: g.text()}
 		})
 		f.Schedule = several(g, 6, func() report.Step {
 			return report.Step{TID: g.tid(), Action: g.text(), Resource: g.resource(), Stack: g.place()}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"lockspy/diagnose"
+	"lockspy/internal/procfs"
+	"lockspy/ptrace"
+	"lockspy/report"
+	"lockspy/tui"
+)
+
+func attachCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "attach",
+		Usage:     "browse live processes in the terminal; without a PID, pick one from a list",
+		ArgsUsage: "[PID...]",
+		Description: `The processes run on while you browse. Without a terminal, or with --format or
+--output, this writes a report as snapshot does. The exit status is snapshot's.
+
+   lockspy attach
+   lockspy attach 4121
+   lockspy attach --tree $(pidof -s nginx)`,
+		Flags:  slices.Concat(reportFlags(), lookFlags()),
+		Action: attach,
+	}
+}
+
+func attach(ctx context.Context, command *cli.Command) error {
+	targets := command.Args().Slice()
+	pids, arePIDs := parsePIDs(targets)
+	switch {
+	case !isInteractive(command) && len(targets) == 0:
+		return errors.New("name a PID, since there is no terminal to pick one in; to find hung processes, try: lockspy scan")
+	case !isInteractive(command) || !arePIDs:
+		return view(ctx, command, func(ctx context.Context) (*report.Report, error) { return lookAtTargets(ctx, command, targets) })
+	case len(pids) == 0:
+		return statusOfLast(command)(tui.Pick(ctx, choices(command)))
+	default:
+		return statusOfLast(command)(tui.Browse(ctx, liveTarget(command, "process "+strings.Join(targets, " "), pids)))
+	}
+}
+
+func choices(command *cli.Command) tui.Choices {
+	options := lookOptions(command)
+	options.Tree = false
+	return tui.Choices{
+		List: func() ([]tui.Process, error) {
+			listed, err := ptrace.List()
+			processes := make([]tui.Process, len(listed))
+			for i, l := range listed {
+				processes[i] = tui.Process{PID: l.PID, Name: l.Name, User: l.User, Threads: l.Threads}
+			}
+			return processes, err
+		},
+		Survey: func(ctx context.Context, pids []int) (*report.Report, error) {
+			ctx, cancel := withTimeout(ctx, command)
+			defer cancel()
+			host := ptrace.NewHost(ptrace.Options{NoStop: true})
+			defer host.Close()
+			return diagnose.Survey(ctx, host, pids, options)
+		},
+		Open: func(p tui.Process) tui.Target { return liveTarget(command, p.Name, []int{p.PID}) },
+	}
+}
+
+// liveTarget looks at processes again and again, for as long as one of them lives.
+func liveTarget(command *cli.Command, name string, ids []int) tui.Target {
+	options := lookOptions(command)
+	var pinned []pinnedProcess
+	return tui.Target{
+		Name: name, OpenSource: ptrace.OpenIn,
+		First: func(ctx context.Context) (*report.Report, error) {
+			r, err := lookAtProcesses(ctx, command, ids, options)
+			if err == nil {
+				pinned = pin(r, ids)
+			}
+			return r, err
+		},
+		Again: func(ctx context.Context) (*report.Report, error) {
+			pids := living(pinned)
+			if len(pids) == 0 {
+				return nil, tui.ErrExited
+			}
+			defer options.Files.Sweep()
+			r, err := lookAtProcesses(ctx, command, pids, options)
+			if len(living(pinned)) == 0 { // so this report is of its end, not of its hang
+				return nil, tui.ErrExited
+			}
+			return r, err
+		},
+	}
+}
+
+// pinnedProcess holds a process's folder in /proc open. That folder dies with the
+// process, so that another which is given its PID is never taken for it.
+type pinnedProcess struct {
+	pid    int
+	folder procfs.Dir
+}
+
+// pin pins the processes that some PIDs or TIDs stand for in a report.
+func pin(r *report.Report, ids []int) []pinnedProcess {
+	var pinned []pinnedProcess
+	for _, pid := range ids {
+		if i := slices.IndexFunc(r.Threads, func(t report.Thread) bool { return t.TID == pid }); i >= 0 {
+			pid = r.Threads[i].PID
+		}
+		if folder, err := procfs.Root.Open(procfs.Path(pid, "")); err == nil {
+			pinned = append(pinned, pinnedProcess{pid, folder})
+		}
+	}
+	return pinned
+}
+
+func living(pinned []pinnedProcess) []int {
+	var pids []int
+	for _, p := range pinned {
+		if status, err := p.folder.Status("status"); err == nil && (!status.Exited() || status.Threads > 1) {
+			pids = append(pids, p.pid)
+		}
+	}
+	return pids
+}

@@ -14,11 +14,13 @@ type decoder func(w *waiter) *Wait
 var (
 	restlessDecoders = []decoder{javaMonitor, spinlock}
 	futexDecoders    = map[origin][]decoder{
-		glibc: {glibcJoin, glibcMutex, glibcStdio, glibcCondvar, glibcRWLock, parkedMutex, glibcSemaphore, glibcBarrier, glibcOnce, glibcOwnLock},
+		glibc: {glibcMutex, glibcStdio, glibcCondvar, glibcRWLock, parkedMutex, glibcSemaphore, glibcBarrier, glibcOnce, glibcOwnLock},
 		musl:  {muslJoin, muslMutex, muslStdio, muslCondvar, parkedMutex, muslSemaphore, muslOwnLock, muslRWLock, muslBarrier, muslOnce},
 	}
-	rawFutexDecoders = []decoder{rustWait, staticGuard, glibWait}
-	callDecoders     = []decoder{fileLock, childWait, streamWait}
+	// These have evidence enough whoever made the call. Without symbols, libc's syscall function
+	// cannot be told from the rest of libc.
+	anyOriginDecoders = []decoder{glibcJoin, rustWait, staticGuard, glibWait}
+	callDecoders      = []decoder{fileLock, childWait, streamWait}
 )
 
 // Decoder decodes the waits of one process as it is now. It remembers what it has
@@ -108,8 +110,7 @@ func (w *waiter) futexWait() *Wait {
 	if from == goRuntime {
 		return nil
 	}
-	// Without symbols, libc's syscall function cannot be told from the rest of libc.
-	for _, decoders := range [][]decoder{rawFutexDecoders, futexDecoders[from]} {
+	for _, decoders := range [][]decoder{anyOriginDecoders, futexDecoders[from]} {
 		if wait := w.try(decoders); wait != nil {
 			return wait
 		}

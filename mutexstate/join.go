@@ -10,7 +10,7 @@ import (
 // glibc 2.42, and from 2.43 a state, 2 or 1, at an offset that depends on the build.
 func glibcJoin(w *waiter) *Wait {
 	const largestDescriptor, alignment = 2560, 16
-	if w.private() || w.locksPI() || w.val == 0 || w.val > maxTID {
+	if w.private() || w.locksPI() || w.val == 0 || w.val > maxTID || w.libc().flavour != glibc {
 		return nil
 	}
 	descriptor := w.addr - uint64(w.tidOffset())

@@ -3,7 +3,9 @@
 package corefile
 
 import (
+	"bufio"
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -23,10 +25,15 @@ type Core struct {
 	images images
 }
 
-// Read reads the core in file, which may be compressed or a pipe and must stay
-// open until Close. The process's files are looked for under sysroot, or under
-// "/" if that is empty.
-func Read(ctx context.Context, file *os.File, sysroot string) (_ *Core, err error) {
+// Recognises reports whether a stream begins as an ELF file or a compressed one does.
+func Recognises(stream *bufio.Reader) bool {
+	return begins(stream, elf.ELFMAG) || begins(stream, apportMagic) || decompressorOf(stream) != nil
+}
+
+// Read reads the core in file, which must stay open until Close. If that is compressed or
+// a pipe, it is read through stream. The process's files are looked for under sysroot,
+// or under "/" if that is empty.
+func Read(ctx context.Context, file *os.File, stream *bufio.Reader, sysroot string) (_ *Core, err error) {
 	core := &Core{}
 	defer func() {
 		if err != nil {
@@ -43,7 +50,7 @@ func Read(ctx context.Context, file *os.File, sysroot string) (_ *Core, err erro
 	core.opened = append(core.opened, root)
 
 	if !readableInPlace(file) {
-		if file, err = spool(ctx, file); err != nil {
+		if file, err = spool(ctx, stream); err != nil {
 			return nil, err
 		}
 		core.opened = append(core.opened, file)
@@ -93,13 +100,13 @@ func (c *Core) parse(dump *io.SectionReader, files snapshot.Files) error {
 	p.Threads = threadsOf(p, notes.threads)
 
 	if layout.size > size {
-		p.Gaps = append(p.Gaps, fmt.Sprintf("The core is truncated (%s): stacks and locks in the rest cannot be read.", portion(size, layout.size)))
+		p.Gaps = append(p.Gaps, fmt.Sprintf("its core is truncated (%s), and stacks and locks in the rest cannot be read", portion(size, layout.size)))
 	}
 	if p.Incomplete {
-		p.Gaps = append(p.Gaps, "The core's list of threads is cut short or damaged, so threads may be missing.")
+		p.Gaps = append(p.Gaps, "its core's list of threads is cut short or damaged, so threads may be missing")
 	}
 	if len(notes.files) == 0 {
-		p.Gaps = append(p.Gaps, "The core does not list the files that were mapped, so stacks lack names and end early.")
+		p.Gaps = append(p.Gaps, "its core does not list the files that were mapped, so stacks lack names and end early")
 	}
 	c.Process = p
 	return nil

@@ -1,6 +1,7 @@
 package corefile
 
 import (
+	"bufio"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,7 @@ import (
 var dumpers = map[string]func(testing.TB, int) string{"kernel": fixture.KernelCore, "gcore": fixture.Gcore}
 
 // startPair runs cores/pair.c, and returns it with the addresses and TIDs that it prints.
-func startPair(t *testing.T, argv ...string) (*fixture.Process, map[string]uint64) {
+func startPair(t testing.TB, argv ...string) (*fixture.Process, map[string]uint64) {
 	t.Helper()
 	p := fixture.Start(t, argv...)
 	facts := map[string]uint64{}
@@ -28,19 +29,19 @@ func startPair(t *testing.T, argv ...string) (*fixture.Process, map[string]uint6
 	return p, facts
 }
 
-func read(t *testing.T, path, sysroot string) (*Core, error) {
+func read(t testing.TB, path, sysroot string) (*Core, error) {
 	t.Helper()
 	file, err := os.Open(path)
 	must(t, err)
 	t.Cleanup(func() { _ = file.Close() })
-	core, err := Read(t.Context(), file, sysroot)
+	core, err := Read(t.Context(), file, bufio.NewReader(file), sysroot)
 	if err == nil {
 		t.Cleanup(core.Close)
 	}
 	return core, err
 }
 
-func mustRead(t *testing.T, path, sysroot string) *Core {
+func mustRead(t testing.TB, path, sysroot string) *Core {
 	t.Helper()
 	core, err := read(t, path, sysroot)
 	must(t, err)

@@ -2,7 +2,6 @@ package corefile
 
 import (
 	"bufio"
-	"bytes"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -11,20 +10,25 @@ import (
 	"github.com/ulikunitz/xz"
 )
 
-// decompress unpacks a stream by its first bytes, since a pipe has no name to go by.
-func decompress(stream *bufio.Reader) (io.Reader, error) {
-	head, _ := stream.Peek(6) // an error comes again with the first read
-	begins := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+// decompressorOf goes by a stream's first bytes, since a pipe has no name. It is nil if they are not compressed.
+func decompressorOf(stream *bufio.Reader) func(io.Reader) (io.Reader, error) {
 	switch {
-	case begins("\x28\xb5\x2f\xfd"), begins("\x50\x2a\x4d\x18"): // the second is pzstd's
-		return zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false))
-	case begins("\xfd7zXZ\x00"):
-		return xz.NewReader(stream)
-	case begins("\x04\x22\x4d\x18"):
-		return lz4.NewReader(stream), nil
-	case begins("\x1f\x8b"):
-		return gzip.NewReader(stream)
+	case begins(stream, "\x28\xb5\x2f\xfd"), begins(stream, "\x50\x2a\x4d\x18"): // the second is pzstd's
+		return func(r io.Reader) (io.Reader, error) {
+			return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false))
+		}
+	case begins(stream, "\xfd7zXZ\x00"):
+		return func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }
+	case begins(stream, "\x04\x22\x4d\x18"):
+		return func(r io.Reader) (io.Reader, error) { return lz4.NewReader(r), nil }
+	case begins(stream, "\x1f\x8b"):
+		return func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
 	default:
-		return stream, nil
+		return nil
 	}
+}
+
+func begins(stream *bufio.Reader, magic string) bool {
+	head, _ := stream.Peek(len(magic)) // an error comes again with the first read
+	return string(head) == magic
 }

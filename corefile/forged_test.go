@@ -32,7 +32,7 @@ func encode(values ...any) (encoded []byte) {
 }
 
 func (f *forged) note(kind uint32, body []byte) {
-	f.notes = append(f.notes, encode([]uint32{5, uint32(len(body)), kind}, []byte("CORE\x00\x00\x00\x00"), body)...)
+	f.notes = append(f.notes, encode([]uint32{5, uint32(len(body)), kind}, []byte("CORE\x00\x00\x00\x00"), body, make([]byte, -len(body)&3))...)
 }
 
 func (f *forged) thread(tid uint32, words map[int]uint64) {
@@ -70,7 +70,7 @@ func save(t *testing.T, contents []byte) string {
 	return path
 }
 
-func sectionOf(t *testing.T, file *os.File) *io.SectionReader {
+func sectionOf(t testing.TB, file *os.File) *io.SectionReader {
 	t.Helper()
 	info, err := file.Stat()
 	must(t, err)

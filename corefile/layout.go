@@ -22,12 +22,11 @@ const (
 	manySegments = 0xffff
 	// maxSegments is four times the highest vm.max_map_count that distributions set.
 	maxSegments = 1 << 22
+
+	apportMagic = "ProblemType:"
 )
 
 var le = binary.LittleEndian
-
-// ErrNotCore is the error for input that is no core file at all.
-var ErrNotCore = errors.New("not a core file")
 
 // layout is what the ELF headers say. debug/elf is of no use for it: that insists
 // on the section table, which comes last and so is the first thing to be cut off.
@@ -43,10 +42,10 @@ func checkHeader(header []byte) (*snapshot.Arch, error) {
 	switch {
 	case len(header) == 0:
 		return nil, errors.New("it is empty; a core is left so when `ulimit -c` is too low or the disk is full")
-	case bytes.HasPrefix(header, []byte("ProblemType:")):
+	case bytes.HasPrefix(header, []byte(apportMagic)):
 		return nil, errors.New("it is a crash report of Apport; run `apport-unpack FILE DIR` and give DIR/CoreDump")
 	case !bytes.HasPrefix(header, []byte(elf.ELFMAG)):
-		return nil, ErrNotCore
+		return nil, errors.New("it unpacks to something that is not a core file; if it is an archive or a report, unpack it first")
 	case len(header) < headerSize:
 		return nil, errCutInHeaders
 	case elf.Data(header[elf.EI_DATA]) != elf.ELFDATA2LSB:

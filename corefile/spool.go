@@ -25,28 +25,13 @@ func readableInPlace(file *os.File) bool {
 }
 
 // spool copies a stream, unpacked, into a file that has no name.
-func spool(ctx context.Context, stream io.Reader) (*os.File, error) {
-	type result struct {
-		file *os.File
-		err  error
-	}
-	done := make(chan result, 1)
-	go func() { // a read from a pipe cannot be cancelled
-		file, err := unpackToFile(ctx, stream)
-		done <- result{file, err}
-	}()
-	select {
-	case r := <-done:
-		return r.file, r.err
-	case <-ctx.Done():
-		return nil, fmt.Errorf("out of time while reading the core; raise --timeout: %w", ctx.Err())
-	}
-}
-
-func unpackToFile(ctx context.Context, stream io.Reader) (*os.File, error) {
-	unpacked, err := decompress(bufio.NewReaderSize(stream, 1<<20))
-	if err != nil {
-		return nil, damaged(err)
+func spool(ctx context.Context, stream *bufio.Reader) (*os.File, error) {
+	var unpacked io.Reader = stream
+	if decompressor := decompressorOf(stream); decompressor != nil {
+		var err error
+		if unpacked, err = decompressor(stream); err != nil {
+			return nil, damaged(err)
+		}
 	}
 	core := bufio.NewReader(unpacked)
 	header, err := core.Peek(headerSize)

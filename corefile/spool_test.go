@@ -1,10 +1,10 @@
 package corefile
 
 import (
+	"bufio"
 	"bytes"
-	"context"
+	"debug/elf"
 	"errors"
-	"io"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -36,8 +36,8 @@ func TestCompressedCores(t *testing.T) {
 
 func TestSpoolIsPrivateUnlinkedAndSparse(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
-	core := append((&forged{machine: 62}).bytes(), make([]byte, 32<<20)...)
-	file, err := spool(t.Context(), bytes.NewReader(core))
+	core := append((&forged{machine: elf.EM_X86_64}).bytes(), make([]byte, 32<<20)...)
+	file, err := spool(t.Context(), bufio.NewReader(bytes.NewReader(core)))
 	must(t, err)
 	defer file.Close()
 	var stat unix.Stat_t
@@ -53,16 +53,6 @@ func TestSpoolHasALimit(t *testing.T) {
 	defer file.Close()
 	if err := copySparse(t.Context(), file, rand.NewChaCha8([32]byte{}), 3<<20); err == nil || !strings.Contains(err.Error(), "3 MiB") {
 		t.Errorf("an endless stream: %v", err)
-	}
-}
-
-func TestSilentPipeEndsWithTheContext(t *testing.T) {
-	silent, writer := io.Pipe()
-	defer writer.Close()
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, err := spool(ctx, silent); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"fmt"
 	"slices"
 
 	"lockspy/report"
@@ -44,7 +45,11 @@ func excerptOf(r *report.Report, findings []report.Finding) *report.Report {
 			excerpt.Resources = append(excerpt.Resources, resource)
 		}
 	}
-	excerpt.Notes = r.Notes
+	excerpt.Notes = slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool {
+		var pid int
+		_, err := fmt.Sscanf(note, "Process %d:", &pid)
+		return err == nil && !pids[pid]
+	})
 	return excerpt
 }
 

@@ -90,13 +90,23 @@ func (w *watcher) round(ctx context.Context) (found bool) {
 	w.archive.retry()
 	if err == nil {
 		found = w.act(ctx, r)
-		if r.TimedOut {
-			err = errors.New("it timed out, so hangs may be missed; raise --timeout")
-		}
+		err = blindSpot(r)
 	}
 	w.journal.trouble("the look", err)
 	w.journal.trouble("writing the metrics", w.metrics.write(w.known))
 	return found
+}
+
+// blindSpot says why a look without findings may be no comfort.
+func blindSpot(r *report.Report) error {
+	switch {
+	case r.TimedOut:
+		return errors.New("it timed out, so hangs may be missed; raise --timeout")
+	case r.Survey != nil && r.Survey.Read == 0 && r.Survey.Unreadable > 0:
+		return errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
+	default:
+		return nil
+	}
 }
 
 func (w *watcher) act(ctx context.Context, r *report.Report) (found bool) {

@@ -62,6 +62,8 @@ func rootCommand() *cli.Command {
 			attachCommand(),
 			snapshotCommand(),
 			viewCommand(),
+			scanCommand(),
+			watchCommand(),
 			demoCommand(),
 		},
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // main picks the status

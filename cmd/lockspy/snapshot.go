@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v3"
 
+	"lockspy/corefile"
 	"lockspy/diagnose"
 	"lockspy/ptrace"
 	"lockspy/report"
@@ -23,9 +23,10 @@ func snapshotCommand() *cli.Command {
 
    lockspy snapshot 4121
    lockspy snapshot --all --tree $(pidof nginx)
+   coredumpctl dump ledgerd | lockspy snapshot -
    lockspy snapshot --format json --output hang.json 4121
    lockspy snapshot --format dot hang.json | dot -Tsvg > hang.svg`,
-		Flags: slices.Concat(reportFlags(), lookFlags()),
+		Flags: slices.Concat(reportFlags(), lookFlags(), []cli.Flag{sysrootFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			r, err := lookAtTargets(ctx, command, command.Args().Slice())
 			if err != nil {
@@ -59,20 +60,29 @@ func lookAtProcesses(ctx context.Context, command *cli.Command, pids []int, opti
 }
 
 // lookAtFile opens a saved report, or analyses a core file or a recording. "-" is stdin.
-func lookAtFile(_ context.Context, _ *cli.Command, path string) (*report.Report, error) {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); errors.Is(err, os.ErrNotExist) {
-			return nil, fmt.Errorf("%q is neither a PID nor a file; for a process of that name, try: lockspy %s $(pidof %[1]q)", path, "snapshot")
-		} else if err != nil {
-			return nil, err
-		}
-		defer file.Close()
+func lookAtFile(ctx context.Context, command *cli.Command, path string) (*report.Report, error) {
+	// Unpacking a large core takes long, so only a deadline that was asked for covers it.
+	if command.IsSet("timeout") {
+		var cancel context.CancelFunc
+		ctx, cancel = withTimeout(ctx, command)
+		defer cancel()
 	}
-	r, err := report.Read(file)
+	in, err := within(ctx, func() (*input, error) { return openInput(path) })
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
+	}
+	defer in.close()
+	var r *report.Report
+	if corefile.Recognises(in.Reader) {
+		r, err = lookAtCore(ctx, command, in)
+	} else {
+		r, err = within(ctx, func() (*report.Report, error) { return report.Read(in) })
+	}
+	if errors.Is(err, report.ErrForeign) {
+		err = fmt.Errorf("not a core file, and %w", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.name, err)
 	}
 	return r, nil
 }

@@ -23,7 +23,7 @@ snapshot does. The exit status is snapshot's.
    lockspy view hang.json
    lockspy view --debug-dir ./symbols core.4121
    ssh prod lockspy snapshot --format json 4121 | lockspy view -`,
-		Flags: slices.Concat(reportFlags(), []cli.Flag{timeoutFlag(), debugDirFlag()}),
+		Flags: slices.Concat(reportFlags(), []cli.Flag{timeoutFlag(), debugDirFlag(), sysrootFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if command.NArg() != 1 {
 				return errors.New("name one saved report, core file or recording; for a live process, try: lockspy attach PID")

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v3"
+
+	"lockspy/corefile"
+	"lockspy/diagnose"
+	"lockspy/report"
+)
+
+func sysrootFlag() cli.Flag {
+	return &cli.StringFlag{Name: "sysroot", Usage: "find a core's program and libraries under `DIR`, as if that were /", TakesFile: true}
+}
+
+func lookAtCore(ctx context.Context, command *cli.Command, in *input) (*report.Report, error) {
+	core, err := within(ctx, func() (*corefile.Core, error) {
+		return corefile.Read(ctx, in.file, in.Reader, command.String("sysroot"))
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer core.Close()
+	ctx, cancel := withTimeout(ctx, command)
+	defer cancel()
+	r, err := diagnose.Dump(ctx, core.Process, lookOptions(command))
+	if info, statErr := in.file.Stat(); err == nil && statErr == nil && info.Mode().IsRegular() {
+		r.Taken = info.ModTime() // a core does not say when it was dumped
+	}
+	return r, err
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"lockspy/diagnose"
+	"lockspy/ptrace"
+	"lockspy/report"
+)
+
+func scanCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "scan",
+		Usage: "look at every process without stopping any, and report the hung ones",
+		Description: `Exits 1 if something is hung, 0 if not, and 2 if it could not look.
+
+   sudo lockspy scan
+   sudo lockspy scan --format json --output hung.json`,
+		Flags: slices.Concat(reportFlags(), surveyFlags()),
+		Action: func(ctx context.Context, command *cli.Command) error {
+			if command.Args().Present() {
+				return fmt.Errorf("scan looks at every process and takes no arguments; try: lockspy snapshot --no-stop %s", command.Args().First())
+			}
+			r, err := survey(ctx, command, nil, lookOptions(command))
+			if err != nil {
+				return err
+			}
+			if err := deliver(command, r); err != nil || r.Survey.Read > 0 || r.Survey.Unreadable == 0 {
+				return err
+			}
+			return errNothingReadable
+		},
+	}
+}
+
+var errNothingReadable = errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
+
+// surveyFlags say how many processes are read. A survey never stops a thread, and it is no error to ask for that.
+func surveyFlags() []cli.Flag {
+	return []cli.Flag{timeoutFlag(), debugDirFlag(), &cli.BoolFlag{Name: "no-stop", Hidden: true}}
+}
+
+// survey takes one look under --timeout at some processes, or at all if none is named.
+func survey(ctx context.Context, command *cli.Command, pids []int, options diagnose.Options) (*report.Report, error) {
+	ctx, cancel := withTimeout(ctx, command)
+	defer cancel()
+	if len(pids) == 0 {
+		all, err := ptrace.List()
+		if err != nil {
+			return nil, err
+		}
+		for _, process := range all {
+			pids = append(pids, process.PID)
+		}
+		options.Tree = false
+	}
+	host := ptrace.NewHost(ptrace.Options{NoStop: true})
+	defer host.Close()
+	return diagnose.Survey(ctx, host, pids, options)
+}

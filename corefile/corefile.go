@@ -114,6 +114,9 @@ func (c *Core) parse(dump *io.SectionReader, files snapshot.Files) error {
 
 func portion(part, whole uint64) string { return fmt.Sprintf("%d of %d bytes", part, whole) }
 
+// FilesIn opens files by their paths under a directory from safefile.OpenRoot.
+func FilesIn(root *os.File) snapshot.Files { return rooted{root} }
+
 // rooted opens the files of a dumped process, which are known by path alone.
 type rooted struct{ root *os.File }
 

@@ -30,7 +30,7 @@ func (p *Process) latestRequests() []Request {
 	}
 	samples := p.sampleDeadLocks()
 	identity := func(lock *Lock) uint32 {
-		if lock.dead && !samples[lock] {
+		if lock.Dead && !samples[lock] {
 			return 0
 		}
 		return lock.number
@@ -68,7 +68,7 @@ func (p *Process) sampleDeadLocks() map[*Lock]bool {
 	type use struct{ under, over uint64 }
 	uses := map[*Lock]use{}
 	identity := func(lock *Lock) uint32 {
-		if lock.dead {
+		if lock.Dead {
 			return 0
 		}
 		return lock.number
@@ -79,11 +79,11 @@ func (p *Process) sampleDeadLocks() map[*Lock]bool {
 		if r.Holds == nil {
 			continue
 		}
-		if r.Lock != nil && r.Lock.dead {
+		if r.Lock != nil && r.Lock.Dead {
 			u := uses[r.Lock]
 			uses[r.Lock] = use{max(u.under, r.key(p.round, identity)), u.over}
 		}
-		if held := r.Holds.Lock; held.dead {
+		if held := r.Holds.Lock; held.Dead {
 			u := uses[held]
 			uses[held] = use{u.under, max(u.over, r.key(p.round, identity))}
 		}
@@ -109,7 +109,7 @@ func (p *Process) forgetThreads() {
 	// The newest stays, for a join must know which that is.
 	newest := p.threads[len(p.threads)-1]
 	p.threads = slices.DeleteFunc(p.threads, func(t *Thread) bool {
-		t.forgotten = t.Exited && t.round != p.round && t != newest
+		t.forgotten = t.Exited && t.round != p.round && t != newest && (t.Holds() == nil || t.Holds().Lock.Dead)
 		return t.forgotten
 	})
 	maps.DeleteFunc(p.handles, func(_ uint64, t *Thread) bool { return t.joined })

@@ -86,7 +86,7 @@ func (p *Process) lockOf(claim *trace.Claim) *Lock {
 
 func (p *Process) destroy(key uint64) {
 	if lock := p.locks[key]; lock != nil {
-		lock.dead, lock.handOvers = true, nil
+		lock.Dead, lock.handOvers = true, nil
 		delete(p.locks, key)
 	}
 }
@@ -94,5 +94,5 @@ func (p *Process) destroy(key uint64) {
 // Disowned reports whether a claim's lock is released by threads that do not hold it.
 func (p *Process) Disowned(claim trace.Claim) bool {
 	lock := p.locks[lockKey(claim.Address, claim.Serial)]
-	return lock != nil && lock.disowned
+	return lock != nil && lock.Disowned
 }

@@ -14,9 +14,9 @@ type Lock struct {
 	Sort    trace.Mode // RWLock, Semaphore or neither
 
 	number uint32
-	dead   bool
-	// disowned is set if it is released by threads that do not hold it, so that it has no holder to blame.
-	disowned bool
+	Dead   bool
+	// Disowned is set if it is released by threads that do not hold it, so that it has no holder to blame.
+	Disowned bool
 	mark
 	handOvers *handOvers
 	// lastHold lets the many requests under one acquisition site share a Hold.

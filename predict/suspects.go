@@ -101,7 +101,7 @@ func (p *Process) suspects() *suspects {
 		cycle := cycles[o.target(r)]
 		writes := r.Lock != nil && r.Lock.Sort == trace.RWLock && !r.Mode.Has(trace.Read)
 		awaited := cycleOf(&r.Thread.mark) == cycle
-		if cycle == 0 || r.Lock != nil && r.Lock.disowned || !writes && !awaited && (r.Holds == nil || cycleOf(&r.Holds.Lock.mark) != cycle) {
+		if cycle == 0 || r.Lock != nil && r.Lock.Disowned || !writes && !awaited && (r.Holds == nil || cycleOf(&r.Holds.Lock.mark) != cycle) {
 			continue
 		}
 		key := mix(r.key(p.round, byNumber), uint64(r.Thread.Number))
@@ -128,7 +128,7 @@ func (s *suspects) add(h *habit, writes, awaited bool, onCycle func(*Lock) bool)
 		s.threads[h.Thread] = append(s.threads[h.Thread], h)
 	}
 	for hold := h.Holds; hold != nil && onCycle(hold.Lock); hold = hold.below {
-		if !hold.Lock.disowned {
+		if !hold.Lock.Disowned {
 			h.holds = append(h.holds, hold)
 			s.holders[hold.Lock] = append(s.holders[hold.Lock], h)
 		}

@@ -1,23 +1,29 @@
 package recorder
 
 import (
+	"encoding/binary"
+
 	"lockspy/snapshot"
 	"lockspy/trace"
 )
 
-// Held reads the locks that a thread of a live process holds now, and reports whether it could.
-// record is the address of its struct thread, from its Start event. The log cannot tell,
-// because it leaves out releases and repeats.
-func Held(memory snapshot.Memory, record uint64) ([]trace.Claim, bool) {
+// Held reads the locks that a thread of a live process holds now. The log cannot tell, because it
+// leaves out releases and repeats. record is the address of its struct thread, from its Start event.
+func Held(memory snapshot.Memory, record uint64, number uint32) []trace.Claim {
 	const holdSize, maxDepth = trace.ClaimSize + 24, 1 << 20
-	address, readable := snapshot.Uint64(memory, record)
-	depth, _ := snapshot.Uint64(memory, record+8)
-	if !readable || depth > maxDepth {
-		return nil, false
+	var head [20]byte
+	if memory.Read(head[:], record) != len(head) {
+		return nil
+	}
+	le := binary.LittleEndian
+	address, depth := le.Uint64(head[:]), le.Uint64(head[8:])
+	// The record may be another thread's by now, or the process another program.
+	if le.Uint32(head[16:]) != number || depth == 0 || depth > maxDepth {
+		return nil
 	}
 	holds := make([]byte, depth*holdSize)
-	if depth > 0 && memory.Read(holds, address) != len(holds) {
-		return nil, false
+	if memory.Read(holds, address) != len(holds) {
+		return nil
 	}
 	var claims []trace.Claim
 	for ; len(holds) > 0; holds = holds[holdSize:] {
@@ -25,5 +31,5 @@ func Held(memory snapshot.Memory, record uint64) ([]trace.Claim, bool) {
 			claims = append(claims, claim)
 		}
 	}
-	return claims, true
+	return claims
 }

@@ -43,7 +43,7 @@ type log struct {
 }
 
 func newLog(plan []byte) (*log, error) {
-	file, err := newMemoryFile("lockspy-log")
+	file, err := newMemoryFile(LogName)
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// LibraryName is part of the library's path in a recorded process.
-const LibraryName = "lockspy-recorder"
+// Parts of the paths that a recorded process has mapped.
+const (
+	LibraryName = "lockspy-recorder"
+	LogName     = "lockspy-log"
+)
 
 // Recorder records one run of a command, with all its descendants.
 type Recorder struct {

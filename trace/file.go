@@ -68,7 +68,8 @@ func (w *Writer) Close() error {
 }
 
 // Replay passes each event of a trace to visit. If it returns ErrCutShort, the events that it passed are good.
-func Replay(in *bufio.Reader, visit func(*Event)) error {
+func Replay(file io.Reader, visit func(*Event)) error {
+	in := bufio.NewReader(file)
 	var found int
 	if _, err := fmt.Fscanf(in, magic+"%d\n", &found); err != nil {
 		return errors.New("not a lockspy trace; save one with 'lockspy run --trace FILE -- COMMAND'")

@@ -64,6 +64,7 @@ func rootCommand() *cli.Command {
 			viewCommand(),
 			scanCommand(),
 			watchCommand(),
+			runCommand(),
 			demoCommand(),
 		},
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // main picks the status

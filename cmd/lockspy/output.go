@@ -23,18 +23,23 @@ func deliver(command *cli.Command, r *report.Report) error {
 
 // writeReport applies --format, --all and --output, without which it writes to fallback.
 func writeReport(command *cli.Command, r *report.Report, fallback io.Writer) error {
+	return writeOutput(command, func(w io.Writer) error { return writeAs(command, r, w) }, fallback)
+}
+
+// writeOutput applies --output.
+func writeOutput(command *cli.Command, write func(io.Writer) error, fallback io.Writer) error {
 	path := command.String("output")
 	if path == "" || path == "-" {
-		return writeAs(command, r, fallback)
+		return write(fallback)
 	}
 	// A report shows where things lie in the target's memory, so it is private.
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err == nil {
-		err = errors.Join(writeAs(command, r, file), file.Close())
+		err = errors.Join(write(file), file.Close())
 	}
 	if err != nil {
 		// The hang may be gone by a second look.
-		_ = writeAs(command, r, fallback)
+		_ = write(fallback)
 		return fmt.Errorf("the report was printed, because it could not be saved: %w; choose another --output", err)
 	}
 	return nil

@@ -58,7 +58,7 @@ static bool all_arrived(__attribute__((unused)) uint32_t role) { return load(com
 
 static bool has_turn(uint32_t role) {
     for (uint32_t i = 0; i < plan->count; i++)
-        if (plan->roles[i].gate.stack && !(i < role ? load(actors[i].arrived) : load(actors[i].thread) != NULL)) return false;
+        if (i < role ? !load(actors[i].arrived) : plan->roles[i].gate.stack && !load(actors[i].thread)) return false;
     return true;
 }
 

@@ -5,13 +5,13 @@
 #include "stack/stack.h"
 
 struct thread {
-    // lockspy reads these two from a hung process: see recorder/held.go.
+    // lockspy reads these three from a hung process: see recorder/held.go.
     struct hold *holds;
     uint64_t depth;
-
-    uint64_t capacity;
     uint32_t number;
+
     uint32_t process;
+    uint64_t capacity;
     bool busy;  // inside the recorder, which a signal handler must not enter again
 
     uint64_t epoch;         // counts the events that order this thread with others

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"lockspy/forecast"
+	"lockspy/internal/safefile"
+	"lockspy/report"
+	"lockspy/supervise"
+	"lockspy/tui"
+)
+
+// The statuses of timeout(1) and of a shell.
+const (
+	exitTimedOut    exitStatus = 124
+	exitCannotStart exitStatus = 126
+	exitNotFound    exitStatus = 127
+)
+
+func runCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "run",
+		Usage:     "run a command; report a hang when it happens, and deadlocks that could have happened",
+		ArgsUsage: "-- COMMAND [ARGUMENT...]",
+		Description: `The command needs no rebuild, and keeps its stdin, stdout and terminal. The report goes
+to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command does.
+
+   lockspy run -- ./server --port 8080
+   lockspy run --timeout 10m -- make check
+   lockspy run --confirm -- ./test_bank
+   lockspy run --trace bank.trace -- ./test_bank; lockspy view bank.trace`,
+		Flags: []cli.Flag{
+			formatFlag(promelaFormat),
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the report to `FILE`, not to stderr", TakesFile: true},
+			allFlag(), provenFlag(),
+			durationFlag("timeout", 0, "after `DURATION`, report on the command and its descendants, and end them"),
+			&cli.BoolFlag{Name: "confirm", Usage: "prove each potential deadlock: run the command again, and steer it into it"},
+			&cli.StringFlag{Name: "trace", Usage: "keep the recording in `FILE`, for snapshot and view", TakesFile: true},
+			&cli.BoolFlag{Name: "attach", Usage: "browse a hang in the terminal before the command is ended"},
+			noStopFlag(), debugDirFlag(),
+		},
+		StopOnNthArg:    new(1), // the command's flags are its own
+		HideHelpCommand: true,
+		Action:          runAndReport,
+	}
+}
+
+func runAndReport(ctx context.Context, command *cli.Command) error {
+	if command.NArg() == 0 {
+		return errors.New("name a command to run, as in: lockspy run -- make check")
+	}
+	program, err := supervise.Find(command.Args().Slice())
+	if err != nil {
+		return statusOfStart(err)
+	}
+	root, err := safefile.OpenRoot("/")
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	saved, err := createTrace(command.String("trace"))
+	if err != nil {
+		return err
+	}
+
+	run, err := program.Run(ctx, supervise.Options{
+		Files: lookOptions(command).Files, Root: root, NoStop: command.Bool("no-stop"), Timeout: command.Duration("timeout"), Trace: saved.Writer,
+		OnHang: func(hang *report.Report, run *supervise.Run) bool { return onHang(ctx, command, hang, run) },
+	})
+	if err != nil {
+		return statusOfStart(err)
+	}
+	outcome := forecast.Outcome{Seen: run.Seen}
+	if command.Bool("confirm") {
+		confirm(ctx, run, &outcome)
+	}
+	r := run.Forecast.Report(outcome)
+	if run.TimedOut && len(run.Seen.Findings) == 0 {
+		_ = command.Set("all", "true") // the stacks are all the answer that there is
+	}
+	if err := errors.Join(writeForecast(command, run.Forecast, r, os.Stderr), saved.finish(run.Forecast, outcome)); err != nil {
+		return err
+	}
+
+	switch {
+	case errors.Is(statusOf(command, r), exitHung):
+		return exitHung
+	case run.TimedOut:
+		return exitTimedOut
+	default:
+		return exitStatus(run.Status)
+	}
+}
+
+func statusOfStart(err error) error {
+	failure, ok := errors.AsType[*supervise.StartError](err)
+	if !ok {
+		return err
+	}
+	say("%v", failure)
+	if failure.NotFound() {
+		return exitNotFound
+	}
+	return exitCannotStart
+}
+
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "lockspy:", report.Plain(fmt.Sprintf(format, args...)))
+}
+
+// onHang shows a hang as soon as it is seen, and returns whether to end the command.
+func onHang(ctx context.Context, command *cli.Command, hang *report.Report, run *supervise.Run) bool {
+	proven := supervise.IsProven(hang)
+	switch {
+	case command.Bool("attach") && tui.Available():
+		err := tui.Show(ctx, hang, func(ctx context.Context) (*report.Report, error) {
+			again, err := run.Look(ctx)
+			if errors.Is(err, supervise.ErrExited) {
+				err = tui.ErrExited
+			}
+			return again, err
+		})
+		if err != nil {
+			say("%v", err)
+		}
+	case !proven: // a proven one is reported as the command ends, which is now
+		if !strings.EqualFold(command.String("format"), promelaFormat) {
+			_ = writeReport(command, hang, os.Stderr) // it is written again at the end, with any error
+		}
+		say("the command seems hung, but that is not proven, so it runs on")
+	}
+	return proven
+}
+
+func confirm(ctx context.Context, run *supervise.Run, outcome *forecast.Outcome) {
+	deadlocks := run.Forecast.Deadlocks(run.Seen)
+	for i, d := range deadlocks {
+		proven, err := run.Confirm(ctx, d, func(attempt int) {
+			say("running the command again to confirm potential deadlock %d of %d (attempt %d)", i+1, len(deadlocks), attempt)
+		})
+		if err != nil {
+			say("confirming has stopped: %v", err)
+			return
+		}
+		if proven {
+			outcome.Proven = append(outcome.Proven, run.Forecast.Lines(d))
+		}
+	}
+	outcome.Tried = true
+}

@@ -1,0 +1,123 @@
+package forecast
+
+import (
+	"fmt"
+	"slices"
+
+	"lockspy/predict"
+	"lockspy/report"
+	"lockspy/trace"
+)
+
+// builder adds to a copy of a report.
+type builder struct {
+	*report.Report
+	symbols   *symbols
+	stacks    map[uint64]int
+	resources map[any]string
+	threads   map[int]bool
+}
+
+func newBuilder(seen *report.Report, symbols *symbols) *builder {
+	r := *seen
+	r.Format = report.Format
+	r.Processes, r.Findings, r.Threads = slices.Clone(r.Processes), slices.Clone(r.Findings), slices.Clone(r.Threads)
+	r.Resources, r.Stacks, r.Notes = slices.Clone(r.Resources), slices.Clone(r.Stacks), slices.Clone(r.Notes)
+	b := &builder{&r, symbols, map[uint64]int{}, map[any]string{}, map[int]bool{}}
+	for _, t := range r.Threads {
+		b.threads[t.TID] = true
+	}
+	return b
+}
+
+// noStack is the ID of the empty stack.
+const noStack = 0
+
+func (b *builder) stack(id uint64) int {
+	if _, ok := b.stacks[id]; !ok {
+		b.stacks[id] = len(b.Stacks)
+		b.Stacks = append(b.Stacks, b.symbols.stack(id))
+	}
+	return b.stacks[id]
+}
+
+func (b *builder) thread(t *predict.Thread, stack uint64) int {
+	p := t.Process
+	if !slices.ContainsFunc(b.Processes, func(known report.Process) bool { return known.PID == p.PID }) {
+		b.Processes = append(b.Processes, report.Process{PID: p.PID, Name: p.Name})
+	}
+	if !b.threads[t.TID] {
+		b.threads[t.TID] = true
+		b.Threads = append(b.Threads, report.Thread{PID: p.PID, TID: t.TID, Name: t.Name, Stack: b.stack(stack), Doing: "could deadlock"})
+	}
+	return t.TID
+}
+
+func (b *builder) resource(key any, p *predict.Process, kind report.Kind, address uint64) string {
+	if b.resources[key] == "" {
+		b.resources[key] = fmt.Sprintf("p%d", len(b.resources)+1)
+		resource := report.Resource{ID: b.resources[key], Kind: kind, PID: p.PID, Address: report.Address(address), Holders: []report.Holder{}}
+		if t, ok := key.(*predict.Thread); ok {
+			resource.Name = t.Name
+		} else {
+			resource.Name = b.symbols.name(p, kind, address)
+		}
+		b.Resources = append(b.Resources, resource)
+	}
+	return b.resources[key]
+}
+
+func (b *builder) lock(p *predict.Process, lock *predict.Lock) string {
+	kind := report.Mutex
+	switch lock.Sort {
+	case trace.RWLock:
+		kind = report.RWLock
+	case trace.Semaphore:
+		kind = report.Semaphore
+	}
+	return b.resource(lock, p, kind, lock.Address)
+}
+
+func (b *builder) wanted(party *predict.Party) string {
+	p := party.Thread.Process
+	switch wait := party.Wait; {
+	case wait == nil:
+		return b.lock(p, party.Lock)
+	case wait.Channel == nil:
+		return b.resource(wait.For.Thread, p, report.Join, 0)
+	default:
+		return b.resource(wait.Channel, p, wordings[wait.Kind].kind, wait.Channel.Address)
+	}
+}
+
+func (b *builder) finding(d *predict.Deadlock) report.Finding {
+	f := report.Finding{Kind: report.Potential, Certainty: report.Likely, Blocked: []int{}}
+	f.Cause, f.Cure = explain(d)
+	for i, party := range d.Parties {
+		before := d.Parties[(i+len(d.Parties)-1)%len(d.Parties)]
+		order := report.Order{TID: b.thread(party.Thread, party.Stack), Held: b.wanted(before), Wants: b.wanted(party), WantsAt: b.stack(party.Stack)}
+		if party.Held != nil {
+			order.HeldAt = b.stack(party.Held.Stack)
+		} else {
+			order.HeldAt, order.Owes = b.stack(noStack), wordingOf(before).owes
+		}
+		f.Threads, f.Orders = append(f.Threads, order.TID), append(f.Orders, order)
+	}
+
+	for _, taking := range d.Schedule {
+		step := report.Step{TID: taking.Thread.TID, Action: "takes", Resource: b.lock(d.Process, taking.Hold.Lock), Stack: b.stack(taking.Hold.Stack)}
+		if taking.Hold.Mode.Has(trace.Read) {
+			step.Action = "read-locks"
+		}
+		f.Schedule = append(f.Schedule, step)
+	}
+	// A reader is held back only by a writer that is waiting already.
+	for _, late := range []bool{false, true} {
+		for i, order := range f.Orders {
+			if d.Behind(i) == late {
+				f.Schedule = append(f.Schedule, report.Step{TID: order.TID, Action: wordingOf(d.Parties[i]).action, Resource: order.Wants, Stack: order.WantsAt})
+			}
+		}
+	}
+	return f
+}

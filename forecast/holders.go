@@ -1,0 +1,90 @@
+package forecast
+
+import (
+	"slices"
+
+	"lockspy/predict"
+	"lockspy/recorder"
+	"lockspy/report"
+	"lockspy/snapshot"
+	"lockspy/trace"
+)
+
+// Holders tells who holds which lock in the live processes of a recording, for the length of one look.
+type Holders struct {
+	forecast *Forecast
+	memoryOf func(pid int) snapshot.Memory
+	// suspects are the threads that held a lock when their process was first asked about, by PID and address.
+	suspects map[int]map[uint64][]*predict.Thread
+}
+
+// Holders starts a look.
+func (f *Forecast) Holders(memoryOf func(pid int) snapshot.Memory) *Holders {
+	return &Holders{f, memoryOf, map[int]map[uint64][]*predict.Thread{}}
+}
+
+// Of is diagnose.Options.Holders.
+func (h *Holders) Of(pid int, address uint64) (tids []int, known bool) {
+	for tid := range h.takings(pid, address) {
+		tids = append(tids, tid)
+	}
+	slices.Sort(tids)
+	return tids, len(tids) > 0
+}
+
+// AddTakings tells in the look's report where each held lock was taken.
+func (h *Holders) AddTakings(r *report.Report) {
+	b := &builder{Report: r, symbols: h.forecast.symbols, stacks: map[uint64]int{}}
+	for _, resource := range r.Resources {
+		takings := h.takings(resource.PID, uint64(resource.Address))
+		for i, holder := range resource.Holders {
+			if stack, ok := takings[holder.TID]; ok {
+				resource.Holders[i].TakenAt = new(b.stack(stack))
+			}
+		}
+	}
+}
+
+// takings returns the stack at which each holder of a lock took it. It reads each holder again:
+// the answer must be no older than the look's last reading of that thread.
+func (h *Holders) takings(pid int, address uint64) map[int]uint64 {
+	if h.suspects[pid] == nil {
+		h.suspects[pid] = h.readAll(pid)
+	}
+	takings := map[int]uint64{}
+	for _, t := range h.suspects[pid][address] {
+		for _, claim := range h.claims(t) {
+			if claim.Address == address {
+				takings[t.TID] = claim.Stack
+			}
+		}
+	}
+	return takings
+}
+
+func (h *Holders) readAll(pid int) map[uint64][]*predict.Thread {
+	holders := map[uint64][]*predict.Thread{}
+	for _, process := range h.forecast.Processes() {
+		if process.PID != pid {
+			continue
+		}
+		for _, t := range process.Threads() {
+			for _, claim := range h.claims(t) {
+				holders[claim.Address] = append(holders[claim.Address], t)
+			}
+		}
+	}
+	return holders
+}
+
+func (h *Holders) claims(t *predict.Thread) (claims []trace.Claim) {
+	if !t.Exited {
+		return slices.DeleteFunc(recorder.Held(h.memoryOf(t.Process.PID), t.Record, t.Number), t.Process.Disowned)
+	}
+	for _, hold := range t.Holds().All() {
+		if !hold.Lock.Dead && !hold.Lock.Disowned {
+			claims = append(claims, trace.Claim{Address: hold.Lock.Address, Stack: hold.Stack})
+		}
+	}
+	return claims
+}

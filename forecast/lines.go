@@ -1,0 +1,91 @@
+package forecast
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lockspy/predict"
+	"lockspy/report"
+)
+
+// edge is where one thread of a cycle took the lock that is wanted of it, if any, and where it waits.
+type edge struct{ held, wants report.Stack }
+
+// lines identifies a deadlock by its set of source lines.
+func (s *symbols) lines(d *predict.Deadlock) string {
+	edges := make([]edge, len(d.Parties))
+	for i, party := range d.Parties {
+		if edges[i].wants = s.stack(party.Stack); party.Held != nil {
+			edges[i].held = s.stack(party.Held.Stack)
+		}
+	}
+	return linesOf(edges)
+}
+
+// linesOfHangs returns the lines of the cycles that have happened.
+func linesOfHangs(r *report.Report) map[string]bool {
+	x, lines := report.NewIndex(r), map[string]bool{}
+	for _, finding := range r.Findings {
+		threads := x.ThreadsOf(finding.Threads)
+		edges := make([]edge, len(threads))
+		for i, t := range threads {
+			edges[i].wants = x.Stack(t.Stack)
+			for _, holder := range x.Blockers(threads[(i+len(threads)-1)%len(threads)]) {
+				if holder.TID == t.TID && holder.TakenAt != nil {
+					edges[i].held = x.Stack(*holder.TakenAt)
+				}
+			}
+		}
+		lines[linesOf(edges)] = true
+	}
+	return lines
+}
+
+// linesOf takes the innermost line of each stack that is not a wrapper's. Were it the innermost
+// of all, the bugs behind one wrapper would be one; were it the whole stack, each caller of one
+// faulty function would be a bug. A wrapper is known by having returned with its lock held.
+func linesOf(edges []edge) string {
+	wrappers := map[string]bool{}
+	for _, e := range edges {
+		for _, f := range e.held[:returned(e.held, e.wants)] {
+			wrappers[lineOf(f)] = true
+		}
+	}
+	var lines []string
+	for _, e := range edges {
+		for _, stack := range []report.Stack{e.held.Folded(), e.wants.Folded()} {
+			if len(stack) > 0 {
+				own := slices.IndexFunc(stack, func(f report.Frame) bool { return !wrappers[lineOf(f)] })
+				lines = append(lines, lineOf(stack[max(own, 0)]))
+			}
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(slices.Compact(lines), " ")
+}
+
+// returned counts the calls of an earlier stack that had returned at a later one, or 0 if that cannot be told.
+func returned(earlier, later report.Stack) int {
+	for i := range len(earlier) - 1 {
+		for j := range len(later) - 1 {
+			if earlier[i].Function == later[j].Function && earlier[i].Module == later[j].Module && agree(earlier[i+1:], later[j+1:]) {
+				return i
+			}
+		}
+	}
+	return 0
+}
+
+// agree compares two stacks as far as both go, since a recorded one may be cut off.
+func agree(a, b report.Stack) bool {
+	n := min(len(a), len(b))
+	return slices.EqualFunc(a[:n], b[:n], func(a, b report.Frame) bool { return lineOf(a) == lineOf(b) })
+}
+
+func lineOf(f report.Frame) string {
+	if f.Line > 0 {
+		return fmt.Sprintf("%s:%d", f.File, f.Line)
+	}
+	return f.Module + "+" + f.Offset.String()
+}

@@ -1,0 +1,52 @@
+package forecast
+
+import (
+	"debug/elf"
+	"encoding/binary"
+
+	"lockspy/objfile"
+	"lockspy/snapshot"
+)
+
+const (
+	headerPage = 4096
+	// moduleBias is where each module is taken to lie, alone in a process of its own.
+	moduleBias = 1 << 40
+)
+
+// module is a recorded ELF object. Like a core file, a recording has its path and its first
+// page, by which objfile can tell whether the file at that path is still the one that ran.
+type module struct {
+	path    string
+	headers []byte
+	process *snapshot.Process
+	space   *objfile.Space
+}
+
+func newModule(path string, headers []byte) *module {
+	m := &module{path: path, headers: headers}
+	var header elf.Header64
+	_, _ = binary.Decode(headers, binary.LittleEndian, &header) // a page is long enough
+	m.process = &snapshot.Process{Arch: snapshot.ArchOf(elf.Machine(header.Machine)), Memory: m, Dumped: true}
+	segments := make([]elf.Prog64, min(header.Phnum, headerPage))
+	if _, err := binary.Decode(headers[min(header.Phoff, headerPage):], binary.LittleEndian, segments); err != nil || m.process.Arch == nil {
+		return m
+	}
+	for _, s := range segments {
+		if elf.ProgType(s.Type) == elf.PT_LOAD {
+			m.process.Mappings = append(m.process.Mappings, snapshot.Mapping{
+				Start: moduleBias + s.Vaddr, End: moduleBias + s.Vaddr + s.Memsz, Offset: s.Off, Path: path,
+				Readable: true, Executable: elf.ProgFlag(s.Flags)&elf.PF_X != 0,
+			})
+		}
+	}
+	return m
+}
+
+// Read implements snapshot.Memory with the first page.
+func (m *module) Read(p []byte, addr uint64) int {
+	if offset := addr - m.process.Mappings[0].Start; offset < headerPage {
+		return copy(p, m.headers[offset:])
+	}
+	return 0
+}

@@ -1,0 +1,122 @@
+package forecast
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"lockspy/objfile"
+	"lockspy/predict"
+	"lockspy/recorder"
+	"lockspy/report"
+	"lockspy/snapshot"
+	"lockspy/trace"
+	"lockspy/unwind"
+)
+
+// symbols names the stacks and addresses of a recording, as they are asked for.
+type symbols struct {
+	store   *objfile.Store
+	files   snapshot.Files
+	modules map[uint64]*module
+	frames  map[uint64][]frame
+
+	stacks, savedStacks       map[uint64]report.Stack
+	variables, savedVariables map[string]string
+}
+
+// frame is a return address, as an offset in its module if it has one.
+type frame struct{ module, offset uint64 }
+
+func newSymbols(store *objfile.Store, files snapshot.Files) *symbols {
+	return &symbols{
+		store: store, files: files, modules: map[uint64]*module{}, frames: map[uint64][]frame{},
+		stacks: map[uint64]report.Stack{}, variables: map[string]string{},
+	}
+}
+
+func (s *symbols) addModule(e *trace.Event) {
+	if s.modules[e.Value] == nil && len(e.Payload) >= headerPage {
+		s.modules[e.Value] = newModule(path.Clean(e.Text(headerPage)), bytes.Clone(e.Payload[:headerPage]))
+	}
+}
+
+func (s *symbols) addStack(e *trace.Event) {
+	if s.frames[e.Stack] != nil {
+		return
+	}
+	frames := make([]frame, len(e.Payload)/16)
+	for i := range frames {
+		frames[i] = frame{e.Word(2 * i), e.Word(2*i + 1)}
+	}
+	s.frames[e.Stack] = frames
+}
+
+func (s *symbols) space(m *module) *objfile.Space {
+	if m.space == nil {
+		m.process.Files = s.files
+		m.space = s.store.Space(m.process)
+	}
+	return m.space
+}
+
+// stack prefers the saved names, unless the files now give more.
+func (s *symbols) stack(id uint64) report.Stack {
+	if stack, ok := s.stacks[id]; ok {
+		return stack
+	}
+	stack := report.Stack{}
+	for _, f := range s.frames[id] {
+		switch m := s.modules[f.module]; {
+		case m == nil:
+			stack = append(stack, report.Frame{Offset: report.Address(f.offset)})
+		case !strings.Contains(m.path, recorder.LibraryName):
+			stack = append(stack, unwind.Symbolize(s.space(m), []unwind.Frame{{PC: moduleBias + f.offset}})...)
+		}
+	}
+	if saved, ok := s.savedStacks[id]; ok && detail(saved) >= detail(stack) {
+		stack = saved
+	}
+	s.stacks[id] = stack
+	return stack
+}
+
+func detail(stack report.Stack) (known int) {
+	for _, f := range stack {
+		known += min(len(f.Function), 1) + min(f.Line, 1)
+	}
+	return known
+}
+
+// name names an object by its variable, or else by where it lives.
+func (s *symbols) name(p *predict.Process, kind report.Kind, address uint64) string {
+	for bias, id := range p.Modules {
+		m, offset := s.modules[id], address-bias
+		if m == nil || m.process.Mappings.At(moduleBias+offset) == nil {
+			continue
+		}
+		key := fmt.Sprintf("%x+%x", id, offset)
+		name := s.space(m).Variable(moduleBias+offset, 0)
+		if saved := s.savedVariables[key]; name == "" {
+			name = saved
+		}
+		if s.variables[key] = name; name == "" {
+			return fmt.Sprintf("%s %s+%#x", kind, path.Base(m.path), offset)
+		}
+		return name
+	}
+	return fmt.Sprintf("%s %#x", kind, address)
+}
+
+// gaps returns sentences on the files that could not be used, unless saved names stood in for them.
+func (s *symbols) gaps() (gaps []string) {
+	for _, m := range s.modules {
+		if m.space != nil && s.savedStacks == nil {
+			gaps = append(gaps, m.space.Gaps()...)
+		}
+	}
+	slices.Sort(gaps)
+	return gaps
+}

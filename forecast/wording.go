@@ -1,0 +1,58 @@
+package forecast
+
+import (
+	"lockspy/predict"
+	"lockspy/report"
+	"lockspy/trace"
+)
+
+// wording is how a report speaks of one kind of request.
+type wording struct {
+	kind   report.Kind
+	action string
+	// owes is said of the thread that is waited for, if it holds no lock that is wanted.
+	owes        string
+	cause, cure string
+}
+
+var wordings = [...]wording{
+	trace.Request: {
+		action: "waits for", owes: "and so holds back new readers",
+		cause: "A reader that holds a lock waits behind a writer, because the rwlock prefers writers, and the writer waits for a reader.",
+		cure:  "Do not take a read lock twice, and take the locks in one order even for reading.",
+	},
+	trace.Joined: {
+		report.Join, "joins", "before it can end",
+		"A thread is joined under a lock that it may still need.", "Release the lock before the join.",
+	},
+	trace.Consumed: {
+		report.Semaphore, "waits on", "before it posts the semaphore",
+		"A thread waits on a semaphore under a lock that the poster may still need.", "Release the lock before the wait.",
+	},
+	trace.Woken: {
+		report.Condvar, "waits on", "before it signals",
+		"A wait on a condition variable releases only its own mutex, and the signaller may still need another that stays locked.",
+		"Release the outer lock before the wait.",
+	},
+	trace.Passed: {
+		report.Barrier, "waits at", "before it reaches the barrier",
+		"A thread waits at a barrier under a lock that another may need on its way there.", "Release the lock before the barrier.",
+	},
+}
+
+func wordingOf(party *predict.Party) wording {
+	if party.Wait != nil {
+		return wordings[party.Wait.Kind]
+	}
+	return wordings[trace.Request]
+}
+
+func explain(d *predict.Deadlock) (cause, cure string) {
+	for i, party := range d.Parties {
+		if party.Wait != nil && party.Held != nil || d.Behind(i) {
+			return wordingOf(party).cause, wordingOf(party).cure
+		}
+	}
+	return "The threads take the same locks in different orders. This run was lucky: they did not do so at the same time.",
+		"Take the locks in one order everywhere, or take the later one with trylock and back off."
+}

@@ -1,0 +1,94 @@
+package supervise
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"lockspy/internal/safefile"
+)
+
+// Command is a program that was found, with its arguments.
+type Command struct {
+	path string
+	argv []string
+	// input is where stdin stood before the first run, or -1 if it cannot be rewound.
+	input int64
+}
+
+// StartError says why a command could not be started.
+type StartError struct {
+	Name string
+	Err  error
+}
+
+func (e *StartError) Error() string {
+	if e.NotFound() {
+		return fmt.Sprintf("%s: command not found; check its name, or give its path", e.Name)
+	}
+	return fmt.Sprintf("%s cannot be run: %v; check that it is a program, or a script with a #! line, that you may execute", e.Name, e.Err)
+}
+
+// NotFound reports whether there is no such program.
+func (e *StartError) NotFound() bool {
+	return errors.Is(e.Err, exec.ErrNotFound) || errors.Is(e.Err, fs.ErrNotExist)
+}
+
+func startError(name string, err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return &StartError{name, err}
+}
+
+// Find looks a command up as a shell does.
+func Find(argv []string) (*Command, error) {
+	path, err := exec.LookPath(argv[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return nil, startError(argv[0], err)
+	}
+	input, err := os.Stdin.Seek(0, io.SeekCurrent)
+	if err != nil {
+		input = -1
+	}
+	return &Command{path, argv, input}, nil
+}
+
+func (c *Command) name() string { return filepath.Base(c.argv[0]) }
+
+// rewindInput lets a second run read the same input, if that is a file.
+func (c *Command) rewindInput() {
+	if c.input >= 0 {
+		_, _ = os.Stdin.Seek(c.input, io.SeekStart)
+	}
+}
+
+// isUnrecordable reports whether the loader will not preload a library into the program.
+func (c *Command) isUnrecordable() bool {
+	if info, err := os.Stat(c.path); err == nil && changesUser(info) {
+		return true
+	}
+	file, err := safefile.Open(c.path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	program, err := elf.NewFile(file)
+	if err != nil {
+		return false
+	}
+	isLoader, _ := program.DynString(elf.DT_SONAME)
+	return len(isLoader) == 0 && !slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+}
+
+func changesUser(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && (info.Mode()&fs.ModeSetuid != 0 && int(stat.Uid) != os.Getuid() || info.Mode()&fs.ModeSetgid != 0 && int(stat.Gid) != os.Getgid())
+}

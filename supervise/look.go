@@ -1,0 +1,92 @@
+package supervise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/diagnose"
+	"lockspy/ptrace"
+	"lockspy/report"
+	"lockspy/snapshot"
+)
+
+// lookTimeout bounds each look at the tree.
+const lookTimeout = 10 * time.Second
+
+// ErrExited is the error for a look at a command of which nothing is left.
+var ErrExited = errors.New("the command has exited")
+
+type looker func(context.Context, snapshot.Host, []int, diagnose.Options) (*report.Report, error)
+
+// poll looks for hangs without stopping anything, and takes a full look if there is a new one.
+func (r *Run) poll(ctx context.Context) {
+	_, tree := r.process.family()
+	r.unrecorded.check(tree)
+	survey, err := r.look(ctx, diagnose.Survey, tree, true)
+	if err != nil || survey.TimedOut || r.Seen != nil && identify(survey) == r.surveyed {
+		return
+	}
+	r.Seen, r.surveyed = nil, identify(survey)
+	if len(survey.Findings) == 0 {
+		return
+	}
+	if hang, err := r.Look(ctx); err == nil && len(hang.Findings) > 0 {
+		r.Seen = hang
+		r.Ended = r.options.OnHang(hang, r)
+	}
+}
+
+func identify(r *report.Report) (hangs string) {
+	for _, f := range r.Findings {
+		hangs += fmt.Sprint(f.Kind, f.Certainty, f.Threads)
+	}
+	return hangs
+}
+
+// Look reports on the command's whole tree, with the places where held locks were taken.
+func (r *Run) Look(ctx context.Context) (look *report.Report, err error) {
+	// A root may exit at any moment, and then the look fails.
+	for range 5 {
+		roots := r.process.roots()
+		if len(roots) == 0 {
+			return nil, ErrExited
+		}
+		if look, err = r.look(ctx, diagnose.Live, roots, false); !errors.Is(err, snapshot.ErrNoProcess) {
+			break
+		}
+	}
+	return look, err
+}
+
+func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*report.Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	host := ptrace.NewHost(ptrace.Options{NoStop: quick || r.options.NoStop})
+	defer host.Close()
+
+	holders := r.Forecast.Holders(func(pid int) snapshot.Memory { return memory(pid) })
+	look, err := how(ctx, host, pids, diagnose.Options{Tree: !quick, Files: r.options.Files, Holders: func(pid int, address uint64) (tids []int, known bool) {
+		if ctx.Err() == nil { // a look that was left behind must not touch the recording
+			r.recording.current(func() { tids, known = holders.Of(pid, address) })
+		}
+		return tids, known
+	}})
+	if err == nil && !quick {
+		r.recording.current(func() { holders.AddTakings(look) })
+	}
+	return look, err
+}
+
+// memory is the memory of a live process.
+type memory int
+
+func (pid memory) Read(p []byte, addr uint64) int {
+	local := unix.Iovec{Base: &p[0]}
+	local.SetLen(len(p))
+	n, _ := unix.ProcessVMReadv(int(pid), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(p)}}, 0)
+	return max(n, 0)
+}

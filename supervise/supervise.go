@@ -1,0 +1,138 @@
+// Package supervise runs a command under the recorder, and watches it for hangs.
+package supervise
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"lockspy/forecast"
+	"lockspy/objfile"
+	"lockspy/recorder"
+	"lockspy/report"
+	"lockspy/trace"
+)
+
+// Options say how to run a command.
+type Options struct {
+	Files *objfile.Store
+	// Root is the directory in which the paths of the command's files are looked up.
+	Root   *os.File
+	NoStop bool
+	// Timeout ends the command, unless it is 0.
+	Timeout time.Duration
+	// Trace gets every event, unless it is nil.
+	Trace *trace.Writer
+	// OnHang is told of each new hang at once, and returns whether to end the command.
+	OnHang func(hang *report.Report, run *Run) (end bool)
+
+	plan *recorder.Plan
+}
+
+// Run is one run of a command.
+type Run struct {
+	// Seen is the last look if the command hung or ran out of time. Else it has only notes.
+	Seen     *report.Report
+	Forecast *forecast.Forecast
+	// Status is the command's, as a shell gives it. It means nothing if Ended is set.
+	Status int
+	// Ended is set if lockspy ended the command, and TimedOut if that was for its Timeout.
+	Ended, TimedOut bool
+
+	command     *Command
+	options     Options
+	process     *process
+	recording   *recording
+	took        time.Duration
+	interrupted bool
+	unrecorded  unrecorded
+	surveyed    string // identifies the hangs of the last poll
+}
+
+// Run runs the command to its end.
+func (c *Command) Run(ctx context.Context, options Options) (*Run, error) {
+	r := &Run{command: c, options: options, Forecast: forecast.New(options.Files, options.Root)}
+	var err error
+	if r.recording, err = startRecording(r.Forecast, options); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	if r.process, err = c.start(r.recording.Environment); err != nil {
+		r.recording.stop(false)
+		return nil, err
+	}
+	r.watch(ctx)
+	r.took = time.Since(began)
+	if r.Ended {
+		r.process.endTree()
+	}
+	r.interrupted = r.process.release()
+	survivors := len(r.process.roots())
+	r.recording.stop(survivors > 0)
+	r.addNotes(survivors)
+	return r, nil
+}
+
+// watch returns when the command has exited, or is to be ended.
+func (r *Run) watch(ctx context.Context) {
+	// Polling takes at most this share of a processor, however large the tree.
+	const soonest, pollShare = 100 * time.Millisecond, 40
+	poll := time.NewTimer(soonest)
+	defer poll.Stop()
+	var timeout <-chan time.Time
+	if r.options.Timeout > 0 {
+		timeout = time.After(r.options.Timeout)
+	}
+	for !r.Ended {
+		select {
+		case <-r.process.childEnded:
+			if status, exited := r.process.reap(); exited {
+				// A hang that the command got over was none.
+				if r.Status = shellStatus(status); !status.Signaled() {
+					r.Seen = nil
+				}
+				return
+			}
+		case <-timeout:
+			r.Seen, _ = r.Look(ctx)
+			r.Ended, r.TimedOut = true, true
+		case <-poll.C:
+			began := time.Now()
+			r.poll(ctx)
+			poll.Reset(min(max(2*soonest, pollShare*time.Since(began)), 100*soonest))
+		}
+	}
+}
+
+func (r *Run) addNotes(survivors int) {
+	if r.Seen == nil {
+		r.Seen = &report.Report{Format: report.Format, Verdict: report.Clear, Taken: time.Now(), Processes: []report.Process{
+			{PID: r.process.Pid, Name: r.command.name()},
+		}}
+	}
+	note := func(format string, args ...any) { r.Seen.Notes = append(r.Seen.Notes, fmt.Sprintf(format, args...)) }
+	switch {
+	case r.TimedOut:
+		note("The command ran for its --timeout of %v, and was ended with all its descendants.", r.options.Timeout)
+	case r.Ended:
+		note("The command was ended, with all its descendants.")
+	case survivors > 0:
+		note("The command left %s running, unwatched from now on.", report.Count(survivors, "process"))
+	}
+	if r.command.isUnrecordable() {
+		r.unrecorded.add(r.command.name())
+	}
+	switch {
+	case len(r.unrecorded.names) > 0:
+		note("Watched for real hangs only: %s. A static or setuid program cannot be recorded, nor one that is started without LD_PRELOAD.", &r.unrecorded)
+	case r.recording.threads == 0:
+		note("Nothing was recorded: no lock was taken through libc, or else the program is static or setuid, and was watched for real hangs only.")
+	}
+	if r.recording.threads > 0 {
+		note("Recorded the locking of %s in %s.", report.Count(r.recording.threads, "thread"), report.Count(r.recording.processes, "process"))
+	}
+	if r.recording.incomplete {
+		note("The recording is incomplete, so deadlocks may have been missed: a process ran out of memory, or waited too long for lockspy.")
+	}
+}

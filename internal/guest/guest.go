@@ -39,12 +39,6 @@ type Guest struct {
 	jobs     int
 }
 
-// Result is what a script left.
-type Result struct {
-	Stdout, Stderr string
-	Status         int
-}
-
 // Boot starts a guest, which takes some seconds: let subtests share one.
 func Boot(t testing.TB) *Guest {
 	t.Helper()
@@ -93,14 +87,14 @@ func (g *Guest) Add(t testing.TB, file string) string {
 }
 
 // Sh runs a shell script as root, in /tmp.
-func (g *Guest) Sh(t testing.TB, script string) Result {
+func (g *Guest) Sh(t testing.TB, script string) fixture.Result {
 	t.Helper()
 	job := g.newJob() + "/script"
 	writeFile(t, g.Root+job, []byte(script))
 	_, err := fmt.Fprintln(g.keyboard, job)
 	check(t, err)
 	status := g.status(t, script)
-	return Result{Stdout: string(readFile(t, g.Root+job+".out")), Stderr: string(readFile(t, g.Root+job+".err")), Status: status}
+	return fixture.Result{Stdout: string(readFile(t, g.Root+job+".out")), Stderr: string(readFile(t, g.Root+job+".err")), Status: status}
 }
 
 // Run is Sh for a script in which every command must succeed. It returns the output, trimmed.

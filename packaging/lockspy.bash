@@ -1,0 +1,73 @@
+# Made from the command definitions by "make docs". Do not edit.
+_lockspy() {
+    local word=$2 previous=$3 flags= pids= files= runs= i
+    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+    [[ $word == = ]] && word=
+    if ((COMP_CWORD == 1)); then
+        COMPREPLY=($(compgen -W 'attach snapshot view scan watch run demo --help --version' -- "$word"))
+        return
+    fi
+    case ${COMP_WORDS[1]} in
+    attach) flags='--format --output --all --proven --tree --no-stop --timeout --debug-dir --help' pids=yes ;;
+    snapshot) flags='--format --output --all --proven --tree --no-stop --timeout --debug-dir --sysroot --help' pids=yes files=yes ;;
+    view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --help' files=yes ;;
+    scan) flags='--format --output --all --proven --timeout --debug-dir --help' ;;
+    watch) flags='--every --dir --exec --exec-timeout --once --proven --metrics --tree --format --all --timeout --debug-dir --help' pids=yes ;;
+    run) flags='--format --output --all --proven --timeout --confirm --trace --attach --no-stop --debug-dir --help' runs=yes ;;
+    demo) flags='--format --output --all --timeout --help' ;;
+    esac
+    for ((i = 2; i < COMP_CWORD; i++)); do
+        if [[ $runs && ${COMP_WORDS[i]} == -- ]]; then
+            ((i + 1 == COMP_CWORD)) && COMPREPLY=($(compgen -c -- "$word"))
+            compopt -o default
+            return
+        fi
+    done
+    case ${COMP_WORDS[1]}$previous in
+    attach--format | attach-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
+    attach--output | attach-o) compopt -o default ;;
+    attach--timeout) ;;
+    attach--debug-dir) compopt -o dirnames ;;
+    snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
+    snapshot--output | snapshot-o) compopt -o default ;;
+    snapshot--timeout) ;;
+    snapshot--debug-dir) compopt -o dirnames ;;
+    snapshot--sysroot) compopt -o dirnames ;;
+    view--format | view-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
+    view--output | view-o) compopt -o default ;;
+    view--timeout) ;;
+    view--debug-dir) compopt -o dirnames ;;
+    view--sysroot) compopt -o dirnames ;;
+    scan--format | scan-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
+    scan--output | scan-o) compopt -o default ;;
+    scan--timeout) ;;
+    scan--debug-dir) compopt -o dirnames ;;
+    watch--every) ;;
+    watch--dir) compopt -o dirnames ;;
+    watch--exec) ;;
+    watch--exec-timeout) ;;
+    watch--metrics) compopt -o default ;;
+    watch--format | watch-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
+    watch--timeout) ;;
+    watch--debug-dir) compopt -o dirnames ;;
+    run--format | run-f) COMPREPLY=($(compgen -W 'text json dot promela' -- "$word")) ;;
+    run--output | run-o) compopt -o default ;;
+    run--timeout) ;;
+    run--trace) compopt -o default ;;
+    run--debug-dir) compopt -o dirnames ;;
+    demo--format | demo-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
+    demo--output | demo-o) compopt -o default ;;
+    demo--timeout) ;;
+    *)
+        if [[ $word == -* ]]; then
+            COMPREPLY=($(compgen -W "$flags" -- "$word"))
+        elif [[ $runs ]]; then
+            COMPREPLY=($(compgen -c -- "$word"))
+        elif [[ $pids && (! $files || $word == [0-9]*) ]]; then
+            COMPREPLY=($(cd /proc && compgen -W "$(echo [0-9]*)" -- "$word"))
+        fi
+        [[ ! $files$runs ]] || compopt -o default
+        ;;
+    esac
+}
+complete -F _lockspy lockspy

@@ -1,0 +1,121 @@
+#compdef lockspy
+# Made from the command definitions by "make docs". Do not edit.
+local -a commands=(
+    'attach:browse live processes in the terminal; without a PID, pick one from a list'
+    'snapshot:write one report on live processes, a core file or a saved report'
+    'view:browse a saved report, a core file or a recording in the terminal'
+    'scan:look at every process without stopping any, and report the hung ones'
+    'watch:keep looking without stopping; for each hang, save a report and run a command'
+    'run:run a command; report a hang when it happens, and deadlocks that could have happened'
+    'demo:build a small program that deadlocks, diagnose it, and clean up'
+)
+if ((CURRENT == 2)); then
+    _describe command commands
+    return
+fi
+shift words
+((CURRENT--))
+case $words[1] in
+attach)
+    _arguments -S '--help[show help]' \
+        '--format=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '-f=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '--output=[write the report to FILE, not to stdout]:FILE:_files' \
+        '-o=[write the report to FILE, not to stdout]:FILE:_files' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--tree[look at all descendants too]' \
+        '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '--timeout=[give a partial report after DURATION]:DURATION:' \
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '*:target:_alternative pids\:process\:_pids'
+    ;;
+snapshot)
+    _arguments -S '--help[show help]' \
+        '--format=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '-f=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '--output=[write the report to FILE, not to stdout]:FILE:_files' \
+        '-o=[write the report to FILE, not to stdout]:FILE:_files' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--tree[look at all descendants too]' \
+        '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '--timeout=[give a partial report after DURATION]:DURATION:' \
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
+        '*:target:_alternative pids\:process\:_pids files\:file\:_files'
+    ;;
+view)
+    _arguments -S '--help[show help]' \
+        '--format=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '-f=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '--output=[write the report to FILE, not to stdout]:FILE:_files' \
+        '-o=[write the report to FILE, not to stdout]:FILE:_files' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--timeout=[give a partial report after DURATION]:DURATION:' \
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
+        '*:target:_alternative files\:file\:_files'
+    ;;
+scan)
+    _arguments -S '--help[show help]' \
+        '--format=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '-f=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '--output=[write the report to FILE, not to stdout]:FILE:_files' \
+        '-o=[write the report to FILE, not to stdout]:FILE:_files' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--timeout=[give a partial report after DURATION]:DURATION:' \
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/'
+    ;;
+watch)
+    _arguments -S '--help[show help]' \
+        '--every=[look once in each DURATION]:DURATION:' \
+        '--dir=[save a JSON report of each hang in DIR]:DIR:_files -/' \
+        '--exec=[run the shell command CMD for each hang]:CMD:' \
+        '--exec-timeout=[end that command after DURATION]:DURATION:' \
+        '--once[exit 1 at the first hang]' \
+        '--proven[ignore findings that are only likely]' \
+        '--metrics=[keep Prometheus metrics in the textfile FILE]:FILE:_files' \
+        '--tree[look at all descendants too]' \
+        '--format=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '-f=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--timeout=[give a partial report after DURATION]:DURATION:' \
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '*:target:_alternative pids\:process\:_pids'
+    ;;
+run)
+    _arguments -S '--help[show help]' \
+        '--format=[write the report as FORMAT\: text, json, dot, promela]:FORMAT:(text json dot promela)' \
+        '-f=[write the report as FORMAT\: text, json, dot, promela]:FORMAT:(text json dot promela)' \
+        '--output=[write the report to FILE, not to stderr]:FILE:_files' \
+        '-o=[write the report to FILE, not to stderr]:FILE:_files' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--timeout=[after DURATION, report on the command and its descendants, and end them]:DURATION:' \
+        '--confirm[prove each potential deadlock\: run the command again, and steer it into it]' \
+        '--trace=[keep the recording in FILE, for snapshot and view]:FILE:_files' \
+        '--attach[browse a hang in the terminal before the command is ended]' \
+        '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '(-)1:command:_command_names -e' '*::argument:_normal'
+    ;;
+demo)
+    _arguments -S '--help[show help]' \
+        '--format=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '-f=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '--output=[write the report to FILE, not to stdout]:FILE:_files' \
+        '-o=[write the report to FILE, not to stdout]:FILE:_files' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--timeout=[give a partial report after DURATION]:DURATION:'
+    ;;
+esac

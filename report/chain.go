@@ -9,6 +9,14 @@ type Chain struct {
 	Closed bool
 }
 
+// TimedCycle explains a chain for which IsTimedCycle holds.
+const TimedCycle = "These threads wait for each other in a cycle. That is no deadlock only because a timeout will break it."
+
+// IsTimedCycle reports whether the chain is a cycle that a timeout will break.
+func (c Chain) IsTimedCycle() bool {
+	return c.Closed && slices.ContainsFunc(c.Links, func(l Link) bool { return l.Threads[0].Wait != nil && l.Threads[0].Wait.Timed })
+}
+
 // Link is "thread, verb, resource, relation, holder".
 type Link struct {
 	Threads Group

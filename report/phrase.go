@@ -13,6 +13,7 @@ const (
 	Prose Role = iota
 	Aside
 	Doubtful
+	Alarm
 	ThreadName
 	ResourceName
 	FunctionName

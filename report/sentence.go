@@ -315,6 +315,11 @@ type Site struct {
 	Stack   int
 }
 
+// Taking returns where a holder took a lock. The holder must have a TakenAt.
+func (x *Index) Taking(r *Resource, h Holder) Site {
+	return Site{Joined(" ", x.HolderName(h), prose("took"), x.Title(r), prose("at")), *h.TakenAt}
+}
+
 // Sites returns the stacks of an edge of a potential deadlock, in the order of time.
 func (x *Index) Sites(o Order) []Site {
 	asks := Site{Joined(" ", x.request(o), prose("at")), o.WantsAt}

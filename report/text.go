@@ -60,7 +60,8 @@ func (r *Report) WriteText(w io.Writer, all bool) error {
 // FindingText tells one finding as the text report does, for pasting elsewhere.
 func (x *Index) FindingText(f *Finding) string {
 	t := x.newText(briefer[0])
-	t.title(f)
+	t.print(0, f.Word()+" in "+x.Scope(x.ProcessesOf(x.ThreadsOf(f.Threads)))+": "+Tally(*f))
+	t.blank()
 	t.finding(f)
 	return finished(t.String())
 }
@@ -72,11 +73,12 @@ type text struct {
 	page
 	limits limits
 	x      *Index
-	told   map[string]bool // causes and cures, which are not repeated
+	titled int             // how many findings have had a title
+	said   map[string]bool // causes and cures, which are not repeated
 }
 
 func (x *Index) newText(l limits) *text {
-	return &text{page: page{nameBytes: l.nameBytes, sentenceBytes: l.sentenceBytes}, limits: l, x: x, told: map[string]bool{}}
+	return &text{page: page{nameBytes: l.nameBytes, sentenceBytes: l.sentenceBytes}, limits: l, x: x, said: map[string]bool{}}
 }
 
 func (x *Index) fullText() string {
@@ -85,6 +87,7 @@ func (x *Index) fullText() string {
 	t.hangs()
 	t.potentials()
 	t.locks(filtered(x.Awaited(), func(r *Resource) bool { return r.Kind.IsLock() && len(x.Waiters(r)) > 0 }))
+	t.holders(x.Contended())
 	t.everyStack()
 	t.notes()
 	return finished(t.String())
@@ -93,6 +96,7 @@ func (x *Index) fullText() string {
 // Summary is the default text report.
 func (x *Index) Summary() string {
 	potentials := x.newText(briefer[0])
+	potentials.titled = len(x.Findings) - len(x.findingsOf(Potential))
 	potentials.potentials()
 	summary := ""
 	for _, l := range briefer {
@@ -185,11 +189,17 @@ func (t *text) holders(locks []*Resource) map[int]bool {
 			}
 		}
 	}
+	var rows [][]Phrase
 	for _, thread := range threads {
-		t.line(2, Joined(" ", t.x.Who(thread), Joined(" and ", t.x.Holding(thread), t.x.Predicate(Group{thread}))))
-		t.stack(thread)
+		sentence := Joined(" ", t.x.Who(thread), Joined(" and ", t.x.Holding(thread), t.x.Predicate(Group{thread})))
+		rows = append(rows, t.told(sentence, t.x.Stack(thread.Stack).Folded(), thread.Gap)...)
 	}
+	t.table(2, rows)
 	t.blank()
+	if slices.ContainsFunc(t.x.LongestChains(), Chain.IsTimedCycle) {
+		t.paragraph(2, "", TimedCycle)
+		t.blank()
+	}
 	return told
 }
 
@@ -229,7 +239,7 @@ func (t *text) everyStack() {
 		if len(g) > 1 {
 			t.paragraph(4, "TIDs ", strings.Join(mapped(g, func(thread *Thread) string { return strconv.Itoa(thread.TID) }), " "))
 		}
-		t.frames(6, t.x.Stack(g[0].Stack), g[0].Gap)
+		t.table(2, t.told(nil, t.x.Stack(g[0].Stack), g[0].Gap))
 	}
 	t.blank()
 }
@@ -255,9 +265,8 @@ func (t *text) groups(indent int, threads []*Thread) {
 	t.table(indent, append(rows, more(left, "thread")...))
 }
 
-func (t *text) stack(thread *Thread) { t.frames(6, t.x.Stack(thread.Stack).Folded(), thread.Gap) }
-
-func (t *text) frames(indent int, stack Stack, gap string) {
+// told is a sentence over a stack, as rows of a table, so that the frames of several stacks line up.
+func (t *text) told(sentence Phrase, stack Stack, gap string) [][]Phrase {
 	runs := stack.Runs()
 	if len(runs) > t.limits.frames+1 {
 		runs = runs[:t.limits.frames]
@@ -270,8 +279,17 @@ func (t *text) frames(indent int, stack Stack, gap string) {
 	if left == 0 && gap != "" {
 		rows = append(rows, []Phrase{prose("(" + gap + ")")})
 	}
-	t.table(indent, append(rows, more(left, "frame")...))
+	rows = append(rows, more(left, "frame")...)
+	for _, row := range rows {
+		row[0] = indented(4, row[0])
+	}
+	if sentence == nil {
+		return rows
+	}
+	return slices.Insert(rows, 0, []Phrase{sentence})
 }
+
+func indented(n int, p Phrase) Phrase { return append(prose(strings.Repeat(" ", n)), p...) }
 
 // more is the row, if one is needed, that counts what a table leaves out.
 func more(n int, noun string) [][]Phrase {

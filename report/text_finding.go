@@ -36,9 +36,18 @@ func (t *text) findings(findings []Finding) {
 }
 
 func (t *text) title(f *Finding) {
-	scope := t.x.Scope(t.x.ProcessesOf(t.x.ThreadsOf(f.Threads)))
-	t.print(0, f.Word()+" in "+clip(scope, 2*t.nameBytes)+": "+Tally(*f))
+	t.titled++
+	t.line(0, t.x.FindingTitle(f, t.titled))
 	t.blank()
+}
+
+// FindingTitle tells one of several findings from the others: "[1/2] DEADLOCK: 2 threads in a cycle".
+func (x *Index) FindingTitle(f *Finding, number int) Phrase {
+	title := Joined(" ", Say(Aside, fmt.Sprintf("[%d/%d]", number, len(x.Findings))), Say(Alarm, f.Word()))
+	if len(x.Processes) > 1 || x.Survey != nil {
+		title = Joined(" in ", title, prose(x.Scope(x.ProcessesOf(x.ThreadsOf(f.Threads)))))
+	}
+	return Joined(": ", title, prose(Tally(*f)))
 }
 
 func (t *text) finding(f *Finding) {
@@ -55,8 +64,8 @@ func (t *text) finding(f *Finding) {
 		t.blank()
 	}
 	for _, part := range f.Explanation() {
-		if !t.told[part.Text] || part.IsWarning() {
-			t.told[part.Text] = true
+		if !t.said[part.Text] || part.IsWarning() {
+			t.said[part.Text] = true
 			t.paragraph(2, fmt.Sprintf("%-7s", part.Label+":"), part.Text)
 		}
 	}
@@ -91,11 +100,12 @@ func (t *text) causes(f *Finding) {
 	if shown > t.limits.threads {
 		shown = min(t.limits.threads, 3)
 	}
+	var rows [][]Phrase
 	for _, g := range causes[:shown] {
-		t.line(2, t.x.Sentence(g))
-		t.stack(g[0])
-		t.acquisitions(g[0])
+		rows = append(rows, t.told(t.x.Sentence(g), t.x.Stack(g[0].Stack).Folded(), g[0].Gap)...)
+		rows = append(rows, t.acquisitions(g[0])...)
 	}
+	t.table(2, rows)
 	if rest := slices.Concat(causes[shown:]...); len(rest) > 0 {
 		t.blank()
 		if f.Kind == Deadlock {
@@ -108,29 +118,32 @@ func (t *text) causes(f *Finding) {
 }
 
 // acquisitions tells where the lock that a thread waits for was taken, if a recording knows.
-func (t *text) acquisitions(waiter *Thread) {
+func (t *text) acquisitions(waiter *Thread) (rows [][]Phrase) {
 	holders := t.x.Blockers(waiter)
 	for _, holder := range holders[:min(len(holders), t.limits.threads)] {
 		if holder.TakenAt != nil {
-			t.line(4, Joined(" ", t.x.HolderName(holder), prose("took it at")))
-			t.frames(6, t.x.Stack(*holder.TakenAt).Folded(), "")
+			site := t.x.Taking(t.x.Resource(waiter.Wait.Resource), holder)
+			rows = append(rows, t.told(indented(2, site.Caption), t.x.Stack(site.Stack).Folded(), "")...)
 		}
 	}
+	return rows
 }
 
 func (t *text) orders(orders []Order) {
 	shown := min(len(orders), t.limits.threads)
+	var rows [][]Phrase
 	for _, order := range orders[:shown] {
-		t.line(2, Joined(" ", t.x.Who(t.x.Thread(order.TID)), t.x.Order(order)))
+		rows = append(rows, []Phrase{Joined(" ", t.x.Who(t.x.Thread(order.TID)), t.x.Order(order))})
 		sites := t.x.Sites(order)
 		for _, site := range sites {
+			var caption Phrase
 			if len(sites) > 1 {
-				t.line(4, site.Caption)
+				caption = indented(2, site.Caption)
 			}
-			t.frames(6, t.x.Stack(site.Stack).Folded(), "")
+			rows = append(rows, t.told(caption, t.x.Stack(site.Stack).Folded(), "")...)
 		}
 	}
-	t.table(2, more(len(orders)-shown, "thread"))
+	t.table(2, append(rows, more(len(orders)-shown, "thread")...))
 }
 
 func (t *text) schedule(steps []Step) {

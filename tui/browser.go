@@ -24,7 +24,7 @@ type browser struct {
 	failure error     // of the last look
 	looking time.Time // when the look that is under way began
 	auto    bool
-	alarm   int // numbers the timers, so that a superseded one is ignored
+	timer   int // numbers the timers, so that a superseded one is ignored
 
 	view     int
 	lists    [views]*list
@@ -57,7 +57,7 @@ type (
 	}
 	due struct {
 		by    *browser
-		alarm int
+		timer int
 	}
 )
 
@@ -110,7 +110,7 @@ func (b *browser) update(msg tea.Msg) tea.Cmd {
 			return b.receive(msg)
 		}
 	case due:
-		if msg == (due{b, b.alarm}) && b.auto {
+		if msg == (due{b, b.timer}) && b.auto {
 			return b.look(b.target.Again)
 		}
 	case *source:
@@ -143,8 +143,8 @@ func (b *browser) receive(msg looked) tea.Cmd {
 	if !b.auto {
 		return nil
 	}
-	b.alarm++
-	next := due{b, b.alarm}
+	b.timer++
+	next := due{b, b.timer}
 	return tea.Tick(interval, func(time.Time) tea.Msg { return next })
 }
 

@@ -66,7 +66,8 @@ func (s *scene) detail(of subject, frame int, withRuntime bool) detail {
 	if resource != nil {
 		d.evidence = s.evidence(resource)
 		if h := s.LeadOf(resource.Holders, nil); h != nil && h.TakenAt != nil {
-			add(words(s.HolderName(*h), say(report.Aside, "took"), s.Title(resource), say(report.Aside, "at")), s.Thread(h.TID), *h.TakenAt)
+			site := s.Taking(resource, *h)
+			add(site.Caption, s.Thread(h.TID), site.Stack)
 		}
 	}
 	d.choose(frame)

@@ -159,7 +159,7 @@ func (d *diagram) stroke(inferred bool) stroke {
 	case inferred:
 		return stroke{report.Doubtful, "╌", "╎"}
 	case d.finding != nil:
-		return stroke{alarm, "─", "│"}
+		return stroke{report.Alarm, "─", "│"}
 	default:
 		return stroke{report.Aside, "─", "│"}
 	}

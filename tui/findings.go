@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -25,6 +24,9 @@ func (s *scene) findingNodes() []*node {
 			section.children = slices.Insert(section.children, 0, caption(title))
 		}
 		section.children = append(section.children, gap())
+		if chain.IsTimedCycle() {
+			section.children = append(section.children, prose(scope, report.Labelled{Label: "Note", Text: report.TimedCycle}, subject{}), gap())
+		}
 		nodes = append(nodes, section)
 	}
 	if len(nodes) == 0 {
@@ -39,7 +41,7 @@ func (s *scene) findingNode(i int) *node {
 	f, scope := &s.Findings[i], "finding "+strconv.Itoa(i)
 	n := &node{id: identity{scope: scope}, subject: s.findingSubject(f), open: true}
 	if len(s.Findings) > 1 {
-		n.draw = func(p pen) []line { return p.mark(slices.Concat(foldMark(p.open), s.findingTitle(i))) }
+		n.draw = func(p pen) []line { return p.mark(slices.Concat(foldMark(p.open), s.FindingTitle(f, i+1))) }
 	}
 	chains, rest := s.ChainsOf(f)
 	for _, chain := range chains {
@@ -62,15 +64,6 @@ func (s *scene) findingNode(i int) *node {
 
 func (s *scene) findingSubject(f *report.Finding) subject {
 	return subject{finding: f, threads: s.ThreadsOf(f.Threads[:min(len(f.Threads), 1)])}
-}
-
-func (s *scene) findingTitle(i int) line {
-	f := &s.Findings[i]
-	var scope line
-	if len(s.Processes) > 1 {
-		scope = say(heading, "in "+s.Scope(s.ProcessesOf(s.ThreadsOf(f.Threads)))+":")
-	}
-	return words(say(report.Aside, fmt.Sprintf("%d/%d", i+1, len(s.Findings))), say(alarm, f.Word()), scope, say(report.Prose, report.Tally(*f)))
 }
 
 // section is a caption over some threads. It is empty without threads.

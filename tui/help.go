@@ -46,9 +46,9 @@ func (h *helpPage) draw(s screen) []line {
 	if h.legend {
 		sections = append(sections, []line{
 			say(heading, " Marks"),
-			entry(say(alarm, "───▶"), "recorded by lock or kernel"),
+			entry(say(report.Alarm, "───▶"), "recorded by lock or kernel"),
 			entry(say(report.Doubtful, "╌╌╌▶"), "inferred: it may be wrong"),
-			entry(words(say(alarm, causeMark), say(report.Doubtful, blockedMark)), "in a hang, blocked by one"),
+			entry(words(say(report.Alarm, causeMark), say(report.Doubtful, blockedMark)), "in a hang, blocked by one"),
 			entry(say(report.Prose, "still"), "has not run for that long"),
 		})
 	}

@@ -152,7 +152,7 @@ func (p *picker) arrange() {
 func (p *picker) cells(process Process) []cell {
 	var hang cell
 	if f := p.hangs[process.PID]; f != nil {
-		hang = cell{full: words(say(alarm, f.Word()), say(report.Prose, report.Tally(*f)))}
+		hang = cell{full: words(say(report.Alarm, f.Word()), say(report.Prose, report.Tally(*f)))}
 	}
 	return []cell{
 		{full: say(report.Aside, fmt.Sprintf("%7d", process.PID))},
@@ -210,7 +210,7 @@ func (p *picker) draw(s screen) []line {
 	case p.hangs == nil:
 		status = nil
 	case len(p.hangs) > 0:
-		status = say(alarm, strconv.Itoa(len(p.hangs))+" hung")
+		status = say(report.Alarm, strconv.Itoa(len(p.hangs))+" hung")
 	}
 	if !p.working && p.survey.Unreadable > 0 {
 		status = report.Joined(", ", status, say(report.Doubtful, strconv.Itoa(p.survey.Unreadable)+" could not be read"))
@@ -220,7 +220,7 @@ func (p *picker) draw(s screen) []line {
 
 	var bottom []line
 	if p.failure != nil {
-		bottom = indent(1, atMost(paragraph(alarm, plainError(p.failure), s.width-2), s.height/3))
+		bottom = indent(1, atMost(paragraph(report.Alarm, plainError(p.failure), s.width-2), s.height/3))
 	}
 	empty, clear := "", line(nil)
 	if p.filter.query() != "" {

@@ -50,9 +50,9 @@ func (s *saving) finish(outcome saved) line {
 	case outcome.err == nil:
 		return say(calm, "Saved "+outcome.path)
 	case errors.Is(outcome.err, fs.ErrExist):
-		return say(alarm, "That file exists, and is left as it is. Choose another name.")
+		return say(report.Alarm, "That file exists, and is left as it is. Choose another name.")
 	default:
-		return say(alarm, "Not saved: "+plainError(outcome.err))
+		return say(report.Alarm, "Not saved: "+plainError(outcome.err))
 	}
 }
 

@@ -16,7 +16,7 @@ func (s *scene) who(g report.Group) cell {
 	var mark line
 	switch finding, isCause := s.FindingOf(g[0]); {
 	case isCause:
-		mark = say(alarm, causeMark)
+		mark = say(report.Alarm, causeMark)
 	case finding != nil:
 		mark = say(report.Doubtful, blockedMark)
 	}
@@ -97,7 +97,7 @@ func (s *scene) branchNode(t *table, b *report.Branch) *node {
 		f := b.Finding
 		return &node{id: identity{scope: "finding " + strconv.Itoa(f.Threads[0])}, subject: s.findingSubject(f), table: t, cells: func() []cell {
 			own := report.Finding{Kind: f.Kind, Threads: f.Threads}
-			return []cell{{full: say(alarm, f.Word())}, {full: say(report.Aside, report.Tally(own))}, count(b.Behind - len(f.Threads))}
+			return []cell{{full: say(report.Alarm, f.Word())}, {full: say(report.Aside, report.Tally(own))}, count(b.Behind - len(f.Threads))}
 		}}
 	case b.Resource != nil:
 		r := b.Resource

@@ -14,7 +14,6 @@ const (
 	heading report.Role = report.Roles + iota
 	accent
 	border
-	alarm
 	calm
 	alarmBadge
 	warningBadge
@@ -64,7 +63,7 @@ func newTheme(bg background) *theme {
 		heading:             plain.Bold(true),
 		accent:              blue,
 		border:              plain.Foreground(pick(lipgloss.NoColor{}, "#a3abb4", "#59626c")).Faint(bg == unknownBackground),
-		alarm:               red,
+		report.Alarm:        red,
 		calm:                green,
 		alarmBadge:          red.Bold(true).Reverse(true),
 		warningBadge:        amber.Bold(true).Reverse(true),

@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/internal/fixture"
+	"lockspy/internal/vterm"
+)
+
+// onTerminal is a command that runs on a terminal of its own.
+type onTerminal struct {
+	*vterm.Terminal
+	t      *testing.T
+	cmd    *exec.Cmd
+	before unix.Termios
+}
+
+func startOnTerminal(t *testing.T, argv ...string) *onTerminal {
+	t.Helper()
+	terminal, err := vterm.Open(100, 30, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(terminal.Close)
+	o := &onTerminal{Terminal: terminal, t: t, cmd: exec.CommandContext(t.Context(), argv[0], argv[1:]...)}
+	o.before, o.cmd.Dir = o.modes(), t.TempDir()
+	if err = terminal.Start(o.cmd); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = o.cmd.Wait() })
+	return o
+}
+
+func (o *onTerminal) modes() unix.Termios {
+	modes, err := unix.IoctlGetTermios(int(o.TTY.Fd()), unix.TCGETS)
+	if err != nil {
+		o.t.Fatal(err)
+	}
+	return *modes
+}
+
+// expect types keys, and waits until the screen shows each of some texts.
+func (o *onTerminal) expect(keys string, texts ...string) {
+	o.t.Helper()
+	o.Type(keys)
+	for _, text := range texts {
+		if err := o.Await(text); err != nil {
+			o.t.Fatalf("after %q, for %q: %v", keys, text, err)
+		}
+	}
+}
+
+// ends waits for the command's end, with a status and with the terminal as it found it.
+func (o *onTerminal) ends(status int) {
+	o.t.Helper()
+	if _ = o.cmd.Wait(); o.cmd.ProcessState.ExitCode() != status {
+		o.t.Errorf("%v, want exit status %d:\n%s", o.cmd.ProcessState, status, o.Screen())
+	}
+	fixture.Until(o.t, "the screen is restored", o.IsRestored)
+	if o.modes() != o.before {
+		o.t.Error("the terminal's modes were not restored")
+	}
+}
+
+func hungLedger(t *testing.T) *fixture.Process {
+	t.Helper()
+	return fixture.Start(t, fixture.Build(t, "ui/ledgerd.c")).Settle()
+}
+
+func TestAttachBrowsesALiveDeadlock(t *testing.T) {
+	target := hungLedger(t)
+	ui := startOnTerminal(t, fixture.Lockspy(t), "attach", target.Arg())
+	ui.expect("", "DEADLOCK", "3 threads in a cycle, 37 blocked behind them", "bank.accounts[3].lock", "pthread_mutex_lock(&journal_lock);")
+	if status, _ := os.ReadFile("/proc/" + target.Arg() + "/status"); !strings.Contains(string(status), "TracerPid:\t0\n") {
+		t.Errorf("the target is held while the UI is open:\n%s", status)
+	}
+	ui.expect("\r", "── rotator (", "pthread_mutex_lock(&segment_lock);")
+	ui.expect("r", "── rotator (", "seen waiting for", "still for")
+	ui.expect("S\x15hang.txt\r", "Saved hang.txt")
+	if saved, _ := os.ReadFile(filepath.Join(ui.cmd.Dir, "hang.txt")); !strings.HasPrefix(string(saved), "DEADLOCK in ledgerd") {
+		t.Errorf("it saved:\n%s", saved)
+	}
+
+	if err := syscall.Kill(target.PID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	ui.expect("a", "EXITED", "3 threads in a cycle")
+	ui.Type("q")
+	ui.ends(1)
+}
+
+func TestViewRestoresTheTerminalOnEverySignal(t *testing.T) {
+	saved := filepath.Join(t.TempDir(), "hang.json")
+	fixture.Exec(t, fixture.Lockspy(t), "attach", "--output", saved, "--format", "json", hungLedger(t).Arg())
+	for _, signal := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
+		ui := startOnTerminal(t, fixture.Lockspy(t), "view", saved)
+		ui.expect("", "3 threads in a cycle")
+		if err := ui.cmd.Process.Signal(signal); err != nil {
+			t.Fatal(err)
+		}
+		ui.ends(1)
+	}
+	piped := startOnTerminal(t, "sh", "-c", `cat "$1" | "$0" view -`, fixture.Lockspy(t), saved)
+	piped.expect("", "1 Findings")
+	piped.expect("4", "WAITERS")
+	piped.Type("\x03")
+	piped.ends(1)
+}
+
+func TestAFailureToOpenLeavesItsCauseOnTheScreen(t *testing.T) {
+	for want, args := range map[string][]string{
+		"no process has PID": {"attach", "2147483646"},
+		"empty":              {"view", "/dev/null"},
+	} {
+		ui := startOnTerminal(t, append([]string{fixture.Lockspy(t)}, args...)...)
+		ui.ends(2)
+		ui.expect("", want)
+	}
+}
+
+func TestAttachWithoutATerminalPrintsTheReport(t *testing.T) {
+	result := fixture.Exec(t, fixture.Lockspy(t), "attach", hungLedger(t).Arg())
+	if result.Status != 1 || !strings.HasPrefix(result.Stdout, "DEADLOCK in ledgerd") || !strings.Contains(result.Stdout, "36 x worker-*") {
+		t.Errorf("%+v", result)
+	}
+}
+
+func TestThePickerPutsAHungProcessFirst(t *testing.T) {
+	fixture.Need(t, "unshare")
+	alone := []string{"unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"}
+	if fixture.Exec(t, append(alone, "true")...).Status != 0 {
+		fixture.Unavailable(t, "cannot make a PID namespace")
+	}
+	const script = `mkfifo ready; sleep 600 & "$1" >ready & read -r _ <ready
+		while "$0" snapshot --no-stop $! >/dev/null; do :; done; exec "$0" attach`
+	ui := startOnTerminal(t, append(alone, "sh", "-c", script, fixture.Lockspy(t), fixture.Build(t, "ui/ledgerd.c"))...)
+	ui.expect("", "Pick one of", "sleep", "1 hung")
+	ui.expect("\r", "1 Findings", "3 threads in a cycle")
+	ui.expect("p", "Pick one of")
+	ui.expect("/sle\r", "CLEAR")
+	ui.Type("q")
+	ui.ends(0)
+}

@@ -8,7 +8,7 @@ target=
 trap '[ -z "$target" ] || kill "$target"; rm -r "$work"' EXIT
 
 go build -o "$work/" ./cmd/lockspy ./internal/vterm/screenshot
-cp testdata/ui/ledgerd.c "$work"
+cp testdata/ui/ledgerd.c testdata/fixture.h "$work"
 # The source is named by a relative path, so that the picture shows no folder of this machine.
 (cd "$work" && cc -O2 -g -pthread -fdebug-prefix-map="$work"=. ledgerd.c -o ledgerd)
 

@@ -1,7 +1,5 @@
 // A ledger whose three background threads deadlock in a ring, with a pool of workers behind them.
-#define _GNU_SOURCE
-#include <pthread.h>
-#include <stdio.h>
+#include "fixture.h"
 
 enum { WORKERS = 36, READERS = 12 };
 
@@ -87,11 +85,8 @@ static void *next_job(void *unused) {
 
 static pthread_t spawn(const char *format, int number, void *(*body)(void *)) {
     char name[16];
-    pthread_t thread;
     snprintf(name, sizeof name, format, number);
-    pthread_create(&thread, NULL, body, &bank.accounts[3]);
-    pthread_setname_np(thread, name);
-    return thread;
+    return start(name, body, &bank.accounts[3]);
 }
 
 int main(void) {
@@ -103,7 +98,6 @@ int main(void) {
     pthread_barrier_wait(&ring_is_set);
     for (int i = 0; i < WORKERS; i++) spawn("worker-%d", i, serve);
     for (int i = 0; i < READERS; i++) spawn("io-%d", i, next_job);
-    puts("ready");
-    fflush(stdout);
+    ready();
     return pthread_join(flusher, NULL);
 }

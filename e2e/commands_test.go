@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"lockspy/internal/fixture"
+)
+
+func TestDemo(t *testing.T) {
+	scratch := t.TempDir()
+	got := fixture.Exec(t, "env", "TMPDIR="+scratch, fixture.Lockspy(t), "demo")
+	for _, want := range []string{"DEADLOCK in bank", "3 threads in a cycle", "bank.accounts[1].lock, held by bob", "transfer", "ring.c:"} {
+		if got.Status != 0 || !strings.Contains(got.Stdout, want) {
+			t.Fatalf("no %q in %+v", want, got)
+		}
+	}
+	if left, _ := os.ReadDir(scratch); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestBinaryIsStatic(t *testing.T) {
+	binary, err := elf.Open(fixture.Lockspy(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer binary.Close()
+	if slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		t.Error("lockspy needs a dynamic loader")
+	}
+}
+
+func TestExitStatus(t *testing.T) {
+	lockspy, binary := fixture.Lockspy(t), fixture.Build(t, "locks/mutexes.c")
+	pidOf := func(scenario string) string { return hangCase{scenario: scenario}.start(t, binary).Arg() }
+	hung, probably, slow := pidOf("normal"), pidOf("inherit"), pidOf("slow_holder")
+	for _, c := range []struct {
+		args   []string
+		status int
+		says   string
+	}{
+		{[]string{hung}, 1, "DEADLOCK"},
+		{[]string{hung, "--proven"}, 1, "DEADLOCK"},
+		{[]string{" " + hung + "\r\n" + slow + "," + hung}, 1, "DEADLOCK"},
+		{[]string{"--format", "DOT", hung, "--timeout", "30"}, 1, "digraph"},
+		{[]string{probably}, 1, "DEADLOCK"},
+		{[]string{"--proven", probably}, 0, "DEADLOCK"},
+		{[]string{slow}, 0, "CONTENDED"},
+		{[]string{hung, "--output", "/nonexistent/report"}, 2, "DEADLOCK"},
+	} {
+		if got := fixture.Exec(t, append([]string{lockspy, "snapshot"}, c.args...)...); got.Status != c.status || !strings.Contains(got.Stdout, c.says) {
+			t.Errorf("%q: %+v, want status %d and %q", c.args, got, c.status, c.says)
+		}
+	}
+}
+
+func TestSavedReportPrintsTheSame(t *testing.T) {
+	lockspy, saved := fixture.Lockspy(t), filepath.Join(t.TempDir(), "hang.json")
+	p := plainDeadlock.start(t, fixture.Build(t, "locks/mutexes.c"))
+	if got := fixture.Exec(t, lockspy, "snapshot", "-f", "json", "-o", saved, p.Arg()); got.Status != 1 || got.Stdout != "" {
+		t.Fatalf("%+v", got)
+	}
+	if live, again := fixture.Exec(t, lockspy, "snapshot", "--all", p.Arg()), fixture.Exec(t, lockspy, "snapshot", "--all", saved); live != again {
+		t.Errorf("live %+v\nsaved %+v", live, again)
+	}
+}
+
+func TestBadCommandLines(t *testing.T) {
+	lockspy := fixture.Lockspy(t)
+	expectRefusal(t, "name a PID", lockspy, "snapshot")
+	expectRefusal(t, "pidof", lockspy, "snapshot", "no-such-name")
+	expectRefusal(t, "text, json, dot", lockspy, "snapshot", "--format", "xml", "1")
+	expectRefusal(t, "positive duration", lockspy, "snapshot", "--timeout", "soon", "1")
+	expectRefusal(t, "--help", lockspy, "snapshot", "--bogus", "1")
+	expectRefusal(t, "lockspy snapshot 4121", lockspy, "4121")
+}

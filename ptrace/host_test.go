@@ -1,0 +1,323 @@
+package ptrace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"lockspy/internal/fixture"
+	"lockspy/internal/procfs"
+	"lockspy/snapshot"
+)
+
+func restless(t *testing.T, scenario string) *fixture.Process {
+	t.Helper()
+	return fixture.Start(t, fixture.Build(t, "harm/restless.c"), scenario)
+}
+
+// completeAll does the most that a look can do to a process, and returns the threads that it stopped.
+func completeAll(t *testing.T, options Options, pid int) (stopped []*snapshot.Thread) {
+	t.Helper()
+	host := NewHost(options)
+	defer host.Close()
+	p, err := host.Process(t.Context(), pid, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.DeleteFunc(host.Complete(t.Context(), p, p.Threads), func(thread *snapshot.Thread) bool {
+		_, known := thread.Regs.Get(p.Arch.CalleeSaved[0])
+		return !known
+	})
+}
+
+func names(threads []*snapshot.Thread) (names []string) {
+	for _, thread := range threads {
+		names = append(names, thread.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func statuses(pid int) (all []procfs.Status) {
+	tids, _ := procfs.Root.Numbers(procfs.Path(pid, "task"))
+	for _, tid := range tids {
+		if status, err := procfs.Root.Status(procfs.Path(tid, "status")); err == nil {
+			all = append(all, status)
+		}
+	}
+	return all
+}
+
+func isHeld(pid int) bool {
+	return slices.ContainsFunc(statuses(pid), func(s procfs.Status) bool { return s.TracerPID != 0 || s.State == 't' || s.State == 'T' })
+}
+
+func expectUnharmed(t *testing.T, p *fixture.Process, want string) {
+	t.Helper()
+	if isHeld(p.PID) {
+		t.Error("a thread was left traced or stopped")
+	}
+	if got := p.Ask(""); got != want {
+		t.Errorf("the target says %q, want %q", got, want)
+	}
+}
+
+// needStops skips where Yama lets the tracer, which is not the fixture's ancestor, do nothing.
+func needStops(t *testing.T) {
+	t.Helper()
+	if scope, _ := procfs.Root.Text("/proc/sys/kernel/yama/ptrace_scope"); scope >= "2" && os.Geteuid() != 0 {
+		fixture.Unavailable(t, "Yama forbids ptrace")
+	}
+}
+
+func TestOnlyCallsThatRestartAreStopped(t *testing.T) {
+	needStops(t)
+	canary := fixture.Start(t, fixture.Build(t, "harm/canary.c")).Settle()
+	for range 3 {
+		// The leader is left alone beside threads in epoll, and so is the waiter that lends its priority.
+		if got, want := names(completeAll(t, Options{}, canary.PID)), []string{"mutex", "pause", "pipe_read", "poll", "select", "sleep"}; !slices.Equal(got, want) {
+			t.Errorf("stopped %v, want %v", got, want)
+		}
+		canary.Settle()
+	}
+	expectUnharmed(t, canary, "disturbed:")
+}
+
+func TestNoStopStopsNothing(t *testing.T) {
+	p := restless(t, "crowd").Settle()
+	before := statuses(p.PID)
+	if stopped := completeAll(t, Options{NoStop: true}, p.PID); len(stopped) > 0 {
+		t.Errorf("stopped %v", names(stopped))
+	}
+	for i, after := range statuses(p.PID) {
+		if after.Switches != before[i].Switches {
+			t.Fatalf("thread %d ran", after.IDs[0])
+		}
+	}
+}
+
+func TestAStopIsNotTakenForProgress(t *testing.T) {
+	needStops(t)
+	target := restless(t, "crowd").Settle()
+	host := NewHost(Options{})
+	defer host.Close()
+	p, err := host.Process(t.Context(), target.PID, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stopped := host.Complete(t.Context(), p, p.Threads[:3])
+	if len(stopped) != 3 {
+		t.Fatalf("stopped %d threads of 3", len(stopped))
+	}
+	for _, thread := range stopped {
+		if host.Recheck(p, thread) != thread {
+			t.Errorf("thread %d seems to have moved", thread.TID)
+		}
+	}
+	target.Ask("")
+	if leader := stopped[0]; host.Recheck(p, leader) == leader {
+		t.Error("the leader has answered, and seems not to have moved")
+	}
+}
+
+func TestComputingThreadIsStopped(t *testing.T) {
+	needStops(t)
+	p := restless(t, "computing")
+	fixture.Until(t, "it is stopped with its stack", func() bool {
+		return slices.ContainsFunc(completeAll(t, Options{}, p.PID), func(thread *snapshot.Thread) bool {
+			return thread.Name == "cruncher" && len(thread.Stack) > 0 && thread.Call == nil
+		})
+	})
+	expectUnharmed(t, p, "0")
+}
+
+func TestFlittingThreadsAreNotDisturbed(t *testing.T) {
+	p := restless(t, "flitting")
+	for range 60 {
+		completeAll(t, Options{}, p.PID)
+	}
+	expectUnharmed(t, p, "0")
+}
+
+// stopRegardless stops a thread without asking whether that is harmless, as a lost race would.
+func stopRegardless(t *testing.T, pid int, name string, times int) {
+	t.Helper()
+	needStops(t)
+	target, _, err := openTarget(pid)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer target.close()
+	fixture.Until(t, "it has been stopped often enough", func() bool {
+		for _, s := range statuses(pid) {
+			thread := &snapshot.Thread{TID: s.IDs[0], State: stateOf(s.State), Switches: s.Switches}
+			if thread.State == snapshot.Running {
+				thread.Switches = s.Sleeps
+			}
+			if s.Name == name {
+				times -= len(target.stopEach(t.Context(), []*snapshot.Thread{thread}))
+			}
+		}
+		return times <= 0
+	})
+}
+
+func TestLostRaceIsRepaired(t *testing.T) {
+	p := restless(t, "ignoring").Settle()
+	stopRegardless(t, p.PID, "poller", 5)
+	p.Settle()
+	if harm := p.Ask(""); (harm == "0") != (snapshot.Native() == snapshot.AMD64) {
+		t.Errorf("epoll_wait failed %s times; only x86-64 can be repaired", harm)
+	}
+}
+
+func TestNoSignalIsLost(t *testing.T) {
+	p := restless(t, "signalled")
+	stopRegardless(t, p.PID, "receiver", 150)
+	expectUnharmed(t, p, "0")
+}
+
+func TestIgnoredSignalsStayIgnored(t *testing.T) {
+	p := restless(t, "ignoring").Settle()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	go func() {
+		for ; ctx.Err() == nil; nap(20 * time.Microsecond) {
+			_ = syscall.Kill(p.PID, syscall.SIGWINCH)
+		}
+	}()
+	for range 20 {
+		if stopped := completeAll(t, Options{}, p.PID); len(stopped) > 0 {
+			t.Fatalf("stopped %v", names(stopped))
+		}
+	}
+	expectUnharmed(t, p, "0")
+}
+
+func TestStoppedTargetStaysStopped(t *testing.T) {
+	needStops(t)
+	p := restless(t, "crowd").Settle()
+	allStopped := func() bool {
+		return !slices.ContainsFunc(statuses(p.PID), func(s procfs.Status) bool { return s.State != 'T' || s.TracerPID != 0 })
+	}
+	_ = syscall.Kill(p.PID, syscall.SIGSTOP)
+	fixture.Until(t, "it stops", allStopped)
+	if stopped := completeAll(t, Options{}, p.PID); len(stopped) != 301 {
+		t.Errorf("got the registers of %d threads", len(stopped))
+	}
+	fixture.Until(t, "it is as it was", allStopped)
+	_ = syscall.Kill(p.PID, syscall.SIGCONT)
+	expectUnharmed(t, p.Settle(), "0")
+}
+
+// The tracer is the only process that ever holds a thread, so it is the one to kill or stop.
+func TestTargetOutlivesItsTracer(t *testing.T) {
+	needStops(t)
+	p := restless(t, "crowd")
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
+		fixture.Until(t, "a tracer is hit while it holds a thread", func() bool {
+			done := make(chan struct{})
+			go func() {
+				defer close(done)
+				completeAll(t, Options{}, p.Settle().PID)
+			}()
+			hit := signalTracer(p.PID, signal, done)
+			<-done
+			return hit
+		})
+		expectUnharmed(t, p.Settle(), "0")
+	}
+}
+
+func signalTracer(pid int, signal syscall.Signal, done <-chan struct{}) bool {
+	for {
+		select {
+		case <-done:
+			return false
+		default:
+		}
+		for _, s := range statuses(pid) {
+			if tracer, _ := procfs.Root.Status(procfs.Path(s.TracerPID, "status")); s.TracerPID != 0 && tracer.ParentPID == os.Getpid() {
+				return syscall.Kill(s.TracerPID, signal) == nil
+			}
+		}
+	}
+}
+
+func TestChangingTargetsAreLetGo(t *testing.T) {
+	for _, scenario := range []string{"churning", "execing"} {
+		p := restless(t, scenario)
+		read := 0
+		for range 40 {
+			host := NewHost(Options{})
+			if process, err := host.Process(t.Context(), p.PID, true); err == nil {
+				read++
+				host.Complete(t.Context(), process, process.Threads)
+			}
+			host.Close()
+			if isHeld(p.PID) {
+				t.Fatalf("%s: a thread was left traced or stopped", scenario)
+			}
+		}
+		if read == 0 {
+			t.Errorf("%s: never read", scenario)
+		}
+	}
+}
+
+func TestEndedProcessYieldsNothingMore(t *testing.T) {
+	target := restless(t, "crowd").Settle()
+	host := NewHost(Options{})
+	defer host.Close()
+	p, err := host.Process(t.Context(), target.PID, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = syscall.Kill(target.PID, syscall.SIGKILL)
+	fixture.Until(t, "its memory is gone", func() bool { return p.Memory.Read(make([]byte, 4), p.Mappings[0].Start) == 0 })
+	if now := host.Recheck(p, p.Threads[0]); now == p.Threads[0] {
+		t.Error("a dead thread seems not to have moved")
+	}
+}
+
+func TestMissingPageDoesNotBlockARead(t *testing.T) {
+	target := restless(t, "missing_page").Settle()
+	if target.Ask("") != "0" {
+		fixture.Unavailable(t, "the kernel has no userfaultfd")
+	}
+	host := NewHost(Options{})
+	defer host.Close()
+	p, err := host.Process(t.Context(), target.PID, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, ok := snapshot.Uint32(p.Memory, p.Threads[1].Call.Args[0]); ok {
+		t.Error("a missing page was read")
+	}
+}
+
+func TestTIDMeansItsProcess(t *testing.T) {
+	target := restless(t, "ignoring").Settle()
+	host := NewHost(Options{})
+	defer host.Close()
+	p, err := host.Process(t.Context(), statuses(target.PID)[1].IDs[0], true)
+	if err != nil || p.PID != target.PID || !slices.Equal(names(p.Threads), []string{"main", "poller"}) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+func TestCloseLeavesNoDescriptor(t *testing.T) {
+	p := restless(t, "crowd").Settle()
+	count := func() int {
+		fds, _ := procfs.Root.Numbers("/proc/self/fd")
+		return len(fds)
+	}
+	completeAll(t, Options{}, p.PID)
+	before := count()
+	completeAll(t, Options{}, p.PID)
+	fixture.Until(t, fmt.Sprint(before, " descriptors are open again"), func() bool { return count() <= before })
+}

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strconv"
 )
 
 // Index is a report as every view sees it: with look-ups, and with all its text Plain.
@@ -39,7 +38,8 @@ func NewIndex(r *Report) *Index {
 		queued:    map[int][]*Thread{},
 	}
 	for i := range x.Processes {
-		x.processes[x.Processes[i].PID] = &x.Processes[i]
+		p := &x.Processes[i]
+		p.Name, x.processes[p.PID] = cmp.Or(p.Name, "process"), p
 	}
 	for _, t := range x.AllThreads() {
 		t.Name = cmp.Or(t.Name, "thread")
@@ -121,7 +121,7 @@ func (x *Index) Process(pid int) *Process {
 	if p := x.processes[pid]; p != nil {
 		return p
 	}
-	return &Process{PID: pid, Name: "process " + strconv.Itoa(pid)}
+	return &Process{PID: pid, Name: "process"}
 }
 
 // Stack returns a stack by its place in Stacks.

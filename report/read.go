@@ -28,7 +28,7 @@ func Read(in io.Reader) (*Report, error) {
 	if err = json.Unmarshal(text, &r); err != nil {
 		return nil, explain(text, err)
 	}
-	if err = checkFormat(r.Format, r.Verdict != ""); err != nil {
+	if err = checkFormat(r.Format, r.Verdict); err != nil {
 		return nil, err
 	}
 	if err = r.check(); err != nil {
@@ -63,8 +63,8 @@ func readObject(in io.Reader) ([]byte, error) {
 // explain says why text could not be decoded as a report.
 func explain(text []byte, err error) error {
 	var head struct {
-		Format  int `json:"format"`
-		Verdict any `json:"verdict"`
+		Format  int     `json:"format"`
+		Verdict Verdict `json:"verdict"`
 	}
 	var syntax *json.SyntaxError
 	switch headErr := json.NewDecoder(bytes.NewReader(text)).Decode(&head); {
@@ -74,17 +74,21 @@ func explain(text []byte, err error) error {
 		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
 		return fmt.Errorf("not a lockspy report, or a damaged one: line %d: %w", line, err)
 	}
-	if formatErr := checkFormat(head.Format, head.Verdict != nil); formatErr != nil {
+	if formatErr := checkFormat(head.Format, head.Verdict); formatErr != nil {
 		return formatErr
+	}
+	var mistyped *json.UnmarshalTypeError
+	if errors.As(err, &mistyped) {
+		err = fmt.Errorf("the field %s cannot be a %s", mistyped.Field, mistyped.Value)
 	}
 	return fmt.Errorf("the report is damaged: %s", Plain(err.Error()))
 }
 
-func checkFormat(format int, hasVerdict bool) error {
+func checkFormat(format int, verdict Verdict) error {
 	switch {
 	case format > Format:
 		return fmt.Errorf("the report has format %d and this lockspy reads up to %d; open it with a newer lockspy", format, Format)
-	case format < 1 || !hasVerdict:
+	case verdict == "" || format != Format && !verdict.isKnown():
 		return ErrForeign
 	}
 	return nil
@@ -93,6 +97,7 @@ func checkFormat(format int, hasVerdict bool) error {
 // check finds the first thing that a report refers to and lacks, or in which it contradicts itself.
 func (r *Report) check() error {
 	c := checker{report: r, threads: map[int]bool{}, resources: map[string]bool{}}
+	c.expect(r.Format == Format, "its format is missing or %d", r.Format)
 	for _, resource := range r.Resources {
 		c.expect(!c.resources[resource.ID], "resource %q is listed twice", resource.ID)
 		c.resources[resource.ID] = true
@@ -113,12 +118,14 @@ func (r *Report) check() error {
 	for _, finding := range r.Findings {
 		c.finding(finding)
 	}
-	c.expect(r.Verdict.isFinding() || r.Verdict == Contended || r.Verdict == Clear, "%q is no verdict", r.Verdict)
+	c.expect(r.Verdict.isKnown(), "%q is no verdict", r.Verdict)
 	c.expect(r.Verdict.isFinding() == (len(r.Findings) > 0), "the verdict %q does not agree with its findings", r.Verdict)
 	return c.err
 }
 
 func (v Verdict) isFinding() bool { return v == Deadlock || v == Stuck || v == Potential }
+
+func (v Verdict) isKnown() bool { return v.isFinding() || v == Contended || v == Clear }
 
 type checker struct {
 	report    *Report

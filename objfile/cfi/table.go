@@ -119,7 +119,8 @@ type common struct {
 
 // commonOffset reads where a record's CIE is. It reports false if the record is one itself.
 func (t *Table) commonOffset(r *wire.Reader, offsetSize uint64) (uint64, bool) {
-	here, id := r.Pos, r.Int(offsetSize)
+	here := r.Pos
+	id := r.Int(offsetSize)
 	if t.debug {
 		return uint64(id), id != -1
 	}

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-pthread_mutex_t left = PTHREAD_MUTEX_INITIALIZER, right = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t left, right;
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t pool_wake = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t both_hold;
@@ -59,6 +59,11 @@ int main(int argc, char **argv) {
         if (!strcmp(argv[i], "threads")) while (n--) start("pooled", pooled, NULL);
         if (!strcmp(argv[i], "heap")) memset(map(n << 20, MAP_PRIVATE), 1, n << 20);
     }
+    pthread_mutexattr_t owned; // musl's plain mutex records no holder
+    pthread_mutexattr_init(&owned);
+    pthread_mutexattr_settype(&owned, PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutex_init(&left, &owned);
+    pthread_mutex_init(&right, &owned);
     char *hidden = strcpy(map(4096, MAP_PRIVATE), "not dumped");
     madvise(hidden, 4096, MADV_DONTDUMP);
     char *shared = strcpy(map(4096, MAP_SHARED), "shared");

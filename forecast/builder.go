@@ -99,7 +99,7 @@ func (b *builder) finding(d *predict.Deadlock) report.Finding {
 		if party.Held != nil {
 			order.HeldAt = b.stack(party.Held.Stack)
 		} else {
-			order.HeldAt, order.Owes = b.stack(noStack), wordingOf(before).owes
+			order.HeldAt, order.Owes = b.stack(noStack), owed(before)
 		}
 		f.Threads, f.Orders = append(f.Threads, order.TID), append(f.Orders, order)
 	}

@@ -8,9 +8,8 @@ import (
 
 // wording is how a report speaks of one kind of request.
 type wording struct {
-	kind   report.Kind
-	action string
-	// owes is said of the thread that is waited for, if it holds no lock that is wanted.
+	kind        report.Kind
+	action      string
 	owes        string
 	cause, cure string
 }
@@ -45,6 +44,14 @@ func wordingOf(party *predict.Party) wording {
 		return wordings[party.Wait.Kind]
 	}
 	return wordings[trace.Request]
+}
+
+// owed is said of the thread that a party waits for, if not for a lock.
+func owed(party *predict.Party) string {
+	if party.Wait != nil && party.Wait.For != party.Wait.By {
+		return "before it starts the thread that ends the wait"
+	}
+	return wordingOf(party).owes
 }
 
 func explain(d *predict.Deadlock) (cause, cure string) {

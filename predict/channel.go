@@ -18,8 +18,8 @@ type Channel struct {
 
 	// sent knows every signal, or every post that tokens had no room for.
 	sent clock
-	// waits are the last ones under a lock, which a later post could also have ended.
-	waits []openWait
+	// waits are the last ones, which a later post could also have ended.
+	waits []*openWait
 
 	// Of a semaphore.
 	spent  int // of Count
@@ -36,8 +36,8 @@ type Channel struct {
 }
 
 type openWait struct {
-	*Wait
-	at *Moment
+	at, by *Moment
+	others []*Moment
 }
 
 // token is a post. One by a thread that took a token before only gives that back, as to a pool.
@@ -96,17 +96,20 @@ func (c *Channel) countWait(t *Thread) {
 
 // waited notes a wait that one post or signal ended, and the others that were there for it.
 func (c *Channel) waited(t *Thread, e *trace.Event, ended *Moment, others []*Moment) {
-	wait := openWait{&Wait{Channel: c, For: ended}, t.now}
-	t.waited(e, wait.Wait)
+	if e.Timed {
+		return
+	}
+	wait := &openWait{at: t.now, by: ended}
+	t.waited(e, c, ended, &wait.others)
 	for _, other := range others {
 		wait.offer(other)
 	}
 	c.waits = append(c.waits[max(len(c.waits)+1-maxOthers, 0):], wait)
 }
 
-func (w openWait) offer(m *Moment) {
+func (w *openWait) offer(m *Moment) {
 	sameThread := func(other *Moment) bool { return other.Thread == m.Thread }
-	if len(w.others) < maxOthers && !sameThread(w.For) && !sameThread(w.at) && !slices.ContainsFunc(w.others, sameThread) && !m.after(w.at) {
+	if len(w.others) < maxOthers && !sameThread(w.by) && !sameThread(w.at) && !slices.ContainsFunc(w.others, sameThread) && !m.after(w.at) {
 		w.others = append(w.others, m)
 	}
 }
@@ -216,7 +219,7 @@ func (c *Channel) pass(t *Thread, e *trace.Event) clock {
 	t.barrier = nil
 	if t.Holds() != nil {
 		for _, arrival := range g.arrivals {
-			t.waited(e, &Wait{Channel: c, For: arrival})
+			t.waited(e, c, arrival, nil)
 		}
 	}
 	return t.now.clock.merge(g.clock)

@@ -110,6 +110,9 @@ func (p *Process) forgetThreads() {
 	newest := p.threads[len(p.threads)-1]
 	p.threads = slices.DeleteFunc(p.threads, func(t *Thread) bool {
 		t.forgotten = t.Exited && t.round != p.round && t != newest && (t.Holds() == nil || t.Holds().Lock.Dead)
+		if t.forgotten {
+			t.origin = nil
+		}
 		return t.forgotten
 	})
 	maps.DeleteFunc(p.handles, func(_ uint64, t *Thread) bool { return t.joined })

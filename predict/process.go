@@ -26,6 +26,7 @@ type history struct {
 	locks    map[uint64]*Lock
 	channels map[uint64]*Channel
 	requests []Request
+	spans    []span
 	// steps is all that happened, until that is too much: then it is nil.
 	steps []Step
 

@@ -80,10 +80,17 @@ type Request struct {
 type Wait struct {
 	Kind    trace.Kind // Joined, Consumed, Woken or Passed
 	Channel *Channel   // nil for a join
-	// For is the epoch that the other thread has to end.
-	For *Moment
+	// By is the epoch whose end ended the wait. For is that one, or one that ends in the start of its thread.
+	By, For *Moment
 	// others are posts and signals of other threads, which would have done as well.
-	others []*Moment
+	others *[]*Moment
+}
+
+func (w *Wait) alternatives() []*Moment {
+	if w == nil || w.others == nil {
+		return nil
+	}
+	return *w.others
 }
 
 // chainKey hashes a chain of holds. A lock's identity must not change within a round.

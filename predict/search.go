@@ -174,7 +174,7 @@ func (s *search) isTooEarly(r *Request, path []*habit, awaited *habit) bool {
 
 // hasOtherWayOut reports whether a third thread would end a wait, and needs no lock of the waiter's to do so.
 func (s *search) hasOtherWayOut(r *Request) bool {
-	return slices.ContainsFunc(r.Wait.others, func(post *Moment) bool {
+	return slices.ContainsFunc(r.Wait.alternatives(), func(post *Moment) bool {
 		habits := s.suspects.threads[post.Thread]
 		s.budget -= len(habits)
 		return !slices.ContainsFunc(habits, func(h *habit) bool {
@@ -208,7 +208,7 @@ func (s *search) close() {
 	for _, edge := range slices.Compact(slices.Clone(edges)) {
 		stacks = mix(stacks, edge)
 	}
-	if p.judged[stacks] || !s.overlap(s.path, true) {
+	if p.judged[stacks] || !s.overlap(s.path, true) || s.sharesGate() {
 		return
 	}
 	deadlock := s.deadlock()

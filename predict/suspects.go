@@ -66,10 +66,8 @@ func (p *Process) lockOrder() *order {
 			h.round = o.round
 			o.Wait(o.node(&h.below.Lock.mark), o.node(&h.Lock.mark))
 		}
-		if r.Wait != nil {
-			for _, other := range r.Wait.others {
-				o.Wait(top, o.node(&other.Thread.mark))
-			}
+		for _, other := range r.Wait.alternatives() {
+			o.Wait(top, o.node(&other.Thread.mark))
 		}
 	}
 	return o

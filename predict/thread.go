@@ -12,8 +12,9 @@ type Thread struct {
 	Record uint64
 	Exited bool
 
-	now   *Moment
-	holds []*Hold // as it last logged them
+	origin *Moment // the epoch that ended with its creation
+	now    *Moment
+	holds  []*Hold // as it last logged them
 
 	joining  [2]*Thread // the owner of the handle when the join began, and one that has started with it since
 	joinFrom uint32     // the newest thread at that time
@@ -60,6 +61,7 @@ func (t *Thread) apply(e *trace.Event) {
 		t.readHolds(e, e.Claims())
 		t.keepPromise(t.Holds())
 		t.endEpoch(e)
+		p.addSpan(t.Holds(), t.now)
 	case trace.HandOver, trace.TakeOver, trace.Disown, trace.Post, trace.Signal, trace.Arrive, trace.Publish, trace.Observe:
 		t.keepPromise(nil)
 		t.endEpoch(e)
@@ -71,7 +73,9 @@ func (t *Thread) endEpoch(e *trace.Event) {
 	p, knows := t.Process, t.now.clock
 	switch e.Kind {
 	case trace.Create:
-		t.step(e, Step{Other: p.newThread(uint32(e.Value), knows.with(t.now))})
+		child := p.newThread(uint32(e.Value), knows.with(t.now))
+		child.origin = t.now
+		t.step(e, Step{Other: child})
 	case trace.Exit:
 		t.step(e, Step{})
 		t.Exited = true
@@ -116,10 +120,12 @@ func (t *Thread) request(e *trace.Event) {
 }
 
 // waited notes that the thread could not have gone on before another thread's moment ended.
-func (t *Thread) waited(e *trace.Event, wait *Wait) {
-	if !e.Timed && wait.For.Thread != t && !t.now.after(wait.For) {
-		wait.Kind = e.Kind
-		t.Process.add(Request{Moment: t.now, Holds: t.Holds(), Stack: e.Stack, Wait: wait})
+func (t *Thread) waited(e *trace.Event, channel *Channel, by *Moment, others *[]*Moment) {
+	for m := by; !e.Timed && m != nil && m.Thread != t && !t.now.after(m); m = m.Thread.origin {
+		t.Process.add(Request{Moment: t.now, Holds: t.Holds(), Stack: e.Stack, Wait: &Wait{e.Kind, channel, by, m, others}})
+		if channel == nil { // whoever joins a thread knows that it was started
+			break
+		}
 	}
 }
 
@@ -152,7 +158,7 @@ func (t *Thread) join(e *trace.Event) clock {
 	t.joining = [2]*Thread{}
 	if joined != nil {
 		joined.joined = true
-		t.waited(e, &Wait{For: joined.now})
+		t.waited(e, nil, joined.now, nil)
 		t.step(e, Step{Other: joined})
 	}
 	return knows

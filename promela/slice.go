@@ -18,7 +18,7 @@ func relevantSteps(d *predict.Deadlock) []predict.Step {
 	reached := map[*predict.Thread]bool{}
 	for _, step := range steps {
 		needed := slices.ContainsFunc(d.Parties, func(p *predict.Party) bool {
-			awaited := p.Wait != nil && p.Wait.For.Thread == step.Thread && step.Epoch <= p.Wait.For.Epoch
+			awaited := p.Wait != nil && (p.Wait.By.Thread == step.Thread && step.Epoch <= p.Wait.By.Epoch || step.Epoch <= p.Wait.By.Knows(step.Thread))
 			return awaited || p.Thread == step.Thread && !reached[p.Thread] || step.Epoch <= p.Knows(step.Thread) && p.Thread != step.Thread
 		})
 		if needed {

@@ -59,7 +59,9 @@ func debugDirFlag() cli.Flag {
 }
 
 // reportFlags say how a report is written and judged.
-func reportFlags() []cli.Flag { return []cli.Flag{formatFlag(), outputFlag(), allFlag(), provenFlag()} }
+func reportFlags(moreFormats ...string) []cli.Flag {
+	return []cli.Flag{formatFlag(moreFormats...), outputFlag(), allFlag(), provenFlag()}
+}
 
 // lookFlags say how live processes are read.
 func lookFlags() []cli.Flag {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -84,7 +83,16 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 	if run.TimedOut && len(run.Seen.Findings) == 0 {
 		_ = command.Set("all", "true") // the stacks are all the answer that there is
 	}
-	if err := errors.Join(writeForecast(command, run.Forecast, r, os.Stderr), saved.finish(run.Forecast, outcome)); err != nil {
+	if wantsModel(command) {
+		// A model tells nothing of a hang, or of why the status is 1.
+		if command.String("output") != "" || len(run.Seen.Findings) > 0 || run.TimedOut {
+			_ = r.WriteText(os.Stderr, command.Bool("all"))
+		}
+		err = writeOutput(command, run.Forecast.WritePromela, os.Stderr)
+	} else {
+		err = writeReport(command, r, os.Stderr)
+	}
+	if err := errors.Join(err, saved.finish(run.Forecast, outcome)); err != nil {
 		return err
 	}
 
@@ -130,7 +138,7 @@ func onHang(ctx context.Context, command *cli.Command, hang *report.Report, run 
 			say("%v", err)
 		}
 	case !proven: // a proven one is reported as the command ends, which is now
-		if !strings.EqualFold(command.String("format"), promelaFormat) {
+		if !wantsModel(command) {
 			_ = writeReport(command, hang, os.Stderr) // it is written again at the end, with any error
 		}
 		say("the command seems hung, but that is not proven, so it runs on")

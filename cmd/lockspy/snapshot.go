@@ -12,12 +12,13 @@ import (
 	"lockspy/diagnose"
 	"lockspy/ptrace"
 	"lockspy/report"
+	"lockspy/trace"
 )
 
 func snapshotCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "snapshot",
-		Usage:     "write one report on live processes, a core file or a saved report",
+		Usage:     "write one report on live processes, a core file, a recording or a saved report",
 		ArgsUsage: "PID... | FILE | -",
 		Description: `Exits 1 if something is hung, 0 if not, and 2 if it could not look.
 
@@ -26,8 +27,11 @@ func snapshotCommand() *cli.Command {
    coredumpctl dump ledgerd | lockspy snapshot -
    lockspy snapshot --format json --output hang.json 4121
    lockspy snapshot --format dot hang.json | dot -Tsvg > hang.svg`,
-		Flags: slices.Concat(reportFlags(), lookFlags(), []cli.Flag{sysrootFlag()}),
+		Flags: slices.Concat(reportFlags(promelaFormat), lookFlags(), []cli.Flag{sysrootFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
+			if wantsModel(command) {
+				return exportModel(command)
+			}
 			r, err := lookAtTargets(ctx, command, command.Args().Slice())
 			if err != nil {
 				return err
@@ -73,9 +77,15 @@ func lookAtFile(ctx context.Context, command *cli.Command, path string) (*report
 	}
 	defer in.close()
 	var r *report.Report
-	if corefile.Recognises(in.Reader) {
+	switch {
+	case corefile.Recognises(in.Reader):
 		r, err = lookAtCore(ctx, command, in)
-	} else {
+	case trace.Is(in.Reader):
+		r, err = within(ctx, func() (*report.Report, error) {
+			_, r, err := replayTrace(command, in)
+			return r, err
+		})
+	default:
 		r, err = within(ctx, func() (*report.Report, error) { return report.Read(in) })
 	}
 	if errors.Is(err, report.ErrForeign) {

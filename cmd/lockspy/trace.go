@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +12,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"lockspy/forecast"
+	"lockspy/internal/safefile"
 	"lockspy/report"
 	"lockspy/trace"
 )
@@ -48,10 +51,49 @@ func (t savedTrace) finish(f *forecast.Forecast, outcome forecast.Outcome) error
 	return nil
 }
 
-// writeForecast is writeReport with the format that only a recording has.
-func writeForecast(command *cli.Command, f *forecast.Forecast, r *report.Report, fallback io.Writer) error {
-	if strings.EqualFold(command.String("format"), promelaFormat) {
-		return writeOutput(command, f.WritePromela, fallback)
+func wantsModel(command *cli.Command) bool {
+	return strings.EqualFold(command.String("format"), promelaFormat)
+}
+
+// replayTrace analyses a saved trace.
+func replayTrace(command *cli.Command, in *input) (*forecast.Forecast, *report.Report, error) {
+	root, err := safefile.OpenRoot(cmp.Or(command.String("sysroot"), "/")) // the forecast keeps it open
+	if err != nil {
+		return nil, nil, fmt.Errorf("the sysroot must be a directory: %w", err)
 	}
-	return writeReport(command, r, fallback)
+	var saved io.ReadSeeker = in.file
+	if _, err := in.file.Seek(0, io.SeekStart); err != nil { // a pipe
+		all, err := io.ReadAll(in)
+		if err != nil {
+			return nil, nil, err
+		}
+		saved = bytes.NewReader(all)
+	}
+	f := forecast.New(lookOptions(command).Files, root)
+	r, err := f.Replay(saved)
+	return f, r, err
+}
+
+// exportModel is snapshot with --format promela.
+func exportModel(command *cli.Command) error {
+	noTrace := errors.New("--format promela needs one recording; make it with: lockspy run --trace FILE -- COMMAND")
+	if _, live := parsePIDs(command.Args().Slice()); live || command.NArg() != 1 {
+		return noTrace
+	}
+	in, err := openInput(command.Args().First())
+	if err != nil {
+		return err
+	}
+	defer in.close()
+	if !trace.Is(in.Reader) {
+		return noTrace
+	}
+	f, r, err := replayTrace(command, in)
+	if err != nil {
+		return fmt.Errorf("%s: %w", in.name, err)
+	}
+	if err := writeOutput(command, f.WritePromela, os.Stdout); err != nil {
+		return err
+	}
+	return statusOf(command, r)
 }

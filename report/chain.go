@@ -103,9 +103,9 @@ func (x *Index) ChainsOf(f *Finding) (chains []Chain, rest []*Thread) {
 		return []Chain{x.orderChain(f.Orders)}, nil
 	case len(f.Threads) == 0:
 	case f.Kind == Stuck:
-		queues := partition(x.ThreadsOf(f.Threads), func(t *Thread) Wait { return *orIdle(t.Wait) })
-		for _, queue := range queues[:min(len(queues), mostChains)] {
-			links, backTo := x.follow(x.BySite(queue)[0])
+		groups := x.causeGroups(f)
+		for _, g := range groups[:min(len(groups), mostChains)] {
+			links, backTo := x.follow(g)
 			chains = append(chains, Chain{Links: links, Closed: backTo == 0})
 		}
 	default:
@@ -120,13 +120,6 @@ func (x *Index) ChainsOf(f *Finding) (chains []Chain, rest []*Thread) {
 		}
 	}
 	return chains, filtered(x.ThreadsOf(f.Threads), func(t *Thread) bool { return !drawn[t.TID] })
-}
-
-func orIdle(w *Wait) *Wait {
-	if w == nil {
-		return &Wait{}
-	}
-	return w
 }
 
 func (x *Index) orderChain(orders []Order) Chain {
@@ -166,14 +159,14 @@ func (x *Index) LongestChains() []Chain {
 		}
 		return lengths[t.TID]
 	}
-	queues := mapped(x.Contended(), func(r *Resource) []*Thread {
+	waiting := mapped(x.Contended(), func(r *Resource) []*Thread {
 		return filtered(x.Waiters(r), func(t *Thread) bool { return x.findings[t.TID] == nil })
 	})
-	slices.SortStableFunc(queues, func(a, b []*Thread) int { return length(b[0]) - length(a[0]) })
+	slices.SortStableFunc(waiting, func(a, b []*Thread) int { return length(b[0]) - length(a[0]) })
 
 	var chains []Chain
 	drawn := map[*Resource]bool{}
-	for _, queue := range queues {
+	for _, queue := range waiting {
 		if len(chains) == mostChains || drawn[x.Resource(queue[0].Wait.Resource)] {
 			continue
 		}

@@ -51,13 +51,13 @@ func (d *dot) waits() {
 	waiters := filtered(d.x.AllThreads(), func(t *Thread) bool {
 		return t.Wait != nil && (d.x.WaitsForLock(t) || len(d.x.Blockers(t)) > 0 || d.x.findings[t.TID] != nil)
 	})
-	queues := partition(waiters, func(t *Thread) Wait { return *t.Wait })
-	for _, queue := range queues {
+	lines := queues(waiters)
+	for _, queue := range lines {
 		for _, holder := range d.holders(d.x.Blockers(queue[0])) {
 			awaited[holder.TID] = true
 		}
 	}
-	for _, queue := range queues {
+	for _, queue := range lines {
 		groups := d.x.BySite(filtered(queue, func(t *Thread) bool { return !awaited[t.TID] }))
 		for _, t := range filtered(queue, func(t *Thread) bool { return awaited[t.TID] }) {
 			groups = append(groups, Group{t})
@@ -84,6 +84,10 @@ func (d *dot) wait(g Group) {
 	text := agree(len(g), d.x.Verb(t))
 	if t.Wait.Timed {
 		text += " (timed)"
+	}
+	if r.Kind == Join && len(r.Holders) == 1 { // the resource is the thread itself
+		d.edge(d.threads(g), d.holder(r.Holders[0]), text, r.Holders[0].Evidence == Inferred, d.x.causes[t.TID])
+		return
 	}
 	_, isDrawn := d.resources[r.ID]
 	d.edge(d.threads(g), d.resource(r), text, t.Wait.Inferred, d.x.causes[t.TID])

@@ -1,6 +1,10 @@
 package report
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"strconv"
+)
 
 // Group is threads that are doing the same, so that one line describes them all. It is never empty.
 type Group []*Thread
@@ -95,6 +99,15 @@ func partition[T any, K comparable](list []T, key func(T) K) [][]T {
 // SharesResource reports whether all the threads wait for one resource.
 func (g Group) SharesResource() bool {
 	return !slices.ContainsFunc(g, func(t *Thread) bool { return t.Wait == nil || t.Wait.Resource != g[0].Wait.Resource })
+}
+
+func (g Group) tids() []string {
+	return mapped(g, func(t *Thread) string { return strconv.Itoa(t.TID) })
+}
+
+// queues splits threads by what they wait for, and how.
+func queues(threads []*Thread) [][]*Thread {
+	return partition(threads, func(t *Thread) Wait { return *cmp.Or(t.Wait, &Wait{}) })
 }
 
 // Names abbreviates the threads' names, as in "flusher, worker-*".

@@ -40,7 +40,11 @@ func merge(family, pieces []string) bool {
 		}
 	}
 	for i := 1; i < len(pieces); i += 2 {
-		if family[i] != pieces[i] {
+		switch {
+		case family[i] == pieces[i]:
+		case strings.HasPrefix(family[i], "0x"):
+			family[i] = "0x*"
+		default:
 			family[i] = "*"
 		}
 	}

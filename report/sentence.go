@@ -206,6 +206,8 @@ func (k Kind) Relation() string {
 		return "being initialised by"
 	case k == Pipe || k == Socket:
 		return "other end at"
+	case k == Join || k == Child:
+		return "until the end of"
 	case k.IsLock():
 		return "held by"
 	default:

@@ -6,31 +6,25 @@ import (
 	"strconv"
 )
 
-// Name is the frame's function, or module+offset without symbols.
+// Name is the frame's function, if that is known.
 func (f Frame) Name() string {
-	switch {
-	case f.Signal:
+	if f.Signal {
 		return "<signal handler called>"
-	case f.Function != "":
-		return f.Function
-	case f.Module != "":
-		return path.Base(f.Module) + "+" + f.Offset.String()
-	case f.Offset != 0:
-		return f.Offset.String()
-	default:
-		return ""
 	}
+	return f.Function
 }
 
-// Place is the frame's file and line, or else what Name has not said of its module.
+// Place is the frame's file and line, or else its module and offset.
 func (f Frame) Place() string {
 	switch {
 	case f.Signal:
 		return ""
 	case f.File != "" && f.Line > 0:
 		return path.Base(f.File) + ":" + strconv.Itoa(f.Line)
-	case f.Function != "" && f.Module != "":
+	case f.Module != "":
 		return path.Base(f.Module) + "+" + f.Offset.String()
+	case f.Offset != 0:
+		return f.Offset.String()
 	default:
 		return ""
 	}
@@ -95,6 +89,9 @@ func (s Stack) Runs() []Run {
 // Columns are the run's name and place, for a table.
 func (r Run) Columns() []Phrase {
 	columns := r.Frame.Columns()
+	if columns[0] == nil {
+		columns[0] = Say(Aside, "??")
+	}
 	if r.Times > 1 {
 		columns[1] = Joined(" ", columns[1], Say(Aside, "("+strconv.Itoa(r.Times)+" times)"))
 	}

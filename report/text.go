@@ -163,15 +163,16 @@ func (t *text) locks(locks []*Resource) {
 	rows := [][]Phrase{{prose("LOCK"), prose("HELD BY"), prose("WAITERS")}}
 	shown := min(len(locks), t.limits.rows)
 	for _, lock := range locks[:shown] {
-		waiters := t.x.Waiters(lock)
-		row := []Phrase{t.x.Title(lock), t.x.Holders(lock), t.x.Several(waiters)}
-		if sites := t.x.BySite(waiters); 2*len(sites[0]) > len(waiters) {
-			row = append(row, t.x.Stack(sites[0][0].Stack).Site().Columns()...)
-			if elsewhere := len(waiters) - len(sites[0]); elsewhere > 0 {
-				row = append(row, prose(fmt.Sprintf("(%d elsewhere)", elsewhere)))
+		sites := t.x.BySite(t.x.Waiters(lock))
+		room := max(t.limits.rows/shown, 1) // rows for this lock; the last takes all the waiters that are left
+		lead := []Phrase{t.x.Title(lock), t.x.Holders(lock)}
+		for i, g := range sites[:min(len(sites), room)] {
+			where := t.x.Stack(g[0].Stack).Site().Columns()
+			if i == room-1 && len(sites) > room {
+				g, where = slices.Concat(sites[i:]...), []Phrase{prose("in " + Count(len(sites)-i, "place"))}
 			}
+			rows, lead = append(rows, slices.Concat(lead, []Phrase{t.x.Several(g)}, where)), []Phrase{nil, nil}
 		}
-		rows = append(rows, row)
 	}
 	t.table(2, append(rows, more(len(locks)-shown, "lock")...))
 	t.blank()
@@ -237,7 +238,7 @@ func (t *text) everyStack() {
 		t.blank()
 		t.line(2, t.x.Sentence(g))
 		if len(g) > 1 {
-			t.paragraph(4, "TIDs ", strings.Join(mapped(g, func(thread *Thread) string { return strconv.Itoa(thread.TID) }), " "))
+			t.paragraph(4, "TIDs ", strings.Join(g.tids(), " "))
 		}
 		t.table(2, t.told(nil, t.x.Stack(g[0].Stack), g[0].Gap))
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // hangs tells the findings that have happened.
@@ -84,25 +85,41 @@ func (f *Finding) Explanation() []Labelled {
 	return filtered(parts, func(part Labelled) bool { return part.Text != "" })
 }
 
-// Causes returns a finding's own threads as views tell them: those of a cycle
+// causeGroups returns a finding's own threads as they are told: those of a cycle
 // one by one, and stuck ones together if they wait for one thing in one place.
-func (x *Index) Causes(f *Finding) []Group {
+func (x *Index) causeGroups(f *Finding) []Group {
 	threads := x.ThreadsOf(f.Threads)
-	if f.Kind == Stuck {
-		return x.ByStack(threads)
+	if f.Kind != Stuck {
+		return mapped(threads, func(t *Thread) Group { return Group{t} })
 	}
-	return mapped(threads, func(t *Thread) Group { return Group{t} })
+	var groups []Group
+	for _, queue := range queues(threads) {
+		groups = append(groups, x.ByStack(queue)...)
+	}
+	return groups
+}
+
+// identified is a group's Sentence with some of its TIDs.
+func (x *Index) identified(g Group) Phrase {
+	if len(g) == 1 {
+		return x.Sentence(g)
+	}
+	tids := g[:min(len(g), mostNamed)].tids()
+	if len(g) > mostNamed {
+		tids = append(tids, "...")
+	}
+	return Joined(" ", x.Several(g), Say(Aside, "("+strings.Join(tids, ", ")+")"), x.Predicate(g))
 }
 
 func (t *text) causes(f *Finding) {
-	causes := t.x.Causes(f)
+	causes := t.x.causeGroups(f)
 	shown := len(causes)
 	if shown > t.limits.threads {
 		shown = min(t.limits.threads, 3)
 	}
 	var rows [][]Phrase
 	for _, g := range causes[:shown] {
-		rows = append(rows, t.told(t.x.Sentence(g), t.x.Stack(g[0].Stack).Folded(), g[0].Gap)...)
+		rows = append(rows, t.told(t.x.identified(g), t.x.Stack(g[0].Stack).Folded(), g[0].Gap)...)
 		rows = append(rows, t.acquisitions(g[0])...)
 	}
 	t.table(2, rows)

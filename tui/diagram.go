@@ -67,8 +67,8 @@ func (s *scene) diagram(scope string, chain report.Chain, f *report.Finding) []*
 
 // parts is the text of a link.
 type parts struct {
-	name, seen, title, remark line
-	site                      cell
+	name, seen, title line
+	site, remark      cell
 }
 
 func (d *diagram) parts(link report.Link) parts {
@@ -79,15 +79,15 @@ func (d *diagram) parts(link report.Link) parts {
 		return p
 	}
 	p.title = d.Title(r)
-	remarks := []line{say(report.Prose, r.Detail)}
+	var kind, queue line
 	if others := len(d.Waiters(r)) - len(link.Threads); others > 0 && link.Order == nil {
-		remarks = append(remarks, say(report.Prose, report.Count(others, "more waiter")))
+		queue = say(report.Aside, report.Count(others, "more waiter"))
 	}
-	p.remark = report.Joined(", ", remarks...)
-	if p.remark == nil || !strings.Contains(p.title.String()+r.Detail, string(r.Kind)) {
-		p.remark = report.Joined(", ", say(report.Prose, string(r.Kind)), p.remark)
+	state := report.Joined(", ", say(report.Aside, r.Detail), queue)
+	if state == nil || !strings.Contains(p.title.String()+r.Detail, string(r.Kind)) {
+		kind = say(report.Aside, string(r.Kind))
 	}
-	p.remark = recolour(p.remark, report.Aside)
+	p.remark = cell{full: recolour(report.Joined(", ", kind, state), report.Aside), short: recolour(state, report.Aside)}
 	return p
 }
 
@@ -108,7 +108,7 @@ func (d *diagram) measure() {
 		p := d.parts(link)
 		d.nameWidth, d.siteWidth = max(d.nameWidth, widthOf(p.name)), max(d.siteWidth, widthOf(p.site.full))
 		if link.Resource != nil {
-			d.titleWidth, d.remarkWidth = max(d.titleWidth, widthOf(p.title)), max(d.remarkWidth, widthOf(p.remark))
+			d.titleWidth, d.remarkWidth = max(d.titleWidth, widthOf(p.title)), max(d.remarkWidth, widthOf(p.remark.full))
 			d.verbWidth = max(d.verbWidth, len(verb(link)))
 		}
 	}
@@ -253,7 +253,7 @@ func (d *diagram) bare(link report.Link, text parts, l layout, p pen) []line {
 	shaft := wait.labelled(say(report.Prose, verb(link)), l.left-widthOf(name)+(l.arrow-len(verb(link)))/2-2, l.left+l.arrow-widthOf(name)-3)
 	return []line{
 		slices.Concat(words(name, shaft), wait.draw("▶ "), cut(text.title, l.right), spaces(1)),
-		slices.Concat(pad(place, l.left+l.arrow), cut(text.remark, l.right)),
+		slices.Concat(pad(place, l.left+l.arrow), text.remark.fit(l.right)),
 	}
 }
 
@@ -269,7 +269,7 @@ func (d *diagram) boxes(link report.Link, text parts, l layout, p pen) []line {
 	wait := d.stroke(link.Inferred)
 	shaft := wait.labelled(say(report.Prose, verb(link)), (l.arrow-len(verb(link)))/2, l.arrow-2)
 	arrow := []line{nil, slices.Concat(shaft, wait.draw("▶")), slices.Concat(spaces((l.arrow-widthOf(text.seen))/2), text.seen)}
-	return beside(beside(thread, l.left, nil, arrow), l.left+l.arrow, nil, box(text.title, text.remark, l.right, report.Aside, "╔═╗║╚╝"))
+	return beside(beside(thread, l.left, nil, arrow), l.left+l.arrow, nil, box(text.title, text.remark.full, l.right, report.Aside, "╔═╗║╚╝"))
 }
 
 // box frames two lines. The glyphs are its top corners around the horizontal, the vertical, and its bottom corners.

@@ -68,7 +68,7 @@ func (s *scene) indexText() {
 		text = text[:0]
 		for _, f := range stack {
 			text = append(append(text, f.Name()...), '\n')
-			if f.Line > 0 {
+			if f.Line > 0 || f.Function == "" {
 				text = append(append(text, f.Place()...), '\n')
 			}
 		}

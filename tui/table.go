@@ -87,11 +87,11 @@ func (t *table) drawHeads(width int) line {
 	return t.drawRow(cells, width)
 }
 
-// site is a frame in one cell. Its short form is the source line.
+// site is a frame in one cell. Its short form is the source line, or else the function.
 func site(f report.Frame) cell {
 	columns := f.Columns()
-	if f.Line == 0 {
-		return cell{full: columns[0]}
+	if f.Line == 0 && f.Function != "" {
+		return cell{full: words(columns...), short: columns[0]}
 	}
 	return cell{full: words(columns...), short: columns[1]}
 }

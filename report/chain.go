@@ -10,7 +10,7 @@ type Chain struct {
 }
 
 // TimedCycle explains a chain for which IsTimedCycle holds.
-const TimedCycle = "These threads wait for each other in a cycle. That is no deadlock only because a timeout will break it."
+const TimedCycle = "These threads wait for each other in a cycle. It is no deadlock, because a timeout can break it."
 
 // IsTimedCycle reports whether the chain is a cycle that a timeout will break.
 func (c Chain) IsTimedCycle() bool {

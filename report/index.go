@@ -21,6 +21,8 @@ type Index struct {
 	queued    map[int][]*Thread // the readers behind a waiting writer
 	habits    map[int]int       // by TID
 	sites     []int             // by stack
+
+	spansProcesses bool
 }
 
 // NewIndex indexes a report, which it does not change.
@@ -44,6 +46,7 @@ func NewIndex(r *Report) *Index {
 	for _, t := range x.AllThreads() {
 		t.Name = cmp.Or(t.Name, "thread")
 		x.threads[t.TID] = t
+		x.spansProcesses = x.spansProcesses || t.PID != x.Threads[0].PID
 		x.namesakes[t.Name]++
 		if t.Wait != nil {
 			x.waiters[t.Wait.Resource] = append(x.waiters[t.Wait.Resource], t)
@@ -82,6 +85,9 @@ func (x *Index) addFinding(f *Finding) {
 		x.findings[tid], x.causes[tid] = f, true
 	}
 }
+
+// SpansProcesses reports whether a view must say which process a thread is in.
+func (x *Index) SpansProcesses() bool { return x.spansProcesses }
 
 // Has reports whether the report has a thread.
 func (x *Index) Has(tid int) bool { return x.threads[tid] != nil }
@@ -159,6 +165,8 @@ func (x *Index) Blockers(t *Thread) []Holder {
 func (x *Index) WaitsForLock(t *Thread) bool {
 	return t.Wait != nil && x.Resource(t.Wait.Resource).Kind.IsLock()
 }
+
+func (x *Index) isUnread(t *Thread) bool { return t.Gap != "" && len(x.Stack(t.Stack)) == 0 }
 
 // Awaited returns the resources: locks before the other kinds, and the most waited-for first.
 func (x *Index) Awaited() []*Resource {

@@ -52,6 +52,14 @@ func Say(role Role, text string) Phrase {
 
 func prose(text string) Phrase { return Say(Prose, text) }
 
+// remark puts text, if there is any, in brackets.
+func remark(role Role, text string) Phrase {
+	if text == "" {
+		return nil
+	}
+	return Say(role, "("+text+")")
+}
+
 // Joined puts a separator between those phrases that are not empty.
 func Joined(separator string, phrases ...Phrase) Phrase {
 	var joined Phrase

@@ -15,7 +15,7 @@ const mostNamed = 3
 func (x *Index) Who(t *Thread) Phrase {
 	id := strconv.Itoa(t.TID)
 	switch {
-	case len(x.Processes) < 2 || !x.Has(t.TID):
+	case !x.spansProcesses || !x.Has(t.TID):
 	case t.TID == t.PID:
 		id = "pid " + id
 	default:
@@ -31,7 +31,7 @@ func (x *Index) Several(g Group) Phrase {
 
 func (x *Index) groupName(g Group) Phrase {
 	names := g.Names()
-	if process := x.Process(g[0].PID).Name; len(x.Processes) > 1 && process != names {
+	if process := x.Process(g[0].PID).Name; x.spansProcesses && process != names {
 		return Joined(" ", Say(ThreadName, names), Say(Aside, "in "+process))
 	}
 	return Say(ThreadName, names)
@@ -55,20 +55,18 @@ func (x *Index) Predicate(g Group) Phrase {
 		return x.Action(g)
 	}
 	r := x.Resource(t.Wait.Resource)
-	var detail Phrase
-	if r.Detail != "" {
-		detail = Say(Aside, "("+r.Detail+")")
-	}
-	return Joined(", ", Joined(" ", x.Action(g), detail), x.obstacle(g, r))
+	return Joined(", ", x.action(g, remark(Aside, r.Detail)), x.obstacle(g, r))
 }
 
 // Action says briefly what a group's threads do: "wait for journal_lock", "sleeps".
-func (x *Index) Action(g Group) Phrase {
+func (x *Index) Action(g Group) Phrase { return x.action(g, nil) }
+
+func (x *Index) action(g Group, detail Phrase) Phrase {
 	t := g[0]
 	if t.Wait == nil {
 		return Joined(" ", prose(agree(len(g), doing(t))), kernelState(t))
 	}
-	action := Joined(" ", prose(agree(len(g), x.Verb(t))), x.object(g))
+	action := Joined(" ", prose(agree(len(g), x.Verb(t))), x.object(g), detail)
 	if t.Wait.Inferred {
 		action = Joined(" ", action, Say(Doubtful, "(inferred)"))
 	}
@@ -98,6 +96,8 @@ func kernelState(t *Thread) Phrase {
 
 // Verb is what stands between a waiting thread and its resource, such as "waits to read".
 func (x *Index) Verb(t *Thread) string { return x.Resource(t.Wait.Resource).Kind.verb(t.Wait.Mode) }
+
+func (k Kind) isStream() bool { return k == Pipe || k == Socket }
 
 // asking is the verb for a request that may or may not have to wait.
 func (k Kind) asking() string {
@@ -190,9 +190,9 @@ func (x *Index) Relation(t *Thread) string {
 	switch kind := x.Resource(t.Wait.Resource).Kind; {
 	case t.Wait.Behind != 0:
 		return "queued behind"
-	case (kind == Pipe || kind == Socket) && t.Wait.Mode == "write":
+	case kind.isStream() && t.Wait.Mode == "write":
 		return "to be read by"
-	case kind == Pipe || kind == Socket:
+	case kind.isStream():
 		return "to be written by"
 	default:
 		return kind.Relation()
@@ -204,7 +204,7 @@ func (k Kind) Relation() string {
 	switch {
 	case k == Once:
 		return "being initialised by"
-	case k == Pipe || k == Socket:
+	case k.isStream():
 		return "other end at"
 	case k == Join || k == Child:
 		return "until the end of"

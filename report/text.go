@@ -221,8 +221,9 @@ func (t *text) others(told map[int]bool) {
 		t.print(0, "No thread waits for a lock (--all shows every stack).")
 		return
 	}
-	if held := filtered(others, func(thread *Thread) bool { return thread.State == Uninterruptible }); len(held) > 0 {
-		t.groups(2, held)
+	if blind := filtered(others, func(thread *Thread) bool { return thread.State == Uninterruptible || t.x.isUnread(thread) }); len(blind) > 0 {
+		t.print(0, "Not seen in full")
+		t.groups(2, blind)
 		t.blank()
 	}
 	n := len(others)
@@ -260,7 +261,14 @@ func (t *text) groups(indent int, threads []*Thread) {
 	var rows [][]Phrase
 	for _, g := range groups[:min(len(groups), t.limits.rows)] {
 		name := Joined(" ", prose(fmt.Sprintf("%*d x", digits, len(g))), t.x.groupName(g))
-		rows = append(rows, append([]Phrase{name, t.x.Action(g)}, t.x.Stack(g[0].Stack).Site().Columns()...))
+		action, where := t.x.Action(g), t.x.Stack(g[0].Stack).Site().Columns()
+		if wait := g[0].Wait; wait != nil && t.x.findings[g[0].TID] == nil && t.x.Resource(wait.Resource).Kind.isStream() {
+			action = t.x.Predicate(g) // nothing else tells who is at the other end
+		}
+		if t.x.isUnread(g[0]) {
+			where = []Phrase{remark(Doubtful, g[0].Gap)}
+		}
+		rows = append(rows, append([]Phrase{name, action}, where...))
 		left -= len(g)
 	}
 	t.table(indent, append(rows, more(left, "thread")...))
@@ -278,7 +286,7 @@ func (t *text) told(sentence Phrase, stack Stack, gap string) [][]Phrase {
 		return run.Columns()
 	})
 	if left == 0 && gap != "" {
-		rows = append(rows, []Phrase{prose("(" + gap + ")")})
+		rows = append(rows, []Phrase{remark(Doubtful, gap)})
 	}
 	rows = append(rows, more(left, "frame")...)
 	for _, row := range rows {

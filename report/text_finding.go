@@ -45,7 +45,7 @@ func (t *text) title(f *Finding) {
 // FindingTitle tells one of several findings from the others: "[1/2] DEADLOCK: 2 threads in a cycle".
 func (x *Index) FindingTitle(f *Finding, number int) Phrase {
 	title := Joined(" ", Say(Aside, fmt.Sprintf("[%d/%d]", number, len(x.Findings))), Say(Alarm, f.Word()))
-	if len(x.Processes) > 1 || x.Survey != nil {
+	if x.spansProcesses || x.Survey != nil {
 		title = Joined(" in ", title, prose(x.Scope(x.ProcessesOf(x.ThreadsOf(f.Threads)))))
 	}
 	return Joined(": ", title, prose(Tally(*f)))

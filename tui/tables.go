@@ -21,7 +21,7 @@ func (s *scene) who(g report.Group) cell {
 		mark = say(report.Doubtful, blockedMark)
 	}
 	name := s.Subject(g)
-	if len(s.Processes) > 1 && len(g) == 1 {
+	if s.SpansProcesses() && len(g) == 1 {
 		return cell{full: words(mark, name), short: words(mark, say(report.ThreadName, g[0].Name), say(report.Aside, "("+strconv.Itoa(g[0].TID)+")"))}
 	}
 	return cell{full: words(mark, name)}

@@ -96,6 +96,7 @@ var waitCases = []hangCase{
 	{"malloc_in_handler", deadlock, likely, mainOnly, nil, []wantedWait{{"main", report.Mutex, "malloc", "main", ""}}, glibcOnly | dynamicOnly},
 	{"woken_by_handler", healthy, "", nil, nil, []wantedWait{{"left", report.Semaphore, "tickets", "", ""}}, liveOnly},
 	{"idle_pool", healthy, "", nil, nil, []wantedWait{{"left", report.Condvar, "wake_up", "", ""}}, 0},
+	{"hidden_reader", contended, "", nil, nil, []wantedWait{{"left", report.RWLock, "", "", ""}}, 0},
 	{"slow_reader", contended, "", nil, nil, []wantedWait{{"left", report.RWLock, "", "reader", ""}}, 0},
 }
 

@@ -34,10 +34,11 @@ func glibcBarrier(w *waiter) *Wait {
 // arrivals after it, the futex for the others, their number, and its own futex. The barrier
 // has one less than the number needed at 8, and points to that record at 24.
 func muslBarrier(w *waiter) *Wait {
-	if w.val != 1 && w.val != 0 {
+	first := waiter{Decoder: w.Decoder, thread: w.stackOwners()[w.Mappings.At(w.addr)]}
+	if w.val > 1 || first.thread == nil {
 		return nil
 	}
-	for _, addr := range w.nearbyWords() {
+	for _, addr := range append(w.nearbyWords(), first.nearbyWords()...) {
 		b := w.read(addr, barrierSize)
 		if b == nil || w.addr-b.u64(24) > 12 || b.u32(8)-1 >= maxTID {
 			continue

@@ -41,7 +41,11 @@ func (d *Decoder) inferHolders(waits []*Wait) {
 		}
 	}
 	for _, lock := range locks {
-		if need := d.weigh(suspects[lock.Address]); len(need.Holders) > 0 {
+		need, weak := d.weigh(suspects[lock.Address])
+		for i := 0; weak && !need.Open && i < len(waits); i++ {
+			need.Open = !waits[i].isEndless() && d.mayHideHolding(d.Threads[i], lock.Address)
+		}
+		if len(need.Holders) > 0 {
 			need.Open = need.Open || unread // a thread whose registers are unknown may hold it
 			lock.Needs = []Need{need}
 		}
@@ -71,26 +75,34 @@ type suspect struct {
 	signs  signs
 }
 
+func (w *Wait) isEndless() bool { return w != nil && !w.Timed }
+
 // weigh turns the suspects into a need that any of them can meet.
-func (d *Decoder) weigh(suspects []suspect) (need Need) {
-	waitsForLock := func(s suspect) bool { return s.wait != nil && !s.wait.Timed && s.wait.Kind.IsLock() }
-	blamed := func(s suspect) bool { return waitsForLock(s) && s.signs&(keepsAddress|isBetweenUses|reenters) != 0 }
-	// A thread that joins the waiter has often merely handed it the lock, so it is
-	// blamed only if nobody else is, and then the faintest sign elsewhere clears the wait.
-	anyBlamed := slices.ContainsFunc(suspects, blamed)
-	for _, s := range suspects {
-		holder := Holder{PID: d.PID, TID: s.thread.TID, Inferred: true, Source: s.signs.String()}
-		joinsOrIdles := s.wait != nil && !s.wait.Timed && !s.wait.Kind.IsLock()
-		switch {
-		case blamed(s), s.signs&keepsAddress != 0 && (!anyBlamed || !joinsOrIdles):
-		case s.signs&(keepsAddress|namesAround) != 0 || !anyBlamed && s.signs&isNear != 0:
-			holder.Vague = joinsOrIdles || waitsForLock(s) || s.signs&namesAround == 0
-		default:
-			continue
-		}
-		need.Holders = append(need.Holders, holder)
+//
+// A thread that waits for another lock is blamed on good signs. One that joins or idles has often
+// merely handed the lock to the others, so it is blamed only if nobody else is. The case is then
+// weak, and the faintest sign in a thread that can proceed clears the wait.
+func (d *Decoder) weigh(suspects []suspect) (need Need, weak bool) {
+	isBlamed := func(s suspect) bool {
+		return s.wait.isEndless() && s.wait.Kind.IsLock() && s.signs&(keepsAddress|isBetweenUses|reenters) != 0
 	}
-	// Without anyone to blame, the holder is unknown and may be any thread.
-	need.Anyone = !slices.ContainsFunc(need.Holders, func(h Holder) bool { return !h.Vague })
-	return need
+	anyBlamed := slices.ContainsFunc(suspects, isBlamed)
+	need.Anyone = true // until there is someone to name
+	for _, s := range suspects {
+		var named bool
+		switch {
+		case isBlamed(s):
+			named = true
+		case anyBlamed && s.signs&(keepsAddress|namesAround) == 0:
+			continue
+		case s.wait.isEndless():
+			named = !anyBlamed && s.signs&keepsAddress != 0
+			weak = weak || named
+		default:
+			named = s.signs&(keepsAddress|namesAround) != 0
+		}
+		need.Anyone = need.Anyone && !named
+		need.Holders = append(need.Holders, Holder{PID: d.PID, TID: s.thread.TID, Vague: !named, Inferred: true, Source: s.signs.String()})
+	}
+	return need, weak
 }

@@ -1,8 +1,6 @@
 package mutexstate
 
 import (
-	"slices"
-
 	"lockspy/report"
 	"lockspy/snapshot"
 )
@@ -59,7 +57,7 @@ func (w *waiter) libcLockName() string {
 		for _, lock := range libcLocks {
 			for _, function := range lock.functions {
 				addr, _, ok := libc.Lookup(function)
-				if ok && slices.ContainsFunc(w.referencesAround(addr), func(r reference) bool { return r.target == w.addr }) {
+				if ok && w.functionAt(addr).names(w.addr) {
 					return lock.name
 				}
 			}

@@ -68,7 +68,7 @@ func (d *Decoder) earlierUse(frames []unwind.Frame, wait *Wait) int {
 	if i := slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.Signal }); i >= 0 && i+1 < len(frames) {
 		return i + 1
 	}
-	start, end, ok := d.functionAround(frames[0].Address())
+	start, end, ok := d.boundsAround(frames[0].Address())
 	if wait.Kind != report.Once || !ok {
 		return 0
 	}
@@ -78,9 +78,7 @@ func (d *Decoder) earlierUse(frames []unwind.Frame, wait *Wait) int {
 // libcNames reports whether the libc call that frames begin in has a function that names the lock.
 // libc's optimised code is out of order, so before and after mean nothing there.
 func (d *Decoder) libcNames(frames []unwind.Frame, lock uint64) bool {
-	return slices.ContainsFunc(frames[:d.libcDepth(frames)], func(f unwind.Frame) bool {
-		return slices.ContainsFunc(d.referencesAround(f.Address()), func(r reference) bool { return r.target == lock })
-	})
+	return slices.ContainsFunc(frames[:d.libcDepth(frames)], func(f unwind.Frame) bool { return d.functionAt(f.Address()).names(lock) })
 }
 
 // signsFrom looks at one frame of a thread and all the frames outside it.
@@ -111,7 +109,7 @@ func (d *Decoder) signsFrom(t *snapshot.Thread, first int, locks []uint64) map[u
 		}
 		seen[frame.PC] = true
 		before, after := map[uint64]int{}, map[uint64]int{}
-		for _, r := range d.referencesAround(frame.Address()) {
+		for _, r := range d.functionAt(frame.Address()).data {
 			for _, lock := range slices.Concat(near(r.target), near(r.value)) {
 				found[lock] |= isNear
 				if lock != r.target && lock != r.value {
@@ -134,6 +132,18 @@ func (d *Decoder) signsFrom(t *snapshot.Thread, first int, locks []uint64) map[u
 		}
 	}
 	return found
+}
+
+// mayHideHolding reports whether a thread without any sign of a lock could hold it even so: its
+// stack cannot be read to the end, or it may have taken the lock through a helper function.
+func (d *Decoder) mayHideHolding(t *snapshot.Thread, lock uint64) bool {
+	stack := d.Stack(t)
+	isNearLock := func(r reference) bool { return lock-r.target < objectReach || lock-r.value < objectReach }
+	return stack.Gap != "" || slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool {
+		return !d.inLibc(f.Address()) && slices.ContainsFunc(d.functionAt(f.Address()).callees, func(callee uint64) bool {
+			return slices.ContainsFunc(d.functionAt(callee).data, isNearLock)
+		})
+	})
 }
 
 // liveWords returns the registers of a frame, and the stack from there to the thread's first

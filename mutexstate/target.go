@@ -24,7 +24,7 @@ type Target struct {
 	isPython    func() bool
 	stackOwners func() map[*snapshot.Mapping]*snapshot.Thread
 	stacks      sync.Map // by thread
-	references  sync.Map // by the address of a function
+	functions   sync.Map // by address
 }
 
 // NewTarget prepares a process for decoding.

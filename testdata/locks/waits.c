@@ -176,23 +176,28 @@ static void idle_pool(void) { run_pair(await_wake_up, await_ticket, NULL); }
 
 // The reader keeps no pointer to the lock, while main, which holds nothing, does.
 static pthread_rwlock_t *volatile on_heap;
-NOINLINE static void *read_slowly(void *unused) {
+static void *read_slowly(void *unused) {
     pthread_rwlock_rdlock(on_heap);
     pass_gate();
     sleep(1000);
     pthread_rwlock_unlock(on_heap);
     return unused;
 }
+NOINLINE static void begin_reading(void) { pthread_rwlock_rdlock(on_heap), progress++; }
+NOINLINE static void end_reading(void) { pthread_rwlock_unlock(on_heap), progress++; }
+static void *read_through_helpers(void *unused) { return begin_reading(), pass_gate(), sleep(1000), end_reading(), unused; }
 static void *write_heap(void *unused) { return pthread_rwlock_wrlock(on_heap), unused; }
-static void slow_reader(void) {
+static void write_behind(void *(*reader)(void *)) {
     pthread_rwlock_t *volatile kept = on_heap = calloc(1, sizeof *on_heap);
     expect_at_gate(2);
-    start("reader", read_slowly, NULL);
+    start("reader", reader, NULL);
     pass_gate();
     join_one(write_heap);
     free(kept);
 }
+static void slow_reader(void) { write_behind(read_slowly); }
+static void hidden_reader(void) { write_behind(read_through_helpers); }
 
 SCENARIOS(S(write_held), S(two_writers), S(read_held), S(held_back), S(upgrade), S(stream), S(spinning), S(loader),
           S(join_holding), S(join_by_state), S(lost_wake_up), S(no_ticket), S(one_short), S(nested_monitor), S(once_again),
-          S(time_in_handler), S(malloc_in_handler), S(woken_by_handler), S(idle_pool), S(slow_reader))
+          S(time_in_handler), S(malloc_in_handler), S(woken_by_handler), S(idle_pool), S(slow_reader), S(hidden_reader))

@@ -36,13 +36,14 @@ type Link struct {
 // Lead returns the one of a thread's Blockers that is most worth following, or nil.
 func (x *Index) Lead(t *Thread) *Holder { return x.LeadOf(x.Blockers(t), x.findings[t.TID]) }
 
-// LeadOf picks one of several holders: a cause of the finding, else one that is in the report.
+// LeadOf picks one of several holders: a cause of the finding or, without a finding,
+// one that is free to move; else one that is in the report.
 func (x *Index) LeadOf(holders []Holder, f *Finding) *Holder {
 	var best *Holder
 	for i := range holders {
 		switch h := &holders[i]; {
 		case !x.IsPresent(h):
-		case f == nil || x.causes[h.TID] && x.findings[h.TID] == f:
+		case f == nil && x.Thread(h.TID).Wait == nil, x.causes[h.TID] && x.findings[h.TID] == f:
 			return h
 		case best == nil:
 			best = h
@@ -103,11 +104,7 @@ func (x *Index) ChainsOf(f *Finding) (chains []Chain, rest []*Thread) {
 		return []Chain{x.orderChain(f.Orders)}, nil
 	case len(f.Threads) == 0:
 	case f.Kind == Stuck:
-		groups := x.causeGroups(f)
-		for _, g := range groups[:min(len(groups), mostChains)] {
-			links, backTo := x.follow(g)
-			chains = append(chains, Chain{Links: links, Closed: backTo == 0})
-		}
+		chains = x.stuckChains(f)
 	default:
 		chains = []Chain{x.chain(Group{x.Thread(f.Threads[0])})}
 	}
@@ -120,6 +117,24 @@ func (x *Index) ChainsOf(f *Finding) (chains []Chain, rest []*Thread) {
 		}
 	}
 	return chains, filtered(x.ThreadsOf(f.Threads), func(t *Thread) bool { return !drawn[t.TID] })
+}
+
+// stuckChains starts only from threads that no other chain would lead to.
+func (x *Index) stuckChains(f *Finding) []Chain {
+	groups, awaited := x.causeGroups(f), map[int]bool{}
+	for _, g := range groups {
+		if lead := x.Lead(g[0]); x.IsPresent(lead) {
+			awaited[lead.TID] = true
+		}
+	}
+	starts := filtered(groups, func(g Group) bool { return len(g) > 1 || !awaited[g[0].TID] })
+	if len(starts) == 0 {
+		starts = groups[:1]
+	}
+	return mapped(starts[:min(len(starts), mostChains)], func(g Group) Chain {
+		links, backTo := x.follow(g)
+		return Chain{Links: links, Closed: backTo == 0}
+	})
 }
 
 func (x *Index) orderChain(orders []Order) Chain {

@@ -52,8 +52,8 @@ func Say(role Role, text string) Phrase {
 
 func prose(text string) Phrase { return Say(Prose, text) }
 
-// remark puts text, if there is any, in brackets.
-func remark(role Role, text string) Phrase {
+// Remark puts text, if there is any, in brackets.
+func Remark(role Role, text string) Phrase {
 	if text == "" {
 		return nil
 	}

@@ -55,7 +55,7 @@ func (x *Index) Predicate(g Group) Phrase {
 		return x.Action(g)
 	}
 	r := x.Resource(t.Wait.Resource)
-	return Joined(", ", x.action(g, remark(Aside, r.Detail)), x.obstacle(g, r))
+	return Joined(", ", x.action(g, Remark(Aside, r.Detail)), x.obstacle(g, r))
 }
 
 // Action says briefly what a group's threads do: "wait for journal_lock", "sleeps".

@@ -266,7 +266,7 @@ func (t *text) groups(indent int, threads []*Thread) {
 			action = t.x.Predicate(g) // nothing else tells who is at the other end
 		}
 		if t.x.isUnread(g[0]) {
-			where = []Phrase{remark(Doubtful, g[0].Gap)}
+			where = []Phrase{Remark(Doubtful, g[0].Gap)}
 		}
 		rows = append(rows, append([]Phrase{name, action}, where...))
 		left -= len(g)
@@ -286,7 +286,7 @@ func (t *text) told(sentence Phrase, stack Stack, gap string) [][]Phrase {
 		return run.Columns()
 	})
 	if left == 0 && gap != "" {
-		rows = append(rows, []Phrase{remark(Doubtful, gap)})
+		rows = append(rows, []Phrase{Remark(Doubtful, gap)})
 	}
 	rows = append(rows, more(left, "frame")...)
 	for _, row := range rows {

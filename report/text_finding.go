@@ -81,7 +81,7 @@ func (l Labelled) IsWarning() bool { return l.Label != "Cause" && l.Label != "Cu
 
 // Explanation is what a finding says in prose.
 func (f *Finding) Explanation() []Labelled {
-	parts := []Labelled{{"Cause", f.Cause}, {"Cure", f.Cure}, {"Doubt", f.Doubt}}
+	parts := []Labelled{{"Cause", f.Cause}, {"Doubt", f.Doubt}, {"Cure", f.Cure}}
 	return filtered(parts, func(part Labelled) bool { return part.Text != "" })
 }
 

@@ -9,11 +9,11 @@ import (
 
 // detail is what the detail pane tells of the selection.
 type detail struct {
-	title, sentence, seen line
-	evidence              []line
-	stack                 []entry
-	frames                int // how many entries are frames
-	at                    int // the selected entry, or -1
+	title, holding, sentence, seen line
+	evidence                       []line
+	stack                          []entry
+	frames                         int // how many entries are frames
+	at                             int // the selected entry, or -1
 }
 
 // entry is a line of the stack: a frame, or else a remark.
@@ -46,10 +46,10 @@ func (s *scene) detail(of subject, frame int, withRuntime bool) detail {
 		t := threads[0]
 		add(nil, t, t.Stack)
 		if t.Gap != "" {
-			d.stack = append(d.stack, entry{remark: say(report.Doubtful, "("+t.Gap+")")})
+			d.stack = append(d.stack, entry{remark: report.Remark(report.Doubtful, t.Gap)})
 		}
 		if len(threads) == 1 {
-			d.sentence = report.Joined(" and ", s.Holding(t), d.sentence)
+			d.holding = s.Holding(t)
 		}
 		if threads.SharesResource() {
 			resource = s.Resource(t.Wait.Resource)
@@ -149,8 +149,12 @@ func (s *scene) evidence(r *report.Resource) []line {
 	if more := len(r.Holders) - most; more > 0 {
 		lines = append(lines, say(report.Aside, "and "+strconv.Itoa(more)+" more"))
 	}
-	if r.Address != 0 {
-		lines = append(lines, say(report.Aside, string(r.Kind)+" at "+r.Address.String()))
+	switch where := "the " + string(r.Kind) + " at " + r.Address.String(); {
+	case r.Address == 0:
+	case len(lines) == 0:
+		lines = append(lines, say(report.Prose, where+" names no holder"))
+	default:
+		lines = append(lines, say(report.Aside, "for "+where))
 	}
 	return lines
 }

@@ -13,21 +13,8 @@ func (s *scene) findingNodes() []*node {
 	for i := range s.Findings {
 		nodes = append(nodes, s.findingNode(i))
 	}
-	for i, chain := range s.LongestChains() {
-		scope := "chain " + resourceKey(chain.Links[0].Resource)
-		title := "Longest waits"
-		if len(s.Findings) > 0 {
-			title = "Other waits for locks"
-		}
-		section := &node{children: s.diagram(scope, chain, nil)}
-		if i == 0 {
-			section.children = slices.Insert(section.children, 0, caption(title))
-		}
-		section.children = append(section.children, gap())
-		if chain.IsTimedCycle() {
-			section.children = append(section.children, prose(scope, report.Labelled{Label: "Note", Text: report.TimedCycle}, subject{}), gap())
-		}
-		nodes = append(nodes, section)
+	if waits := s.longestWaits(); waits != nil {
+		nodes = append(nodes, waits)
 	}
 	if len(nodes) == 0 {
 		nodes = append(nodes, s.notes(), s.section("", "No thread waits for a lock. They are doing this:", s.AllThreads()))
@@ -37,6 +24,31 @@ func (s *scene) findingNodes() []*node {
 	return nodes
 }
 
+// longestWaits draws the contention that no finding explains. It is nil if there is none.
+func (s *scene) longestWaits() *node {
+	chains := s.LongestChains()
+	if len(chains) == 0 {
+		return nil
+	}
+	title := "Longest waits"
+	if len(s.Findings) > 0 {
+		title = "Other waits for locks"
+	}
+	if locks := len(s.Contended()); locks > len(chains) {
+		title += " (view 4 lists all " + report.Count(locks, "lock") + ")"
+	}
+	all := &node{children: []*node{caption(title)}}
+	for _, chain := range chains {
+		scope := "chain " + resourceKey(chain.Links[0].Resource)
+		nodes := append(s.diagram(scope, chain, nil), gap())
+		if chain.IsTimedCycle() {
+			nodes = append(nodes, prose(scope, report.Labelled{Label: "Note", Text: report.TimedCycle}, subject{}), gap())
+		}
+		all.children = append(all.children, &node{children: nodes})
+	}
+	return all
+}
+
 func (s *scene) findingNode(i int) *node {
 	f, scope := &s.Findings[i], "finding "+strconv.Itoa(i)
 	n := &node{id: identity{scope: scope}, subject: s.findingSubject(f), open: true}
@@ -44,8 +56,8 @@ func (s *scene) findingNode(i int) *node {
 		n.draw = func(p pen) []line { return p.mark(slices.Concat(foldMark(p.open), s.FindingTitle(f, i+1))) }
 	}
 	chains, rest := s.ChainsOf(f)
-	for _, chain := range chains {
-		n.children = append(append(n.children, s.diagram(scope, chain, f)...), gap())
+	for c, chain := range chains {
+		n.children = append(append(n.children, s.diagram(scope+" chain "+strconv.Itoa(c), chain, f)...), gap())
 	}
 	n.children = append(n.children, s.schedule(scope, f))
 

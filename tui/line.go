@@ -30,9 +30,14 @@ func widthOf(l line) int {
 	return width
 }
 
-// cut shortens a line to a width, and marks the cut.
+// cut shortens a line to a width, and marks the cut. It takes from the middle of the longest
+// path or symbol, which differ at their ends, and only then from the end of the line.
 func cut(l line, width int) line {
-	if widthOf(l) <= width {
+	excess := widthOf(l) - width
+	if excess <= 0 {
+		return l
+	}
+	if l = squeeze(l, excess); widthOf(l) <= width {
 		return l
 	}
 	var kept line
@@ -47,6 +52,22 @@ func cut(l line, width int) line {
 		kept, width = append(kept, span), width-size
 	}
 	return kept
+}
+
+func squeeze(l line, excess int) line {
+	const least = 20 // columns; with fewer a name cannot be told
+	longest, size := -1, least
+	for i, span := range l {
+		if role := span.Role &^ selected; (role == report.ResourceName || role == report.FunctionName) && report.Width(span.Text) > size {
+			longest, size = i, report.Width(span.Text)
+		}
+	}
+	if longest < 0 {
+		return l
+	}
+	l, size = slices.Clone(l), max(size-excess, least)
+	l[longest].Text = ansi.Truncate(l[longest].Text, size/4, "") + tail(l[longest].Text, size-size/4)
+	return l
 }
 
 // pad makes a line exactly as wide as width.

@@ -18,7 +18,7 @@ func (l *list) draw(width, height int, empty string) []line {
 	if heads != nil {
 		height--
 	}
-	p := pen{width: width - 2, height: height} // less the cursor's and the scroll bar's columns
+	p := pen{width: width - 3, height: height} // less the cursor's column, and the scroll bar with its margin
 	l.scroll(p)
 
 	end, used := l.top, 0

@@ -49,7 +49,7 @@ func (l *look) draft(hangs []*hang) *draft {
 	for _, s := range d.shown {
 		s.unwindAll()
 		d.base.Processes = append(d.base.Processes, describeProcess(s.Process, s.asked))
-		d.base.Notes = append(d.base.Notes, s.notes()...)
+		d.base.Notes = append(d.base.Notes, s.notes(len(d.shown) > 1)...)
 		stackIDs := map[string]int{}
 		for _, t := range s.Threads {
 			thread := describeThread(s.Process, t)
@@ -182,20 +182,24 @@ func (d *draft) report() *report.Report {
 }
 
 // notes returns sentences on what could not be read of a subject, or cannot be seen in it.
-func (s *subject) notes() (notes []string) {
+func (s *subject) notes(amongOthers bool) (notes []string) {
 	waits := make([]*mutexstate.Wait, 0, len(s.waits))
 	for _, wait := range s.waits {
 		waits = append(waits, wait)
 	}
 	gaps := slices.Concat(s.Gaps, s.BlindSpots(waits))
 	if s.Incomplete && !s.Dumped {
-		gaps = append(gaps, "time ran out before all its threads were read")
+		gaps = append(gaps, "time ran out before every thread was read")
 	}
 	if s.TracerPID != 0 {
-		gaps = append(gaps, fmt.Sprintf("it is traced by process %d, so it was read without any stop", s.TracerPID))
+		gaps = append(gaps, fmt.Sprintf("the process is traced by process %d, so it was read without any stop", s.TracerPID))
 	}
 	for _, gap := range gaps {
-		notes = append(notes, fmt.Sprintf("Process %d: %s.", s.PID, strings.TrimSuffix(gap, ".")))
+		note := strings.ToUpper(gap[:1]) + strings.TrimSuffix(gap[1:], ".") + "."
+		if amongOthers {
+			note = fmt.Sprintf("Process %d: %s", s.PID, note)
+		}
+		notes = append(notes, note)
 	}
 	return notes
 }

@@ -37,7 +37,7 @@ func (h *hang) doubt() (doubt string) {
 		case m.wait.Guessed:
 			return "One thread's lock is not recorded anywhere, and was inferred from a pointer that the thread still has."
 		case m.waitIsInferred() && m.wait.Ownerless:
-			return "A lock records no holder, so its holder was inferred from the threads' registers, stacks and code."
+			return "The holders marked as inferred are not recorded in their locks, and were told from registers, stacks and code."
 		case m.waitIsInferred():
 			return "A lock names a thread from before a fork, which is taken to be the thread that forked."
 		}
@@ -109,6 +109,8 @@ func (h *hang) explainStuck() (cause, cure string) {
 		return "A signal handler wants a lock that no thread is left to release; most likely the code it interrupted holds it.", handlerCure
 	case kind.IsLock() && first.Forked && len(first.Threads) == 1:
 		return "The lock was probably held by another thread when this process was forked, and that thread was not copied.", "After fork in a threaded program, call only async-signal-safe functions until exec."
+	case slices.ContainsFunc(h.causes, func(m member) bool { return m.wait.HeldBack }):
+		return "A waiting writer holds new readers back, and a reader that waits has most likely read-locked it already.", "Never read-lock a lock that prefers writers twice in one thread."
 	case kind == report.RWLock:
 		return "The lock does not record who holds it, and no thread is left that could release it; a waiter may be one of its readers.", "Release a read lock before asking for the same lock again."
 	case kind.IsLock():

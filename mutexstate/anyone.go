@@ -20,7 +20,7 @@ func (w *waiter) endedByAnyone(wait *Wait) *Wait {
 		for _, pid := range mappers.Found {
 			need.Holders = append(need.Holders, Holder{PID: pid, Vague: true})
 		}
-		need.Open, wait.Doubt = mappers.HiddenKin, hiddenDoubt(mappers.Hidden)
+		need.Open, wait.Doubt = mappers.Hidden == snapshot.Heir, hiddenDoubt(mappers.Hidden)
 	}
 	wait.Needs = []Need{need}
 	return wait
@@ -62,11 +62,14 @@ func (t *Target) catchesSignals() bool {
 }
 
 // catchesAlarm reports whether a blocking call may have been given a time limit with alarm(2).
-func (t *Target) catchesAlarm() bool { return t.Caught&signalBit(unix.SIGALRM) != 0 }
+// Go's runtime catches every signal, and restarts the call.
+func (t *Target) catchesAlarm() bool { return t.Caught&signalBit(unix.SIGALRM) != 0 && !t.isGo() }
 
-func hiddenDoubt(hidden int) string {
-	if hidden == 0 {
+const unreadDoubt = "A process that might end the wait could not be read; run lockspy as root to be sure."
+
+func hiddenDoubt(hidden snapshot.Kinship) string {
+	if hidden < snapshot.Parent {
 		return ""
 	}
-	return "Other users' processes could not be read, and one of them might end the wait; run lockspy as root to be sure."
+	return unreadDoubt
 }

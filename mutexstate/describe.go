@@ -20,7 +20,7 @@ func (t *Target) Doing(thread *snapshot.Thread) string {
 	}
 	switch {
 	case thread.State == snapshot.Running:
-		return "runs"
+		return "is running"
 	case thread.State == snapshot.Stopped:
 		return "is stopped"
 	case t.Frozen:
@@ -55,10 +55,13 @@ func (t *Target) NameOf(r *Resource) string {
 		return r.Name
 	}
 	if name := t.Space.Variable(r.Address, r.Size); name != "" {
-		return name
+		return strings.Replace(name, "guard variable for ", "static ", 1)
 	}
 	return t.PlaceOf(r)
 }
+
+// largestGuard is the most that libc leaves unreadable below a thread's stack by default.
+const largestGuard = 64 << 10
 
 // PlaceOf is NameOf without symbols.
 func (t *Target) PlaceOf(r *Resource) string {
@@ -76,10 +79,13 @@ func (t *Target) PlaceOf(r *Resource) string {
 		return fmt.Sprintf("shared %s %#x", r.Kind, r.Address)
 	}
 	if strings.HasPrefix(m.Path, "/") {
-		return fmt.Sprintf("%s %s+%#x", r.Kind, m.Path, r.Address-m.Start+m.Offset)
+		return fmt.Sprintf("%s %s+%#x", r.Kind, path.Base(m.Path), r.Address-m.Start+m.Offset)
 	}
 	if owner := t.stackOwners()[m]; owner != nil && r.Address >= t.stackPointer(owner) {
 		return fmt.Sprintf("%s %#x on %s's stack", r.Kind, r.Address, owner.Name)
+	}
+	if below := t.Mappings.At(m.Start - 1); below != nil && !below.Readable && below.End-below.Start <= largestGuard {
+		return fmt.Sprintf("%s %#x on a thread's stack", r.Kind, r.Address)
 	}
 	return fmt.Sprintf("heap %s %#x", r.Kind, r.Address)
 }
@@ -102,7 +108,7 @@ func (t *Target) BlindSpots(waits []*Wait) (notes []string) {
 	waitsFor := func(kind report.Kind) bool {
 		return slices.ContainsFunc(waits, func(w *Wait) bool { return w != nil && w.Kind == kind })
 	}
-	if program := t.program(); program != nil && program.IsGo() {
+	if t.isGo() {
 		notes = append(notes, "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen; dlv shows them")
 	}
 	if t.module("libjvm.so") != nil {

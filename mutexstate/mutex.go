@@ -117,8 +117,8 @@ func (w *waiter) mutexWait(addr uint64, m mutex) *Wait {
 	wait := w.object(report.Mutex, addr, w.mutexSize())
 	wait.Detail = m.detail()
 	if w.inSymbol(addr, "_rtld_global") {
-		wait.Name, wait.Detail = "the loader's lock", "held through dlopen, dlclose and dl_iterate_phdr, and so while constructors run"
-		wait.Cure = "Take no lock in a library's constructor or destructor whose holder might call the loader (dlopen, dlsym, first use of a thread_local)."
+		wait.Name, wait.Detail = "the loader's lock", ""
+		wait.Cure = "The loader keeps its lock while constructors and dl_iterate_phdr callbacks run: take no lock there whose holder might call the loader (dlopen, dlsym, first use of a thread_local)."
 	}
 	return w.ownedBy(wait, m.owner, m.ownerField, m.ownerAt)
 }

@@ -24,16 +24,12 @@ func muslOnce(w *waiter) *Wait {
 	return w.ownerless(report.Once, w.addr, 4)
 }
 
-const guardDetail = "the guard of a function's static variable"
-
 // staticGuard recognises libstdc++'s guard, whose bytes 1 and 2 say "in progress" and "awaited".
 func staticGuard(w *waiter) *Wait {
 	if w.op != opWait || w.val != 0x10100 || w.timed {
 		return nil
 	}
-	wait := w.ownerless(report.Once, w.addr, 8)
-	wait.Detail = guardDetail
-	return wait
+	return w.ownerless(report.Once, w.addr, 8)
 }
 
 // recordingGuard recognises libc++abi's guard, for which threads wait on one global condition
@@ -46,7 +42,7 @@ func (w *waiter) recordingGuard() *Wait {
 		if b := w.read(addr, 8); b != nil && b.u32(0) == 6<<8 && w.byInner[int(b.u32(4))] != nil {
 			wait := w.object(report.Once, addr, 8)
 			holder := Holder{PID: w.PID, TID: w.byInner[int(b.u32(4))].TID, Source: fmt.Sprintf("guard at %#x = %d", addr+4, b.u32(4))}
-			wait.Guessed, wait.Detail, wait.Needs = true, guardDetail, heldBy(holder)
+			wait.Guessed, wait.Needs = true, heldBy(holder)
 			return wait
 		}
 	}

@@ -105,13 +105,15 @@ func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 	}
 	switch {
 	case len(need.Holders) > 0:
-	case exists && mappers.Hidden > 0:
+	case exists && mappers.Hidden != snapshot.Nobody:
 		add(direct.PID, direct.TID)
-	case mappers.HiddenKin:
+	case mappers.Hidden == snapshot.Heir:
 		need.Open = true
 	default:
 		need.Holders = []Holder{{TID: inner, Gone: true, Source: source}}
-		wait.Doubt = hiddenDoubt(mappers.Hidden)
+		if mappers.Hidden != snapshot.Nobody { // in another PID namespace, a stranger could be the owner
+			wait.Doubt = unreadDoubt
+		}
 		wait.Cause = "A process ended while it held a lock in shared memory."
 		wait.Cure = "Make the mutex robust (pthread_mutexattr_setrobust) and handle EOWNERDEAD."
 	}

@@ -27,7 +27,7 @@ func rustWait(w *waiter) *Wait {
 		return w.awaitingSignal(w.object(report.Condvar, w.addr, 4))
 	case w.val == ^uint32(0):
 		wait := w.awaitingSignal(w.object(report.Futex, w.addr, 4))
-		wait.Name, wait.Detail = "an unpark", "a parked thread, as in a channel's recv"
+		wait.Name = "a channel or thread::park"
 		return wait
 	default:
 		return plainFutex(w)

@@ -79,7 +79,7 @@ func (w *waiter) rwlockWait(state rwlockState, size uint64) *Wait {
 	switch {
 	case state.writer != 0:
 		wait = w.ownedBy(w.object(report.RWLock, state.addr, size), state.writer, "writer field", state.addr+rwlockWriter)
-		wait.Detail = "held for writing"
+		wait.Detail = "write-locked"
 	case state.readers != 0:
 		wait = w.readHeld(state.addr, size, state.readers)
 	default: // between two holders
@@ -90,13 +90,13 @@ func (w *waiter) rwlockWait(state rwlockState, size uint64) *Wait {
 
 func (w *waiter) readHeld(addr, size uint64, readers uint32) *Wait {
 	wait := w.ownerless(report.RWLock, addr, size)
-	wait.Detail = "held by " + report.Count(int(readers), "reader")
+	wait.Detail = report.Count(int(readers), "reader")
 	return wait
 }
 
 func (w *waiter) writeHeld(addr, size uint64) *Wait {
 	wait := w.ownerless(report.RWLock, addr, size)
-	wait.Detail = "held for writing"
+	wait.Detail = "write-locked"
 	return wait
 }
 

@@ -65,6 +65,11 @@ func (t *Target) program() *objfile.Module {
 	return nil
 }
 
+func (t *Target) isGo() bool {
+	program := t.program()
+	return program != nil && program.IsGo()
+}
+
 // inSymbol reports whether addr lies in the named symbol of its module.
 func (t *Target) inSymbol(addr uint64, name string) bool {
 	m := t.Space.Module(addr)

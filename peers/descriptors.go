@@ -138,7 +138,7 @@ func (k *Kernel) Sharers(d snapshot.Descriptor, everywhere bool) snapshot.Search
 		for _, f := range files {
 			pids = append(pids, f.pid)
 		}
-		search.Hidden, search.HiddenKin = k.hiddenAmong(index.hidden, pids)
+		search.Hidden = k.kinship(index.hidden, pids)
 		return search
 	})
 }

@@ -127,25 +127,27 @@ func relatives(pid int) []int {
 	return pids[:min(len(pids), most)]
 }
 
-// hiddenAmong counts the user processes among those that could not be read, and tells
-// whether one is a child or sibling of a process in found, and so may have inherited what they share.
-func (k *Kernel) hiddenAmong(hidden, found []int) (count int, kin bool) {
-	if len(hidden) == 0 {
-		return 0, false
+// kinship returns the closest relation of a hidden process to one in found. init is left
+// out: it is every daemon's parent, and its children have nothing in common.
+func (k *Kernel) kinship(hidden, found []int) (closest snapshot.Kinship) {
+	if len(hidden) == 0 || len(hidden) == 1 && hidden[0] == 1 {
+		return snapshot.Nobody
 	}
-	parents := k.family().parent
-	near := map[int]bool{}
+	parentOf := k.family().parent
+	isFound, isParent := map[int]bool{}, map[int]bool{}
 	for _, pid := range found {
-		near[pid] = true
-		if parent := parents[pid]; parent > 1 { // init's children have nothing in common
-			near[parent] = true
-		}
+		isFound[pid], isParent[parentOf[pid]] = true, parentOf[pid] > 1
 	}
 	for _, pid := range hidden {
-		if parent, isUserProcess := parents[pid]; isUserProcess {
-			count++
-			kin = kin || near[parent]
+		switch parent, isUserProcess := parentOf[pid]; {
+		case !isUserProcess || pid == 1:
+		case isFound[parent] || isParent[parent]:
+			return snapshot.Heir
+		case isParent[pid]:
+			closest = snapshot.Parent
+		default:
+			closest = max(closest, snapshot.Stranger)
 		}
 	}
-	return count, kin
+	return closest
 }

@@ -49,9 +49,11 @@ func indexMappers() *mapperIndex {
 func (k *Kernel) Mappers(m *snapshot.Mapping) snapshot.Search[int] {
 	index := k.mappers()
 	search := snapshot.Search[int]{Found: index.byFile[fileID{m.Device, m.Inode}]}
-	search.Hidden, search.HiddenKin = k.hiddenAmong(index.hidden, search.Found)
+	search.Hidden = k.kinship(index.hidden, search.Found)
 	// From inside a container, another that maps the same file cannot be seen at all.
 	const initialNamespace = "pid:[4026531836]"
-	search.HiddenKin = search.HiddenKin || !m.IsAnonymous() && namespace("/proc/self/ns/pid") != initialNamespace
+	if !m.IsAnonymous() && namespace("/proc/self/ns/pid") != initialNamespace {
+		search.Hidden = snapshot.Heir
+	}
 	return search
 }

@@ -39,7 +39,7 @@ func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (*snapshot.
 	mappings := t.readMappings(ctx)
 	tids, _ := t.tasks.Numbers(".")
 	if p.Mappings = mappings(); p.Mappings == nil {
-		p.Gaps = append(p.Gaps, "its memory could not be read: a thread holds the kernel's lock on it, or the process has just ended")
+		p.Gaps = append(p.Gaps, "the process's memory could not be read: a thread holds the kernel's lock on it, or the process has just ended")
 	}
 	t.mappings = p.Mappings
 	t.readAllThreads(ctx, p, tids, copyStacks)

@@ -53,11 +53,20 @@ type Search[T any] struct {
 	Found []T
 	// Partial is set if not every process was looked at.
 	Partial bool
-	// Hidden counts the processes that could not be read. HiddenKin is set if one of
-	// them is so closely related to a process in Found that it may well belong there.
-	Hidden    int
-	HiddenKin bool
+	// Hidden tells how closely the processes that could not be read are related to those found.
+	Hidden Kinship
 }
+
+// Kinship says how likely a process is to share what others have, which mostly passes on by fork.
+type Kinship uint8
+
+// The degrees of kinship, least first.
+const (
+	Nobody Kinship = iota
+	Stranger
+	Parent // it may have kept what it handed down
+	Heir   // a child or a sibling, which may well have inherited it
+)
 
 // Task is a process or thread, as far as its status tells.
 type Task struct {

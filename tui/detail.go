@@ -58,13 +58,14 @@ func (s *scene) detail(of subject, frame int, withRuntime bool) detail {
 		d.title, d.sentence = say(report.ResourceName, resource.Name), s.describe(resource)
 		if h := s.LeadOf(resource.Holders, nil); s.IsPresent(h) {
 			holder := s.Thread(h.TID)
-			add(s.Sentence(report.Group{holder}), holder, holder.Stack)
+			d.sentence = report.Joined("; ", d.sentence, words(s.HolderName(*h), s.Action(report.Group{holder})))
+			add(words(s.Who(holder), say(report.Prose, "is at")), holder, holder.Stack)
 		} else if waiters := s.Waiters(resource); len(waiters) > 0 {
-			add(s.Sentence(waiters[:1]), waiters[0], waiters[0].Stack)
+			add(words(s.Who(waiters[0]), say(report.Prose, "waits at")), waiters[0], waiters[0].Stack)
 		}
 	}
 	if resource != nil {
-		d.evidence = s.evidence(resource)
+		d.evidence = s.evidence(resource, s.lead(of))
 		if h := s.LeadOf(resource.Holders, nil); h != nil && h.TakenAt != nil {
 			site := s.Taking(resource, *h)
 			add(site.Caption, s.Thread(h.TID), site.Stack)
@@ -132,11 +133,15 @@ func (s *scene) describe(r *report.Resource) line {
 	return report.Joined(", ", say(report.Prose, string(r.Kind)), say(report.Prose, r.Detail), holders, waiters)
 }
 
-// evidence says how each holder is known, and then where the resource lies.
-func (s *scene) evidence(r *report.Resource) []line {
+// evidence says how each holder is known, the lead first, and then where the resource lies.
+func (s *scene) evidence(r *report.Resource, lead *report.Holder) []line {
 	const most = 4
 	var lines []line
-	for _, h := range r.Holders[:min(len(r.Holders), most)] {
+	holders := slices.Clone(r.Holders[:min(len(r.Holders), most)])
+	if i := slices.IndexFunc(holders, func(h report.Holder) bool { return lead != nil && h.TID == lead.TID }); i > 0 {
+		holders[0], holders[i] = holders[i], holders[0]
+	}
+	for _, h := range holders {
 		how := say(calm, string(h.Evidence))
 		if h.Evidence == report.Inferred {
 			how = say(report.Doubtful, string(h.Evidence))

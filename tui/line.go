@@ -31,14 +31,14 @@ func widthOf(l line) int {
 }
 
 // cut shortens a line to a width, and marks the cut. It takes from the middle of the longest
-// path or symbol, which differ at their ends, and only then from the end of the line.
+// path or symbol, since those differ at their ends, or if that is too short from the end of the line.
 func cut(l line, width int) line {
 	excess := widthOf(l) - width
 	if excess <= 0 {
 		return l
 	}
-	if l = squeeze(l, excess); widthOf(l) <= width {
-		return l
+	if squeezed := squeeze(l, excess); squeezed != nil {
+		return squeezed
 	}
 	var kept line
 	for _, span := range l {
@@ -54,18 +54,21 @@ func cut(l line, width int) line {
 	return kept
 }
 
+// squeeze takes columns from a line's longest name. It returns nil if too few would be left to tell it by.
 func squeeze(l line, excess int) line {
-	const least = 20 // columns; with fewer a name cannot be told
-	longest, size := -1, least
+	const least = 14
+	longest, size := -1, least+excess-1
 	for i, span := range l {
-		if role := span.Role &^ selected; (role == report.ResourceName || role == report.FunctionName) && report.Width(span.Text) > size {
+		role := span.Role &^ selected
+		isName := role == report.FunctionName || role == report.ResourceName && !strings.Contains(span.Text, " ")
+		if isName && report.Width(span.Text) > size {
 			longest, size = i, report.Width(span.Text)
 		}
 	}
 	if longest < 0 {
-		return l
+		return nil
 	}
-	l, size = slices.Clone(l), max(size-excess, least)
+	l, size = slices.Clone(l), size-excess
 	l[longest].Text = ansi.Truncate(l[longest].Text, size/4, "") + tail(l[longest].Text, size-size/4)
 	return l
 }
@@ -177,8 +180,12 @@ func atMost(lines []line, height int) []line {
 
 // tail shortens text from the left, as suits a path.
 func tail(text string, width int) string {
-	if excess := report.Width(text) - width; excess > 0 {
-		return ansi.TruncateLeft(text, excess+1, "…")
+	excess := report.Width(text) - width
+	if excess <= 0 {
+		return text
 	}
-	return text
+	if end := ansi.TruncateLeft(text, excess+1, "…"); report.Width(end) <= width {
+		return end
+	}
+	return ansi.TruncateLeft(text, excess+2, "…") // the cut fell inside a wide character
 }

@@ -77,10 +77,8 @@ func (l *list) measure(place int) []cell {
 		return nil
 	}
 	cells := r.cells()
-	if r.table.isTree {
-		guide := l.guide(place)
-		cells[0] = cell{full: slices.Concat(guide, cells[0].full), short: slices.Concat(guide, cells[0].brief())}
-	}
+	guide := l.guide(place)
+	cells[0] = cell{full: slices.Concat(guide, cells[0].full), short: slices.Concat(guide, cells[0].brief())}
 	r.table.widen(cells)
 	return cells
 }

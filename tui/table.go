@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"lockspy/report"
 )
@@ -26,13 +27,14 @@ func (c cell) fit(width int) line {
 // table aligns rows. Its columns grow with the rows that come into view and never shrink,
 // so that neither are all rows measured nor do columns jump about. An empty column is hidden.
 type table struct {
-	heads       []string
-	isTree      bool
+	heads []string
+	// spare is the column to leave out sooner than cut the others hard, or 0.
+	spare       int
 	full, brief []int
 }
 
 func newTable(heads ...string) *table {
-	return &table{heads: heads, isTree: true, full: make([]int, len(heads)), brief: make([]int, len(heads))}
+	return &table{heads: heads, full: make([]int, len(heads)), brief: make([]int, len(heads))}
 }
 
 func (t *table) widen(cells []cell) {
@@ -46,23 +48,33 @@ func (t *table) widen(cells []cell) {
 
 const columnGap = 2
 
-// widths fits the columns into a width: from the right they take their short forms, and then the widest is cut.
+// widths fits the columns into a width. If even their short forms would be cut hard, the spare
+// column goes. Then, from the right, they take their short forms, and at last the widest is cut.
 func (t *table) widths(width int) []int {
+	const bearable = 10 // columns of cutting
 	widths := slices.Clone(t.full)
-	excess := -width - columnGap
-	for i := range widths {
-		if widths[i] = min(widths[i], width); widths[i] > 0 {
-			excess += widths[i] + columnGap
+	if t.spare > 0 && rowWidth(t.brief) > width+bearable {
+		widths[t.spare] = 0
+	}
+	for i := range slices.Backward(widths) {
+		if widths[i] = min(widths[i], max(width, 0)); rowWidth(widths) > width {
+			widths[i] = min(widths[i], t.brief[i])
 		}
 	}
-	for i := len(widths) - 1; i >= 0 && excess > 0; i-- {
-		saved := max(min(widths[i]-t.brief[i], excess), 0)
-		widths[i], excess = widths[i]-saved, excess-saved
-	}
-	for ; excess > 0; excess-- {
+	for excess := rowWidth(widths) - max(width, 0); excess > 0; excess-- {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
 	return widths
+}
+
+func rowWidth(widths []int) int {
+	total := -columnGap
+	for _, w := range widths {
+		if w > 0 {
+			total += w + columnGap
+		}
+	}
+	return total
 }
 
 func (t *table) drawRow(cells []cell, width int) line {
@@ -94,4 +106,16 @@ func site(f report.Frame) cell {
 		return cell{full: words(columns...), short: columns[0]}
 	}
 	return cell{full: words(columns...), short: columns[1]}
+}
+
+// addressed is a cell whose short form is "mutex …c2a0" for "heap mutex 0x55d0c2a0".
+func addressed(l line) cell {
+	const kept = 4
+	short := slices.Clone(l)
+	for i, span := range short {
+		if before, digits, _ := strings.Cut(span.Text, " 0x"); span.Role == report.ResourceName && len(digits) > 2*kept && strings.Trim(digits, "0123456789abcdef") == "" {
+			short[i].Text = before[strings.LastIndex(before, " ")+1:] + " …" + digits[len(digits)-kept:]
+		}
+	}
+	return cell{full: l, short: short}
 }

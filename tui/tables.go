@@ -28,7 +28,7 @@ func (s *scene) who(g report.Group) cell {
 }
 
 func (s *scene) threadCells(g report.Group) []cell {
-	return []cell{s.who(g), {full: s.Action(g)}, site(s.Stack(g[0].Stack).Site()), s.history.cell(g)}
+	return []cell{s.who(g), addressed(s.Action(g)), site(s.Stack(g[0].Stack).Site()), s.history.cell(g)}
 }
 
 func threadTable() *table { return newTable("  THREADS", "DOING", "AT", "SEEN") }
@@ -71,7 +71,9 @@ func (s *scene) threadNodes() []*node {
 }
 
 func (s *scene) waitNodes() []*node {
-	return s.branchNodes(newTable("  WHO BLOCKS WHOM", "DOING", "BLOCKS", "AT", "SEEN"), s.WaitTree())
+	t := newTable("  WHO BLOCKS WHOM", "DOING", "BLOCKS", "AT", "SEEN")
+	t.spare = slices.Index(t.heads, "AT")
+	return s.branchNodes(t, s.WaitTree())
 }
 
 func (s *scene) branchNodes(t *table, branches []*report.Branch) []*node {
@@ -79,7 +81,8 @@ func (s *scene) branchNodes(t *table, branches []*report.Branch) []*node {
 	for i, b := range branches {
 		nodes[i] = s.branchNode(t, b)
 		if len(b.Below) > 0 {
-			nodes[i].children, nodes[i].open = s.branchNodes(t, b.Below), true
+			isIdle := b.Resource != nil && len(b.Resource.Holders) == 0 && !b.Resource.Kind.IsLock()
+			nodes[i].children, nodes[i].open = s.branchNodes(t, b.Below), !isIdle
 		}
 	}
 	return nodes
@@ -106,7 +109,7 @@ func (s *scene) branchNode(t *table, b *report.Branch) *node {
 			if holders := s.Holders(r); holders != nil {
 				state = words(say(report.Prose, r.Kind.Relation()), holders)
 			}
-			return []cell{{full: s.Title(r)}, {full: state}, count(b.Behind)}
+			return []cell{addressed(s.Title(r)), {full: state}, count(b.Behind)}
 		}}
 	default:
 		return groupNode("", t, b.Threads, func(g report.Group) []cell { return slices.Insert(s.threadCells(g), 2, count(b.Behind)) })
@@ -117,6 +120,7 @@ func (s *scene) branchNode(t *table, b *report.Branch) *node {
 func (s *scene) lockNodes() []*node {
 	const unfolded = 3 // how many locks show their threads at first
 	locks, threads := newTable("  LOCK", "KIND", "WAITERS", "HOLDER", "WHAT IT DOES"), newTable("", "", "", "")
+	locks.spare = len(locks.heads) - 1
 	role := func(word string) func(report.Group) []cell {
 		return func(g report.Group) []cell {
 			cells := s.threadCells(g)
@@ -147,13 +151,13 @@ func (s *scene) lockNodes() []*node {
 
 func (s *scene) lockCells(r *report.Resource, holders report.Group) []cell {
 	cells := []cell{
-		{full: say(report.ResourceName, r.Name)},
+		addressed(say(report.ResourceName, r.Name)),
 		{full: say(report.Aside, string(r.Kind))},
 		{full: say(report.Prose, fmt.Sprintf("%7d", len(s.Waiters(r))))},
 		{full: s.Holders(r)},
 	}
 	if len(holders) == 1 {
-		cells = append(cells, cell{full: s.Action(holders)})
+		cells = append(cells, addressed(s.Action(holders)))
 	}
 	return cells
 }

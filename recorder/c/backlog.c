@@ -23,7 +23,7 @@ static void log_oldest(struct thread *owner, struct seen *seen) {
         key = key_above(key, &request->claims[i]);
         request->claims[alive++] = request->claims[i];
     }
-    if (alive < request->count && seen && !seen_add(seen, key_in_epoch(key, owner->epoch))) return;
+    if (alive < request->count && seen && !seen_add(seen, request_key(request->locks[request->count - 1], key, owner->epoch))) return;
     log_write(&(struct event){.kind = EVENT_REQUEST, .words = alive * CLAIM_WORDS, .thread = owner->number, .epoch = owner->epoch},
               request->claims);
 }
@@ -35,11 +35,8 @@ static void log_backlog(struct thread *owner, struct seen *seen) {
 static void note_user(struct thread *self, struct lock *lock) {
     uint32_t user = load(lock->only_user);
     if (user == self->number || user == SEVERAL) return;
-    if (user == NOBODY && replace(lock->first_user, NULL, self)) {
-        if (replace(lock->only_user, NOBODY, self->number)) return;
-    }
     store(lock->only_user, SEVERAL);
-    struct thread *first = load(lock->first_user);
+    struct thread *first = lock->first_user;
     if (first == self || first->process != self->process || !latch_take(&first->backlog.latch)) return;
     log_backlog(first, NULL);
     latch_drop(&first->backlog.latch);

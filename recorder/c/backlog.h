@@ -5,6 +5,7 @@
 // becomes its second user logs them, so a crash loses nothing that matters.
 #pragma once
 #include "locks.h"
+#include "seen.h"
 
 struct hold {
     struct claim claim;
@@ -26,10 +27,12 @@ struct backlog {
 };
 
 INLINE uint64_t key_above(uint64_t below, const struct claim *claim) {
-    return mix(below + claim->stack, claim->address + ((uint64_t)claim->serial << 40 | (uint64_t)claim->serial >> 24 << 32)) + claim->mode;
+    return mix(below + claim->stack + claim->mode, claim->address + claim->serial * 0xd6e8feb86659fd93);
 }
 
-INLINE uint64_t key_in_epoch(uint64_t key, uint64_t epoch) { return key + epoch * 0x9e3779b97f4a7c15; }
+INLINE uint64_t request_key(const struct lock *wanted, uint64_t key, uint64_t epoch) {
+    return seen_near(wanted->index, key + epoch * 0x9e3779b97f4a7c15);
+}
 
 void log_request(struct thread *self, const struct hold *wanted);
 

@@ -28,7 +28,7 @@ INLINE void holds_request(struct thread *self, struct hold *wanted, struct lock 
     wanted->key = key_above(holds_key(self), &wanted->claim);
     wanted->again = hold_at(self, (void *)wanted->claim.address) != NULL;
     if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return;
-    if (unlikely(seen_add(&self->seen, key_in_epoch(wanted->key, self->epoch)))) log_request(self, wanted);
+    if (unlikely(seen_add(&self->seen, request_key(lock, wanted->key, self->epoch)))) log_request(self, wanted);
 }
 
 INLINE void holds_add(struct thread *self, const struct hold *taken) {

@@ -84,11 +84,11 @@ static void bury(const struct thread *self, struct shard *shard, struct lock **l
     shard->deaths++;
 }
 
-static struct lock *add(struct shard *shard, const void *address) {
+static struct lock *add(struct thread *self, struct shard *shard, const void *address) {
     struct lock *lock = new_record(shard), **bucket = bucket_of(shard, (uintptr_t)address);
     if (!lock) return NULL;
-    lock->first_user = NULL;
-    lock->only_user = NOBODY;
+    lock->first_user = self;
+    lock->only_user = self->number;
     lock->serial = ++shard->births;
     lock->hand_overs = 0;
     lock->logged = lock->disowned = false;
@@ -99,7 +99,7 @@ static struct lock *add(struct shard *shard, const void *address) {
     return lock;
 }
 
-OUT_OF_LINE struct lock *lock_enrol(const struct thread *self, const void *address, uint32_t *tag) {
+OUT_OF_LINE struct lock *lock_enrol(struct thread *self, const void *address, uint32_t *tag) {
     struct shard *shard = enter(address);
     if (!shard) return NULL;
     struct lock **link = link_to(shard, address), *lock = *link;
@@ -107,7 +107,7 @@ OUT_OF_LINE struct lock *lock_enrol(const struct thread *self, const void *addre
         bury(self, shard, link);
         lock = NULL;
     }
-    if (!lock) lock = add(shard, address);
+    if (!lock) lock = add(self, shard, address);
     if (lock && tag) store(*tag, lock->index);
     latch_drop(&shard->latch);
     return lock;

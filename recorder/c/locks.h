@@ -7,16 +7,16 @@
 #include "event.h"
 
 struct lock {
-    uintptr_t address;  // 0 once it is dead
+    _Alignas(64) uintptr_t address;  // 0 once it is dead
     struct lock *next;
     struct thread *first_user;
-    uint32_t only_user;  // that thread's number, NOBODY or SEVERAL
+    uint32_t only_user;  // that thread's number, or SEVERAL
     uint32_t index, serial;
     uint32_t hand_overs;
     bool logged;
     bool disowned;  // a thread that did not hold it has released it: it is a signal, not a lock
 };
-enum { NOBODY = 0, SEVERAL = UINT32_MAX };
+enum { SEVERAL = UINT32_MAX };
 
 enum { LOCK_BLOCK = 1 << 16 };
 extern struct lock *lock_blocks[LOCK_BLOCK];
@@ -37,7 +37,7 @@ INLINE bool lock_is_alive(const struct lock *lock, const struct claim *claim) {
 }
 
 // Returns the record of a lock without a valid tag. If it has no room for one, tag is NULL.
-struct lock *lock_enrol(const struct thread *self, const void *address, uint32_t *tag);
+struct lock *lock_enrol(struct thread *self, const void *address, uint32_t *tag);
 struct lock *lock_find(const void *address);
 void lock_forget(const struct thread *self, const void *address);
 

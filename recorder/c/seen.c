@@ -24,12 +24,8 @@ static bool grow(struct seen *seen) {
     uint64_t *keys = pages_take(size * sizeof *keys);
     if (!keys) return false;
     kernel(SYS_madvise, keys, size * sizeof *keys, HUGE_PAGES);
-    for (uint64_t i = 0; i < old_size; i++) {
-        if (!old[i]) continue;
-        uint64_t at = old[i];
-        while (keys[at & (size - 1)]) at++;
-        keys[at & (size - 1)] = old[i];
-    }
+    for (uint64_t i = 0; i < old_size; i++)
+        if (old[i]) *seen_slot(keys, size - 1, old[i]) = old[i];
     seen->keys = keys;
     seen->mask = size - 1;
     give_back(seen, old, old_size);

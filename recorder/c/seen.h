@@ -8,17 +8,32 @@ struct seen {
     uint64_t count;
     uint64_t current;  // of those, added since the thread last met another; the rest cannot recur
     uint64_t deaths;   // locks_dead() when it was last full
-    uint64_t first_keys[512];
+    _Alignas(64) uint64_t first_keys[512];
 };
 
 void seen_reset(struct seen *seen);
 void seen_insert(struct seen *seen, uint64_t *slot, uint64_t key);
 
+enum { SEEN_LINE = 8, SEEN_HOME_BITS = 0xfffff8 };
+
+// Makes a key that is kept near the others of its lock, and near those of the locks that were
+// first used next. A program that sweeps over its locks then sweeps over the set too.
+INLINE uint64_t seen_near(uint32_t lock_index, uint64_t key) {
+    return (key & ~(uint64_t)SEEN_HOME_BITS) | (lock_index * SEEN_LINE & SEEN_HOME_BITS);
+}
+
+// Returns the key's slot, or the empty one for it: in its home line, or if that is full, anywhere.
+INLINE uint64_t *seen_slot(uint64_t *keys, uint64_t mask, uint64_t key) {
+    for (uint64_t i = 0; i < SEEN_LINE; i++) {
+        uint64_t *slot = &keys[(key ^ i) & mask];
+        if (likely(*slot == key) || !*slot) return slot;
+    }
+    for (uint64_t at = key >> 32;; at += key >> 24 | 1)
+        if (keys[at & mask] == key || !keys[at & mask]) return &keys[at & mask];
+}
+
 // Adds a key, and returns whether it is new.
 INLINE bool seen_add(struct seen *seen, uint64_t key) {
-    for (uint64_t at = key;; at++) {
-        uint64_t *slot = &seen->keys[at & seen->mask];
-        if (likely(*slot == key)) return false;
-        if (!*slot) return seen_insert(seen, slot, key), true;
-    }
+    uint64_t *slot = seen_slot(seen->keys, seen->mask, key);
+    return unlikely(*slot != key) && (seen_insert(seen, slot, key), true);
 }

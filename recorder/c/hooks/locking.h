@@ -19,7 +19,7 @@ INLINE bool takes_tag(const uint32_t *words, uint32_t mode) {
     return is_glibc ? !(words[4] & (GLIBC_ROBUST | SHARED)) : !(words[0] & SHARED);
 }
 
-INLINE struct lock *lock_at(const struct thread *self, void *address, uint32_t mode) {
+INLINE struct lock *lock_at(struct thread *self, void *address, uint32_t mode) {
     uint32_t *tag = tag_of(address, mode);
     struct lock *lock = lock_tagged(address, tag);
     return likely(lock) ? lock : lock_enrol(self, address, takes_tag(address, mode) ? tag : NULL);

@@ -70,7 +70,7 @@ func buildWaitGraph(subjects []*subject, able map[int]bool) *waitGraph {
 	}
 	for n, m := range w.members {
 		switch wait := m.wait; {
-		case wait == nil || wait.Timed || m.unsettled[m.thread.TID]:
+		case !wait.IsEndless() || m.unsettled[m.thread.TID]:
 		case wait.HeldBack:
 			w.graph.Wait(graph.Node(n), w.threadNode(m.PID, wait.Behind))
 		default:

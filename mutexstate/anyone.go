@@ -28,11 +28,6 @@ func (w *waiter) endedByAnyone(wait *Wait) *Wait {
 
 // awaitingSignal completes a wait for a wake-up, which a signal handler can give too.
 func (w *waiter) awaitingSignal(wait *Wait) *Wait {
-	if w.suspended() {
-		if word, ok := snapshot.Uint32(w.Memory, w.addr); !ok || word != w.val {
-			return wait
-		}
-	}
 	if w.catchesSignals() {
 		return wait
 	}
@@ -40,6 +35,16 @@ func (w *waiter) awaitingSignal(wait *Wait) *Wait {
 		wait.Doubt = "A core file does not record signal handlers, and one could have ended the wait."
 	}
 	return w.endedByAnyone(wait)
+}
+
+// wasWoken reports whether a suspended thread's futex word has changed, so that it will
+// not sleep again. Where the lock records a holder, that decides instead.
+func (w *waiter) wasWoken(wait *Wait) bool {
+	if !w.suspended() || !wait.Ownerless && (len(wait.Needs) == 0 || !wait.Needs[0].Anyone) {
+		return false
+	}
+	word, ok := snapshot.Uint32(w.Memory, w.addr)
+	return !ok || word != w.val
 }
 
 func signalBit(signal unix.Signal) uint64 { return 1 << (signal - 1) }

@@ -110,12 +110,13 @@ func (w *waiter) futexWait() *Wait {
 	if from == goRuntime {
 		return nil
 	}
-	for _, decoders := range [][]decoder{anyOriginDecoders, futexDecoders[from]} {
+	for _, decoders := range [][]decoder{anyOriginDecoders, futexDecoders[from], {plainFutex}} {
 		if wait := w.try(decoders); wait != nil {
+			wait.Woken = w.wasWoken(wait)
 			return wait
 		}
 	}
-	return w.try([]decoder{plainFutex})
+	return nil
 }
 
 // try returns the first decoder's answer, with the resource that the other waiters have too.

@@ -43,7 +43,7 @@ func (d *Decoder) inferHolders(waits []*Wait) {
 	for _, lock := range locks {
 		need, weak := d.weigh(suspects[lock.Address])
 		for i := 0; weak && !need.Open && i < len(waits); i++ {
-			need.Open = !waits[i].isEndless() && d.mayHideHolding(d.Threads[i], lock.Address)
+			need.Open = !waits[i].IsEndless() && d.mayHideHolding(d.Threads[i], lock.Address)
 		}
 		if len(need.Holders) > 0 {
 			need.Open = need.Open || unread // a thread whose registers are unknown may hold it
@@ -75,8 +75,6 @@ type suspect struct {
 	signs  signs
 }
 
-func (w *Wait) isEndless() bool { return w != nil && !w.Timed }
-
 // weigh turns the suspects into a need that any of them can meet.
 //
 // A thread that waits for another lock is blamed on good signs. One that joins or idles has often
@@ -84,7 +82,7 @@ func (w *Wait) isEndless() bool { return w != nil && !w.Timed }
 // weak, and the faintest sign in a thread that can proceed clears the wait.
 func (d *Decoder) weigh(suspects []suspect) (need Need, weak bool) {
 	isBlamed := func(s suspect) bool {
-		return s.wait.isEndless() && s.wait.Kind.IsLock() && s.signs&(keepsAddress|isBetweenUses|reenters) != 0
+		return s.wait.IsEndless() && s.wait.Kind.IsLock() && s.signs&(keepsAddress|isBetweenUses|reenters) != 0
 	}
 	anyBlamed := slices.ContainsFunc(suspects, isBlamed)
 	need.Anyone = true // until there is someone to name
@@ -95,7 +93,7 @@ func (d *Decoder) weigh(suspects []suspect) (need Need, weak bool) {
 			named = true
 		case anyBlamed && s.signs&(keepsAddress|namesAround) == 0:
 			continue
-		case s.wait.isEndless():
+		case s.wait.IsEndless():
 			named = !anyBlamed && s.signs&keepsAddress != 0
 			weak = weak || named
 		default:

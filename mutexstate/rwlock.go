@@ -112,7 +112,7 @@ func (d *Decoder) findWritersAhead(waits []*Wait) {
 	writers := map[*Resource]int{}
 	for i, wait := range waits {
 		// Readers pass once the last writer gives up, so it is one without a timeout that counts.
-		if wait != nil && wait.Kind == report.RWLock && wait.Mode == "write" && !wait.Timed && writers[wait.Resource] == 0 {
+		if wait.IsEndless() && wait.Kind == report.RWLock && wait.Mode == "write" && writers[wait.Resource] == 0 {
 			writers[wait.Resource] = d.Threads[i].TID
 		}
 	}

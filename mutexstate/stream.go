@@ -31,6 +31,8 @@ func streamWait(w *waiter) *Wait {
 	case strings.HasPrefix(file.Target, "pipe:"):
 		wait.Kind = report.Pipe
 		w.findOtherEnd(wait, file, func(d snapshot.Descriptor) bool { return writing && d.Reads || !writing && d.Writes })
+	case file.IsFIFO: // any process can open it later, so nothing is known against the wait
+		wait.Kind = report.Pipe
 	case strings.HasPrefix(file.Target, "socket:"):
 		wait.Kind = report.Socket
 		w.findPeer(wait, file, writing)

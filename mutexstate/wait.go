@@ -14,6 +14,8 @@ type Wait struct {
 	*Resource
 	// Timed is set if the wait ends by itself.
 	Timed bool
+	// Woken is set if it has ended already, and the thread has not yet been allowed to notice.
+	Woken bool
 	Mode  string // "read" or "write", where that matters
 	// Guessed is set if the resource itself is inferred.
 	Guessed bool
@@ -79,12 +81,15 @@ type Holder struct {
 	Source   string // where the evidence lies
 }
 
+// IsEndless reports whether there is a wait, and one that only others can end.
+func (w *Wait) IsEndless() bool { return w != nil && !w.Timed && !w.Woken }
+
 // Same reports whether two looks saw the same wait with the same recorded holders.
 func (w *Wait) Same(other *Wait) bool {
 	if w == nil || other == nil {
 		return w == other
 	}
-	return w.Key == other.Key && w.Timed == other.Timed && w.Epoch == other.Epoch && w.Ownerless == other.Ownerless &&
+	return w.Key == other.Key && w.IsEndless() == other.IsEndless() && w.Epoch == other.Epoch && w.Ownerless == other.Ownerless &&
 		(w.Ownerless || reflect.DeepEqual(w.Needs, other.Needs))
 }
 

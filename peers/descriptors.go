@@ -29,12 +29,9 @@ func (f openFile) path(folder string) string {
 type fileID struct{ device, inode uint64 }
 
 // stat does not ask a network file system's server, which may be the cause of the hang.
-func (f openFile) stat() (id fileID, size int64) {
-	var s unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, f.path("fd"), unix.AT_STATX_DONT_SYNC, unix.STATX_INO|unix.STATX_SIZE, &s) != nil {
-		return fileID{}, 0
-	}
-	return fileID{unix.Mkdev(s.Dev_major, s.Dev_minor), s.Ino}, int64(s.Size)
+func (f openFile) stat() (id fileID, s unix.Statx_t) {
+	_ = unix.Statx(unix.AT_FDCWD, f.path("fd"), unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_SIZE, &s)
+	return fileID{unix.Mkdev(s.Dev_major, s.Dev_minor), s.Ino}, s
 }
 
 func isPath(target string) bool { return strings.HasPrefix(target, "/") }
@@ -179,9 +176,8 @@ func (f openFile) describe() (snapshot.Descriptor, bool) {
 	d := snapshot.Descriptor{PID: f.pid, FD: f.fd}
 	d.Target, _ = procfs.CutDeleted(f.target)
 	if isPath(f.target) {
-		var id fileID
-		id, d.Size = f.stat()
-		d.Device, d.Inode = id.device, id.inode
+		id, stat := f.stat()
+		d.Device, d.Inode, d.Size, d.IsFIFO = id.device, id.inode, int64(stat.Size), stat.Mode&unix.S_IFMT == unix.S_IFIFO
 	}
 	for line := range strings.Lines(info) {
 		switch fields := strings.Fields(line); {

@@ -87,6 +87,7 @@ type Descriptor struct {
 	Device, Inode  uint64
 	Position, Size int64
 	Reads, Writes  bool
+	IsFIFO         bool       // a pipe with a path
 	Locks          []FileLock // those held through this descriptor
 }
 

@@ -47,7 +47,7 @@ func (s Stack) Folded() Stack {
 	if !slices.ContainsFunc(s, Frame.isOwn) {
 		return s
 	}
-	var folded Stack
+	folded := make(Stack, 0, len(s))
 	interrupted := false
 	for i, f := range s {
 		calledByProgram := i+1 < len(s) && s[i+1].isOwn()
@@ -75,7 +75,7 @@ type Run struct {
 
 // Runs returns the stack with each run of equal frames as one.
 func (s Stack) Runs() []Run {
-	var runs []Run
+	runs := make([]Run, 0, len(s))
 	for _, f := range s {
 		if last := len(runs) - 1; last >= 0 && runs[last].Frame == f {
 			runs[last].Times++

@@ -180,14 +180,22 @@ func (t *text) locks(locks []*Resource) {
 
 // holders tells what the holders of locks are doing, and returns those that it told of.
 func (t *text) holders(locks []*Resource) map[int]bool {
+	chains := t.x.LongestChains()
+	var holders []Holder
+	for _, chain := range chains { // their ends hold all the others up, so they come first
+		if !chain.Closed && len(chain.Links) > 1 {
+			holders = append(holders, Holder{TID: chain.Links[len(chain.Links)-1].Threads[0].TID})
+		}
+	}
+	for _, lock := range locks[:min(len(locks), t.limits.rows)] {
+		holders = append(holders, lock.Holders...)
+	}
 	told := map[int]bool{}
 	var threads []*Thread
-	for _, lock := range locks[:min(len(locks), t.limits.rows)] {
-		for _, holder := range lock.Holders {
-			if !holder.Gone && t.x.Has(holder.TID) && !told[holder.TID] && !t.x.causes[holder.TID] && len(threads) < t.limits.threads {
-				told[holder.TID] = true
-				threads = append(threads, t.x.Thread(holder.TID))
-			}
+	for _, holder := range holders {
+		if t.x.IsPresent(&holder) && !told[holder.TID] && !t.x.causes[holder.TID] && len(threads) < t.limits.threads {
+			told[holder.TID] = true
+			threads = append(threads, t.x.Thread(holder.TID))
 		}
 	}
 	var rows [][]Phrase
@@ -197,7 +205,7 @@ func (t *text) holders(locks []*Resource) map[int]bool {
 	}
 	t.table(2, rows)
 	t.blank()
-	if slices.ContainsFunc(t.x.LongestChains(), Chain.IsTimedCycle) {
+	if slices.ContainsFunc(chains, Chain.IsTimedCycle) {
 		t.paragraph(2, "", TimedCycle)
 		t.blank()
 	}

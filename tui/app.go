@@ -38,6 +38,7 @@ type app struct {
 	keys          *keymap
 	spinner       spinner.Model
 	spinning      bool
+	completed     *scene
 	help          *helpPage // nil unless it shows
 }
 
@@ -92,6 +93,10 @@ func (a *app) followUp() tea.Cmd {
 	case b == nil:
 	case b.scene != nil:
 		cmds = append(cmds, b.fetchSource())
+		if a.completed != b.scene && a.width > 0 {
+			a.completed = b.scene
+			cmds = append(cmds, b.scene.complete)
+		}
 	case b.failure != nil && a.picker == nil:
 		return tea.Quit
 	case b.failure != nil:

@@ -23,19 +23,27 @@ type browser struct {
 	auto    bool
 	timer   int // numbers the timers, so that a superseded one is ignored
 
-	view     int
-	lists    [views]*list
-	filtered [views]string // the query that each list shows
-	filter   input
-	trail    []place // where following waits came from
+	view   int
+	lists  [views]*list
+	shown  [views]content
+	filter input
+	trail  []place // where following waits came from
 
 	frame       int // in the selection's stack; negative for the first of its own code
 	withRuntime bool
 	zoomed      bool
+	detailed    detailed
+	described   detail
 	sources     map[sourceName]*source
 
 	saving saving
 	notice line // shown until the next key
+}
+
+// content is what a list has been given to show. Lists that are out of sight fall behind.
+type content struct {
+	scene *scene
+	query string
 }
 
 // place is somewhere to go back to.
@@ -77,8 +85,32 @@ func (b *browser) typing() bool { return b.filter.active || b.saving.active }
 func (b *browser) busy() bool   { return !b.looking.IsZero() }
 func (b *browser) list() *list  { return b.lists[b.view] }
 
+// detail describes the selection. It is kept, because a stack may have thousands of frames.
 func (b *browser) detail() detail {
-	return b.scene.detail(b.list().selection().subject, b.frame, b.withRuntime)
+	if of := (detailed{b.list().selection().node, b.withRuntime}); of != b.detailed {
+		b.detailed, b.described = of, b.scene.detail(of.node.subject, of.withRuntime)
+	}
+	return b.described.withFrame(b.frame)
+}
+
+type detailed struct {
+	node        *node
+	withRuntime bool
+}
+
+// catchUp brings the list that shows up to date with the report and the filter.
+func (b *browser) catchUp() {
+	was, is := b.shown[b.view], content{b.scene, b.filter.query()}
+	b.shown[b.view] = is
+	if was.scene != is.scene {
+		b.list().replace(b.scene.roots[b.view](), b.scene.matcher(was.query))
+	}
+	if was.scene == nil && b.view == findingsView {
+		b.list().reveal(func(n *node) bool { return n.id.tid != 0 })
+	}
+	if was.query != is.query {
+		b.list().filter(b.scene.matcher(is.query))
+	}
 }
 
 // look starts a look, unless one is under way.
@@ -96,7 +128,11 @@ func (b *browser) look(look Look) tea.Cmd {
 		if err != nil {
 			return looked{by: b, err: err}
 		}
-		return looked{by: b, scene: newScene(r, before)}
+		s := newScene(r, before)
+		if before != nil {
+			s.complete()
+		}
+		return looked{by: b, scene: s}
 	}
 }
 
@@ -128,14 +164,8 @@ func (b *browser) receive(msg looked) tea.Cmd {
 		b.setLive(false)
 	}
 	if msg.scene != nil {
-		isFirst := b.scene == nil
 		b.scene = msg.scene
-		for i, l := range b.lists {
-			l.replace(b.scene.roots[i], b.scene.matcher(b.filtered[i]))
-		}
-		if isFirst {
-			b.lists[findingsView].reveal(func(n *node) bool { return n.id.tid != 0 })
-		}
+		b.catchUp()
 	}
 	if !b.auto {
 		return nil

@@ -23,19 +23,11 @@ func (b *browser) handle(msg tea.Msg) tea.Cmd {
 	case isPress:
 		cmd = b.press(press)
 	}
-	b.applyFilter()
+	b.catchUp()
 	if b.list().selection().node != was {
 		b.frame = -1
 	}
 	return cmd
-}
-
-// applyFilter brings the list that shows up to date. The others catch up when they show.
-func (b *browser) applyFilter() {
-	if query := b.filter.query(); query != b.filtered[b.view] {
-		b.filtered[b.view] = query
-		b.list().filter(b.scene.matcher(query))
-	}
 }
 
 func (b *browser) press(msg tea.KeyPressMsg) tea.Cmd {
@@ -128,12 +120,12 @@ func (b *browser) follow() {
 	}
 	b.trail = append(b.trail, place{b.view, from.id, b.filter.text})
 	b.filter = input{}
-	b.applyFilter()
+	b.catchUp()
 	isHolder := func(n *node) bool { return n.isThread(holder.TID) }
 	isNear := func(n *node) bool { return isHolder(n) && n.id.scope == from.id.scope }
 	if !b.list().reveal(isNear) && !b.list().reveal(isHolder) {
 		b.view = threadsView
-		b.applyFilter()
+		b.catchUp()
 		b.list().reveal(isHolder)
 	}
 }
@@ -144,6 +136,6 @@ func (b *browser) back() {
 	}
 	to := b.trail[len(b.trail)-1]
 	b.trail, b.view, b.filter = b.trail[:len(b.trail)-1], to.view, input{text: to.filter}
-	b.applyFilter()
+	b.catchUp()
 	b.list().goTo(to.id)
 }

@@ -23,8 +23,7 @@ type entry struct {
 	remark line
 }
 
-// detail describes a subject with one of its frames selected, or with the first of its own code if frame is negative.
-func (s *scene) detail(of subject, frame int, withRuntime bool) detail {
+func (s *scene) detail(of subject, withRuntime bool) detail {
 	d := detail{at: -1}
 	add := func(caption line, t *report.Thread, stack int) {
 		d.addStack(caption, t.PID, s.Stack(stack), withRuntime)
@@ -71,7 +70,6 @@ func (s *scene) detail(of subject, frame int, withRuntime bool) detail {
 			add(site.Caption, s.Thread(h.TID), site.Stack)
 		}
 	}
-	d.choose(frame)
 	return d
 }
 
@@ -82,26 +80,27 @@ func (d *detail) addStack(caption line, pid int, stack report.Stack, withRuntime
 	if !withRuntime {
 		stack = stack.Folded()
 	}
+	d.stack = slices.Grow(d.stack, len(stack))
 	for _, run := range stack.Runs() {
 		d.stack, d.frames = append(d.stack, entry{run: run, pid: pid}), d.frames+1
 	}
 }
 
-func (d *detail) choose(frame int) {
-	isFrame := func(e entry) bool { return e.remark == nil }
+// withFrame selects a frame by its number or, if that is negative, the first of the program's own code.
+func (d detail) withFrame(frame int) detail {
 	if frame < 0 {
-		d.at = slices.IndexFunc(d.stack, func(e entry) bool { return isFrame(e) && !e.run.Runtime })
-		if d.at >= 0 {
-			return
+		if d.at = slices.IndexFunc(d.stack, func(e entry) bool { return e.remark == nil && !e.run.Runtime }); d.at >= 0 {
+			return d
 		}
 	}
-	for i, e := range d.stack {
-		if isFrame(e) {
+	for i := range d.stack {
+		if d.stack[i].remark == nil {
 			if d.at, frame = i, frame-1; frame < 0 {
-				return
+				break
 			}
 		}
 	}
+	return d
 }
 
 // frame returns the number of the selected frame.

@@ -78,6 +78,7 @@ func BenchmarkKey(b *testing.B) {
 	for name, r := range largeReports() {
 		b.Run(name, func(b *testing.B) {
 			a := offline(r, 200, 60)
+			a.browser.scene.complete()
 			best := slices.Repeat([]time.Duration{time.Hour}, len(tour))
 			for b.Loop() {
 				for i, name := range tour {

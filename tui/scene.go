@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	tea "charm.land/bubbletea/v2"
+
 	"lockspy/report"
 )
 
@@ -24,45 +26,51 @@ type scene struct {
 	*report.Index
 	original *report.Report
 	history  *history
-	roots    [views][]*node
 
 	word, answer string
 	caveats      []string
 
-	// What filters search, in lower case.
-	threadText map[int]string
-	stackText  []string
+	// These are worked out once, and all but the first view only after the first screen shows.
+	roots [views]func() []*node
+	text  func() searchable
+}
+
+// searchable is what filters search, in lower case.
+type searchable struct {
+	threads map[int]string
+	stacks  []string
 }
 
 func newScene(r *report.Report, before *history) *scene {
 	s := &scene{Index: report.NewIndex(r), original: r}
+	for view, build := range [views]func() []*node{s.findingNodes, s.waitNodes, s.threadNodes, s.lockNodes} {
+		s.roots[view] = sync.OnceValue(build)
+	}
+	s.text = sync.OnceValue(s.searchable)
 	s.history = before.after(s.Index)
 	s.word, s.answer, s.caveats = s.Word(), s.Answer(), s.Caveats()
-	builders := []func(){
-		func() { s.roots[findingsView] = s.findingNodes() },
-		func() { s.roots[waitsView] = s.waitNodes() },
-		func() { s.roots[threadsView] = s.threadNodes() },
-		func() { s.roots[locksView] = s.lockNodes() },
-		s.indexText,
-	}
-	var all sync.WaitGroup
-	for _, build := range builders {
-		all.Go(build)
-	}
-	all.Wait()
+	s.roots[findingsView]()
 	return s
 }
 
-func (s *scene) indexText() {
-	s.threadText = make(map[int]string, len(s.Threads))
+// complete works out all that the first screen does not need.
+func (s *scene) complete() tea.Msg {
+	for _, roots := range s.roots {
+		roots()
+	}
+	s.text()
+	return nil
+}
+
+func (s *scene) searchable() searchable {
+	all := searchable{make(map[int]string, len(s.Threads)), make([]string, len(s.Stacks))}
 	for _, t := range s.AllThreads() {
 		waitsFor := ""
 		if t.Wait != nil {
 			waitsFor = s.Resource(t.Wait.Resource).Name
 		}
-		s.threadText[t.TID] = strings.ToLower(t.Name + "\n" + strconv.Itoa(t.TID) + "\n" + t.Doing + "\n" + waitsFor)
+		all.threads[t.TID] = strings.ToLower(t.Name + "\n" + strconv.Itoa(t.TID) + "\n" + t.Doing + "\n" + waitsFor)
 	}
-	s.stackText = make([]string, len(s.Stacks))
 	var text []byte
 	for i, stack := range s.Stacks {
 		text = text[:0]
@@ -72,8 +80,9 @@ func (s *scene) indexText() {
 				text = append(append(text, f.Place()...), '\n')
 			}
 		}
-		s.stackText[i] = strings.ToLower(string(text))
+		all.stacks[i] = strings.ToLower(string(text))
 	}
+	return all
 }
 
 // matcher tells whether a node's threads, their stacks or its resource mention a query. It is nil for no query.
@@ -81,8 +90,9 @@ func (s *scene) matcher(query string) func(*node) bool {
 	if query == "" {
 		return nil
 	}
-	stacks := make([]bool, len(s.stackText))
-	for i, text := range s.stackText {
+	all := s.text()
+	stacks := make([]bool, len(all.stacks))
+	for i, text := range all.stacks {
 		stacks[i] = strings.Contains(text, query)
 	}
 	inStack := func(i int) bool { return i >= 0 && i < len(stacks) && stacks[i] }
@@ -93,7 +103,7 @@ func (s *scene) matcher(query string) func(*node) bool {
 		}
 		return n.link != nil && (inName(n.link.Resource) || inStack(n.link.Stack)) ||
 			slices.ContainsFunc(n.threads, func(t *report.Thread) bool {
-				return inStack(t.Stack) || strings.Contains(s.threadText[t.TID], query)
+				return inStack(t.Stack) || strings.Contains(all.threads[t.TID], query)
 			})
 	}
 }

@@ -58,14 +58,15 @@ func (l *look) confirm(hangs []*hang) (shaken map[*hang]bool) {
 	shaken = map[*hang]bool{}
 	for try := 1; len(hangs) > 0; try++ {
 		l.kernel = l.host.Kernel()
-		changed, grown := l.decodeAgain(hangs)
+		counts := l.takeCensus(hangs)
+		changed := l.decodeAgain(hangs)
 		moved := l.recheck(hangs)
 		hangs = slices.DeleteFunc(slices.Clone(hangs), func(h *hang) bool {
 			anyOf := func(threads map[int]bool) bool {
 				return slices.ContainsFunc(h.support, func(m member) bool { return threads[m.thread.TID] })
 			}
 			switch {
-			case anyOf(changed) || slices.ContainsFunc(h.whole, func(s *subject) bool { return grown[s] }):
+			case anyOf(changed) || !h.agreesWith(counts):
 				shaken[h] = true
 			case !anyOf(moved):
 			case try < rechecks && !h.isInferred():
@@ -80,18 +81,32 @@ func (l *look) confirm(hangs []*hang) (shaken map[*hang]bool) {
 	return shaken
 }
 
-// decodeAgain returns the threads whose wait is no longer the same, and the subjects that have new threads.
-func (l *look) decodeAgain(hangs []*hang) (changed map[int]bool, grown map[*subject]bool) {
-	changed, grown = map[int]bool{}, map[*subject]bool{}
+// census is how many threads a subject was known to have, and how many it then had.
+type census struct{ known, live int }
+
+// takeCensus counts the threads of the subjects where that matters, and adds the new ones.
+func (l *look) takeCensus(hangs []*hang) map[*subject]census {
+	counts := map[*subject]census{}
 	for _, h := range hangs {
 		for _, s := range slices.Concat(h.whole, h.bereft) {
-			if _, counted := grown[s]; !counted {
-				newcomers := l.host.Newcomers(s.Process)
+			if _, counted := counts[s]; !counted {
+				newcomers, live := l.host.Census(s.Process)
+				counts[s] = census{len(s.Threads), live}
 				s.update(newcomers, nil)
-				grown[s] = len(newcomers) > 0
 			}
 		}
 	}
+	return counts
+}
+
+func (h *hang) agreesWith(counts map[*subject]census) bool {
+	return !slices.ContainsFunc(h.whole, func(s *subject) bool { return counts[s].live != counts[s].known }) &&
+		!slices.ContainsFunc(h.bereft, func(s *subject) bool { return counts[s].live == 0 })
+}
+
+// decodeAgain returns the threads whose wait is no longer the same.
+func (l *look) decodeAgain(hangs []*hang) (changed map[int]bool) {
+	changed = map[int]bool{}
 	for s, tids := range supportBySubject(hangs) {
 		l.refresh(s, tids, true)
 		decoder := mutexstate.NewDecoder(s.Target, l.kernel, mutexstate.Confirming)
@@ -105,7 +120,7 @@ func (l *look) decodeAgain(hangs []*hang) (changed map[int]bool, grown map[*subj
 			}
 		}
 	}
-	return changed, grown
+	return changed
 }
 
 // recheck returns the threads that should have kept still but have run since they were read.

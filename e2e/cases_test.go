@@ -70,7 +70,7 @@ var mutexCases = []hangCase{
 	{"twice", deadlock, proven, mainOnly, nil, []wantedWait{{"main", report.Mutex, "first", "main", "queue_up"}}, glibcOnly},
 	{"interrupted", deadlock, proven, mainOnly, nil, []wantedWait{{"main", report.Mutex, "first", "main", "interrupted"}}, ownerOnGlibc},
 	{"relock", deadlock, proven, pair, nil, []wantedWait{{"left", report.Mutex, "second", "right", "await_change"}}, 0},
-	{"exited", stuck, proven, leftOnly, nil, []wantedWait{{"left", report.Mutex, "first", "gone", "queue_up"}}, glibcOnly},
+	{"exited", stuck, proven, leftOnly, nil, []wantedWait{{"left", report.Mutex, "first", "gone", "queue_up"}}, 0},
 	{"slow_holder", contended, "", nil, nil, []wantedWait{{"left", report.Mutex, "first", "main", "queue_up"}}, 0},
 	{"timed", contended, "", nil, nil, []wantedWait{{"right", report.Mutex, "first", "left", ""}}, 0},
 }

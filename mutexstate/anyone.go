@@ -8,7 +8,7 @@ import (
 
 // endedByAnyone completes a wait that points at no one thread.
 func (w *waiter) endedByAnyone(wait *Wait) *Wait {
-	need := Need{Anyone: true}
+	need := Need{Anyone: true, Open: w.sharesMemory()}
 	switch m := w.sharedMapping(); {
 	case m == nil:
 	case w.kernel == nil || !m.IsAnonymous():
@@ -20,7 +20,7 @@ func (w *waiter) endedByAnyone(wait *Wait) *Wait {
 		for _, pid := range mappers.Found {
 			need.Holders = append(need.Holders, Holder{PID: pid, Vague: true})
 		}
-		need.Open, wait.Doubt = mappers.Hidden == snapshot.Heir, hiddenDoubt(mappers.Hidden)
+		need.Open, wait.Doubt = need.Open || mappers.Hidden == snapshot.Heir, hiddenDoubt(mappers.Hidden)
 	}
 	wait.Needs = []Need{need}
 	return wait

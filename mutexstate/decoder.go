@@ -31,6 +31,8 @@ type Decoder struct {
 	effort   Effort
 	byInner  map[int]*snapshot.Thread
 	monitors func() map[int]*Resource
+	// sharesMemory reports whether there is a process that can do all that a thread could.
+	sharesMemory func() bool
 
 	futexWaits sync.Map // by futexSite
 	resources  sync.Map // by Key
@@ -62,6 +64,7 @@ func NewDecoder(target *Target, kernel snapshot.Kernel, effort Effort) *Decoder 
 		d.byInner[t.InnerTID] = t
 	}
 	d.monitors = sync.OnceValue(d.pendingMonitors)
+	d.sharesMemory = sync.OnceValue(func() bool { return effort == Confirming && kernel.SharesMemory(d.PID) })
 	return d
 }
 

@@ -60,9 +60,6 @@ func (t *Target) NameOf(r *Resource) string {
 	return t.PlaceOf(r)
 }
 
-// largestGuard is the most that libc leaves unreadable below a thread's stack by default.
-const largestGuard = 64 << 10
-
 // PlaceOf is NameOf without symbols.
 func (t *Target) PlaceOf(r *Resource) string {
 	if r.Name != "" {
@@ -81,13 +78,16 @@ func (t *Target) PlaceOf(r *Resource) string {
 	if strings.HasPrefix(m.Path, "/") {
 		return fmt.Sprintf("%s %s+%#x", r.Kind, path.Base(m.Path), r.Address-m.Start+m.Offset)
 	}
-	if owner := t.stackOwners()[m]; owner != nil && r.Address >= t.stackPointer(owner) {
+	if owner := t.stackOwners()[m]; owner != nil && t.inFrames(owner, r.Address) {
 		return fmt.Sprintf("%s %#x on %s's stack", r.Kind, r.Address, owner.Name)
 	}
-	if below := t.Mappings.At(m.Start - 1); below != nil && !below.Readable && below.End-below.Start <= largestGuard {
-		return fmt.Sprintf("%s %#x on a thread's stack", r.Kind, r.Address)
-	}
 	return fmt.Sprintf("heap %s %#x", r.Kind, r.Address)
+}
+
+// inFrames reports whether addr lies within a thread's frames. The kernel merges a stack's mapping with a heap beside it.
+func (t *Target) inFrames(thread *snapshot.Thread, addr uint64) bool {
+	frames := t.Stack(thread).Frames
+	return len(frames) > 0 && frames[0].SP <= addr && addr < frames[len(frames)-1].SP
 }
 
 // findStackOwners maps each stack to its thread. Where threads share a mapping, none is named.

@@ -29,9 +29,10 @@ const (
 
 // Parts of a futex word that holds a TID.
 const (
-	tidMask    = 0x3fffffff
-	waitersBit = 0x80000000
-	maxTID     = 1 << 22 // PID_MAX_LIMIT
+	tidMask      = 0x3fffffff
+	ownerDiedBit = 0x40000000
+	waitersBit   = 0x80000000
+	maxTID       = 1 << 22 // PID_MAX_LIMIT
 )
 
 func (f futex) command() uint32 { return f.op &^ (opPrivate | opRealtime) }

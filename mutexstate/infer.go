@@ -43,7 +43,7 @@ func (d *Decoder) inferHolders(waits []*Wait) {
 	for _, lock := range locks {
 		need, weak := d.weigh(suspects[lock.Address])
 		for i := 0; weak && !need.Open && i < len(waits); i++ {
-			need.Open = !waits[i].IsEndless() && d.mayHideHolding(d.Threads[i], lock.Address)
+			need.Open = !waits[i].IsEndless() && d.Stack(d.Threads[i]).Gap != "" // its signs may lie beyond
 		}
 		if len(need.Holders) > 0 {
 			need.Open = need.Open || unread // a thread whose registers are unknown may hold it

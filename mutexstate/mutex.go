@@ -127,8 +127,8 @@ func (w *waiter) mutexWait(addr uint64, m mutex) *Wait {
 const (
 	muslLockWord, muslWaiters, muslDepth = 4, 8, 20
 
-	muslTypeBits, muslRecordsOwner, muslInherit = 0x8f, 0xf, 8
-	muslBusy                                    = 0x10 // EBUSY, the word of a normal mutex: not TID 16
+	muslTypeBits, muslRecordsOwner, muslRobust, muslInherit = 0x8f, 0xf, 4, 8
+	muslBusy                                                = 0x10 // EBUSY, the word of a normal mutex: not TID 16
 )
 
 func muslMutex(w *waiter) *Wait {
@@ -150,6 +150,10 @@ func muslMutex(w *waiter) *Wait {
 	wait := w.object(report.Mutex, addr, w.mutexSize())
 	// The low bits of the type are glibc's, and its flags are glibc's shifted.
 	wait.Detail = mutex{kind: kind&kindType | kind&0xc<<2, count: b.u32(muslDepth) + 1}.detail()
+	if b.u32(muslLockWord)&^waitersBit == ownerDiedBit && kind&muslRobust == 0 { // musl marks even these, but wakes nobody for good
+		wait.Needs = heldBy(Holder{Gone: true, Source: fmt.Sprintf("lock word at %#x says that its owner died", w.addr)})
+		return wait
+	}
 	if owner == 0 || owner > maxTID {
 		return w.endedByAnyone(wait)
 	}

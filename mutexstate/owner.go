@@ -18,7 +18,7 @@ func (w *waiter) ownedBy(wait *Wait, innerTID uint32, field string, addr uint64)
 		w.findSharedOwner(wait, shared, inner, source)
 	case local != nil:
 		wait.Needs = heldBy(Holder{PID: w.PID, TID: local.TID, Source: source})
-	case shared != nil || w.Incomplete || w.hasJustStarted(inner):
+	case shared != nil || w.Incomplete || w.hasJustStarted(inner) || w.sharesMemory():
 		wait.Needs = []Need{{Open: true}}
 		wait.Detail = joinDetails(wait.Detail, fmt.Sprintf("held by thread %d, which was not read", inner))
 	case w.Forked:

@@ -47,14 +47,15 @@ func (d *Decoder) signsOfHolding(t *snapshot.Thread, wait *Wait, locks []uint64)
 	if t.Call == nil || d.libc().flavour != glibc || first == len(frames) || frames[first].Guessed {
 		first = 0
 	}
-	found := d.signsFrom(t, first, locks)
+	// A call of a helper that names the lock is too faint a sign to blame on, but it can clear.
+	found := d.signsFrom(t, first, locks, !wait.IsEndless())
 	if wait == nil || !wait.Ownerless {
 		return found
 	}
 	// A waiter has the address anyway. It counts only from where the thread had been before.
 	delete(found, wait.Address)
 	if outer := d.earlierUse(frames, wait); outer > 0 {
-		earlier := d.signsFrom(t, outer, []uint64{wait.Address})[wait.Address]
+		earlier := d.signsFrom(t, outer, []uint64{wait.Address}, false)[wait.Address]
 		if earlier&^isNear != 0 || d.inLibc(wait.Address) && d.libcNames(frames[outer:], wait.Address) {
 			found[wait.Address] = reenters
 		}
@@ -82,68 +83,68 @@ func (d *Decoder) libcNames(frames []unwind.Frame, lock uint64) bool {
 }
 
 // signsFrom looks at one frame of a thread and all the frames outside it.
-func (d *Decoder) signsFrom(t *snapshot.Thread, first int, locks []uint64) map[uint64]signs {
+func (d *Decoder) signsFrom(t *snapshot.Thread, first int, locks []uint64, throughHelpers bool) map[uint64]signs {
 	found := map[uint64]signs{}
-	// near returns the locks at addr or a little after it.
-	near := func(addr uint64) []uint64 {
-		from, _ := slices.BinarySearch(locks, addr)
-		to := from
-		for to < len(locks) && locks[to]-addr < objectReach {
-			to++
-		}
-		return locks[from:to]
-	}
 	for _, word := range d.liveWords(t, first) {
-		for _, lock := range near(word) {
-			found[lock] |= isNear
-			if lock == word {
+		for _, lock := range locksNear(locks, word) {
+			if found[lock] |= isNear; lock == word {
 				found[lock] |= keepsAddress
 			}
 		}
 	}
-
 	seen := map[uint64]bool{}
 	for _, frame := range d.Stack(t).Frames[first:] {
-		if seen[frame.PC] {
-			continue
-		}
-		seen[frame.PC] = true
-		before, after := map[uint64]int{}, map[uint64]int{}
-		for _, r := range d.functionAt(frame.Address()).data {
-			for _, lock := range slices.Concat(near(r.target), near(r.value)) {
-				found[lock] |= isNear
-				if lock != r.target && lock != r.value {
-					continue
-				}
-				if r.at < frame.PC {
-					before[lock]++
-				} else {
-					after[lock]++
-				}
-			}
-		}
-		for lock, uses := range before {
-			if after[lock] > 0 && uses%2 == 1 && !frame.Guessed {
-				found[lock] |= isBetweenUses
-			}
-			if after[lock] > 0 {
-				found[lock] |= namesAround
-			}
+		if !seen[frame.PC] {
+			seen[frame.PC] = true
+			d.addCodeSigns(found, frame, locks, throughHelpers && !d.inLibc(frame.Address()))
 		}
 	}
 	return found
 }
 
-// mayHideHolding reports whether a thread without any sign of a lock could hold it even so: its
-// stack cannot be read to the end, or it may have taken the lock through a helper function.
-func (d *Decoder) mayHideHolding(t *snapshot.Thread, lock uint64) bool {
-	stack := d.Stack(t)
-	isNearLock := func(r reference) bool { return lock-r.target < objectReach || lock-r.value < objectReach }
-	return stack.Gap != "" || slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool {
-		return !d.inLibc(f.Address()) && slices.ContainsFunc(d.functionAt(f.Address()).callees, func(callee uint64) bool {
-			return slices.ContainsFunc(d.functionAt(callee).data, isNearLock)
-		})
-	})
+// locksNear returns the locks at addr or a little after it.
+func locksNear(locks []uint64, addr uint64) []uint64 {
+	from, _ := slices.BinarySearch(locks, addr)
+	to := from
+	for to < len(locks) && locks[to]-addr < objectReach {
+		to++
+	}
+	return locks[from:to]
+}
+
+// addCodeSigns adds what the code of a frame's function shows, and perhaps that of the functions it calls.
+func (d *Decoder) addCodeSigns(found map[uint64]signs, frame unwind.Frame, locks []uint64, throughHelpers bool) {
+	before, after := map[uint64]int{}, map[uint64]int{}
+	count := func(f *function, r reference, at uint64) {
+		for _, lock := range slices.Concat(locksNear(locks, r.target), locksNear(locks, r.value)) {
+			found[lock] |= isNear
+			switch {
+			case lock != r.target && lock != r.value || d.initialises(f, r):
+			case at < frame.PC:
+				before[lock]++
+			default:
+				after[lock]++
+			}
+		}
+	}
+	f := d.functionAt(frame.Address())
+	for _, r := range f.data {
+		count(f, r, r.at)
+	}
+	for i := 0; throughHelpers && i < len(f.calls); i++ {
+		helper := d.functionAt(f.calls[i].target)
+		for _, r := range helper.data {
+			count(helper, r, f.calls[i].at)
+		}
+	}
+	for lock, uses := range before {
+		if after[lock] > 0 {
+			found[lock] |= namesAround
+		}
+		if after[lock] > 0 && uses%2 == 1 && !frame.Guessed {
+			found[lock] |= isBetweenUses
+		}
+	}
 }
 
 // liveWords returns the registers of a frame, and the stack from there to the thread's first

@@ -76,7 +76,7 @@ func threadDescriptors(pid, tid int) ([]openFile, error) {
 type descriptorIndex struct {
 	byName map[string][]openFile // pipes and sockets
 	byFile func() map[fileID][]openFile
-	hidden []int
+	hidden unseen
 }
 
 func indexDescriptors() *descriptorIndex {
@@ -86,12 +86,12 @@ func indexDescriptors() *descriptorIndex {
 	}
 	index := &descriptorIndex{byName: map[string][]openFile{}}
 	var withPaths []openFile
-	eachProcess(func(pid int) table {
+	index.hidden.settled = eachProcess(func(pid int) table {
 		files, err := descriptorTable(pid)
 		return table{files, err}
 	}, func(pid int, t table) {
 		if errors.Is(t.err, os.ErrPermission) {
-			index.hidden = append(index.hidden, pid)
+			index.hidden.pids = append(index.hidden.pids, pid)
 		}
 		for _, f := range t.files {
 			if isPath(f.target) {

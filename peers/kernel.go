@@ -3,9 +3,12 @@
 package peers
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"lockspy/internal/parallel"
 	"lockspy/internal/procfs"
@@ -55,6 +58,17 @@ func (k *Kernel) Threads(pid int) []snapshot.Task {
 // Children implements snapshot.Kernel.
 func (k *Kernel) Children(pid int) []snapshot.Task { return k.tasks(k.family().children[pid]) }
 
+// SharesMemory implements snapshot.Kernel. Such a process is made by clone without
+// CLONE_THREAD, as sanitizers and crash handlers do.
+func (k *Kernel) SharesMemory(pid int) bool {
+	const kcmpVM = 1
+	family := k.family()
+	return slices.ContainsFunc(append([]int{family.parent[pid]}, family.children[pid]...), func(other int) bool {
+		order, _, errno := unix.Syscall6(unix.SYS_KCMP, uintptr(pid), uintptr(other), kcmpVM, 0, 0, 0)
+		return errno == 0 && order == 0
+	})
+}
+
 func (k *Kernel) tasks(ids []int) []snapshot.Task {
 	var tasks []snapshot.Task
 	for _, id := range ids {
@@ -87,10 +101,12 @@ func readFamily() family {
 }
 
 // eachProcess reads every process in parallel and then collects the results in order.
-// It lists again, because a process may hand what it has to a new child and then exit.
-func eachProcess[T any](read func(pid int) T, collect func(pid int, result T)) {
+// A process may hand what it has to a new child and then exit, so it lists again until there
+// is nothing new, and reports whether it came to that.
+func eachProcess[T any](read func(pid int) T, collect func(pid int, result T)) (settled bool) {
+	const mostListings = 12
 	seen := map[int]bool{}
-	for range 3 {
+	for range mostListings {
 		all, _ := procfs.Root.Numbers("/proc")
 		var pids []int
 		for _, pid := range all {
@@ -100,7 +116,7 @@ func eachProcess[T any](read func(pid int) T, collect func(pid int, result T)) {
 			}
 		}
 		if len(pids) == 0 {
-			return
+			return true
 		}
 		results := make([]T, len(pids))
 		parallel.For(len(pids), 16, func(i int) { results[i] = read(pids[i]) })
@@ -108,6 +124,7 @@ func eachProcess[T any](read func(pid int) T, collect func(pid int, result T)) {
 			collect(pid, results[i])
 		}
 	}
+	return false
 }
 
 // relatives returns, without a search of the system, the processes that most often share a
@@ -127,9 +144,19 @@ func relatives(pid int) []int {
 	return pids[:min(len(pids), most)]
 }
 
+// unseen are the processes that a search could not read.
+type unseen struct {
+	pids    []int
+	settled bool // else there may be others, which came and went too fast
+}
+
 // kinship returns the closest relation of a hidden process to one in found. init is left
 // out: it is every daemon's parent, and its children have nothing in common.
-func (k *Kernel) kinship(hidden, found []int) (closest snapshot.Kinship) {
+func (k *Kernel) kinship(u unseen, found []int) (closest snapshot.Kinship) {
+	hidden := u.pids
+	if !u.settled {
+		return snapshot.Heir
+	}
 	if len(hidden) == 0 || len(hidden) == 1 && hidden[0] == 1 {
 		return snapshot.Nobody
 	}

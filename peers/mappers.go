@@ -11,7 +11,7 @@ import (
 // mapperIndex is every shared, writable mapping of the system.
 type mapperIndex struct {
 	byFile map[fileID][]int
-	hidden []int
+	hidden unseen
 }
 
 func indexMappers() *mapperIndex {
@@ -20,7 +20,7 @@ func indexMappers() *mapperIndex {
 		err   error
 	}
 	index := &mapperIndex{byFile: map[fileID][]int{}}
-	eachProcess(func(pid int) shared {
+	index.hidden.settled = eachProcess(func(pid int) shared {
 		mappings, err := procfs.Root.Mappings(procfs.Path(pid, "maps"))
 		if len(mappings) == 0 && err == nil { // the leader may have exited
 			if tids, _ := procfs.Root.Numbers(procfs.Path(pid, "task")); len(tids) > 1 {
@@ -36,7 +36,7 @@ func indexMappers() *mapperIndex {
 		return shared{files, err}
 	}, func(pid int, s shared) {
 		if errors.Is(s.err, os.ErrPermission) {
-			index.hidden = append(index.hidden, pid)
+			index.hidden.pids = append(index.hidden.pids, pid)
 		}
 		for id := range s.files {
 			index.byFile[id] = append(index.byFile[id], pid)

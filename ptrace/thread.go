@@ -34,22 +34,16 @@ func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids [
 		if status, err := t.self.Status("status"); err != nil || status.Threads == len(p.Threads) {
 			return
 		}
-		if tids = t.unlisted(p); len(tids) == 0 {
+		if tids, _ = t.tasks.Numbers("."); len(threads) == 0 {
 			return
 		}
+		tids = unlisted(p, tids)
 	}
 }
 
-// unlisted returns the TIDs of the live threads that p lacks.
-func (t *target) unlisted(p *snapshot.Process) []int {
-	tids, _ := t.tasks.Numbers(".")
-	return slices.DeleteFunc(tids, func(tid int) bool {
-		if p.Thread(tid) != nil {
-			return true
-		}
-		status, err := t.tasks.Status(taskFile(tid, "status"))
-		return err != nil || status.Exited()
-	})
+// unlisted returns those of the TIDs that p lacks.
+func unlisted(p *snapshot.Process, tids []int) []int {
+	return slices.DeleteFunc(tids, func(tid int) bool { return p.Thread(tid) != nil })
 }
 
 // readThreads reads those of the threads that still exist. At the deadline it gives up
@@ -188,13 +182,25 @@ func (t *target) unmoved(thread *snapshot.Thread) bool {
 		status.Switches == thread.Switches+thread.OwnSwitches
 }
 
-// Newcomers implements snapshot.Host.
-func (h *Host) Newcomers(p *snapshot.Process) []*snapshot.Thread {
+// Census implements snapshot.Host.
+func (h *Host) Census(p *snapshot.Process) (newcomers []*snapshot.Thread, count int) {
 	t := h.use(p)
 	if t == nil {
-		return nil
+		return nil, 0
 	}
 	defer t.done()
-	threads, _ := t.readThreads(context.Background(), t.unlisted(p), true)
-	return threads
+	// A listing can pass over a thread when others exit, so it is checked against the kernel's count.
+	for range 2 * listings {
+		tids, _ := t.tasks.Numbers(".")
+		leader, err := t.tasks.Status(taskFile(t.pid, "status"))
+		if err != nil || leader.Threads != len(tids) {
+			continue
+		}
+		if count = leader.Threads; leader.Exited() {
+			count--
+		}
+		newcomers, _ = t.readThreads(context.Background(), unlisted(p, tids), true)
+		break
+	}
+	return newcomers, count
 }

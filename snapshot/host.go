@@ -19,8 +19,9 @@ type Host interface {
 	// Recheck returns t itself if it has not run since it was read, nil if it has
 	// exited, and otherwise the thread as it is now.
 	Recheck(p *Process, t *Thread) *Thread
-	// Newcomers reads the threads that p.Threads lacks.
-	Newcomers(p *Process) []*Thread
+	// Census reads the threads that p.Threads lacks, and counts all the live threads at one
+	// instant. The count is 0 if threads came and went too fast to be listed.
+	Census(p *Process) (newcomers []*Thread, count int)
 	// Release frees what p holds open. Its Memory and Files fail from then on.
 	Release(p *Process)
 	// Kernel starts a view of what processes share. The view remembers its answers.
@@ -42,6 +43,8 @@ type Kernel interface {
 	Sharers(d Descriptor, everywhere bool) Search[Descriptor]
 	// Mappers finds the processes that map the same shared memory as m.
 	Mappers(m *Mapping) Search[int]
+	// SharesMemory reports whether a process's parent or a child has the same address space.
+	SharesMemory(pid int) bool
 	// Connection describes the unix or local TCP connection that d is one end of.
 	Connection(d Descriptor) (Connection, bool)
 	// SocketTimeout tells whether reads, or writes, on a socket time out.

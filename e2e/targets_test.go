@@ -175,8 +175,13 @@ func TestTimeRunsOut(t *testing.T) {
 // expectRefusal checks that a look fails with exit status 2, its cause, and no report.
 func expectRefusal(t *testing.T, cause string, argv ...string) {
 	t.Helper()
-	if got := fixture.Exec(t, argv...); got.Status != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, cause) {
-		t.Errorf("%v: %+v, want status 2 and %q", argv, got, cause)
+	checkRefusal(t, fixture.Exec(t, argv...), cause)
+}
+
+func checkRefusal(t *testing.T, got fixture.Result, cause string) {
+	t.Helper()
+	if got.Status != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, cause) {
+		t.Errorf("%+v, want status 2 and %q", got, cause)
 	}
 }
 

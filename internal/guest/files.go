@@ -21,7 +21,7 @@ func makeRoot(t testing.TB, prepared string) string {
 	t.Helper()
 	root := filepath.Join(t.TempDir(), "root")
 	check(t, os.CopyFS(root+"/bin", os.DirFS(scripts)))
-	for _, mountPoint := range []string{"/dev", "/proc", "/sys", "/tmp"} {
+	for _, mountPoint := range []string{"/dev", "/proc", "/sys", "/tmp", "/usr"} {
 		check(t, os.Mkdir(root+mountPoint, 0o755))
 	}
 	copyFile(t, prepared+"/busybox", root+"/bin/busybox")

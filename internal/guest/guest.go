@@ -29,7 +29,7 @@ const patience = 5 * time.Minute
 
 // Guest is a running machine. It runs one script at a time and ends with the test that booted it.
 type Guest struct {
-	// Root is the host's folder that is the guest's "/", all but /tmp, /dev, /proc and /sys.
+	// Root is the host's folder that is the guest's "/", all but /dev, /proc, /sys, /tmp and /usr.
 	// The guest caches it: the host may add files while it runs, but not change them.
 	Root string
 

@@ -1,0 +1,141 @@
+package e2e
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"lockspy/internal/fixture"
+	"lockspy/internal/guest"
+	"lockspy/report"
+)
+
+// Emulation is slow, so the deadline is long.
+const guestSnapshot = "lockspy snapshot --format json --timeout 2m "
+
+// TestInGuest has what needs arm64, or a system-wide setting.
+func TestInGuest(t *testing.T) {
+	t.Parallel()
+	g := guest.Boot(t)
+	t.Run("mutexes", func(t *testing.T) { runInGuest(t, g, "locks/mutexes.c", mutexCases) })
+	t.Run("static stripped mutexes", func(t *testing.T) { runInGuest(t, g, "locks/mutexes.c", mutexCases, "-static", "-s") })
+	t.Run("waits", func(t *testing.T) { runInGuest(t, g, "locks/waits.c", waitCases) })
+	t.Run("processes", func(t *testing.T) { runInGuest(t, g, "locks/processes.c", liveOnlyCases(processCases)) })
+	t.Run("no harm", func(t *testing.T) { testNoHarm(t, g) })
+	t.Run("core handler", func(t *testing.T) { testCoreHandler(t, g) })
+	t.Run("Yama", func(t *testing.T) { testYama(t, g) }) // last: scope 3 cannot be undone
+}
+
+func liveOnlyCases(cases []hangCase) []hangCase {
+	cases = slices.Clone(cases)
+	for i := range cases {
+		cases[i].traits |= liveOnly
+	}
+	return cases
+}
+
+// runInGuest checks each case live, with and without stops, and then as a kernel core, there and on this machine.
+func runInGuest(t *testing.T, g *guest.Guest, source string, cases []hangCase, flags ...string) {
+	binary, symbols := g.Build(t, source, flags...), !slices.Contains(flags, "-s")
+	for _, c := range cases {
+		t.Run(c.scenario, func(t *testing.T) {
+			pid := g.Start(t, binary+" "+c.scenario)
+			look := func(args string) *report.Report { return g.Sh(t, guestSnapshot+args).Report(t) }
+			if c.traits&restless == 0 {
+				g.Run(t, "settle "+pid)
+				c.check(t, look("--no-stop "+pid), symbols)
+			} else {
+				fixture.Until(t, "it hangs", func() bool { return look(pid).Verdict == c.verdict })
+			}
+			live := look(pid)
+			c.check(t, live, symbols)
+			c.check(t, look(pid), symbols)
+			if c.traits&liveOnly != 0 {
+				return
+			}
+			core := path.Join(path.Dir(binary), "core."+pid)
+			g.Run(t, fmt.Sprintf("dump %s %s", pid, core))
+			c.checkCore(t, look(core), live, symbols)
+			c.checkCore(t, fixture.Snapshot(t, "--sysroot", g.Root, g.Root+core), live, symbols)
+		})
+	}
+}
+
+// checkCore is check for a core, which records neither threads' names nor signal handlers.
+func (c hangCase) checkCore(t *testing.T, core, live *report.Report, symbols bool) {
+	t.Helper()
+	for i, thread := range core.Threads {
+		core.Threads[i].Name = strings.Join(threadNames(live, []int{thread.TID}), "")
+	}
+	if c.verdict == stuck {
+		c.certainty = ""
+	}
+	c.check(t, core, symbols)
+}
+
+func testCoreHandler(t *testing.T, g *guest.Guest) {
+	handler := g.Add(t, fixture.Path("../deploy/lockspy-core-handler"))
+	pid := g.Start(t, g.Build(t, "locks/mutexes.c")+" normal")
+	g.Run(t, "settle "+pid)
+	live := g.Sh(t, guestSnapshot+pid).Report(t)
+	saved := g.Sh(t, fmt.Sprintf(`
+		echo '|%s %%P %%t /tmp/cores' >/proc/sys/kernel/core_pattern
+		echo 16 >/proc/sys/kernel/core_pipe_limit
+		kill -ABRT %s
+		while [ -d /proc/%[2]s ]; do usleep 20000; done
+		echo core >/proc/sys/kernel/core_pattern
+		cat /tmp/cores/*.log >&2
+		cat /tmp/cores/*.json`, handler, pid))
+	mutexCases[0].checkCore(t, saved.Report(t), live, true)
+	mutexCases[0].checkCore(t, g.Sh(t, guestSnapshot+"/tmp/cores/*.gz").Report(t), live, true)
+}
+
+func testYama(t *testing.T, g *guest.Guest) {
+	pid := g.Start(t, "su nobody -c 'echo ready; exec sleep 3600'")
+	for _, c := range []struct {
+		scope         int
+		user, refusal string
+	}{
+		{0, "nobody", ""},
+		{1, "nobody", "kernel.yama.ptrace_scope is 1"},
+		{1, "root", ""},
+		{2, "nobody", "kernel.yama.ptrace_scope is 2"},
+		{2, "root", ""},
+		{3, "nobody", "kernel.yama.ptrace_scope is 3"},
+		{3, "root", "kernel.yama.ptrace_scope is 3"},
+	} {
+		t.Run(fmt.Sprint("scope ", c.scope, " ", c.user), func(t *testing.T) {
+			g.Run(t, fmt.Sprintf("echo %d >/proc/sys/kernel/yama/ptrace_scope", c.scope))
+			result := g.Sh(t, fmt.Sprintf("su %s -c '%s'", c.user, guestSnapshot+pid))
+			if c.refusal != "" {
+				checkRefusal(t, result, c.refusal)
+			} else if r := result.Report(t); r.Verdict != healthy || len(r.Stacks[r.Threads[0].Stack]) == 0 {
+				t.Errorf("want a clear report with a stack, got %s", result.Stdout)
+			}
+		})
+	}
+}
+
+// testNoHarm matters most on arm64, where a call that a stop has interrupted cannot be repaired.
+func testNoHarm(t *testing.T, g *guest.Guest) {
+	restless := g.Build(t, "harm/restless.c")
+	for name, c := range map[string]struct{ command, prepare, frame, unharmed string }{
+		"canary":    {g.Build(t, "harm/canary.c"), "settle", "in_epoll_wait", "disturbed:"},
+		"flitting":  {restless + " flitting", "true", "main", "0"},
+		"signalled": {restless + " signalled", "true", "main", "0"},
+		"computing": {restless + " computing", "true", "crunch", "0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pid := g.Start(t, c.command)
+			reports := g.Run(t, fmt.Sprintf("%s %s; for look in $(seq 10); do %s; done", c.prepare, pid, guestSnapshot+pid))
+			if !strings.Contains(reports, `"`+c.frame+`"`) {
+				t.Errorf("no report has a frame %s", c.frame)
+			}
+			if answer := g.Run(t, "ask "+pid); answer != c.unharmed {
+				t.Errorf("it answers %q, want %q", answer, c.unharmed)
+			}
+		})
+	}
+}

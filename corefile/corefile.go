@@ -20,6 +20,8 @@ import (
 // Core is a dumped process. Its memory and files can be read until Close.
 type Core struct {
 	*snapshot.Process
+	// Truncated is set if the end of the file is missing.
+	Truncated bool
 
 	opened []*os.File
 	images images
@@ -79,8 +81,9 @@ func (c *Core) parse(dump *io.SectionReader, files snapshot.Files) error {
 	}
 	notes := readNotes(dump, layout)
 	size := uint64(dump.Size())
+	c.Truncated = layout.size > size
 	if len(notes.threads) == 0 {
-		if layout.size > size {
+		if c.Truncated {
 			return fmt.Errorf("the core is truncated (%s) and its list of threads is lost; "+
 				"copy it again, or dump it again with more room", portion(size, layout.size))
 		}
@@ -92,21 +95,24 @@ func (c *Core) parse(dump *io.SectionReader, files snapshot.Files) error {
 		Arch: layout.arch, Files: files, Dumped: true, Incomplete: !notes.whole,
 	}
 	dumped := &memory{dump: dump, loads: layout.loads}
+	if len(notes.files) == 0 {
+		notes.files = loaderFiles(layout.loads, notes.auxv, dumped)
+		// Shared memory now looks private, so a holder that is not here may be in another process.
+		p.Incomplete = true
+		p.Gaps = append(p.Gaps, "its core does not list the files that were mapped, so of all hangs only cycles can be found")
+	}
 	p.Mappings, c.images = addressSpace(layout.loads, notes, dumped, files)
 	p.Memory = &memory{dump: dump, loads: layout.loads, mappings: p.Mappings, images: c.images}
-	if m := p.Mappings.At(notes.auxv[atEntry]); m != nil {
+	if m := p.Mappings.At(notes.auxv[atPhdr]); m != nil {
 		p.Executable = m.Path
 	}
 	p.Threads = threadsOf(p, notes.threads)
 
-	if layout.size > size {
+	if c.Truncated {
 		p.Gaps = append(p.Gaps, fmt.Sprintf("its core is truncated (%s), and stacks and locks in the rest cannot be read", portion(size, layout.size)))
 	}
-	if p.Incomplete {
+	if !notes.whole {
 		p.Gaps = append(p.Gaps, "its core's list of threads is cut short or damaged, so threads may be missing")
-	}
-	if len(notes.files) == 0 {
-		p.Gaps = append(p.Gaps, "its core does not list the files that were mapped, so stacks lack names and end early")
 	}
 	c.Process = p
 	return nil

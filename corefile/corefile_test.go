@@ -2,6 +2,7 @@ package corefile
 
 import (
 	"bufio"
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -200,5 +201,36 @@ func TestTruncatedCore(t *testing.T) {
 	must(t, os.Truncate(byGcore, 1<<20))
 	if _, err := read(t, byGcore, ""); err == nil || !strings.Contains(err.Error(), "truncated") {
 		t.Errorf("a gcore without its notes: %v", err)
+	}
+}
+
+func TestFilesAreFoundWithoutTheKernelsList(t *testing.T) {
+	for compiler, flag := range map[string]string{"cc": "-no-pie", "musl-gcc": "-pie"} {
+		t.Run(compiler, func(t *testing.T) {
+			p, facts := startPair(t, fixture.BuildWith(t, compiler, "cores/pair.c", flag))
+			path := fixture.KernelCore(t, p.Settle().PID)
+			listed := mustRead(t, path, "")
+
+			file, err := os.OpenFile(path, os.O_RDWR, 0)
+			must(t, err)
+			defer file.Close()
+			head := make([]byte, 64<<10)
+			_, err = file.ReadAt(head, 0)
+			must(t, err)
+			_, err = file.WriteAt([]byte("none"), int64(bytes.Index(head, []byte("ELIFCORE")))) // the type and owner of NT_FILE
+			must(t, err)
+
+			core := mustRead(t, path, "")
+			for i, want := range listed.Mappings {
+				got := core.Mappings[i]
+				got.Path, _ = filepath.EvalSymlinks(got.Path)
+				if strings.HasPrefix(want.Path, "/") && !want.Shared && got != want {
+					t.Errorf("got %+v, want %+v", got, want)
+				}
+			}
+			if core.Executable != listed.Executable || !core.Incomplete || textAt(core, facts["constant"]) != "only in the file" {
+				t.Errorf("executable %s, gaps %q", core.Executable, core.Gaps)
+			}
+		})
 	}
 }

@@ -147,3 +147,32 @@ func TestErrorsNameTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestInnerTIDOnARM64(t *testing.T) {
+	const base, pointer, inner = 0x10000, 0x11000, 3
+	glibc := func(size int) map[int]any {
+		return map[int]any{-size + 208: uint32(inner), -size + 232: int64(-32)}
+	}
+	self := uint64(pointer - 200)
+	for name, c := range map[string]struct {
+		fields map[int]any
+		want   int
+	}{
+		"glibc 2.17": {glibc(1776), inner},
+		"glibc 2.36": {glibc(1856), inner},
+		"musl":       {map[int]any{-200: []uint64{self, self, self}, -200 + 32: uint32(inner)}, inner},
+		"no libc":    {nil, 7000},
+	} {
+		page := make([]byte, pointer-base)
+		for offset, value := range c.fields {
+			copy(page[len(page)+offset:], encode(value))
+		}
+		f := forged{machine: elf.EM_AARCH64}
+		f.thread(7000, nil)
+		f.note(unix.NT_ARM_TLS, encode(uint64(pointer)))
+		f.load(base, page)
+		if got := mustRead(t, save(t, f.bytes()), "").Threads[0].InnerTID; got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"os"
+	"slices"
 	"sort"
 	"sync"
 
@@ -35,31 +36,36 @@ func findImages(mapped snapshot.Mappings, dumped snapshot.Memory, files snapshot
 	var found images
 	page := make([]byte, pageSize)
 	for _, m := range mapped {
-		if m.Offset != 0 || found.of(&m) != nil || dumped.Read(page, m.Start) < pageSize || !bytes.HasPrefix(page, []byte(elf.ELFMAG)) {
+		if m.Offset != 0 || found.of(&m) != nil || dumped.Read(page, m.Start) < pageSize {
 			continue
 		}
-		if loads := loadedAt(m.Start, page); len(loads) > 0 && len(found) < maxImages {
+		loads := slices.DeleteFunc(segmentsAt(m.Start, page), func(s elf.ProgHeader) bool { return !isLoad(s) })
+		if len(loads) > 0 && len(found) < maxImages {
 			found = append(found, &image{first: m, firstPage: bytes.Clone(page), loads: loads, files: files})
 		}
 	}
 	return found
 }
 
-// loadedAt returns the segments of the ELF file whose first page is at base.
-func loadedAt(base uint64, page []byte) []elf.ProgHeader {
-	var loads []elf.ProgHeader
+// segmentsAt returns the segments of the ELF file whose first page is at base, with
+// their addresses in the process. It returns none for any other page.
+func segmentsAt(base uint64, page []byte) (segments []elf.ProgHeader) {
 	table := page[min(le.Uint64(page[32:]), pageSize):]
 	for i := range min(int(le.Uint16(page[56:])), len(table)/segmentSize) {
-		if segment := decodeSegment(table[i*segmentSize:]); segment.Type == elf.PT_LOAD {
-			if loads == nil {
-				base -= segment.Vaddr - segment.Off
-			}
-			segment.Vaddr += base
-			loads = append(loads, segment)
-		}
+		segments = append(segments, decodeSegment(table[i*segmentSize:]))
 	}
-	return loads
+	first := slices.IndexFunc(segments, isLoad)
+	if first < 0 || !bytes.HasPrefix(page, []byte(elf.ELFMAG)) {
+		return nil
+	}
+	bias := base - (segments[first].Vaddr - segments[first].Off)
+	for i := range segments {
+		segments[i].Vaddr += bias
+	}
+	return segments
 }
+
+func isLoad(segment elf.ProgHeader) bool { return segment.Type == elf.PT_LOAD }
 
 // of returns the image that m is part of, or nil.
 func (all images) of(m *snapshot.Mapping) *image {

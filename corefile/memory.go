@@ -46,9 +46,13 @@ func (m *memory) readPiece(p []byte, addr uint64) int {
 
 // loadAt returns the segment that contains addr, or nil.
 func loadAt(loads []elf.ProgHeader, addr uint64) *elf.ProgHeader {
-	i := sort.Search(len(loads), func(i int) bool { return loads[i].Vaddr+loads[i].Memsz > addr })
-	if i == len(loads) || loads[i].Vaddr > addr {
-		return nil
+	if rest := loadsFrom(loads, addr); len(rest) > 0 && rest[0].Vaddr <= addr {
+		return &rest[0]
 	}
-	return &loads[i]
+	return nil
+}
+
+// loadsFrom returns the segments that end after addr.
+func loadsFrom(loads []elf.ProgHeader, addr uint64) []elf.ProgHeader {
+	return loads[sort.Search(len(loads), func(i int) bool { return loads[i].Vaddr+loads[i].Memsz > addr }):]
 }

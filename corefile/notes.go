@@ -12,8 +12,9 @@ import (
 
 // Keys of the auxiliary vector.
 const (
-	atEntry  = 9  // an address in the executable
+	atPhdr   = 3  // an address in the executable's first page
 	atRandom = 25 // one on the main thread's stack
+	atExecFn = 31
 	atVDSO   = 33
 )
 

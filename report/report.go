@@ -51,7 +51,8 @@ type Process struct {
 	Executable string `json:"executable,omitempty"`
 	// Followed is set if it was not asked for, but a wait led to it.
 	Followed  bool   `json:"followed,omitempty"`
-	Core      bool   `json:"core,omitempty"` // read from a core file
+	Core      bool   `json:"core,omitempty"`      // read from a core file
+	Truncated bool   `json:"truncated,omitempty"` // that core file is
 	Stopped   bool   `json:"stopped,omitempty"`
 	Frozen    bool   `json:"frozen,omitempty"`
 	Container string `json:"container,omitempty"`

@@ -25,8 +25,14 @@ func lookAtCore(ctx context.Context, command *cli.Command, in *input) (*report.R
 	ctx, cancel := withTimeout(ctx, command)
 	defer cancel()
 	r, err := diagnose.Dump(ctx, core.Process, lookOptions(command))
-	if info, statErr := in.file.Stat(); err == nil && statErr == nil && info.Mode().IsRegular() {
+	if err != nil {
+		return nil, err
+	}
+	for i := range r.Processes {
+		r.Processes[i].Truncated = core.Truncated
+	}
+	if info, err := in.file.Stat(); err == nil && info.Mode().IsRegular() {
 		r.Taken = info.ModTime() // a core does not say when it was dumped
 	}
-	return r, err
+	return r, nil
 }

@@ -64,6 +64,8 @@ func statusOf(command *cli.Command, r *report.Report) error {
 		return exitHung
 	case r.TimedOut:
 		return errors.New("ran out of time, so the report is partial; raise --timeout")
+	case len(r.Findings) == 0 && slices.ContainsFunc(r.Processes, func(p report.Process) bool { return p.Truncated }):
+		return errors.New("the core is truncated, so a hang may lie in what is missing; copy it again, or dump it again with more room")
 	default:
 		return nil
 	}

@@ -3,6 +3,7 @@ package ptrace
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,8 +15,22 @@ import (
 	"lockspy/snapshot"
 )
 
+// errReplaced means that a process ended or called exec while it was being read.
+var errReplaced = errors.New("it keeps starting other programs while it is being read; try again")
+
 // Process implements snapshot.Host.
-func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (*snapshot.Process, error) {
+func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (p *snapshot.Process, err error) {
+	const tries = 5
+	for range tries {
+		if p, err = h.readProcess(ctx, id, copyStacks); !errors.Is(err, errReplaced) {
+			return p, err
+		}
+		nap(time.Millisecond)
+	}
+	return nil, fmt.Errorf("cannot read process %d: %w", id, err)
+}
+
+func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snapshot.Process, error) {
 	t, status, err := openTarget(id)
 	if err != nil {
 		return nil, explain(id, err)
@@ -38,19 +53,16 @@ func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (*snapshot.
 	}
 	mappings := t.readMappings(ctx)
 	tids, _ := t.tasks.Numbers(".")
-	if p.Mappings = mappings(); p.Mappings == nil {
-		p.Gaps = append(p.Gaps, "the process's memory could not be read: a thread holds the kernel's lock on it, or the process has just ended")
+	var inTime bool
+	if p.Mappings, inTime = mappings(); !inTime {
+		p.Gaps = append(p.Gaps, "the process's memory could not be read, most likely because a thread in D state holds the kernel's lock on it")
+		p.Incomplete = true
 	}
 	t.mappings = p.Mappings
 	t.readAllThreads(ctx, p, tids, copyStacks)
-	p.Incomplete = p.Incomplete || p.Mappings == nil
-	if len(p.Threads) == 0 && ctx.Err() == nil {
+	if !p.Incomplete && (len(p.Threads) == 0 || len(p.Mappings) == 0 || t.replaced()) {
 		h.Release(p)
-		return nil, explain(id, unix.ESRCH)
-	}
-	if t.replaced() {
-		h.Release(p)
-		return nil, fmt.Errorf("process %d ended or started another program while it was being read; try again", t.pid)
+		return nil, errReplaced
 	}
 	p.Stopped = slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State == snapshot.Stopped }) &&
 		(p.TracerPID == 0 || !slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State != snapshot.Stopped }))
@@ -122,27 +134,24 @@ func (t *target) describe(p *snapshot.Process) error {
 // readMappings starts to read the mappings, and returns a function that waits for them.
 // The read blocks for as long as a thread in D state holds the address space's lock, so
 // it gets only half of the time: the threads' states are then worth reporting alone.
-func (t *target) readMappings(ctx context.Context) func() snapshot.Mappings {
+func (t *target) readMappings(ctx context.Context) func() (mappings snapshot.Mappings, inTime bool) {
 	result := make(chan snapshot.Mappings, 1)
 	t.use()
 	go func() {
 		defer t.done()
-		mappings, err := t.self.Mappings("maps")
-		if err != nil || len(mappings) == 0 {
-			mappings = nil
-		}
+		mappings, _ := t.self.Mappings("maps")
 		result <- mappings
 	}()
 	var patience <-chan time.Time
 	if deadline, ok := ctx.Deadline(); ok {
 		patience = time.After(time.Until(deadline) / 2)
 	}
-	return func() snapshot.Mappings {
+	return func() (snapshot.Mappings, bool) {
 		select {
 		case mappings := <-result:
-			return mappings
+			return mappings, true
 		case <-patience:
-			return nil
+			return nil, false
 		}
 	}
 }
@@ -150,9 +159,6 @@ func (t *target) readMappings(ctx context.Context) func() snapshot.Mappings {
 // replaced reports whether the address space that was opened is gone. A read of an
 // unmapped address fails while it exists, and returns nothing once it does not.
 func (t *target) replaced() bool {
-	if t.mappings == nil {
-		return false
-	}
 	n, err := unix.Pread(t.mem, make([]byte, 1), 0)
 	return n == 0 && err == nil
 }

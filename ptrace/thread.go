@@ -2,8 +2,11 @@ package ptrace
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"lockspy/internal/parallel"
 	"lockspy/internal/procfs"
@@ -14,6 +17,9 @@ const (
 	// stackCopy is how much of a stack is copied with the registers. The rest, which
 	// changes more rarely the deeper it lies, is read when it is unwound.
 	stackCopy = 32 << 10
+	// stackTop is left out of all but the shortest copies. It holds glibc's data on the
+	// thread, which for most threads is larger than their frames.
+	stackTop = 4 << 10
 	// listings bounds the passes over a process that keeps starting threads.
 	listings = 4
 	// rereads bounds the tries at a thread that moves while it is being read.
@@ -87,7 +93,9 @@ func (t *target) readThread(tid int, copyStack bool) (thread *snapshot.Thread) {
 			break
 		}
 		call, steady, err := t.readCall(thread, copyStack)
-		if err != nil {
+		if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENOENT) {
+			return nil
+		} else if err != nil {
 			thread.State = stateOf(status.State)
 			thread.Gap = "its registers could not be read: " + err.Error()
 			return thread
@@ -104,21 +112,26 @@ func (t *target) readThread(tid int, copyStack bool) (thread *snapshot.Thread) {
 // readCall reads where a thread sleeps and copies its stack. It is steady if the thread
 // was in the same place before and after the copy.
 func (t *target) readCall(thread *snapshot.Thread, copyStack bool) (call procfs.Syscall, steady bool, err error) {
-	name := taskFile(thread.TID, "syscall")
-	if call, err = t.tasks.Syscall(name); err != nil || call.Running || !copyStack {
+	file, err := t.tasks.OpenFile(taskFile(thread.TID, "syscall"))
+	if err != nil {
+		return call, false, err
+	}
+	defer unix.Close(file)
+	if call, err = procfs.ReadSyscall(file); err != nil || call.Running || !copyStack {
 		return call, !call.Running, err
 	}
-	thread.Stack = t.copyStack(call.SP, stackCopy)
-	again, err := t.tasks.Syscall(name)
+	thread.Stack = t.copyStack(call.SP)
+	again, err := procfs.ReadSyscall(file)
 	return call, again == call, err
 }
 
-func (t *target) copyStack(sp, limit uint64) []byte {
+func (t *target) copyStack(sp uint64) []byte {
 	m := t.mappings.At(sp)
 	if m == nil {
 		return nil
 	}
-	stack := make([]byte, min(m.End-sp, limit))
+	size := m.End - sp
+	stack := make([]byte, min(size, max(size-min(size, stackTop), stackTop/2), stackCopy))
 	return stack[:t.Read(stack, sp)]
 }
 

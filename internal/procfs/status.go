@@ -103,32 +103,3 @@ func (d Dir) Stat(name string) (s Stat, err error) {
 	})
 	return s, err
 }
-
-// Syscall is what a thread's syscall file says.
-type Syscall struct {
-	Running bool // then nothing else is known
-	Number  int  // -1 if it is off the processor but in no system call
-	Args    [6]uint64
-	SP, PC  uint64
-}
-
-// Syscall reads a syscall file below d.
-func (d Dir) Syscall(name string) (s Syscall, err error) {
-	err = d.Record(name, func(text []byte) {
-		var words [9]uint64
-		n := 0
-		for field := range bytes.FieldsSeq(text) {
-			words[n%len(words)] = hexadecimal(field)
-			n++
-		}
-		switch n {
-		case 9:
-			s = Syscall{Number: int(decimal(text)), Args: [6]uint64(words[1:7]), SP: words[7], PC: words[8]}
-		case 3:
-			s = Syscall{Number: -1, SP: words[1], PC: words[2]}
-		default:
-			s = Syscall{Running: true}
-		}
-	})
-	return s, err
-}

@@ -1,0 +1,98 @@
+package diagnose
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"lockspy/internal/fixture"
+	"lockspy/ptrace"
+	"lockspy/report"
+	"lockspy/snapshot"
+)
+
+// meddlingHost is the live system, except where a test steps in.
+type meddlingHost struct {
+	snapshot.Host
+	process func(*snapshot.Process)
+	recheck func(*snapshot.Thread) *snapshot.Thread
+}
+
+func newMeddlingHost(t *testing.T) *meddlingHost {
+	host := ptrace.NewHost(ptrace.Options{})
+	t.Cleanup(host.Close)
+	return &meddlingHost{Host: host, process: func(*snapshot.Process) {}, recheck: func(t *snapshot.Thread) *snapshot.Thread { return t }}
+}
+
+func (h *meddlingHost) Process(ctx context.Context, id int, copyStacks bool) (*snapshot.Process, error) {
+	p, err := h.Host.Process(ctx, id, copyStacks)
+	if err == nil {
+		h.process(p)
+	}
+	return p, err
+}
+
+func (h *meddlingHost) Recheck(p *snapshot.Process, t *snapshot.Thread) *snapshot.Thread {
+	return h.recheck(h.Host.Recheck(p, t))
+}
+
+func deadlocked(t *testing.T) []int {
+	return []int{fixture.Start(t, fixture.Build(t, "locks/mutexes.c"), "normal").Settle().PID}
+}
+
+// deadlineOnDemand is a context whose deadline passes when the test says so.
+type deadlineOnDemand struct{ context.Context }
+
+func (d deadlineOnDemand) Err() error {
+	if d.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+type memoryFunc func(p []byte, addr uint64) int
+
+func (f memoryFunc) Read(p []byte, addr uint64) int { return f(p, addr) }
+
+func TestReadThatNeverReturns(t *testing.T) {
+	ctx, expire := context.WithCancel(t.Context())
+	host := newMeddlingHost(t)
+	host.process = func(p *snapshot.Process) {
+		p.Memory = memoryFunc(func([]byte, uint64) int {
+			expire()
+			select {}
+		})
+	}
+	r, err := Live(deadlineOnDemand{ctx}, host, deadlocked(t), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !r.TimedOut || len(r.Findings) > 0 || len(r.Threads) != 3 || r.Threads[1].Name != "left" || len(r.Notes) == 0 {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestThreadsThatKeepMovingAreNotHung(t *testing.T) {
+	for _, c := range []struct {
+		moves int
+		want  report.Verdict
+	}{{3, report.Deadlock}, {1 << 30, report.Contended}} {
+		host := newMeddlingHost(t)
+		host.recheck = func(thread *snapshot.Thread) *snapshot.Thread {
+			if c.moves--; c.moves < 0 {
+				return thread
+			}
+			again := *thread
+			return &again
+		}
+		r, err := Live(t.Context(), host, deadlocked(t), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		saysWhy := slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, "could not be confirmed") })
+		if r.Verdict != c.want || saysWhy != (c.want == report.Contended) {
+			t.Errorf("verdict %s with notes %q, want %s", r.Verdict, r.Notes, c.want)
+		}
+	}
+}

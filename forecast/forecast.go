@@ -51,8 +51,9 @@ func (f *Forecast) Add(e *trace.Event) {
 // Deadlocks ends the recording, and returns the predicted deadlocks but for those that were seen to happen.
 func (f *Forecast) Deadlocks(seen *report.Report) []*predict.Deadlock {
 	deadlocks, _ := f.Finish()
-	happened := linesOfHangs(seen)
-	return slices.DeleteFunc(slices.Clone(deadlocks), func(d *predict.Deadlock) bool { return happened[f.Lines(d)] })
+	x := report.NewIndex(seen)
+	happened := linesOfHangs(x)
+	return slices.DeleteFunc(slices.Clone(deadlocks), func(d *predict.Deadlock) bool { return happened[f.Lines(d)] || hasHappened(d, x) })
 }
 
 // Report ends the recording, and returns what was seen with the predicted deadlocks added.

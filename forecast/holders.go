@@ -25,8 +25,10 @@ func (f *Forecast) Holders(memoryOf func(pid int) snapshot.Memory) *Holders {
 
 // Of is diagnose.Options.Holders.
 func (h *Holders) Of(pid int, address uint64) (tids []int, known bool) {
-	for tid := range h.takings(pid, address) {
-		tids = append(tids, tid)
+	for tid, claim := range h.takings(pid, address) {
+		if !claim.Mode.Has(trace.Semaphore) { // any thread may post one
+			tids = append(tids, tid)
+		}
 	}
 	slices.Sort(tids)
 	return tids, len(tids) > 0
@@ -38,24 +40,24 @@ func (h *Holders) AddTakings(r *report.Report) {
 	for _, resource := range r.Resources {
 		takings := h.takings(resource.PID, uint64(resource.Address))
 		for i, holder := range resource.Holders {
-			if stack, ok := takings[holder.TID]; ok {
-				resource.Holders[i].TakenAt = new(b.stack(stack))
+			if claim, ok := takings[holder.TID]; ok {
+				resource.Holders[i].TakenAt = new(b.stack(claim.Stack))
 			}
 		}
 	}
 }
 
-// takings returns the stack at which each holder of a lock took it. It reads each holder again:
+// takings returns the claim of each holder of a lock. It reads each holder again:
 // the answer must be no older than the look's last reading of that thread.
-func (h *Holders) takings(pid int, address uint64) map[int]uint64 {
+func (h *Holders) takings(pid int, address uint64) map[int]trace.Claim {
 	if h.suspects[pid] == nil {
 		h.suspects[pid] = h.readAll(pid)
 	}
-	takings := map[int]uint64{}
+	takings := map[int]trace.Claim{}
 	for _, t := range h.suspects[pid][address] {
 		for _, claim := range h.claims(t) {
 			if claim.Address == address {
-				takings[t.TID] = claim.Stack
+				takings[t.TID] = claim
 			}
 		}
 	}
@@ -83,7 +85,7 @@ func (h *Holders) claims(t *predict.Thread) (claims []trace.Claim) {
 	}
 	for _, hold := range t.Holds().All() {
 		if !hold.Lock.Dead && !hold.Lock.Disowned {
-			claims = append(claims, trace.Claim{Address: hold.Lock.Address, Stack: hold.Stack})
+			claims = append(claims, trace.Claim{Address: hold.Lock.Address, Mode: hold.Mode, Stack: hold.Stack})
 		}
 	}
 	return claims

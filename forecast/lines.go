@@ -1,7 +1,9 @@
 package forecast
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,9 +26,9 @@ func (s *symbols) lines(d *predict.Deadlock) string {
 }
 
 // linesOfHangs returns the lines of the cycles that have happened.
-func linesOfHangs(r *report.Report) map[string]bool {
-	x, lines := report.NewIndex(r), map[string]bool{}
-	for _, finding := range r.Findings {
+func linesOfHangs(x *report.Index) map[string]bool {
+	lines := map[string]bool{}
+	for _, finding := range x.Findings {
 		threads := x.ThreadsOf(finding.Threads)
 		edges := make([]edge, len(threads))
 		for i, t := range threads {
@@ -40,6 +42,19 @@ func linesOfHangs(r *report.Report) map[string]bool {
 		lines[linesOf(edges)] = true
 	}
 	return lines
+}
+
+// hasHappened reports whether the very threads of a deadlock hang, on the very locks. Their
+// stacks, and so their lines, may not have been read.
+func hasHappened(d *predict.Deadlock, x *report.Index) bool {
+	return !slices.ContainsFunc(d.Parties, func(party *predict.Party) bool {
+		if !x.Has(party.Thread.TID) {
+			return true
+		}
+		t := x.Thread(party.Thread.TID)
+		finding, _ := x.FindingOf(t)
+		return finding == nil || t.Wait == nil || party.Lock != nil && uint64(x.Resource(t.Wait.Resource).Address) != party.Lock.Address
+	})
 }
 
 // linesOf takes the innermost line of each stack that is not a wrapper's. Were it the innermost
@@ -69,7 +84,7 @@ func linesOf(edges []edge) string {
 func returned(earlier, later report.Stack) int {
 	for i := range len(earlier) - 1 {
 		for j := range len(later) - 1 {
-			if earlier[i].Function == later[j].Function && earlier[i].Module == later[j].Module && agree(earlier[i+1:], later[j+1:]) {
+			if earlier[i].Function == later[j].Function && earlier[i].BuildID == later[j].BuildID && agree(earlier[i+1:], later[j+1:]) {
 				return i
 			}
 		}
@@ -87,5 +102,5 @@ func lineOf(f report.Frame) string {
 	if f.Line > 0 {
 		return fmt.Sprintf("%s:%d", f.File, f.Line)
 	}
-	return f.Module + "+" + f.Offset.String()
+	return cmp.Or(f.BuildID, path.Base(f.Module)) + "+" + f.Offset.String()
 }

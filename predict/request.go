@@ -18,6 +18,7 @@ type Lock struct {
 	// Disowned is set if it is released by threads that do not hold it, so that it has no holder to blame.
 	Disowned bool
 	mark
+	wantedBy  *Thread // only within findHolders
 	handOvers *handOvers
 	// lastHold lets the many requests under one acquisition site share a Hold.
 	lastHold *Hold

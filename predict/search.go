@@ -44,7 +44,7 @@ func (p *Predictor) search(process *Process, final bool) {
 		}
 		for _, h := range s.all {
 			// One bug between many locks makes countless longer cycles, with nothing new in them.
-			if len(h.holds) == 0 || limit > 3 && s.isBlamed(h) {
+			if len(h.holds) == 0 || s.isDeadEnd(h) || limit > 3 && s.isBlamed(h) {
 				continue
 			}
 			s.extend(h, limit)
@@ -76,7 +76,7 @@ func (s *search) extend(h *habit, limit int) {
 				return
 			}
 			lastChance := len(s.path) == limit-1
-			if !next.done && !s.threads[next.Thread] && (!lastChance || waitsFor(next.Request, first.Request)) &&
+			if !next.done && !s.threads[next.Thread] && !s.isDeadEnd(next) && (!lastChance || waitsFor(next.Request, first.Request)) &&
 				waitsFor(h.Request, next.Request) && !s.sharesLock(next) {
 				s.extend(next, limit)
 			}
@@ -93,6 +93,11 @@ func (s *search) blockers(h *habit) [2][]*habit {
 	default:
 		return [2][]*habit{s.holders[h.Lock]}
 	}
+}
+
+func (s *search) isDeadEnd(h *habit) bool {
+	blockers := s.blockers(h)
+	return len(blockers[0])+len(blockers[1]) == 0
 }
 
 // waitsFor reports whether one request cannot be granted while another is not.

@@ -11,7 +11,7 @@ import (
 type habit struct {
 	*Request // the first
 	times    []*Request
-	// holds are those that are part of a cycle.
+	// holds are those that another thread wants.
 	holds []*Hold
 
 	next int  // the time that is being tried
@@ -40,11 +40,11 @@ func (o *order) node(m *mark) graph.Node {
 	return graph.Node(m.node)
 }
 
-func (o *order) target(r *Request) graph.Node {
+func targetOf(r *Request) *mark {
 	if r.Wait != nil {
-		return o.node(&r.Wait.For.Thread.mark)
+		return &r.Wait.For.Thread.mark
 	}
-	return o.node(&r.Lock.mark)
+	return &r.Lock.mark
 }
 
 func (p *Process) lockOrder() *order {
@@ -54,14 +54,14 @@ func (p *Process) lockOrder() *order {
 	for i := range p.requests {
 		r := &p.requests[i]
 		if waitsUnderLock {
-			o.Wait(o.node(&r.Thread.mark), o.target(r))
+			o.Wait(o.node(&r.Thread.mark), o.node(targetOf(r)))
 		}
 		if r.Holds == nil {
 			continue
 		}
 		// The holds are linked to one another, so that deep nesting costs no more than its depth.
 		top := o.node(&r.Holds.Lock.mark)
-		o.Wait(top, o.target(r))
+		o.Wait(top, o.node(targetOf(r)))
 		for h := r.Holds; h.below != nil && h.round != o.round; h = h.below {
 			h.round = o.round
 			o.Wait(o.node(&h.below.Lock.mark), o.node(&h.Lock.mark))
@@ -73,22 +73,29 @@ func (p *Process) lockOrder() *order {
 	return o
 }
 
+// cycles numbers the strongly connected parts of an order, from 1.
+type cycles struct {
+	round  uint32
+	ofNode map[graph.Node]int
+}
+
+func (c cycles) of(m *mark) int {
+	if m.round != c.round {
+		return 0
+	}
+	return c.ofNode[graph.Node(m.node)]
+}
+
 func (p *Process) suspects() *suspects {
 	o := p.lockOrder()
-	cycles := map[graph.Node]int{}
+	c := cycles{o.round, map[graph.Node]int{}}
 	for i, knot := range o.Solve().Knots() {
 		for _, node := range knot.Nodes {
-			cycles[node] = i + 1
+			c.ofNode[node] = i + 1
 		}
 	}
-	if len(cycles) == 0 {
+	if len(c.ofNode) == 0 {
 		return nil
-	}
-	cycleOf := func(m *mark) int {
-		if m.round != o.round {
-			return 0
-		}
-		return cycles[graph.Node(m.node)]
 	}
 
 	p.round++
@@ -96,28 +103,27 @@ func (p *Process) suspects() *suspects {
 	habits := map[uint64]*habit{}
 	for i := range p.requests {
 		r := &p.requests[i]
-		cycle := cycles[o.target(r)]
+		cycle := c.of(targetOf(r))
 		writes := r.Lock != nil && r.Lock.Sort == trace.RWLock && !r.Mode.Has(trace.Read)
-		awaited := cycleOf(&r.Thread.mark) == cycle
-		if cycle == 0 || r.Lock != nil && r.Lock.Disowned || !writes && !awaited && (r.Holds == nil || cycleOf(&r.Holds.Lock.mark) != cycle) {
+		awaited := c.of(&r.Thread.mark) == cycle
+		if cycle == 0 || r.Lock != nil && r.Lock.Disowned || !writes && !awaited && (r.Holds == nil || c.of(&r.Holds.Lock.mark) != cycle) {
 			continue
 		}
 		key := mix(r.key(p.round, byNumber), uint64(r.Thread.Number))
 		if r.Wait != nil {
 			key = mix(key, uint64(r.Wait.For.Thread.Number))
 		}
-		h := habits[key]
-		if h == nil {
-			h = &habit{Request: r}
-			habits[key] = h
-			s.add(h, writes, awaited, func(lock *Lock) bool { return cycleOf(&lock.mark) == cycle })
+		if habits[key] == nil {
+			habits[key] = s.add(r, writes, awaited)
 		}
-		h.times = append(h.times, r)
+		habits[key].times = append(habits[key].times, r)
 	}
+	s.findHolders()
 	return s
 }
 
-func (s *suspects) add(h *habit, writes, awaited bool, onCycle func(*Lock) bool) {
+func (s *suspects) add(r *Request, writes, awaited bool) *habit {
+	h := &habit{Request: r}
 	s.all = append(s.all, h)
 	if writes {
 		s.writers[h.Lock] = append(s.writers[h.Lock], h)
@@ -125,10 +131,32 @@ func (s *suspects) add(h *habit, writes, awaited bool, onCycle func(*Lock) bool)
 	if awaited {
 		s.threads[h.Thread] = append(s.threads[h.Thread], h)
 	}
-	for hold := h.Holds; hold != nil && onCycle(hold.Lock); hold = hold.below {
-		if !hold.Lock.Disowned {
-			h.holds = append(h.holds, hold)
-			s.holders[hold.Lock] = append(s.holders[hold.Lock], h)
+	return h
+}
+
+// findHolders notes the holds that another thread's habit wants.
+func (s *suspects) findHolders() {
+	several := new(Thread)
+	for _, h := range s.all {
+		switch {
+		case h.Lock == nil || h.Lock.wantedBy == h.Thread:
+		case h.Lock.wantedBy == nil:
+			h.Lock.wantedBy = h.Thread
+		default:
+			h.Lock.wantedBy = several
+		}
+	}
+	for _, h := range s.all {
+		for hold := range h.Holds.down() {
+			if by := hold.Lock.wantedBy; by != nil && by != h.Thread {
+				h.holds = append(h.holds, hold)
+				s.holders[hold.Lock] = append(s.holders[hold.Lock], h)
+			}
+		}
+	}
+	for _, h := range s.all {
+		if h.Lock != nil {
+			h.Lock.wantedBy = nil
 		}
 	}
 }

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"lockspy/diagnose"
 	"lockspy/ptrace"
+	"lockspy/recorder"
 	"lockspy/report"
 	"lockspy/snapshot"
 )
@@ -77,6 +80,9 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*re
 	}})
 	if err == nil && !quick {
 		r.recording.current(func() { holders.AddTakings(look) })
+		for i, stack := range look.Stacks {
+			look.Stacks[i] = slices.DeleteFunc(slices.Clone(stack), func(f report.Frame) bool { return strings.Contains(f.Module, recorder.LibraryName) })
+		}
 	}
 	return look, err
 }

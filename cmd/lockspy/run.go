@@ -88,9 +88,9 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 		if command.String("output") != "" || len(run.Seen.Findings) > 0 || run.TimedOut {
 			_ = r.WriteText(os.Stderr, command.Bool("all"))
 		}
-		err = writeOutput(command, run.Forecast.WritePromela, os.Stderr)
+		err = writeOutput(command, run.Forecast.WritePromela, reportStream(command))
 	} else {
-		err = writeReport(command, r, os.Stderr)
+		err = writeReport(command, r, reportStream(command))
 	}
 	if err := errors.Join(err, saved.finish(run.Forecast, outcome)); err != nil {
 		return err
@@ -104,6 +104,14 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 	default:
 		return exitStatus(run.Status)
 	}
+}
+
+// reportStream leaves stdout to the command, unless --output is "-".
+func reportStream(command *cli.Command) *os.File {
+	if command.String("output") == "-" {
+		return os.Stdout
+	}
+	return os.Stderr
 }
 
 func statusOfStart(err error) error {
@@ -139,7 +147,7 @@ func onHang(ctx context.Context, command *cli.Command, hang *report.Report, run 
 		}
 	case !proven: // a proven one is reported as the command ends, which is now
 		if !wantsModel(command) {
-			_ = writeReport(command, hang, os.Stderr) // it is written again at the end, with any error
+			_ = writeReport(command, hang, reportStream(command)) // it is written again at the end, with any error
 		}
 		say("the command seems hung, but that is not proven, so it runs on")
 	}

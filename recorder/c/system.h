@@ -18,11 +18,11 @@
 #define replace(place, old, value) __sync_bool_compare_and_swap(&(place), old, value)
 
 #ifdef __x86_64__
-enum { SYS_close = 3, SYS_lseek = 8, SYS_mmap = 9, SYS_munmap = 11, SYS_rt_sigprocmask = 14, SYS_sched_yield = 24,
-       SYS_madvise = 28, SYS_nanosleep = 35, SYS_getpid = 39, SYS_getcwd = 79, SYS_prctl = 157, SYS_gettid = 186,
+enum { SYS_close = 3, SYS_lseek = 8, SYS_mmap = 9, SYS_munmap = 11, SYS_rt_sigprocmask = 14, SYS_pread64 = 17,
+       SYS_sched_yield = 24, SYS_madvise = 28, SYS_nanosleep = 35, SYS_getpid = 39, SYS_getcwd = 79, SYS_prctl = 157, SYS_gettid = 186,
        SYS_futex = 202, SYS_clock_gettime = 228, SYS_openat = 257, SYS_readlinkat = 267 };
 #else
-enum { SYS_getcwd = 17, SYS_openat = 56, SYS_close = 57, SYS_lseek = 62, SYS_readlinkat = 78, SYS_futex = 98,
+enum { SYS_getcwd = 17, SYS_openat = 56, SYS_close = 57, SYS_lseek = 62, SYS_pread64 = 67, SYS_readlinkat = 78, SYS_futex = 98,
        SYS_nanosleep = 101, SYS_clock_gettime = 113, SYS_sched_yield = 124, SYS_rt_sigprocmask = 135, SYS_prctl = 167,
        SYS_getpid = 172, SYS_gettid = 178, SYS_munmap = 215, SYS_mmap = 222, SYS_madvise = 233 };
 #endif

@@ -130,40 +130,62 @@ static bool run(struct machine *m, cursor at, cursor end, uintptr_t pc) {
     return true;
 }
 
-// Returns the last FDE that starts at or before pc, from the table that linkers write.
-static cursor find_fde(cursor header, uintptr_t pc, uintptr_t *start) {
-    enum { VERSION_AND_ENCODINGS = 0x3b031b01 };
-    cursor at = header;
-    if (fixed(&at, 4) != VERSION_AND_ENCODINGS) return NULL;
+struct fde {
+    struct cie cie;
+    uintptr_t start;
+    cursor instructions, end;
+};
+
+// Returns whether the entry at a place is an FDE that covers pc.
+static bool read_fde(cursor at, uintptr_t pc, struct fde *fde) {
+    enum { RELATIVE = 0x10 };
+    uint64_t length = fixed(&at, 4);
+    cursor body = at;
+    uint64_t cie_distance = fixed(&at, 4);
+    if (length == UINT32_MAX || !cie_distance || !read_cie(body - cie_distance, &fde->cie)) return false;
+    int size = pointer_size(fde->cie.encoding), unused_bits = 64 - 8 * size;
+    uintptr_t base = fde->cie.encoding & RELATIVE ? (uintptr_t)at : 0;
+    fde->start = base + ((int64_t)(fixed(&at, size) << unused_bits) >> unused_bits);
+    if (pc - fde->start >= fixed(&at, size)) return false;
+    skip_block(&at);
+    fde->instructions = at;
+    fde->end = body + length;
+    return true;
+}
+
+static bool look_up_fde(cursor index, uintptr_t pc, struct fde *fde) {
+    enum { VERSION_AND_ENCODINGS = 0x3b031b01 };  // the one form that linkers write
+    cursor at = index;
+    if (fixed(&at, 4) != VERSION_AND_ENCODINGS) return false;
     at += 4;
     size_t low = 0, high = fixed(&at, 4);
     const int32_t(*table)[2] = (const void *)at;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if ((uintptr_t)(header + table[middle][0]) <= pc) low = middle + 1;
+        if ((uintptr_t)(index + table[middle][0]) <= pc) low = middle + 1;
         else high = middle;
     }
-    if (!low) return NULL;
-    *start = (uintptr_t)(header + table[low - 1][0]);
-    return header + table[low - 1][1];
+    return low && read_fde(index + table[low - 1][1], pc, fde);
 }
 
-struct rule cfi_rule(cursor eh_frame_hdr, uintptr_t pc) {
-    const struct rule none = {0};
-    struct cie cie;
-    struct machine m = {.cie = &cie};
-    cursor at = find_fde(eh_frame_hdr, pc, &m.location);
-    if (!at) return none;
-    uint64_t length = fixed(&at, 4);
-    cursor body = at;
-    if (length == UINT32_MAX || !read_cie(body - fixed(&at, 4), &cie)) return none;
-    at += pointer_size(cie.encoding);
-    if (pc - m.location >= fixed(&at, pointer_size(cie.encoding))) return none;
-    skip_block(&at);
+static bool search_for_fde(cursor at, cursor end, uintptr_t pc, struct fde *fde) {
+    while (at < end && end - at > 8) {
+        cursor entry = at;
+        uint64_t length = fixed(&at, 4);
+        if (length && read_fde(entry, pc, fde)) return true;
+        at += length;
+    }
+    return false;
+}
 
-    if (!run(&m, cie.instructions, cie.end, pc)) return none;
+struct rule cfi_rule(const struct unwind_tables *tables, uintptr_t pc) {
+    const struct rule none = {0};
+    struct fde fde;
+    if (!(tables->index ? look_up_fde(tables->index, pc, &fde) : search_for_fde(tables->start, tables->end, pc, &fde))) return none;
+    struct machine m = {.cie = &fde.cie, .location = fde.start};
+    if (!run(&m, fde.cie.instructions, fde.cie.end, pc)) return none;
     m.initial = m.row;
-    if (!run(&m, at, body + length, pc)) return none;
+    if (!run(&m, fde.instructions, fde.end, pc)) return none;
     struct row row = m.row;
     if ((row.cfa_register != SP && row.cfa_register != FP) || row.return_address == UNKNOWN || row.fp == UNKNOWN) return none;
     return (struct rule){row.cfa_register == FP, row.cfa, row.return_address, row.fp};

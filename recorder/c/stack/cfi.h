@@ -9,4 +9,9 @@ struct rule {
     int32_t saved_fp;        // from the CFA; 0 if it is unchanged
 };
 
-struct rule cfi_rule(const uint8_t *eh_frame_hdr, uintptr_t pc);
+// Either the index, .eh_frame_hdr, or else .eh_frame itself.
+struct unwind_tables {
+    const uint8_t *index, *start, *end;
+};
+
+struct rule cfi_rule(const struct unwind_tables *tables, uintptr_t pc);

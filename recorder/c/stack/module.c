@@ -8,9 +8,14 @@ enum { PT_LOAD = 1, PT_GNU_EH_FRAME = 0x6474e550, PATH_MAX = 4096 };
 
 struct elf_header {
     uint8_t before[32];
-    uint64_t segments_at;
-    uint8_t between[16];
-    uint16_t segment_count;
+    uint64_t segments_at, sections_at;
+    uint8_t between[8];
+    uint16_t segment_count, section_size, section_count, names_section;
+};
+
+struct section {
+    uint32_t name, type;
+    uint64_t flags, address, offset, size, rest[3];
 };
 
 struct segment {
@@ -86,6 +91,28 @@ static bool is_program(const struct object *object) {
     return !object->name || !*object->name || (!is_glibc && (uintptr_t)object->segments == getauxval(AT_PHDR));
 }
 
+static bool read_at(long fd, void *into, size_t size, uint64_t offset) { return kernel(SYS_pread64, fd, into, size, offset) == (long)size; }
+
+// musl-gcc links no index of the unwind tables, and then only the file's sections tell where they are.
+static void find_tables(struct module *module, const char *path, const uint64_t *loaded) {
+    enum { READ_CLOEXEC_NONBLOCK = 0x80800, EH_FRAM = 0x6d6172665f68652e };  // ".eh_fram"
+    const struct elf_header *header = (const void *)loaded;
+    long fd = kernel(SYS_openat, AT_FDCWD, path, READ_CLOEXEC_NONBLOCK);
+    if (fd < 0) return;
+    struct section names, section;
+    uint64_t on_disk[WORDS(sizeof *header)], name[2];
+    bool usable = read_at(fd, on_disk, sizeof on_disk, 0) && read_at(fd, &names, sizeof names, header->sections_at + header->names_section * sizeof names);
+    for (size_t i = 0; usable && i < LENGTH(on_disk); i++) usable = on_disk[i] == loaded[i];
+    for (size_t i = 0; usable && i < header->section_count; i++) {
+        usable = read_at(fd, &section, sizeof section, header->sections_at + i * sizeof section) && read_at(fd, name, sizeof name, names.offset + section.name);
+        if (usable && section.address && name[0] == EH_FRAM && (uint16_t)name[1] == 'e') {
+            module->tables.start = (const uint8_t *)(module->bias + section.address);
+            module->tables.end = module->tables.start + section.size;
+        }
+    }
+    kernel(SYS_close, fd);
+}
+
 // The object's first page has its layout and build ID, by which lockspy knows the file again.
 static void describe(struct module *module, const struct object *object, uint32_t thread) {
     // Not on the stack, which may be a small one.
@@ -98,10 +125,11 @@ static void describe(struct module *module, const struct object *object, uint32_
     module->bias = object->bias;
     for (const struct segment *s = object->segments; s < object->segments + object->segment_count; s++) {
         const void *start = (const void *)(object->bias + s->address);
-        if (s->type == PT_GNU_EH_FRAME) module->eh_frame_hdr = start;
+        if (s->type == PT_GNU_EH_FRAME) module->tables.index = start;
         if (s->type == PT_LOAD && !s->offset) memcpy(payload->headers, start, s->file_size < PAGE ? s->file_size : PAGE);
     }
     size_t words = WORDS(PAGE + absolute_path(object->name, is_program(object), payload->path));
+    if (!module->tables.index) find_tables(module, payload->path, payload->headers);
     for (size_t i = 0; i < words; i++) module->id = mix(module->id, ((const uint64_t *)payload)[i]);
     log_write(&(struct event){.kind = EVENT_MODULE, .words = words, .thread = thread, .object = module->bias, .value = module->id}, payload);
     pages_give_back(payload, sizeof *payload);

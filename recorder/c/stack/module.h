@@ -1,12 +1,13 @@
 // The loaded ELF objects that stacks pass through. Each is logged when it is first met.
 #pragma once
+#include "cfi.h"
 #include "stack.h"
 
 struct module {
     struct entry entry;
     uint64_t id;  // hashes its path and headers
     uintptr_t bias;
-    const uint8_t *eh_frame_hdr;
+    struct unwind_tables tables;
 };
 
 // Returns NULL for code that is in no object.

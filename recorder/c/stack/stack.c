@@ -21,7 +21,7 @@ static const struct site *site_at(struct unwinder *unwinder, uint32_t thread, ui
     if (likely(site) || !(site = table_allocate(unwinder, sizeof *site))) return site;
     const struct module *module = module_at(unwinder, thread, pc - 1);
     site->frame = module ? (struct frame){module->id, pc - module->bias} : (struct frame){0, pc};
-    if (module && module->eh_frame_hdr) site->rule = cfi_rule(module->eh_frame_hdr, pc - 1);
+    if (module) site->rule = cfi_rule(&module->tables, pc - 1);
     table_add(&sites, &site->entry, key);
     return site;
 }

@@ -12,6 +12,7 @@ import (
 	"lockspy/mutexstate"
 	"lockspy/report"
 	"lockspy/snapshot"
+	"lockspy/symbolize"
 	"lockspy/unwind"
 )
 
@@ -146,7 +147,7 @@ func (d *draft) name() {
 			return
 		}
 		s := d.stacks[i-len(d.resources)]
-		stack := unwind.Symbolize(s.Space, s.frames)
+		stack := symbolize.Stack(s.Space, s.frames)
 		s.named.Store(&stack)
 	})
 	d.named.Store(true)

@@ -13,6 +13,7 @@ import (
 	"lockspy/report"
 	"lockspy/snapshot"
 	"lockspy/trace"
+	"lockspy/symbolize"
 	"lockspy/unwind"
 )
 
@@ -73,7 +74,7 @@ func (s *symbols) stack(id uint64) report.Stack {
 		case m == nil:
 			stack = append(stack, report.Frame{Offset: report.Address(f.offset)})
 		case !strings.Contains(m.path, recorder.LibraryName):
-			stack = append(stack, unwind.Symbolize(s.space(m), []unwind.Frame{{PC: moduleBias + f.offset}})...)
+			stack = append(stack, symbolize.Stack(s.space(m), []unwind.Frame{{PC: moduleBias + f.offset}})...)
 		}
 	}
 	if saved, ok := s.savedStacks[id]; ok && detail(saved) >= detail(stack) {

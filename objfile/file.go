@@ -3,15 +3,20 @@ package objfile
 import (
 	"bytes"
 	"debug/elf"
+	"debug/gosym"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
-	"lockspy/objfile/cfi"
+	"lockspy/objfile/internal/debuginfo"
+	"lockspy/objfile/internal/unpack"
 	"lockspy/objfile/internal/wire"
 )
+
+const elfMagic = elf.ELFMAG + "\x02\x01" // ELFCLASS64, ELFDATA2LSB
 
 var errNotELF = errors.New("not a 64-bit little-endian ELF file")
 
@@ -28,11 +33,20 @@ type file struct {
 	// imageBias is the bias of the process that an image was read from.
 	imageBias uint64
 
-	mu      sync.Mutex
-	damaged bool
-	symbols *symbolTable
-	tables  []*cfi.Table
-	rows    map[uint64]*cfi.Row
+	sourceOnce  sync.Once
+	foundSource atomic.Pointer[source]
+	// trouble is a phrase on the first thing in it that could not be read.
+	trouble atomic.Pointer[string]
+
+	// What follows is read when it is first needed.
+	mu                  sync.Mutex
+	symbols             *symbolTable
+	ehFrame, debugFrame rowCache
+	debugFrameBytes     unpack.Section // kept, because debugFrame points into it
+	dwarf               *debuginfo.Data
+	sharedFile          *file // kept, because dwarf points into it
+	goTable             *gosym.Table
+	dwarfRead, goRead   bool
 }
 
 type segment struct {
@@ -53,21 +67,26 @@ func (f *file) enter() (panicOnFault bool) {
 
 // leave undoes enter and ends any panic, so that the caller returns what it has so far.
 func (f *file) leave(panicOnFault bool) {
-	if recover() != nil {
-		f.damaged = true
-	}
+	f.note(recover())
 	debug.SetPanicOnFault(panicOnFault)
 	f.mu.Unlock()
 }
 
 // try runs one step on an entered file, so that a panic in it loses that step alone.
 func (f *file) try(step func()) {
-	defer func() {
-		if recover() != nil {
-			f.damaged = true
-		}
-	}()
+	defer func() { f.note(recover()) }()
 	step()
+}
+
+func (f *file) note(panicked any) {
+	if panicked == nil {
+		return
+	}
+	phrase := "it is damaged, or was changed while it was read"
+	if limit, ok := panicked.(unpack.Limit); ok {
+		phrase = string(limit)
+	}
+	f.trouble.CompareAndSwap(nil, &phrase)
 }
 
 // parseFile reads the headers of a whole ELF file.
@@ -79,7 +98,7 @@ func parseFile(data []byte) (f *file, err error) {
 		return f, errNotELF
 	}
 	for i := range f.segments {
-		f.segments[i].data = clip(data, f.segments[i].Off, f.segments[i].Filesz)
+		f.segments[i].data = wire.Clip(data, f.segments[i].Off, f.segments[i].Filesz)
 	}
 	// A file runs without its section headers, so they may be missing or garbage.
 	f.try(func() { f.readSections(&header) })
@@ -89,8 +108,7 @@ func parseFile(data []byte) (f *file, err error) {
 
 // readSegments reads the ELF header and the program headers from the start of a file.
 func (f *file) readSegments(start []byte) (header elf.Header64, ok bool) {
-	const magic = elf.ELFMAG + "\x02\x01" // ELFCLASS64, ELFDATA2LSB
-	if _, err := binary.Decode(start, binary.LittleEndian, &header); err != nil || !bytes.HasPrefix(start, []byte(magic)) {
+	if _, err := binary.Decode(start, binary.LittleEndian, &header); err != nil || !bytes.HasPrefix(start, []byte(elfMagic)) {
 		return header, false
 	}
 	f.machine = elf.Machine(header.Machine)
@@ -109,7 +127,7 @@ func (f *file) readBuildID() {
 	notes := [][]byte{f.section(".note.gnu.build-id").stored()}
 	for _, s := range f.segments {
 		if s.is(elf.PT_NOTE) {
-			notes = append(notes, clip(s.data, 0, pageSize))
+			notes = append(notes, wire.Clip(s.data, 0, pageSize))
 		}
 	}
 	for _, data := range notes {
@@ -153,21 +171,12 @@ func (f *file) loaded(addr uint64) []byte {
 	if s == nil {
 		return nil
 	}
-	return clip(s.data, addr-s.Vaddr, s.Filesz)
+	return wire.Clip(s.data, addr-s.Vaddr, s.Filesz)
 }
 
 func (f *file) read(p []byte, addr uint64) int {
 	defer f.leave(f.enter())
 	return copy(p, f.loaded(addr))
-}
-
-// clip returns as much of size bytes at offset as data has.
-func clip(data []byte, offset, size uint64) []byte {
-	if offset > uint64(len(data)) {
-		return nil
-	}
-	size = min(size, uint64(len(data))-offset)
-	return data[offset : offset+size : offset+size]
 }
 
 func align4(n uint64) uint64 { return (n + 3) &^ 3 }

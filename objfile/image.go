@@ -3,6 +3,7 @@ package objfile
 import (
 	"debug/elf"
 
+	"lockspy/objfile/internal/wire"
 	"lockspy/snapshot"
 )
 
@@ -22,7 +23,7 @@ func readHeaders(memory snapshot.Memory, start uint64) (f *file, ok bool) {
 		return f, false
 	}
 	for i := range f.segments {
-		f.segments[i].data = clip(page, f.segments[i].Off, f.segments[i].Filesz)
+		f.segments[i].data = wire.Clip(page, f.segments[i].Off, f.segments[i].Filesz)
 	}
 	f.readBuildID()
 	return f, true

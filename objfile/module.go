@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
@@ -22,8 +23,10 @@ type Module struct {
 	mappings snapshot.Mappings
 
 	once    sync.Once
-	file    *file // empty if nothing could be read
-	foreign bool  // it is no ELF file after all, as a JIT compiler's may be
+	opened  atomic.Bool
+	missing string // a sentence on why its file could not be used
+	file    *file  // empty if nothing could be read
+	foreign bool   // it is no ELF file after all, as a JIT compiler's may be
 }
 
 // open finds the module's file, or else what memory holds of it.
@@ -31,6 +34,7 @@ func (m *Module) open() *file {
 	m.once.Do(func() {
 		m.file = m.load()
 		m.Bias = m.biasOf(m.file)
+		m.opened.Store(true)
 	})
 	return m.file
 }
@@ -58,6 +62,11 @@ func (m *Module) load() *file {
 	}
 	whole := false
 	if hasHeaders {
+		for f := range m.finder().withBuildID(image.buildID) {
+			if f.hasCode() {
+				return f
+			}
+		}
 		image, whole = m.completeImage(image)
 	} else {
 		image = new(file)
@@ -96,7 +105,7 @@ func (m *Module) explainMissing(err error, inMemory bool) {
 	if m.space.process.Dumped {
 		effect += "; give the original with --sysroot or --debug-dir"
 	}
-	m.space.addGap("%s could not be used (%v): %s.", m.Path, err, effect)
+	m.missing = fmt.Sprintf("%s could not be used (%v): %s.", m.Path, err, effect)
 }
 
 // sameBuild compares a file with the headers that were loaded: by build ID, or by layout if there is none.
@@ -144,7 +153,11 @@ func (m *Module) BuildID() string { return m.open().buildID }
 
 // Lookup returns the address in the process, and the size, of the symbol with this raw name.
 func (m *Module) Lookup(name string) (addr, size uint64, ok bool) {
-	s := m.open().symbolNamed(name)
+	f := m.open()
+	s := f.symbolNamed(name)
+	if s.name == "" && m.Path == m.space.process.Executable {
+		s = m.source().debug.symbolNamed(name)
+	}
 	if s.name == "" {
 		return 0, 0, false
 	}
@@ -154,8 +167,7 @@ func (m *Module) Lookup(name string) (addr, size uint64, ok bool) {
 // IsGo reports whether the object holds Go code.
 func (m *Module) IsGo() bool {
 	f := m.open()
-	defer f.leave(f.enter())
-	return f.section(".go.buildinfo") != nil || f.section(".note.go.buildid") != nil
+	return f.has(".go.buildinfo") || f.has(".note.go.buildid")
 }
 
 // IsCode reports whether an address in the process lies in the object's code.
@@ -174,23 +186,35 @@ func (m *Module) Read(p []byte, addr uint64) int {
 // Row returns the unwind rules at an address in the process, or nil if there are none.
 func (m *Module) Row(pc uint64) *cfi.Row {
 	f := m.open()
-	return f.row(pc - m.Bias)
+	if row := f.ehRow(pc - m.Bias); row != nil {
+		return row
+	}
+	if row := f.debugRow(pc - m.Bias); row != nil {
+		return row
+	}
+	return m.source().debug.debugRow(pc - m.Bias)
 }
 
-// Locate is Space.Locate for an address in the file.
-func (m *Module) Locate(offset uint64) []Location {
-	if s := m.symbolAt(offset); s.function {
-		return []Location{{Function: shortName(s.name)}}
-	}
-	return nil
-}
+func (m *Module) source() *source { return m.open().source(m.finder) }
 
-func (m *Module) symbolAt(offset uint64) symbol { return m.open().symbolAt(offset) }
+func (m *Module) finder() *finder { return m.space.store.finder(m.Path, m.space.process.Files.Open) }
 
-func (m *Module) variable(offset, _ uint64) string {
-	s := m.symbolAt(offset)
-	if s.name == "" || s.addr == offset {
-		return shortName(s.name)
+func (m *Module) gaps() (gaps []string) {
+	if m.missing != "" {
+		gaps = append(gaps, m.missing)
 	}
-	return fmt.Sprintf("%s+%#x", shortName(s.name), offset-s.addr)
+	if trouble := m.file.trouble.Load(); trouble != nil {
+		gaps = append(gaps, fmt.Sprintf("A part of %s could not be read: %s.", m.Path, *trouble))
+	}
+	s := m.file.foundSource.Load()
+	if s == nil {
+		return gaps
+	}
+	if trouble := s.debug.trouble.Load(); trouble != nil && s.debug != m.file {
+		gaps = append(gaps, fmt.Sprintf("A part of the debug file of %s could not be read: %s.", m.Path, *trouble))
+	}
+	if s.mismatch != "" {
+		gaps = append(gaps, fmt.Sprintf("%s was not used: it belongs to another build of %s.", s.mismatch, m.Path))
+	}
+	return gaps
 }

@@ -1,7 +1,6 @@
 package objfile
 
 import (
-	"bytes"
 	"debug/elf"
 
 	"lockspy/objfile/internal/wire"
@@ -21,7 +20,7 @@ func (f *file) readSections(header *elf.Header64) {
 	if header.Shoff == 0 {
 		return
 	}
-	r := wire.Reader{Data: clip(f.data, header.Shoff, headerSize*uint64(header.Shnum))}
+	r := wire.Reader{Data: wire.Clip(f.data, header.Shoff, headerSize*uint64(header.Shnum))}
 	sections := make([]section, len(r.Data)/headerSize)
 	nameOffsets := make([]uint64, len(sections))
 	for i := range sections {
@@ -29,7 +28,7 @@ func (f *file) readSections(header *elf.Header64) {
 		nameOffsets[i] = r.Uint(4)
 		s.kind, s.flags, s.addr = elf.SectionType(r.Uint(4)), elf.SectionFlag(r.Uint(8)), r.Uint(8)
 		if offset, size := r.Uint(8), r.Uint(8); s.kind != elf.SHT_NOBITS {
-			s.data = clip(f.data, offset, size)
+			s.data = wire.Clip(f.data, offset, size)
 		}
 		s.link = r.Uint(4)
 		r.Bytes(4 + 8 + 8) // info, alignment and the size of an entry
@@ -62,11 +61,4 @@ func (s *section) stored() []byte {
 // isCString reports whether data begins with s and a NUL.
 func isCString(data []byte, s string) bool {
 	return len(data) > len(s) && data[len(s)] == 0 && string(data[:len(s)]) == s
-}
-
-// cString returns the string that data begins with, cut at a length that no real name reaches.
-func cString(data []byte) string {
-	const longest = 16 << 10
-	text, _, _ := bytes.Cut(clip(data, 0, longest), []byte{0})
-	return string(text)
 }

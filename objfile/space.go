@@ -1,7 +1,6 @@
 package objfile
 
 import (
-	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -18,15 +17,6 @@ type Space struct {
 	store   *Store
 	process *snapshot.Process
 	modules func() []*Module
-
-	mu   sync.Mutex
-	gaps []string
-}
-
-// Location is a place in the source. Any of its fields may be unknown.
-type Location struct {
-	Function, File string
-	Line           int
 }
 
 // Space returns the objects of a process. It opens nothing yet.
@@ -123,7 +113,11 @@ func (s *Space) Function(pc uint64) string {
 	if m == nil {
 		return ""
 	}
-	if symbol := m.symbolAt(pc - m.Bias); symbol.function {
+	symbol := m.file.symbolAt(pc - m.Bias)
+	if symbol.name == "" {
+		symbol = m.source().symbolAt(pc - m.Bias)
+	}
+	if symbol.function {
 		return symbol.name
 	}
 	return ""
@@ -136,7 +130,7 @@ func (s *Space) Locate(pc uint64) []Location {
 	if m == nil {
 		return nil
 	}
-	return m.Locate(pc - m.Bias)
+	return m.source().locate(pc - m.Bias)
 }
 
 // Variable names the global variable at addr, or returns "". With debug info the name
@@ -147,21 +141,17 @@ func (s *Space) Variable(addr, size uint64) string {
 	if m == nil {
 		return ""
 	}
-	return m.variable(addr-m.Bias, size)
+	return m.source().variable(addr-m.Bias, size)
 }
 
 // Gaps returns sentences on the files that were needed and could not be used.
 func (s *Space) Gaps() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Sorted(slices.Values(s.gaps))
-}
-
-func (s *Space) addGap(format string, args ...any) {
-	gap := fmt.Sprintf(format, args...)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.Contains(s.gaps, gap) {
-		s.gaps = append(s.gaps, gap)
+	var gaps []string
+	for _, m := range s.modules() {
+		if m.opened.Load() {
+			gaps = append(gaps, m.gaps()...)
+		}
 	}
+	slices.Sort(gaps)
+	return slices.Compact(gaps)
 }

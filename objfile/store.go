@@ -32,6 +32,9 @@ type Store struct {
 
 	mu    sync.Mutex
 	files map[fileKey]*storedFile
+
+	indexMu sync.Mutex
+	index   map[string][]string // the paths under DebugDirs by build ID, once needed
 }
 
 // fileKey identifies a file on disk, or by its build ID an image that was read from memory.
@@ -56,6 +59,10 @@ func NewStore(options Options) *Store {
 // Sweep lets go of the files that no Space has asked for since the last Sweep.
 // Spaces that exist stay usable: a file is unmapped once nothing refers to it.
 func (s *Store) Sweep() {
+	s.indexMu.Lock()
+	s.index = nil
+	s.indexMu.Unlock()
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, stored := range s.files {
@@ -94,21 +101,27 @@ func (s *Store) adopt(opened *os.File, err error) (*file, error) {
 		return nil, errors.New("not a regular file")
 	}
 	key := fileKey{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim}
-	return s.cached(key, func() (*file, error) { return mapFile(opened, stat.Size) })
+	return s.cached(key, func() (*file, error) {
+		f, unmap, err := mapFile(opened, stat.Size)
+		if err == nil {
+			runtime.AddCleanup(f, func(unmap func()) { unmap() }, unmap)
+		}
+		return f, err
+	})
 }
 
-func mapFile(opened *os.File, size int64) (*file, error) {
+func mapFile(opened *os.File, size int64) (f *file, unmap func(), err error) {
 	if size == 0 {
-		return nil, errNotELF
+		return nil, nil, errNotELF
 	}
 	data, err := unix.Mmap(int(opened.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	f, err := parseFile(data)
-	runtime.AddCleanup(f, func(data []byte) { _ = unix.Munmap(data) }, data)
-	if err != nil {
-		return nil, err
+	unmap = func() { _ = unix.Munmap(data) }
+	if f, err = parseFile(data); err != nil {
+		unmap()
+		return nil, nil, err
 	}
-	return f, nil
+	return f, unmap, nil
 }

@@ -63,7 +63,7 @@ func (f *file) dynamicSymbols() (entries, names []byte) {
 	} else if hash := tables[elf.DT_GNU_HASH]; len(hash) > 0 {
 		count = countByGNUHash(hash)
 	}
-	return clip(tables[elf.DT_SYMTAB], 0, count*elf.Sym64Size), tables[elf.DT_STRTAB]
+	return wire.Clip(tables[elf.DT_SYMTAB], 0, count*elf.Sym64Size), tables[elf.DT_STRTAB]
 }
 
 // countByGNUHash follows the last chain of a hash table to its end, which is the last symbol.
@@ -119,7 +119,7 @@ func (f *file) symbolAt(addr uint64) (best symbol) {
 	}
 	for i := range t.index.Covering(addr) {
 		s, name, _ := t.entry(i)
-		s.name, _, _ = strings.Cut(cString(t.names[name:]), "@")
+		s.name, _, _ = strings.Cut(wire.String(t.names[name:]), "@")
 		if best.name == "" || s.name != "" && compareAliases(s, best) < 0 {
 			best = s
 		}
@@ -150,7 +150,7 @@ func (f *file) symbolNamed(name string) (found symbol) {
 	}
 	for i := t.count(); i > 0 && found.name == ""; i-- { // local symbols come first
 		s, offset, ok := t.entry(i - 1)
-		text := clip(t.names, uint64(offset), uint64(len(name))+1)
+		text := wire.Clip(t.names, uint64(offset), uint64(len(name))+1)
 		if ok && len(text) > len(name) && string(text[:len(name)]) == name && (text[len(name)] == 0 || text[len(name)] == '@') {
 			found, found.name = s, name
 		}

@@ -6,26 +6,43 @@ import (
 	"lockspy/objfile/cfi"
 )
 
-// row returns the unwind rules at addr, or nil.
-func (f *file) row(addr uint64) (row *cfi.Row) {
+// rowCache is one unwind table of a file, and the rows found in it so far.
+type rowCache struct {
+	table *cfi.Table
+	rows  map[uint64]*cfi.Row
+}
+
+func (c *rowCache) row(addr uint64, open func() *cfi.Table) *cfi.Row {
+	if c.rows == nil {
+		c.rows = map[uint64]*cfi.Row{}
+		c.table = open()
+	}
+	if _, known := c.rows[addr]; !known && c.table != nil {
+		c.rows[addr] = nil // in case of a panic
+		c.rows[addr] = c.table.Row(addr)
+	}
+	return c.rows[addr]
+}
+
+// ehRow returns the rules that .eh_frame has for addr, or nil.
+func (f *file) ehRow(addr uint64) *cfi.Row {
 	defer f.leave(f.enter())
-	if row, ok := f.rows[addr]; ok {
-		return row
-	}
-	if f.rows == nil {
-		f.rows = map[uint64]*cfi.Row{}
+	return f.ehFrame.row(addr, func() *cfi.Table {
 		if header := f.segmentOf(elf.PT_GNU_EH_FRAME); header != nil && len(f.loaded(header.Vaddr)) > 0 {
-			f.tables = append(f.tables, cfi.FromHeader(header.Vaddr, f.loaded))
-		} else if s := f.section(".eh_frame"); s != nil {
-			f.tables = append(f.tables, cfi.FromEHFrame(s.data, s.addr))
+			return cfi.FromHeader(header.Vaddr, f.loaded)
 		}
-	}
-	f.rows[addr] = nil
-	for _, table := range f.tables {
-		if row = table.Row(addr); row != nil {
-			break
+		if s := f.section(".eh_frame"); s != nil {
+			return cfi.FromEHFrame(s.data, s.addr)
 		}
-	}
-	f.rows[addr] = row
-	return row
+		return nil
+	})
+}
+
+// debugRow returns the rules that .debug_frame has for addr, or nil.
+func (f *file) debugRow(addr uint64) *cfi.Row {
+	defer f.leave(f.enter())
+	return f.debugFrame.row(addr, func() *cfi.Table {
+		f.debugFrameBytes = f.debugSection("frame")
+		return cfi.FromDebugFrame(f.debugFrameBytes.Bytes(0, f.debugFrameBytes.Size()))
+	})
 }

@@ -3,11 +3,9 @@ package unwind
 
 import (
 	"encoding/binary"
-	"strings"
 
 	"lockspy/objfile"
 	"lockspy/objfile/cfi"
-	"lockspy/report"
 	"lockspy/snapshot"
 )
 
@@ -120,22 +118,4 @@ func (u *Unwinder) walk(t *snapshot.Thread, last int) (stack Stack, regs snapsho
 		regs, interrupted = caller, row.Signal
 	}
 	return stack, regs
-}
-
-// Symbolize gives frames their names and lines, with a frame more for each inlined call.
-func Symbolize(space *objfile.Space, frames []Frame) report.Stack {
-	stack := make(report.Stack, 0, len(frames))
-	for _, frame := range frames {
-		named := report.Frame{Offset: report.Address(frame.Address()), Signal: frame.Signal, Guessed: frame.Guessed}
-		if module := space.Module(frame.Address()); module != nil {
-			named.Module, named.BuildID = module.Path, module.BuildID()
-			named.Offset -= report.Address(module.Bias)
-			named.Runtime = strings.Contains(module.Path, "/libc.so")
-		}
-		for _, location := range space.Locate(frame.Address()) {
-			named.Function = location.Function
-		}
-		stack = append(stack, named)
-	}
-	return stack
 }

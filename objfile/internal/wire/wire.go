@@ -24,7 +24,7 @@ func (r *Reader) Rest() []byte { return r.Data[r.Pos:] }
 // Bytes reads n bytes, without copying them.
 func (r *Reader) Bytes(n uint64) []byte {
 	rest := r.Rest()
-	b := rest[:n:len(rest)]
+	b := rest[:n:len(rest)][:n:n]
 	r.Pos += n
 	return b
 }
@@ -91,4 +91,22 @@ func (r *Reader) Record() (record Reader, offsetSize uint64) {
 	start := r.Pos
 	r.Bytes(length)
 	return Reader{Data: r.Data[:r.Pos], Pos: start}, offsetSize
+}
+
+// Clip returns as much of size bytes at offset as data has.
+func Clip(data []byte, offset, size uint64) []byte {
+	if offset > uint64(len(data)) {
+		return nil
+	}
+	size = min(size, uint64(len(data))-offset)
+	return data[offset : offset+size : offset+size]
+}
+
+// LongestString is a length that no real name or path reaches.
+const LongestString = 16 << 10
+
+// String returns a copy of the NUL-terminated string that data begins with.
+func String(data []byte) string {
+	text, _, _ := bytes.Cut(Clip(data, 0, LongestString), []byte{0})
+	return string(text)
 }

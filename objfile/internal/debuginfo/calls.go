@@ -1,0 +1,57 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"slices"
+)
+
+// maxInlined bounds the calls at one address.
+const maxInlined = 256
+
+// Call is a place in a function. Function may be mangled.
+type Call struct {
+	Function, File string
+	Line           int
+}
+
+// Calls returns the calls at addr, the innermost inlined one first, or nil. The last one
+// is named symbol, unless that is "".
+func (d *Data) Calls(addr uint64, symbol string) []Call {
+	u := d.unitFor(addr)
+	if u == nil {
+		return nil
+	}
+	lines := u.readLines()
+	calls := []Call{{Function: symbol}}
+	if offset, ok := u.readOutline().functions.Find(addr); ok {
+		function := u.entryAt(offset)
+		if symbol == "" {
+			calls[0].Function = function.functionName()
+		}
+		for _, inlined := range function.inlinedAt(addr) {
+			caller := &calls[len(calls)-1]
+			caller.File = lines.file(inlined.get(dwarf.AttrCallFile).number)
+			caller.Line = int(inlined.get(dwarf.AttrCallLine).number)
+			calls = append(calls, Call{Function: inlined.functionName()})
+		}
+	}
+	slices.Reverse(calls)
+	calls[0].File, calls[0].Line = lines.at(addr)
+	return calls
+}
+
+// inlinedAt returns the calls that were inlined into a function at addr, the outermost first.
+func (e entry) inlinedAt(addr uint64) (chain []entry) {
+	isInlined := func(e entry) bool { return e.tag == dwarf.TagInlinedSubroutine && e.covers(addr) }
+	enter := func(e entry) bool { return e.tag == dwarf.TagLexDwarfBlock || isInlined(e) }
+	deepest := 0
+	for inner, depth := range e.below(enter) {
+		if depth <= deepest || len(chain) == maxInlined {
+			break
+		}
+		if isInlined(inner) {
+			chain, deepest = append(chain, inner), depth
+		}
+	}
+	return chain
+}

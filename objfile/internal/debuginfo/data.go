@@ -1,0 +1,163 @@
+// Package debuginfo answers two questions from DWARF 2 to 5: which calls lie at an
+// address, and which part of a variable.
+//
+// debug/dwarf wants every section unpacked and reads all units' abbreviations before it
+// answers, and it cannot follow dwz's references. This reader touches only the
+// units that it is asked about. It panics on bad bytes; objfile fences it.
+package debuginfo
+
+import (
+	"iter"
+	"slices"
+
+	"lockspy/objfile/internal/ranges"
+	"lockspy/objfile/internal/unpack"
+	"lockspy/objfile/internal/wire"
+)
+
+// Data is the debug info of one file. It is not safe for concurrent use.
+type Data struct {
+	info, abbrev, line, str, lineStr, strOffsets, addr, ranges, rangeLists unpack.Section
+	// shared is the file into which dwz has moved what several files have in common.
+	shared *Data
+
+	starts  []uint64 // of the units seen so far, sorted
+	units   map[uint64]*unit
+	abbrevs map[uint64]*abbrevTable
+
+	code    ranges.Index[uint64] // the start of the unit for each range of code
+	indexed map[uint64]bool      // the units that are in code
+	scanned uint64               // every unit before this offset is
+}
+
+// New returns the debug info in the sections that open gives by name, without ".debug_".
+// shared may be nil.
+func New(open func(name string) unpack.Section, shared *Data) *Data {
+	d := &Data{
+		info: open("info"), abbrev: open("abbrev"), line: open("line"),
+		str: open("str"), lineStr: open("line_str"), strOffsets: open("str_offsets"),
+		addr: open("addr"), ranges: open("ranges"), rangeLists: open("rnglists"),
+		shared: shared,
+		starts: []uint64{0}, units: map[uint64]*unit{}, abbrevs: map[uint64]*abbrevTable{}, indexed: map[uint64]bool{},
+	}
+	aranges := open("aranges")
+	d.readAranges(aranges.Bytes(0, aranges.Size()))
+	return d
+}
+
+func (d *Data) readAranges(data []byte) {
+	for sets := (wire.Reader{Data: data}); sets.More(); {
+		start := sets.Pos
+		r, offsetSize := sets.Record()
+		r.Bytes(2) // the version
+		unit := r.Uint(offsetSize)
+		r.Bytes(2) // the sizes of an address and a segment
+		r.Bytes(-(r.Pos - start) % 16)
+		for len(r.Rest()) >= 16 {
+			if low, size := r.Uint(8), r.Uint(8); isKept(low) {
+				d.code.Add(low, low+size, unit)
+			}
+		}
+		d.indexed[unit] = true
+		d.starts = append(d.starts, unit)
+	}
+	slices.Sort(d.starts)
+}
+
+// isKept reports whether code at this address was linked. Linkers move the rest to 0 or 1.
+func isKept(addr uint64) bool { return addr > 1 }
+
+// unitFor returns the unit whose code covers addr, or nil. Units that .debug_aranges
+// leaves out, as clang's are, are read only until it is found.
+func (d *Data) unitFor(addr uint64) *unit {
+	if start, ok := d.code.Find(addr); ok {
+		return d.unit(start)
+	}
+	for d.scanned < d.info.Size() {
+		start := d.scanned
+		d.scanned = d.info.Size() // a bad length ends the scan for good
+		d.scanned = start + recordSize(d.info, start)
+		if d.indexed[start] {
+			continue
+		}
+		u, covers := d.readUnit(start), false
+		for low, high := range u.root.ranges() {
+			d.code.Add(low, high, start)
+			covers = covers || low <= addr && addr < high
+		}
+		if covers {
+			d.units[start] = u
+			return u
+		}
+	}
+	return nil
+}
+
+// allUnits yields the start and size of every unit.
+func (d *Data) allUnits() iter.Seq2[uint64, uint64] {
+	return func(yield func(uint64, uint64) bool) {
+		for start := uint64(0); start < d.info.Size(); {
+			size := recordSize(d.info, start)
+			if !yield(start, size) {
+				return
+			}
+			start += size
+		}
+	}
+}
+
+func (d *Data) unit(start uint64) *unit {
+	if d.units[start] == nil {
+		d.units[start] = d.readUnit(start)
+	}
+	return d.units[start]
+}
+
+// entryAt returns the entry at an offset in .debug_info, whichever unit it is in.
+func (d *Data) entryAt(offset uint64) entry {
+	i, found := slices.BinarySearch(d.starts, offset)
+	if !found {
+		i--
+	}
+	start := d.starts[i]
+	var passed []uint64
+	for {
+		var size uint64
+		if u := d.units[start]; u != nil {
+			size = uint64(len(u.bytes))
+		} else {
+			size = recordSize(d.info, start)
+		}
+		if offset-start < size {
+			d.starts = slices.Insert(d.starts, i+1, passed...)
+			return d.unit(start).entryAt(offset - start)
+		}
+		start += size
+		passed = append(passed, start)
+	}
+}
+
+// recordSize returns the size of the record at an offset, with its length field.
+func recordSize(section unpack.Section, offset uint64) uint64 {
+	r := wire.Reader{Data: section.Bytes(offset, 12)}
+	length, _ := r.Length()
+	if length == 0 || length > section.Size() {
+		panic("bad length of a record")
+	}
+	return r.Pos + length
+}
+
+// record returns the record at an offset, read up to the end of its length field.
+func record(section unpack.Section, offset uint64) (r wire.Reader, offsetSize uint64) {
+	whole := wire.Reader{Data: section.Bytes(offset, recordSize(section, offset))}
+	return whole.Record()
+}
+
+func stringAt(section unpack.Section, offset uint64) string {
+	return wire.String(section.Bytes(offset, wire.LongestString))
+}
+
+func wordAt(section unpack.Section, offset, size uint64) uint64 {
+	r := wire.Reader{Data: section.Bytes(offset, size)}
+	return r.Uint(size)
+}

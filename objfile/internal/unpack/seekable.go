@@ -1,0 +1,99 @@
+package unpack
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"sort"
+	"unsafe"
+
+	"github.com/klauspost/compress/flate"
+	"golang.org/x/sys/unix"
+)
+
+// checkpointEvery trades memory, 32 KiB a checkpoint, against the time to go back.
+const checkpointEvery = 512 << 10
+
+// seekable is a large deflate stream. It leaves checkpoints as it goes, so that it can
+// keep nothing else and still go back cheaply.
+type seekable struct {
+	packed      []byte
+	size        uint64
+	checkpoints []flate.InflateCheckpoint
+
+	source   io.Reader // stands at the end of window
+	window   []byte
+	offset   uint64 // of window
+	released int64  // bytes of packed whose pages were given back
+}
+
+func inflate(packed []byte, options ...flate.ReaderOpt) io.Reader {
+	return flate.NewReaderOpts(bytes.NewBuffer(packed), options...)
+}
+
+func (s *seekable) Size() uint64 { return s.size }
+
+func (s *seekable) Bytes(offset, size uint64) []byte {
+	if offset >= s.size {
+		return nil
+	}
+	if size = min(size, s.size-offset); size > maxHeld/4 {
+		panic(Limit("a unit of compressed debug info is larger than 256 MiB"))
+	}
+	s.seek(offset)
+	if have := uint64(len(s.window)); have < size {
+		grown := make([]byte, size)
+		fill(s.source, grown[copy(grown, s.window):])
+		s.window = grown
+	}
+	return s.window[:size:size]
+}
+
+// seek makes the window begin at offset.
+func (s *seekable) seek(offset uint64) {
+	var nearest flate.InflateCheckpoint
+	if i := sort.Search(len(s.checkpoints), func(i int) bool { return uint64(s.checkpoints[i].UncompressedOffset) > offset }); i > 0 {
+		nearest = s.checkpoints[i-1]
+	}
+	if s.source == nil || offset < s.offset || uint64(nearest.UncompressedOffset) > s.offset+uint64(len(s.window)) {
+		s.source = inflate(s.packed[nearest.CompressedOffset:], flate.WithResumeFrom(nearest), flate.WithEobCallback(s.passed))
+		s.window, s.offset, s.released = nil, uint64(nearest.UncompressedOffset), nearest.CompressedOffset
+	}
+	if skip := offset - s.offset; skip <= uint64(len(s.window)) {
+		s.window = s.window[skip:]
+	} else {
+		if _, err := io.CopyN(io.Discard, s.source, int64(skip)-int64(len(s.window))); err != nil {
+			s.source = nil
+			panic(err)
+		}
+		s.window = nil
+	}
+	s.offset = offset
+}
+
+// passed is called at the end of each deflate block.
+func (s *seekable) passed(here flate.InflateCheckpoint) {
+	var last int64
+	if len(s.checkpoints) > 0 {
+		last = s.checkpoints[len(s.checkpoints)-1].UncompressedOffset
+	}
+	const mostCheckpoints = 4096
+	if here.UncompressedOffset-last >= max(checkpointEvery, int64(s.size/mostCheckpoints)) {
+		here.Window = bytes.Clone(here.Window)
+		s.checkpoints = append(s.checkpoints, here)
+	}
+	if here.CompressedOffset-s.released >= checkpointEvery/4 {
+		release(s.packed[s.released:here.CompressedOffset])
+		s.released = here.CompressedOffset
+	}
+}
+
+// release takes the whole pages within a part of a mapped file out of this process's
+// memory. The kernel reads them again if they are used.
+func release(mapped []byte) {
+	page := os.Getpagesize()
+	skip := -int(uintptr(unsafe.Pointer(unsafe.SliceData(mapped)))) & (page - 1)
+	if length := (len(mapped) - skip) &^ (page - 1); length > 0 {
+		_ = unix.Madvise(mapped[skip:skip+length], unix.MADV_DONTNEED)
+	}
+}

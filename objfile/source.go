@@ -1,0 +1,171 @@
+package objfile
+
+import (
+	"cmp"
+	"debug/elf"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+
+	"lockspy/objfile/internal/debuginfo"
+	"lockspy/objfile/internal/unpack"
+)
+
+// Location is a place in the source. Any of its fields may be unknown.
+type Location struct {
+	Function, File string
+	Line           int
+}
+
+// source ties a file to its debug files, and so its addresses to names and lines.
+type source struct {
+	object *file
+	debug  *file // may be object itself
+	shared *file // dwz's, or nil
+	// namesOnly is set if its DWARF is not worth unpacking.
+	namesOnly bool
+	mismatch  string
+
+	locations sync.Map // []Location by address
+}
+
+// source finds the file's debug files, the first time that it is called.
+func (f *file) source(find func() *finder) *source {
+	f.sourceOnce.Do(func() {
+		d := find()
+		s := &source{object: f, debug: d.debugFile(f)}
+		if s.debug == f {
+			s.mismatch = d.mismatch
+		}
+		// Every stack has frames in libc, views fold them away, and to unpack their
+		// lines takes several times as long as all the rest of a small look.
+		s.namesOnly = IsLibc(d.path) && s.debug != f && len(d.store.options.DebugDirs) == 0
+		if !s.namesOnly {
+			s.shared = d.sharedFile(s.debug)
+		}
+		f.foundSource.Store(s)
+	})
+	return f.foundSource.Load()
+}
+
+// IsLibc reports whether a path is that of a part of the C library, glibc's or musl's.
+func IsLibc(file string) bool {
+	name := path.Base(file)
+	for _, part := range []string{"libc", "libpthread", "librt", "libdl"} {
+		if rest, ok := strings.CutPrefix(name, part); ok && (strings.HasPrefix(rest, ".so") || strings.HasPrefix(rest, "-2.")) {
+			return true
+		}
+	}
+	return strings.HasPrefix(name, "ld-linux") || strings.HasPrefix(name, "ld-musl") || strings.HasPrefix(name, "ld-2.")
+}
+
+func (s *source) symbolAt(addr uint64) symbol {
+	if found := s.object.symbolAt(addr); found.name != "" {
+		return found
+	}
+	return s.debug.symbolAt(addr)
+}
+
+func (s *source) locate(addr uint64) []Location {
+	if known, ok := s.locations.Load(addr); ok {
+		return known.([]Location)
+	}
+	var name string
+	if symbol := s.symbolAt(addr); symbol.function {
+		name = symbol.name
+	}
+	var calls []debuginfo.Call
+	// _start comes without debug info, and to make sure of that reads every unit.
+	if name != "_start" {
+		s.withDWARF(func(d *debuginfo.Data) { calls = d.Calls(addr, name) })
+	}
+	if calls == nil {
+		calls = s.object.goCalls(addr)
+	}
+	if calls == nil && name != "" {
+		calls = []debuginfo.Call{{Function: name}}
+	}
+	var locations []Location
+	for _, call := range calls {
+		locations = append(locations, Location{shortName(call.Function), call.File, call.Line})
+	}
+	s.locations.Store(addr, locations)
+	return locations
+}
+
+func (s *source) variable(addr, size uint64) string {
+	symbol := s.symbolAt(addr)
+	if symbol.name == "" || symbol.function {
+		return ""
+	}
+	offset, path := addr-symbol.addr, ""
+	if offset != 0 {
+		path = fmt.Sprintf("+%#x", offset)
+	}
+	if offset != 0 || symbol.size != size {
+		s.withDWARF(func(d *debuginfo.Data) {
+			if found, ok := d.Path(symbol.addr, offset, size); ok {
+				path = found
+			}
+		})
+	}
+	return shortName(symbol.name) + path
+}
+
+// withDWARF calls use inside the fence, if there is DWARF.
+func (s *source) withDWARF(use func(*debuginfo.Data)) {
+	if s.namesOnly {
+		return
+	}
+	f := s.debug
+	defer f.leave(f.enter())
+	if !f.dwarfRead {
+		f.dwarfRead = true
+		if cmp.Or(f.section(".debug_info"), f.section(".zdebug_info")) == nil {
+			return
+		}
+		var shared *debuginfo.Data
+		if s.shared != nil {
+			f.sharedFile, shared = s.shared, debuginfo.New(s.shared.debugSection, nil)
+		}
+		f.dwarf = debuginfo.New(f.debugSection, shared)
+	}
+	if f.dwarf != nil {
+		use(f.dwarf)
+	}
+}
+
+// debugSection opens .debug_NAME, which is empty if the file has none.
+func (f *file) debugSection(name string) unpack.Section {
+	if legacy := f.section(".zdebug_" + name); legacy != nil {
+		return unpack.Legacy(legacy.data)
+	}
+	s := f.section(".debug_" + name)
+	if s != nil && s.flags&elf.SHF_COMPRESSED != 0 {
+		return unpack.Compressed(s.data)
+	}
+	return unpack.Plain(s.stored())
+}
+
+// Detached is an object that is known only by its build ID, as in a saved report.
+type Detached struct{ source *source }
+
+// Detached finds an object's debug file or its unstripped binary, or returns nil.
+// It tries the given paths before the usual places.
+func (s *Store) Detached(buildID string, paths ...string) *Detached {
+	d := s.finder("")
+	best := d.debugFile(&file{buildID: buildID})
+	for _, path := range paths {
+		if f, err := s.adopt(d.roots[0](path)); err == nil && f.buildID == buildID && !best.hasDWARF() {
+			best = f
+		}
+	}
+	if best.data == nil {
+		return nil
+	}
+	return &Detached{best.source(func() *finder { return d })}
+}
+
+// Locate is Space.Locate for an address in the file.
+func (d *Detached) Locate(offset uint64) []Location { return d.source.locate(offset) }

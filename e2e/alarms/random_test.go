@@ -1,0 +1,123 @@
+// Package alarms tests that lockspy raises no false alarm, and misses no true one. For a long run:
+//
+//	go test ./e2e/alarms -timeout 0 -v -programs 1000 -seed 5000 -looks 10000
+package alarms
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"lockspy/internal/fixture"
+	"lockspy/report"
+)
+
+var (
+	programs  = flag.Int("programs", 40, "how many random programs to try with each build")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first random program")
+)
+
+func TestRandomPrograms(t *testing.T) {
+	for i, build := range []struct {
+		compiler string
+		flags    []string
+		banned   trait
+	}{
+		{"cc", []string{"-O2"}, 0},
+		{"cc", []string{"-O0", "-static", "-s"}, 0},
+		{"musl-gcc", []string{"-O2", "-s"}, glibc},
+	} {
+		t.Run(build.compiler+strings.Join(build.flags, ""), func(t *testing.T) {
+			var batch []*program
+			source := `#include "alarms/random.h"` + "\n"
+			for n := range *programs {
+				batch = append(batch, newProgram(*firstSeed+uint64(i**programs+n), build.banned))
+				source += batch[n].source()
+			}
+			binary := filepath.Join(t.TempDir(), "random")
+			if err := os.WriteFile(binary+".c", []byte(source), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			fixture.Run(t, append([]string{build.compiler, "-pthread", "-I", fixture.Path(""), binary + ".c", "-o", binary}, build.flags...)...)
+			for _, p := range batch {
+				t.Run(p.name(), func(t *testing.T) { p.try(t, binary) })
+			}
+		})
+	}
+}
+
+func (p *program) try(t *testing.T, binary string) {
+	running := fixture.Start(t, binary, p.name()).Settle()
+	if p.isBusy() {
+		running.Ask("go")
+	}
+	actors := map[int]int{}
+	judge := func(how string, r *report.Report) {
+		for _, thread := range r.Threads {
+			if actor, err := strconv.Atoi(thread.Name); err == nil && !r.Processes[0].Core {
+				actors[thread.TID] = actor
+			}
+		}
+		if wrong := p.mistake(r, actors); wrong != "" {
+			var text strings.Builder
+			_ = r.WriteText(&text, false)
+			t.Fatalf("%s: %s\n%s\n%s", how, wrong, &text, p.source())
+		}
+	}
+	judge("without a stop", fixture.Snapshot(t, "--tree", "--no-stop", running.Arg()))
+	judge("live", fixture.Snapshot(t, "--tree", running.Arg()))
+	// A core has only one process, and the fixture needs a live leader to find it by.
+	if p.kind == threads && p.actors[0].fate != exited {
+		if !p.isBusy() {
+			running.Settle()
+		}
+		judge("core", fixture.Snapshot(t, fixture.KernelCore(t, running.PID)))
+	}
+}
+
+// mistake says what is wrong with a report on the program, given the actor that each TID plays.
+func (p *program) mistake(r *report.Report, actors map[int]int) string {
+	var cycles [][]int
+	accused := map[int]bool{}
+	for _, f := range r.Findings {
+		var members []int
+		for _, tid := range f.Threads {
+			members = append(members, actors[tid])
+		}
+		if slices.Sort(members); f.Kind == report.Deadlock {
+			cycles = append(cycles, members)
+			if f.Certainty != report.Proven && p.kind == threads && !slices.ContainsFunc(members, p.parks) {
+				return fmt.Sprintf("the cycle %v is only %s", members, f.Certainty)
+			}
+		}
+		for _, tid := range slices.Concat(f.Threads, f.Blocked) {
+			accused[actors[tid]] = true
+		}
+	}
+	for _, i := range slices.Sorted(maps.Keys(accused)) {
+		if a := p.actors[i]; a.fate == free || a.fate == idle && p.has(free) {
+			return fmt.Sprintf("FALSE ALARM: actor %d can proceed", i)
+		}
+	}
+	for i, a := range p.actors {
+		if a.fate == hung && !accused[i] {
+			return fmt.Sprintf("actor %d hangs and is in no finding", i)
+		}
+	}
+	if slices.SortFunc(cycles, slices.Compare); !slices.EqualFunc(cycles, p.cycles, slices.Equal) {
+		return fmt.Sprintf("cycles %v, want %v", cycles, p.cycles)
+	}
+	if !p.has(free) && len(r.Findings) == 0 {
+		return "nobody can proceed, and there is no finding"
+	}
+	return ""
+}
+
+// parks reports whether the kernel may refuse an actor's lock, so that its wait has to be inferred.
+func (p *program) parks(actor int) bool { return strings.Contains(p.actors[actor].init, "INHERIT") }

@@ -33,17 +33,24 @@ func (m *Moment) after(other *Moment) bool {
 type clock []tick
 
 type tick struct {
-	thread *Thread
-	epoch  uint64
+	*threadID
+	epoch uint64
+}
+
+// threadID is all that clocks refer to, so that they do not keep threads, and those threads' clocks, alive.
+type threadID struct {
+	Number uint32
+	// forgotten is set once the thread has exited and no request of its is left.
+	forgotten bool
 }
 
 func (c clock) find(t *Thread) (int, bool) {
-	return slices.BinarySearchFunc(c, t.Number, func(a tick, number uint32) int { return cmp.Compare(a.thread.Number, number) })
+	return slices.BinarySearchFunc(c, t.Number, func(a tick, number uint32) int { return cmp.Compare(a.Number, number) })
 }
 
 // with returns the clock that also knows that a moment has ended.
 func (c clock) with(m *Moment) clock {
-	return c.merge(m.clock).merge(clock{{m.Thread, m.Epoch}})
+	return c.merge(m.clock).merge(clock{{m.Thread.threadID, m.Epoch}})
 }
 
 // covers reports whether c knows all that other does.
@@ -52,10 +59,10 @@ func (c clock) covers(other clock) bool {
 		return true
 	}
 	for _, wanted := range other {
-		for len(c) > 0 && c[0].thread.Number < wanted.thread.Number {
+		for len(c) > 0 && c[0].Number < wanted.Number {
 			c = c[1:]
 		}
-		if !wanted.thread.forgotten && (len(c) == 0 || c[0].thread != wanted.thread || c[0].epoch < wanted.epoch) {
+		if !wanted.forgotten && (len(c) == 0 || c[0].threadID != wanted.threadID || c[0].epoch < wanted.epoch) {
 			return false
 		}
 	}
@@ -71,14 +78,14 @@ func (c clock) merge(other clock) clock {
 	}
 	merged := make(clock, 0, max(len(c), len(other))+1)
 	for len(c) > 0 || len(other) > 0 {
-		if len(c) == 0 || len(other) > 0 && other[0].thread.Number < c[0].thread.Number {
+		if len(c) == 0 || len(other) > 0 && other[0].Number < c[0].Number {
 			c, other = other, c
 		}
 		next := c[0]
-		if c = c[1:]; len(other) > 0 && other[0].thread == next.thread {
+		if c = c[1:]; len(other) > 0 && other[0].threadID == next.threadID {
 			next.epoch, other = max(next.epoch, other[0].epoch), other[1:]
 		}
-		if !next.thread.forgotten {
+		if !next.forgotten {
 			merged = append(merged, next)
 		}
 	}

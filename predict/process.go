@@ -55,7 +55,7 @@ func (p *Process) Threads() []*Thread { return p.threads }
 
 func (p *Process) newThread(number uint32, knows clock) *Thread {
 	const cost = 64
-	t := &Thread{Process: p, Number: number}
+	t := &Thread{Process: p, threadID: &threadID{Number: number}}
 	t.now = &Moment{Thread: t, Epoch: 1, clock: knows}
 	p.threads = append(p.threads, t)
 	p.work += cost
@@ -66,9 +66,9 @@ func (p *Process) newThread(number uint32, knows clock) *Thread {
 func (p *Process) present() clock {
 	var all clock
 	for _, t := range p.threads {
-		all = append(all, tick{t, t.now.Epoch})
+		all = append(all, tick{t.threadID, t.now.Epoch})
 	}
-	slices.SortFunc(all, func(a, b tick) int { return cmp.Compare(a.thread.Number, b.thread.Number) })
+	slices.SortFunc(all, func(a, b tick) int { return cmp.Compare(a.Number, b.Number) })
 	return all
 }
 
@@ -87,7 +87,7 @@ func (p *Process) lockOf(claim *trace.Claim) *Lock {
 
 func (p *Process) destroy(key uint64) {
 	if lock := p.locks[key]; lock != nil {
-		lock.Dead, lock.handOvers = true, nil
+		lock.Dead, lock.handOvers, lock.lastHold = true, nil, nil
 		delete(p.locks, key)
 	}
 }

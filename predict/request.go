@@ -18,7 +18,9 @@ type Lock struct {
 	// Disowned is set if it is released by threads that do not hold it, so that it has no holder to blame.
 	Disowned bool
 	mark
-	wantedBy  *Thread // only within findHolders
+	*interest
+	// onPath counts the readers on the path of the search, and is -1 for any other hold.
+	onPath    int32
 	handOvers *handOvers
 	// lastHold lets the many requests under one acquisition site share a Hold.
 	lastHold *Hold

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -8,11 +9,16 @@ import (
 )
 
 // The search is exponential at worst, so it has a budget of steps: some for each unit of
-// work since the last search, and more for the last search of a process.
+// work since the last search, more for the last search of a process, and a few for each habit
+// in any case, so that one tangled part of a program does not hide a plain bug in another.
 const (
-	stepsPerWork = 40
-	finalSteps   = 5_000_000
-	maxDeadlocks = 200
+	stepsPerWork  = 40
+	finalSteps    = 5_000_000
+	stepsPerStart = 100
+	maxDeadlocks  = 200
+	// exhaustive is the length beyond which a cycle is looked for only if it has an edge that no deadlock has
+	// yet. One bug between many locks makes countless longer cycles, with nothing new in them.
+	exhaustive = 3
 )
 
 // search tries paths of habits, in which each waits for the next.
@@ -24,18 +30,16 @@ type search struct {
 
 	requestsOf map[*Thread][]*Request // once a cycle has needed it
 
-	path    []*habit
-	threads map[*Thread]bool
-	held    map[*Lock]int // by readers, or -1 for any other hold
+	path []*habit
 }
 
 func (p *Predictor) search(process *Process, final bool) {
-	s := &search{suspects: process.suspects(), predictor: p, process: process, threads: map[*Thread]bool{}, held: map[*Lock]int{}}
+	s := &search{suspects: process.suspects(), predictor: p, process: process}
 	if s.suspects == nil {
 		return
 	}
 	// Short cycles first: they are the likeliest, and the cheapest to find.
-	for _, limit := range []int{2, 3, 5, math.MaxInt} {
+	for _, limit := range []int{2, exhaustive, 5, math.MaxInt} {
 		if s.budget = stepsPerWork * process.work; final {
 			s.budget += finalSteps
 		}
@@ -43,14 +47,14 @@ func (p *Predictor) search(process *Process, final bool) {
 			h.done = false
 		}
 		for _, h := range s.all {
-			// One bug between many locks makes countless longer cycles, with nothing new in them.
-			if len(h.holds) == 0 || s.isDeadEnd(h) || limit > 3 && s.isBlamed(h) {
+			if len(h.holds) == 0 || s.isDeadEnd(h) || limit > exhaustive && s.isBlamed(h) {
 				continue
 			}
+			s.budget = max(s.budget, stepsPerStart)
 			s.extend(h, limit)
 			h.done = true
+			p.cutShort = p.cutShort || s.budget <= 0 && !s.isBlamed(h)
 		}
-		p.cutShort = p.cutShort || s.budget <= 0
 	}
 }
 
@@ -70,34 +74,40 @@ func (s *search) extend(h *habit, limit int) {
 	if len(s.path) == limit {
 		return
 	}
-	for _, candidates := range s.blockers(h) {
+	lastChance := len(s.path) == limit-1
+	for candidates := range s.blockers(h) {
 		for _, next := range candidates {
-			if s.budget--; s.budget <= 0 || limit > 3 && s.isBlamed(first) {
+			if s.budget--; s.budget <= 0 || limit > exhaustive && s.isBlamed(first) {
 				return
 			}
-			lastChance := len(s.path) == limit-1
-			if !next.done && !s.threads[next.Thread] && !s.isDeadEnd(next) && (!lastChance || waitsFor(next.Request, first.Request)) &&
-				waitsFor(h.Request, next.Request) && !s.sharesLock(next) {
+			if !next.done && !next.Thread.onPath && (!lastChance || waitsFor(next.Request, first.Request)) &&
+				waitsFor(h.Request, next.Request) && !sharesLock(next) && !s.isDeadEnd(next) {
 				s.extend(next, limit)
 			}
 		}
 	}
 }
 
-func (s *search) blockers(h *habit) [2][]*habit {
-	switch {
-	case h.Wait != nil:
-		return [2][]*habit{s.suspects.threads[h.Wait.For.Thread]}
-	case h.Mode.Has(trace.WritersFirst):
-		return [2][]*habit{s.holders[h.Lock], s.writers[h.Lock]}
-	default:
-		return [2][]*habit{s.holders[h.Lock]}
+// blockers yields the habits that h may be waiting for, but for some that the path rules out.
+func (s *search) blockers(h *habit) iter.Seq[[]*habit] {
+	return func(yield func([]*habit) bool) {
+		if h.Wait != nil {
+			yield(s.threads[h.Wait.For.Thread])
+			return
+		}
+		for _, group := range s.holders[h.Lock] {
+			if s.budget--; (group.gate == nil || group.gate.onPath == 0) && !yield(group.habits) {
+				return
+			}
+		}
+		if h.Mode.Has(trace.WritersFirst) {
+			yield(s.writers[h.Lock])
+		}
 	}
 }
 
 func (s *search) isDeadEnd(h *habit) bool {
-	blockers := s.blockers(h)
-	return len(blockers[0])+len(blockers[1]) == 0
+	return h.Lock != nil && len(s.holders[h.Lock]) == 0 && !h.Mode.Has(trace.WritersFirst)
 }
 
 // waitsFor reports whether one request cannot be granted while another is not.
@@ -111,9 +121,9 @@ func waitsFor(r, other *Request) bool {
 	return r.Mode.Has(trace.WritersFirst) && other.Lock == r.Lock && !other.Mode.Has(trace.Read)
 }
 
-func (s *search) sharesLock(h *habit) bool {
+func sharesLock(h *habit) bool {
 	for hold := range h.Holds.down() {
-		if held := s.held[hold.Lock]; held < 0 || held > 0 && !hold.Mode.Has(trace.Read) {
+		if held := hold.Lock.onPath; held < 0 || held > 0 && !hold.Mode.Has(trace.Read) {
 			return true
 		}
 	}
@@ -122,23 +132,23 @@ func (s *search) sharesLock(h *habit) bool {
 
 func (s *search) push(h *habit) {
 	s.path = append(s.path, h)
-	s.threads[h.Thread] = true
+	h.Thread.onPath = true
 	s.countHolds(h, 1)
 }
 
 func (s *search) pop() {
 	h := s.path[len(s.path)-1]
 	s.path = s.path[:len(s.path)-1]
-	s.threads[h.Thread] = false
+	h.Thread.onPath = false
 	s.countHolds(h, -1)
 }
 
-func (s *search) countHolds(h *habit, change int) {
+func (s *search) countHolds(h *habit, change int32) {
 	for hold := range h.Holds.down() {
 		if s.budget--; hold.Mode.Has(trace.Read) {
-			s.held[hold.Lock] += change
+			hold.Lock.onPath += change
 		} else {
-			s.held[hold.Lock] -= change
+			hold.Lock.onPath -= change
 		}
 	}
 }
@@ -180,7 +190,7 @@ func (s *search) isTooEarly(r *Request, path []*habit, awaited *habit) bool {
 // hasOtherWayOut reports whether a third thread would end a wait, and needs no lock of the waiter's to do so.
 func (s *search) hasOtherWayOut(r *Request) bool {
 	return slices.ContainsFunc(r.Wait.alternatives(), func(post *Moment) bool {
-		habits := s.suspects.threads[post.Thread]
+		habits := s.threads[post.Thread]
 		s.budget -= len(habits)
 		return !slices.ContainsFunc(habits, func(h *habit) bool {
 			return h.Lock != nil && waitsFor(h.Request, r) &&

@@ -21,9 +21,15 @@ type habit struct {
 // suspects are the habits that lie on a cycle of the lock order. Most programs have none.
 type suspects struct {
 	all     []*habit
-	holders map[*Lock][]*habit
+	holders map[*Lock][]*gated
 	writers map[*Lock][]*habit
 	threads map[*Thread][]*habit
+}
+
+// gated are habits that all hold one lock, so that a path with that lock can pass them over at once.
+type gated struct {
+	gate   *Lock // or nil
+	habits []*habit
 }
 
 // order is a graph of locks, and of threads that are waited for. A lock leads to what is asked
@@ -99,7 +105,7 @@ func (p *Process) suspects() *suspects {
 	}
 
 	p.round++
-	s := &suspects{holders: map[*Lock][]*habit{}, writers: map[*Lock][]*habit{}, threads: map[*Thread][]*habit{}}
+	s := &suspects{holders: map[*Lock][]*gated{}, writers: map[*Lock][]*habit{}, threads: map[*Thread][]*habit{}}
 	habits := map[uint64]*habit{}
 	for i := range p.requests {
 		r := &p.requests[i]
@@ -134,29 +140,61 @@ func (s *suspects) add(r *Request, writes, awaited bool) *habit {
 	return h
 }
 
-// findHolders notes the holds that another thread's habit wants.
-func (s *suspects) findHolders() {
-	several := new(Thread)
+// interest is how the suspects use a lock.
+type interest struct {
+	habits   int     // that hold it
+	wantedBy *Thread // one that wants it
+	several  bool    // others do too
+}
+
+func (s *suspects) measureInterest() {
 	for _, h := range s.all {
-		switch {
-		case h.Lock == nil || h.Lock.wantedBy == h.Thread:
-		case h.Lock.wantedBy == nil:
-			h.Lock.wantedBy = h.Thread
-		default:
-			h.Lock.wantedBy = several
+		for hold := range h.Holds.down() {
+			hold.Lock.interest = nil
 		}
 	}
 	for _, h := range s.all {
 		for hold := range h.Holds.down() {
-			if by := hold.Lock.wantedBy; by != nil && by != h.Thread {
-				h.holds = append(h.holds, hold)
-				s.holders[hold.Lock] = append(s.holders[hold.Lock], h)
+			if hold.Lock.interest == nil {
+				hold.Lock.interest = new(interest)
 			}
+			hold.Lock.habits++
 		}
 	}
 	for _, h := range s.all {
-		if h.Lock != nil {
-			h.Lock.wantedBy = nil
+		if h.Lock != nil && h.Lock.interest != nil {
+			h.Lock.several = h.Lock.several || h.Lock.wantedBy != nil && h.Lock.wantedBy != h.Thread
+			h.Lock.wantedBy = h.Thread
 		}
 	}
+}
+
+// findHolders notes the holds that another thread's habit wants.
+func (s *suspects) findHolders() {
+	s.measureInterest()
+	groups := map[[2]*Lock]*gated{}
+	for _, h := range s.all {
+		gate := likelyGate(h)
+		for hold := range h.Holds.down() {
+			if by := hold.Lock.wantedBy; by == nil || by == h.Thread && !hold.Lock.several {
+				continue
+			}
+			key := [2]*Lock{hold.Lock, gate}
+			if groups[key] == nil {
+				groups[key] = &gated{gate: gate}
+				s.holders[hold.Lock] = append(s.holders[hold.Lock], groups[key])
+			}
+			h.holds, groups[key].habits = append(h.holds, hold), append(groups[key].habits, h)
+		}
+	}
+}
+
+// likelyGate returns the lock that most habits hold, of those that this one has to itself.
+func likelyGate(h *habit) (gate *Lock) {
+	for hold := range h.Holds.down() {
+		if !hold.Mode.Has(trace.Read) && (gate == nil || hold.Lock.habits >= gate.habits) {
+			gate = hold.Lock
+		}
+	}
+	return gate
 }

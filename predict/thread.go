@@ -9,9 +9,9 @@ import (
 // Thread is one recorded thread.
 type Thread struct {
 	Process *Process
-	Number  uint32
-	TID     int // 0 until it has started
-	Name    string
+	*threadID
+	TID  int // 0 until it has started
+	Name string
 	// Record is the address of the recorder's data for it.
 	Record uint64
 	Exited bool
@@ -26,9 +26,8 @@ type Thread struct {
 	barrier  *generation
 	promise  *promise
 
-	// forgotten is set once it has exited and no request of its is left.
-	forgotten bool
 	mark
+	onPath bool // of the search
 }
 
 // Holds returns the locks of its last event that logged them: for one that has exited, those that it left locked.

@@ -120,6 +120,9 @@ func (s *Space) Function(pc uint64) string {
 	if symbol.function {
 		return symbol.name
 	}
+	if calls := m.file.goCalls(pc - m.Bias); calls != nil {
+		return calls[0].Function
+	}
 	return ""
 }
 

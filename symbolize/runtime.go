@@ -24,7 +24,7 @@ func markRuntime(stack report.Stack) {
 
 func isRuntimeModule(module string) bool {
 	return module == objfile.VDSO || objfile.IsLibc(module) ||
-		hasPrefix(path.Base(module), "libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.", "libstd-")
+		hasPrefix(path.Base(module), "libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.", "libstd-", "libjvm.so")
 }
 
 func isStandardLibrary(f *report.Frame) bool {

@@ -1,20 +1,29 @@
 // Package unwind turns a thread's registers and stack into frames.
+//
+// Each step from a frame to its caller uses the best that there is: an unwind table,
+// else the function's own code, else a search of the stack. Only the last is a guess.
 package unwind
 
 import (
-	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"lockspy/objfile"
-	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
 )
+
+// MaxFrames bounds a stack.
+const MaxFrames = 100_000
 
 // Frame is one call on a stack.
 type Frame struct {
 	PC, SP uint64
 	// Signal marks the kernel's signal trampoline: the frames before it are a handler.
 	Signal bool
-	// Guessed is set if the frame rests on a search of the stack.
+	// Guessed is set if the frame rests on a guess, made for it or for a frame before it.
 	Guessed bool
 	// Interrupted is set if PC is the next instruction to run, and not a return address.
 	Interrupted bool
@@ -40,82 +49,58 @@ type Stack struct {
 // Unwinder walks the stacks of one process. It is safe for concurrent use.
 type Unwinder struct {
 	process *snapshot.Process
+	arch    *snapshot.Arch
 	space   *objfile.Space
+	// addressMask clears the bits in which arm64 signs a return address.
+	addressMask uint64
+
+	recent  [256]atomic.Pointer[site] // in front of sites
+	sites   sync.Map                  // *site by siteKey
+	reaches sync.Map                  // machine.Reach by entry and pc
 }
 
 // New returns an unwinder for a process.
 func New(process *snapshot.Process, space *objfile.Space) *Unwinder {
-	return &Unwinder{process: process, space: space}
+	u := &Unwinder{process: process, arch: process.Arch, space: space, addressMask: ^uint64(0)}
+	if last := len(process.Mappings) - 1; u.arch == snapshot.ARM64 && last >= 0 {
+		u.addressMask = 1<<bits.Len64(process.Mappings[last].End-1) - 1
+	}
+	return u
 }
 
 // Walk returns a thread's stack.
 func (u *Unwinder) Walk(t *snapshot.Thread) Stack {
-	stack, _ := u.walk(t, 100_000)
+	w := u.walker(t)
+	defer w.release()
+	end := w.walk(MaxFrames)
+	_, stopped := t.Regs.Get(u.arch.FP)
+	stack := Stack{Frames: slices.Clone(w.frames), NeedsRegisters: w.lackedRegister && !stopped}
+	switch end {
+	case stepped:
+		stack.Gap = fmt.Sprintf("it is deeper than the limit of %d frames", MaxFrames)
+	case noRegisters:
+		stack.Gap = "its registers are not known"
+	case lacksRegister:
+		stack.Gap = "the next frame needs a register that is not known"
+	case noRules:
+		stack.Gap = "the code of its last frame has no unwind table"
+	case unreadable:
+		stack.Gap = "the rest of the stack could not be read"
+	case corrupt:
+		stack.Gap = "the stack holds no valid return address there"
+	case atStart, endless:
+	}
 	return stack
 }
 
-// RegistersAt returns the registers of one frame of a thread's stack, as far as they are known.
+// RegistersAt returns the registers of one frame of a thread's stack, as far as they
+// are known. Beneath a signal frame that is all of them.
 func (u *Unwinder) RegistersAt(t *snapshot.Thread, frame int) snapshot.Registers {
-	_, regs := u.walk(t, frame)
-	return regs
-}
-
-func (u *Unwinder) walk(t *snapshot.Thread, last int) (stack Stack, regs snapshot.Registers) {
-	arch := u.process.Arch
-	regs = t.Regs
-	base, _ := regs.Get(arch.SP)
-	word := func(addr uint64) (uint64, bool) {
-		if addr >= base && addr-base+8 <= uint64(len(t.Stack)) {
-			return binary.LittleEndian.Uint64(t.Stack[addr-base:]), true
-		}
-		return snapshot.Uint64(u.process.Memory, addr)
+	w := u.walker(t)
+	defer w.release()
+	if w.walk(frame + 1); len(w.frames) != frame+1 {
+		return snapshot.Registers{}
 	}
-	var cfa uint64
-	value := func(rule cfi.Rule) (uint64, bool) {
-		register, known := regs.Get(rule.Register)
-		switch {
-		case rule.Kind == cfi.AtCFA:
-			return word(cfa + uint64(rule.Offset))
-		case rule.Kind == cfi.AtRegister && known:
-			return word(register + uint64(rule.Offset))
-		default:
-			return register + uint64(rule.Offset), known && rule.Kind == cfi.IsRegister
-		}
-	}
-	for interrupted := true; regs.PC != 0; {
-		sp, _ := regs.Get(arch.SP)
-		frame := Frame{PC: regs.PC, SP: sp, Interrupted: interrupted}
-		var row *cfi.Row
-		if module := u.space.Module(frame.Address()); module != nil {
-			row = module.Row(frame.Address())
-		}
-		frame.Signal = row != nil && row.Signal
-		stack.Frames = append(stack.Frames, frame)
-		if row == nil {
-			stack.Gap = "no unwind table"
-		}
-		if row == nil || row.Return.Kind == cfi.Undefined || len(stack.Frames) > last {
-			break
-		}
-		var ok bool
-		if cfa, ok = value(row.CFA); !ok {
-			stack.Gap, stack.NeedsRegisters = "a register is not known", true
-			break
-		}
-		var caller snapshot.Registers
-		for _, number := range arch.CalleeSaved {
-			if kept, ok := regs.Get(number); ok {
-				caller.Set(number, kept)
-			}
-		}
-		for _, saved := range row.Saved {
-			if restored, ok := value(saved.Rule); ok {
-				caller.Set(saved.Target, restored)
-			}
-		}
-		caller.Set(arch.SP, cfa)
-		caller.PC, _ = value(row.Return)
-		regs, interrupted = caller, row.Signal
-	}
-	return stack, regs
+	w.regs.ThreadPointer = t.Regs.ThreadPointer
+	return w.regs
 }

@@ -1,0 +1,56 @@
+package unwind
+
+import (
+	"strings"
+
+	"lockspy/snapshot"
+)
+
+// goRole marks the functions of Go's runtime that begin or switch a stack, which its tables do not say.
+type goRole uint8
+
+const (
+	ordinary goRole = iota
+	goStart
+	goCallsC
+)
+
+func (u *Unwinder) goRole(s *site) goRole {
+	if !s.module.IsGo() {
+		return ordinary
+	}
+	switch strings.TrimSuffix(u.space.Function(s.address()), ".abi0") {
+	case "runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall", "runtime.morestack", "runtime.systemstack":
+		return goStart
+	case "runtime.asmcgocall":
+		return goCallsC
+	default:
+		return ordinary
+	}
+}
+
+// stepGo goes from the thread's own stack, on which C code runs, to that of the goroutine
+// that called it. asmcgocall leaves the goroutine and its depth at the stack pointer.
+func (w *walker) stepGo(c *cursor) outcome {
+	if c.site.role == goStart {
+		return atStart
+	}
+	depth, _ := w.memory.word(w.sp(c))
+	goroutine, _ := w.memory.word(w.sp(c) + 8)
+	returnAt, frameSize := uint64(8), uint64(16)
+	if w.arch == snapshot.ARM64 {
+		depth, goroutine, returnAt = goroutine, depth, 0
+	}
+	const stackTop = 8 // g.stack.hi
+	top, _ := snapshot.Uint64(w.process.Memory, goroutine+stackTop)
+	pc, ok := w.memory.word(top - depth + returnAt)
+	if !ok || !w.mayBeCode(pc) {
+		return atStart // the runtime called C on the thread's own stack
+	}
+	caller := w.cursorAt(pc, top-depth+frameSize)
+	if !w.isReturn(caller.site) {
+		return atStart
+	}
+	*c = caller
+	return stepped
+}

@@ -1,0 +1,196 @@
+package unwind
+
+import (
+	"github.com/go-delve/delve/pkg/dwarf/regnum"
+
+	"lockspy/objfile/cfi"
+	"lockspy/snapshot"
+	"lockspy/unwind/machine"
+)
+
+const (
+	// maxSearch is how far above a frame its return address is looked for.
+	maxSearch = 256 << 10
+	// maxEffort bounds the words and trial steps of all the searches of one walk.
+	maxEffort = 1 << 18
+	// convincing is how many steps without a guess are as good as reaching the thread's start.
+	convincing = 64
+)
+
+// guess moves the cursor to a likely caller, after a step that failed for a reason.
+// If there is none it returns that reason.
+func (w *walker) guess(reason outcome) outcome {
+	_, hasFP := w.regs.Get(w.arch.FP)
+	w.lackedRegister = w.lackedRegister || reason == lacksRegister || reason == noRules && !hasFP
+	caller, ok := w.followFramePointer()
+	if !ok {
+		caller, ok = w.search(reason)
+	}
+	if !ok {
+		return reason
+	}
+	w.cursor, w.guessed = caller, true
+	return stepped
+}
+
+// followFramePointer serves generated code, which has no tables and often keeps a chain of frames.
+func (w *walker) followFramePointer() (cursor, bool) {
+	fp, ok := w.regs.Get(w.arch.FP)
+	if s := w.site; !ok || s.module != nil || !s.isCode || fp%8 != 0 || fp-w.sp(&w.cursor) > maxSearch {
+		return cursor{}, false
+	}
+	caller, ok := w.callerAt(fp + 8)
+	// An interpreter may push its return addresses itself.
+	return caller, ok && (caller.site.module == nil || w.isReturn(caller.site))
+}
+
+// search looks up the stack for the current frame's return address. Stacks are full of
+// stale ones, so it takes the first whose call can have led here and from which the walk
+// goes on to the thread's start. Failing that it takes the first that leads anywhere.
+func (w *walker) search(reason outcome) (best cursor, found bool) {
+	sp := w.sp(&w.cursor)
+	end := sp + maxSearch
+	if stack := w.process.Mappings.At(sp); stack != nil {
+		end = min(end, stack.End)
+	}
+	inLeaf := reason == lacksRegister && w.lacksLinkRegister()
+	for slot := (sp + 7) &^ 7; slot < end && w.effort < maxEffort; slot += 8 {
+		w.effort++
+		if _, ok := w.memory.word(slot); !ok {
+			break
+		}
+		caller, ok := w.callerAt(slot)
+		if !ok || !w.isReturn(caller.site) {
+			continue
+		}
+		target, _ := caller.site.call()
+		reach := w.reach(target, w.site)
+		if inLeaf {
+			if between, ok := w.callerOfLeaf(target, caller.site); ok {
+				return between, true
+			}
+			reach = machine.Maybe // it is the call of the leaf's caller, whose frame is lost
+		}
+		if reach == machine.Never {
+			continue
+		}
+		switch trial := w.try(caller); {
+		case trial == corrupt || trial == unreadable:
+		case trial == atStart || trial == endless || reach == machine.Surely:
+			return caller, true
+		case !found:
+			best, found = caller, true
+		}
+	}
+	return best, found
+}
+
+// callerAt returns the caller's frame, supposing that slot holds the return address.
+func (w *walker) callerAt(slot uint64) (cursor, bool) {
+	pc, _ := w.memory.word(slot)
+	if pc &= w.addressMask; !w.mayBeCode(pc) {
+		return cursor{}, false
+	}
+	caller := w.cursorAt(pc, slot+8)
+	s, row := w.site, caller.site.row
+	fp, _ := w.memory.word(slot - 8)
+	// On x86-64 the word below is a frame pointer only if this function keeps one.
+	if w.arch == snapshot.ARM64 || s.module == nil || w.usesFramePointer(s.row) {
+		if fp > slot && fp-slot < 1<<30 {
+			caller.regs.Set(w.arch.FP, fp)
+		}
+	}
+	// On arm64 the return address may lie anywhere in the frame. The caller's frame
+	// pointer points at where it saved the one before, and that places its stack pointer.
+	if w.arch == snapshot.ARM64 && row != nil && row.CFA.Kind == cfi.IsRegister && row.CFA.Register == w.arch.SP {
+		if offset, ok := row.SavedAt(w.arch.FP); ok && fp-uint64(offset+row.CFA.Offset) > slot {
+			caller.regs.Set(w.arch.SP, fp-uint64(offset+row.CFA.Offset))
+		}
+	}
+	return caller, caller.site.isCode
+}
+
+func (w *walker) cursorAt(pc, sp uint64) cursor {
+	c := cursor{site: w.siteAt(pc, false)}
+	c.regs.PC = pc
+	c.regs.Set(w.arch.SP, sp)
+	return c
+}
+
+// try walks on from c without guessing, and returns how that ends.
+func (w *walker) try(c cursor) outcome {
+	for range convincing {
+		w.effort++
+		if result := w.step(&c); result != stepped {
+			return result
+		}
+	}
+	return atStart
+}
+
+// reach says whether a call of target, which is 0 if it is not known, can have made the frame at s.
+func (u *Unwinder) reach(target uint64, s *site) machine.Reach {
+	if target == 0 {
+		return machine.Maybe
+	}
+	switch module := u.space.Module(target); {
+	case module == nil && s.module == nil:
+		return machine.Maybe
+	case module == nil || s.module == nil:
+		return machine.Never
+	case s.row != nil && target == s.row.Start+s.module.Bias:
+		return machine.Surely
+	default:
+		key := [2]uint64{target, s.address()}
+		reach, ok := u.reaches.Load(key)
+		if !ok {
+			reach, _ = u.reaches.LoadOrStore(key, u.code(module).Reaches(target, s.address()))
+		}
+		return reach.(machine.Reach)
+	}
+}
+
+// lacksLinkRegister reports whether the frame is an arm64 leaf, whose return address is nowhere but in x30.
+func (w *walker) lacksLinkRegister() bool {
+	row := w.site.row
+	if row == nil {
+		row, _ = w.site.epilogue()
+	}
+	return w.arch == snapshot.ARM64 && row != nil && row.Return.Kind == cfi.IsRegister
+}
+
+// callerOfLeaf finds the frame between a leaf and outer, whose call went to function:
+// the place in that function where the leaf is called.
+func (w *walker) callerOfLeaf(function uint64, outer *site) (cursor, bool) {
+	function = w.throughStub(function)
+	module := w.space.Module(function)
+	if module == nil {
+		return cursor{}, false
+	}
+	end := function + 4<<10
+	if row := module.Row(function); row != nil {
+		end = row.End + module.Bias
+	}
+	for _, call := range w.code(module).Calls(function, end) {
+		if w.effort++; w.reach(w.throughStub(call.Target), w.site) != machine.Surely {
+			continue
+		}
+		between := w.cursor
+		between.regs.Set(regnum.ARM64_LR, call.Return)
+		if w.step(&between) != stepped {
+			continue
+		}
+		if next := between; w.step(&next) == stepped && next.site == outer && w.try(next) != corrupt {
+			return between, true
+		}
+	}
+	return cursor{}, false
+}
+
+// throughStub returns the function that a PLT stub leads to, or else addr itself.
+func (u *Unwinder) throughStub(addr uint64) uint64 {
+	if slot, ok := u.code(u.space.Module(addr)).StubSlot(addr); ok {
+		addr, _ = snapshot.Uint64(u.process.Memory, slot)
+	}
+	return addr
+}

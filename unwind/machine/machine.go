@@ -1,0 +1,107 @@
+// Package machine follows machine code far enough to tell what it does to the stack.
+// That stands in for a missing unwind table, or for a register that is not known.
+package machine
+
+import "lockspy/snapshot"
+
+// Code is the instructions of one object. It is not safe for concurrent use.
+type Code struct {
+	arch   *snapshot.Arch
+	memory snapshot.Memory
+
+	buffer [512]byte
+	held   []byte
+	heldAt uint64
+}
+
+// New returns the code in memory.
+func New(arch *snapshot.Arch, memory snapshot.Memory) *Code { return &Code{arch: arch, memory: memory} }
+
+// flow is where control goes after an instruction.
+type flow uint8
+
+const (
+	flowNext flow = iota
+	flowCall
+	flowJump
+	flowBranch
+	flowReturn
+	flowHalt
+	flowLost // an indirect jump, or bytes that are not understood
+)
+
+type instruction struct {
+	size    uint64
+	flow    flow
+	target  uint64 // 0 for an indirect call
+	effects []effect
+}
+
+// effect is a change to the stack pointer or the frame pointer, or a register's way to or from the stack.
+type effect struct {
+	action   action
+	register int
+	base     int // the stack pointer or the frame pointer
+	offset   int64
+}
+
+type action uint8
+
+const (
+	set     action = iota // register = base + offset
+	clobber               // register = something else
+	load                  // register = the word at base + offset
+	store                 // the word at base + offset = register
+)
+
+const longestInstruction = 15
+
+func (c *Code) bytes(addr uint64) []byte {
+	if offset := addr - c.heldAt; addr < c.heldAt || offset > uint64(len(c.held)) || uint64(len(c.held))-offset < longestInstruction {
+		c.held, c.heldAt = c.buffer[:c.memory.Read(c.buffer[:], addr)], addr
+	}
+	return c.held[addr-c.heldAt:]
+}
+
+func (c *Code) decode(addr uint64) instruction {
+	if c.arch == snapshot.ARM64 {
+		return decodeARM64(c.bytes(addr), addr)
+	}
+	return decodeAMD64(c.bytes(addr), addr)
+}
+
+// CallBefore reports whether a call ends at addr, as one does at every return address.
+// target is what it calls, or 0 if it is indirect.
+func (c *Code) CallBefore(addr uint64) (target uint64, ok bool) {
+	sizes := []uint64{4}
+	if c.arch == snapshot.AMD64 {
+		sizes = []uint64{5, 6, 2, 3, 4, 7} // the likeliest first; a prefix adds nothing
+	}
+	c.bytes(addr - 8)
+	for _, size := range sizes {
+		code := c.bytes(addr - size)
+		if c.arch == snapshot.AMD64 && !mayBeCall(code) {
+			continue
+		}
+		if in := c.decode(addr - size); in.flow == flowCall && in.size == size {
+			return in.target, true
+		}
+	}
+	return 0, false
+}
+
+// IsSignalReturn reports whether addr is the code that a signal handler returns to:
+// a call of rt_sigreturn.
+func (c *Code) IsSignalReturn(addr uint64) bool {
+	trampolines := []string{"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", "\xb8\x0f\x00\x00\x00\x0f\x05"}
+	if c.arch == snapshot.ARM64 {
+		trampolines = []string{"\x68\x11\x80\xd2\x01\x00\x00\xd4"}
+	}
+	code := c.bytes(addr)
+	for _, trampoline := range trampolines {
+		if len(code) >= len(trampoline) && string(code[:len(trampoline)]) == trampoline {
+			return true
+		}
+	}
+	return false
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Group is threads that are doing the same, so that one line describes them all. It is never empty.
@@ -103,6 +104,14 @@ func (g Group) SharesResource() bool {
 
 func (g Group) tids() []string {
 	return mapped(g, func(t *Thread) string { return strconv.Itoa(t.TID) })
+}
+
+func (g Group) someTIDs(most int) Phrase {
+	tids := g[:min(len(g), most)].tids()
+	if len(g) > most {
+		tids = append(tids, "...")
+	}
+	return Remark(Aside, strings.Join(tids, ", "))
 }
 
 // queues splits threads by what they wait for, and how.

@@ -16,7 +16,7 @@ func (x *Index) Headline() string {
 
 // Word is the verdict as a headline starts with it.
 func (x *Index) Word() string {
-	if x.TimedOut && len(x.Findings) == 0 {
+	if len(x.Findings) == 0 && (x.TimedOut || x.isTruncated()) {
 		return "INCOMPLETE"
 	}
 	worst := x.findingsOf(x.Verdict)
@@ -190,10 +190,17 @@ func (x *Index) Caveats() []string {
 		}
 		caveats = append(caveats, caveat)
 	}
+	if x.isTruncated() {
+		caveats = append(caveats, "the core file is truncated")
+	}
 	if x.TimedOut {
 		caveats = append(caveats, "the look timed out, so the report is partial")
 	}
 	return caveats
+}
+
+func (x *Index) isTruncated() bool {
+	return slices.ContainsFunc(x.Processes, func(p Process) bool { return p.Truncated })
 }
 
 // Uninterruptible returns the threads in D state.

@@ -1,49 +1,9 @@
 package report
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
-
-// mostNamed is how many holders or TIDs a sentence lists before it only counts them.
-const mostNamed = 3
-
-// Who names a thread in full: "flusher (4123)", with its process if the report has several.
-func (x *Index) Who(t *Thread) Phrase {
-	id := strconv.Itoa(t.TID)
-	switch {
-	case !x.spansProcesses || !x.Has(t.TID):
-	case t.TID == t.PID:
-		id = "pid " + id
-	default:
-		id += fmt.Sprintf(" in %s, pid %d", x.Process(t.PID).Name, t.PID)
-	}
-	return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+id+")"))
-}
-
-// Several names a group: "36 x worker-*", with its process if the report has several.
-func (x *Index) Several(g Group) Phrase {
-	return Joined(" ", Say(Aside, strconv.Itoa(len(g))+" x"), x.groupName(g))
-}
-
-func (x *Index) groupName(g Group) Phrase {
-	names := g.Names()
-	if process := x.Process(g[0].PID).Name; x.spansProcesses && process != names {
-		return Joined(" ", Say(ThreadName, names), Say(Aside, "in "+process))
-	}
-	return Say(ThreadName, names)
-}
-
-// Subject names one thread as Who does, and more as Several does.
-func (x *Index) Subject(g Group) Phrase {
-	if len(g) == 1 {
-		return x.Who(g[0])
-	}
-	return x.Several(g)
-}
 
 // Sentence says what a group's threads do: "flusher (4123) waits for journal_lock, held by rotator".
 func (x *Index) Sentence(g Group) Phrase { return Joined(" ", x.Subject(g), x.Predicate(g)) }
@@ -223,63 +183,6 @@ func (x *Index) Blocker(t, self *Thread) Phrase {
 	return x.holders(x.Resource(t.Wait.Resource), self)
 }
 
-// Holders names a resource's holders, or says that a lock's are unknown.
-func (x *Index) Holders(r *Resource) Phrase {
-	if len(r.Holders) == 0 && r.Kind.IsLock() {
-		return Say(Doubtful, "unknown")
-	}
-	return x.holders(r, nil)
-}
-
-func (x *Index) holders(r *Resource, self *Thread) Phrase {
-	named := r.Holders
-	if len(named) > mostNamed {
-		named = named[:mostNamed-1]
-	}
-	names := mapped(named, func(h Holder) Phrase {
-		if self != nil && h.TID == self.TID && !h.Gone {
-			return Say(ThreadName, "itself")
-		}
-		return x.HolderName(h)
-	})
-	if more := len(r.Holders) - len(named); more > 0 {
-		names = append(names, prose(Count(more, "other")))
-	}
-	conjunction := " and "
-	if r.Any {
-		conjunction = " or "
-	}
-	list := enumerate(names, conjunction)
-	if slices.ContainsFunc(named, func(h Holder) bool { return h.Evidence == Inferred }) {
-		list = Joined(" ", list, Say(Doubtful, "(inferred)"))
-	}
-	return list
-}
-
-func enumerate(items []Phrase, conjunction string) Phrase {
-	if len(items) == 0 {
-		return nil
-	}
-	last := len(items) - 1
-	return Joined(conjunction, Joined(", ", items[:last]...), items[last])
-}
-
-// HolderName names a holder as briefly as leaves no doubt.
-func (x *Index) HolderName(h Holder) Phrase {
-	if h.Gone || !x.Has(h.TID) {
-		name := Say(ThreadName, cmp.Or(h.Name, "thread "+strconv.Itoa(h.TID)))
-		if h.Gone {
-			return Joined(" ", name, Say(Doubtful, "(gone)"))
-		}
-		return name
-	}
-	t := x.Thread(h.TID)
-	if x.namesakes[t.Name] > 1 {
-		return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+strconv.Itoa(t.TID)+")"))
-	}
-	return Say(ThreadName, t.Name)
-}
-
 // Holding names the locks that a thread holds, as far as the report knows them.
 func (x *Index) Holding(t *Thread) Phrase {
 	locks := filtered(x.Holdings(t), func(r *Resource) bool { return r.Kind.IsLock() })
@@ -291,43 +194,4 @@ func (x *Index) Holding(t *Thread) Phrase {
 		verb = "may hold"
 	}
 	return Joined(" ", prose(verb), Say(ResourceName, pattern(mapped(locks, func(r *Resource) string { return r.Name }))))
-}
-
-// Step words one step of a schedule.
-func (x *Index) Step(s Step) Phrase {
-	return Joined(" ", x.HolderName(Holder{TID: s.TID}), prose(s.Action), x.Title(x.Resource(s.Resource)))
-}
-
-// Order is the Predicate for one edge of a potential deadlock.
-func (x *Index) Order(o Order) Phrase {
-	if o.Owes != "" {
-		return Joined(" ", x.request(o), prose(o.Owes))
-	}
-	return Joined(" ", x.request(o), prose("while it holds"), x.Title(x.Resource(o.Held)))
-}
-
-func (x *Index) request(o Order) Phrase {
-	wanted := x.Resource(o.Wants)
-	return Joined(" ", prose(wanted.Kind.asking()), x.Title(wanted))
-}
-
-// Site is a place in Stacks, with the words that introduce it.
-type Site struct {
-	Caption Phrase
-	Stack   int
-}
-
-// Taking returns where a holder took a lock. The holder must have a TakenAt.
-func (x *Index) Taking(r *Resource, h Holder) Site {
-	return Site{Joined(" ", x.HolderName(h), prose("took"), x.Title(r), prose("at")), *h.TakenAt}
-}
-
-// Sites returns the stacks of an edge of a potential deadlock, in the order of time.
-func (x *Index) Sites(o Order) []Site {
-	asks := Site{Joined(" ", x.request(o), prose("at")), o.WantsAt}
-	if o.Owes != "" {
-		return []Site{asks}
-	}
-	asks.Caption = Joined(" ", prose("then"), asks.Caption)
-	return []Site{{Joined(" ", prose("takes"), x.Title(x.Resource(o.Held)), prose("at")), o.HeldAt}, asks}
 }

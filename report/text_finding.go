@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // hangs tells the findings that have happened.
@@ -101,14 +100,10 @@ func (x *Index) causeGroups(f *Finding) []Group {
 
 // identified is a group's Sentence with some of its TIDs.
 func (x *Index) identified(g Group) Phrase {
-	if len(g) == 1 {
+	if len(g) == 1 || x.namesakes[g.Names()] > len(g) {
 		return x.Sentence(g)
 	}
-	tids := g[:min(len(g), mostNamed)].tids()
-	if len(g) > mostNamed {
-		tids = append(tids, "...")
-	}
-	return Joined(" ", x.Several(g), Say(Aside, "("+strings.Join(tids, ", ")+")"), x.Predicate(g))
+	return Joined(" ", x.Several(g), g.someTIDs(mostNamed), x.Predicate(g))
 }
 
 func (t *text) causes(f *Finding) {

@@ -97,6 +97,8 @@ func TestHeadlineHidesNoBlindSpot(t *testing.T) {
 		"the process is frozen":       func(r *report.Report) { r.Processes[0].Frozen = true },
 		"the process is stopped":      func(r *report.Report) { r.Processes[0].Stopped = true },
 		"INCOMPLETE in cached":        func(r *report.Report) { r.TimedOut = true },
+		"INCOMPLETE in":               func(r *report.Report) { r.Processes[0].Truncated = true },
+		"the core file is truncated":  func(r *report.Report) { r.Processes[0].Truncated = true },
 		"the look timed out":          func(r *report.Report) { r.TimedOut = true },
 		"1 thread in D state (fsync)": func(r *report.Report) { r.Threads[0].State, r.Threads[0].Wchan = report.Uninterruptible, "fsync" },
 	} {

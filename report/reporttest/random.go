@@ -22,7 +22,7 @@ func Random(seed uint64) *report.Report {
 		r.Threads = append(r.Threads, g.thread(g.id(i)))
 	}
 	for i := range 1 + g.IntN(4) {
-		r.Processes = append(r.Processes, report.Process{PID: g.id(i), Name: g.text(), Stopped: g.rare(), Frozen: g.rare(), Unit: g.text()})
+		r.Processes = append(r.Processes, report.Process{PID: g.id(i), Name: g.text(), Stopped: g.rare(), Frozen: g.rare(), Truncated: g.rare(), Unit: g.text()})
 	}
 	r.Notes, r.Findings = several(g, 12, g.text), several(g, 6, g.finding)
 	if len(r.Findings) > 0 {

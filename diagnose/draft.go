@@ -41,11 +41,20 @@ type draftResource struct {
 func (l *look) draft(hangs []*hang) *draft {
 	d := &draft{base: l.emptyReport(), shown: l.shown(hangs)}
 	d.base.Notes = slices.Clone(l.notes)
-	for _, h := range hangs {
-		d.base.Findings = append(d.base.Findings, h.finding())
-	}
 	holders := newHolderNames(l.kernel, d.shown, hangs)
 	resourceIDs := map[mutexstate.Key]string{}
+	resourceID := func(s *subject, wait *mutexstate.Wait) string {
+		if resourceIDs[wait.Key] == "" {
+			resourceIDs[wait.Key] = d.addResource(s, wait.Resource, holders)
+		}
+		return resourceIDs[wait.Key]
+	}
+	for _, h := range hangs {
+		d.base.Findings = append(d.base.Findings, h.finding())
+		for _, m := range h.causes { // first, so that of a shared resource the confirmed reading is shown
+			resourceID(m.subject, m.wait)
+		}
+	}
 	contended := false
 	for _, s := range d.shown {
 		s.unwindAll()
@@ -58,10 +67,7 @@ func (l *look) draft(hangs []*hang) *draft {
 			if wait := s.waits[t.TID]; wait == nil {
 				thread.Doing = s.Doing(t)
 			} else {
-				if resourceIDs[wait.Key] == "" {
-					resourceIDs[wait.Key] = d.addResource(s, wait.Resource, holders)
-				}
-				thread.Wait = &report.Wait{Resource: resourceIDs[wait.Key], Timed: wait.Timed, Mode: wait.Mode, Inferred: wait.Guessed, Behind: wait.Behind}
+				thread.Wait = &report.Wait{Resource: resourceID(s, wait), Timed: wait.Timed, Mode: wait.Mode, Inferred: wait.Guessed, Behind: wait.Behind}
 				contended = contended || s.asked && wait.Kind.IsLock()
 			}
 			d.base.Threads = append(d.base.Threads, thread)

@@ -94,25 +94,28 @@ func (w *waitGraph) membersOf(threads []graph.Node) []member {
 }
 
 func (w *waitGraph) tangles(solution *graph.Solution) (tangles []*tangle) {
+	deadEnds := map[mutexstate.Key]*tangle{}
 	for _, knot := range solution.Knots() {
-		t := &tangle{kind: report.Deadlock, causes: w.threadsAmong(knot.Nodes), blocked: w.threadsAmong(knot.Behind)}
-		if !knot.Cycle {
-			// A need that nobody can meet. Its own waiters are the cause.
-			n := w.needs[knot.Nodes[0]]
-			t.kind, t.vague = report.Stuck, n.Anyone || slices.ContainsFunc(n.Holders, func(h mutexstate.Holder) bool { return h.Vague })
-			t.blocked = slices.DeleteFunc(t.blocked, func(thread graph.Node) bool {
-				direct := w.members[thread].wait.Key == n.resource.Key
-				if direct {
-					t.causes = append(t.causes, thread)
-				}
-				return direct
-			})
+		if knot.Cycle {
+			tangles = append(tangles, &tangle{kind: report.Deadlock, causes: w.threadsAmong(knot.Nodes), blocked: w.threadsAmong(knot.Behind)})
+			continue
 		}
-		if len(t.causes) > 0 {
-			tangles = append(tangles, t)
+		// A need that nobody can meet. Its own waiters, in whatever process, are the cause.
+		n := w.needs[knot.Nodes[0]]
+		t := deadEnds[n.resource.Key]
+		if t == nil {
+			t = &tangle{kind: report.Stuck, vague: n.Anyone || slices.ContainsFunc(n.Holders, func(h mutexstate.Holder) bool { return h.Vague })}
+			deadEnds[n.resource.Key], tangles = t, append(tangles, t)
+		}
+		for _, thread := range w.threadsAmong(knot.Behind) {
+			if w.members[thread].wait.Resource == n.resource {
+				t.causes = append(t.causes, thread)
+			} else {
+				t.blocked = append(t.blocked, thread)
+			}
 		}
 	}
-	return tangles
+	return slices.DeleteFunc(tangles, func(t *tangle) bool { return len(t.causes) == 0 })
 }
 
 // mergeVague leaves at most one vague tangle for each process, and none where something more

@@ -27,7 +27,8 @@ type waitGraph struct {
 	wholeProcess map[graph.Node]*subject // by their anyThread nodes
 	able         map[int]bool
 	needs        map[graph.Node]*need
-	resources    map[mutexstate.Key][]graph.Node
+	// Each process has its own reading of a shared resource, because that is what gets confirmed.
+	resources map[*mutexstate.Resource][]graph.Node
 }
 
 // processNodes are a subject's first thread, and a node that can proceed if any of its threads can.
@@ -47,7 +48,7 @@ type need struct {
 func buildWaitGraph(subjects []*subject, able map[int]bool) *waitGraph {
 	w := &waitGraph{
 		processes: map[int]processNodes{}, wholeProcess: map[graph.Node]*subject{}, able: able,
-		needs: map[graph.Node]*need{}, resources: map[mutexstate.Key][]graph.Node{},
+		needs: map[graph.Node]*need{}, resources: map[*mutexstate.Resource][]graph.Node{},
 	}
 	for _, s := range subjects {
 		w.processes[s.PID] = processNodes{subject: s, first: graph.Node(len(w.members))}
@@ -92,7 +93,7 @@ func (w *waitGraph) threadNode(pid, tid int) graph.Node {
 
 // resourceNodes returns a node for each need of a resource.
 func (w *waitGraph) resourceNodes(waiter *subject, r *mutexstate.Resource) []graph.Node {
-	nodes, known := w.resources[r.Key]
+	nodes, known := w.resources[r]
 	for i := 0; !known && i < len(r.Needs); i++ {
 		node, n := w.graph.Any(), &need{Need: &r.Needs[i], resource: r, waiter: waiter}
 		w.needs[node], nodes = n, append(nodes, node)
@@ -109,7 +110,7 @@ func (w *waitGraph) resourceNodes(waiter *subject, r *mutexstate.Resource) []gra
 			w.graph.Wait(node, w.unknown)
 		}
 	}
-	w.resources[r.Key] = nodes
+	w.resources[r] = nodes
 	return nodes
 }
 

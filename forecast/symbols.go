@@ -12,8 +12,8 @@ import (
 	"lockspy/recorder"
 	"lockspy/report"
 	"lockspy/snapshot"
-	"lockspy/trace"
 	"lockspy/symbolize"
+	"lockspy/trace"
 	"lockspy/unwind"
 )
 

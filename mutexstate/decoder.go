@@ -14,7 +14,7 @@ type decoder func(w *waiter) *Wait
 var (
 	restlessDecoders = []decoder{javaMonitor, spinlock}
 	futexDecoders    = map[origin][]decoder{
-		glibc: {glibcMutex, glibcStdio, glibcCondvar, glibcRWLock, parkedMutex, glibcSemaphore, glibcBarrier, glibcOnce, glibcOwnLock},
+		glibc: {glibcMutex, glibcStdio, glibcCondvar, glibcRWLock, parkedMutex, glibcBarrier, glibcSemaphore, glibcOnce, glibcOwnLock},
 		musl:  {muslJoin, muslMutex, muslStdio, muslCondvar, parkedMutex, muslSemaphore, muslOwnLock, muslRWLock, muslBarrier, muslOnce},
 	}
 	// These have evidence enough whoever made the call. Without symbols, libc's syscall function

@@ -37,7 +37,7 @@ func fileLock(w *waiter) *Wait {
 			if !conflicts(wanted, held) {
 				continue
 			}
-			if ownsAlready(w.PID, file, wanted, other.PID, held) {
+			if ownsAlready(file, wanted, other, held) {
 				wait.Key.PID = w.PID // for the same request, another process has another holder
 				continue
 			}
@@ -90,11 +90,12 @@ func conflicts(wanted, held snapshot.FileLock) bool {
 
 // ownsAlready reports whether a held lock is the waiter's own, which would merely be converted. A
 // POSIX lock belongs to a process. The others belong to an open file, which processes can share.
-func ownsAlready(pid int, file snapshot.Descriptor, wanted snapshot.FileLock, holderPID int, held snapshot.FileLock) bool {
-	if wanted.Class == snapshot.POSIX {
-		return held.Class == snapshot.POSIX && holderPID == pid
+func ownsAlready(file snapshot.Descriptor, wanted snapshot.FileLock, other snapshot.Descriptor, held snapshot.FileLock) bool {
+	sameProcess := other.PID == file.PID
+	if held.Class != wanted.Class || wanted.Class == snapshot.POSIX {
+		return held.Class == wanted.Class && sameProcess
 	}
-	return held.Class == wanted.Class && slices.Contains(file.Locks, held) && (held.Write || holderPID == pid)
+	return sameProcess && other.FD == file.FD || slices.Contains(file.Locks, held) && (held.Write || sameProcess)
 }
 
 func describeLock(lock snapshot.FileLock) string {

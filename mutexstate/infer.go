@@ -16,7 +16,7 @@ func (d *Decoder) inferHolders(waits []*Wait) {
 	var locks []*Resource
 	listed := map[*Resource]bool{}
 	for _, wait := range waits {
-		if wait != nil && wait.Ownerless && !listed[wait.Resource] && !d.recall(wait.Resource) {
+		if wait != nil && wait.Ownerless && !listed[wait.Resource] {
 			listed[wait.Resource] = true
 			locks = append(locks, wait.Resource)
 		}
@@ -50,22 +50,6 @@ func (d *Decoder) inferHolders(waits []*Wait) {
 			lock.Needs = []Need{need}
 		}
 	}
-}
-
-// recall takes a lock's holders from the recording, if there is one that knows them.
-func (d *Decoder) recall(lock *Resource) bool {
-	if d.Recorded == nil {
-		return false
-	}
-	tids, known := d.Recorded(d.PID, lock.Address)
-	if !known || len(tids) == 0 || slices.ContainsFunc(tids, func(tid int) bool { return d.byInner[tid] == nil }) {
-		return false
-	}
-	lock.Needs = nil
-	for _, tid := range tids {
-		lock.Needs = append(lock.Needs, heldBy(Holder{PID: d.PID, TID: d.byInner[tid].TID, Source: "the recording"})...)
-	}
-	return true
 }
 
 // suspect is a thread with some sign of holding a lock.

@@ -120,6 +120,26 @@ func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 	wait.Needs = []Need{need}
 }
 
+// recall returns a lock's holders as the recording has them, or nil if there is none that knows.
+func (d *Decoder) recall(lock uint64) (needs []Need) {
+	if d.Recorded == nil {
+		return nil
+	}
+	tids, known := d.Recorded(d.PID, lock)
+	for _, tid := range tids {
+		holder := Holder{TID: tid, Gone: true, Source: "the recording"}
+		if t := d.byInner[tid]; t != nil {
+			holder.PID, holder.TID, holder.Gone = d.PID, t.TID, false
+		}
+		// An unlisted thread may live on under another TID, or not have been read.
+		if !known || holder.Gone && (d.Forked || d.Incomplete) {
+			return nil
+		}
+		needs = append(needs, heldBy(holder)...)
+	}
+	return needs
+}
+
 func joinDetails(first, second string) string {
 	if first == "" || second == "" {
 		return first + second

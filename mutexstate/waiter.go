@@ -81,6 +81,9 @@ func (w *waiter) object(kind report.Kind, addr, size uint64) *Wait {
 // ownerless returns a wait for a lock that records no holder.
 func (w *waiter) ownerless(kind report.Kind, addr, size uint64) *Wait {
 	wait := w.object(kind, addr, size)
+	if wait.Needs = w.recall(addr); wait.Needs != nil {
+		return wait
+	}
 	wait.Ownerless = w.sharedMapping() == nil // a holder in another process cannot be inferred
 	return w.endedByAnyone(wait)
 }

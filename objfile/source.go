@@ -169,3 +169,6 @@ func (s *Store) Detached(buildID string, paths ...string) *Detached {
 
 // Locate is Space.Locate for an address in the file.
 func (d *Detached) Locate(offset uint64) []Location { return d.source.locate(offset) }
+
+// Variable is Space.Variable for an address in the file, and a lock of unknown size.
+func (d *Detached) Variable(offset uint64) string { return d.source.variable(offset, 0) }

@@ -9,8 +9,8 @@ _lockspy() {
     fi
     case ${COMP_WORDS[1]} in
     attach) flags='--format --output --all --proven --tree --no-stop --timeout --debug-dir --help' pids=yes ;;
-    snapshot) flags='--format --output --all --proven --tree --no-stop --timeout --debug-dir --sysroot --help' pids=yes files=yes ;;
-    view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --help' files=yes ;;
+    snapshot) flags='--format --output --all --proven --tree --no-stop --timeout --debug-dir --sysroot --debuginfod --help' pids=yes files=yes ;;
+    view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --debuginfod --help' files=yes ;;
     scan) flags='--format --output --all --proven --timeout --debug-dir --help' ;;
     watch) flags='--every --dir --exec --exec-timeout --once --proven --metrics --tree --format --all --timeout --debug-dir --help' pids=yes ;;
     run) flags='--format --output --all --proven --timeout --confirm --trace --attach --no-stop --debug-dir --help' runs=yes ;;
@@ -28,7 +28,7 @@ _lockspy() {
     attach--output | attach-o) compopt -o default ;;
     attach--timeout) ;;
     attach--debug-dir) compopt -o dirnames ;;
-    snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
+    snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot promela' -- "$word")) ;;
     snapshot--output | snapshot-o) compopt -o default ;;
     snapshot--timeout) ;;
     snapshot--debug-dir) compopt -o dirnames ;;

@@ -13,10 +13,10 @@ complete -c lockspy -n '__fish_seen_subcommand_from attach' -l no-stop -d 'never
 complete -c lockspy -n '__fish_seen_subcommand_from attach' -l timeout -x -d 'give a partial report after DURATION'
 complete -c lockspy -n '__fish_seen_subcommand_from attach' -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files and unstripped binaries in DIR; may be repeated'
 
-complete -c lockspy -f -n __fish_use_subcommand -a snapshot -d 'write one report on live processes, a core file or a saved report'
+complete -c lockspy -f -n __fish_use_subcommand -a snapshot -d 'write one report on live processes, a core file, a recording or a saved report'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -a '(__fish_complete_pids)'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -F
-complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l format -s f -x -a 'text json dot' -d 'write the report as FORMAT: text, json, dot'
+complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l format -s f -x -a 'text json dot promela' -d 'write the report as FORMAT: text, json, dot, promela'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l output -s o -r -F -d 'write the report to FILE, not to stdout'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l all -s a -d 'show every thread\'s stack in a text report'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l proven -d 'exit 1 only for a proven finding, not for a likely one'
@@ -25,6 +25,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l no-stop -d 'nev
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l timeout -x -d 'give a partial report after DURATION'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files and unstripped binaries in DIR; may be repeated'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l sysroot -x -a '(__fish_complete_directories)' -d 'find a core\'s program and libraries under DIR, as if that were /'
+complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l debuginfod -d 'download missing debug files from the servers in $DEBUGINFOD_URLS'
 
 complete -c lockspy -f -n __fish_use_subcommand -a view -d 'browse a saved report, a core file or a recording in the terminal'
 complete -c lockspy -n '__fish_seen_subcommand_from view' -F
@@ -35,6 +36,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from view' -l proven -d 'exit 1 o
 complete -c lockspy -n '__fish_seen_subcommand_from view' -l timeout -x -d 'give a partial report after DURATION'
 complete -c lockspy -n '__fish_seen_subcommand_from view' -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files and unstripped binaries in DIR; may be repeated'
 complete -c lockspy -n '__fish_seen_subcommand_from view' -l sysroot -x -a '(__fish_complete_directories)' -d 'find a core\'s program and libraries under DIR, as if that were /'
+complete -c lockspy -n '__fish_seen_subcommand_from view' -l debuginfod -d 'download missing debug files from the servers in $DEBUGINFOD_URLS'
 
 complete -c lockspy -f -n __fish_use_subcommand -a scan -d 'look at every process without stopping any, and report the hung ones'
 complete -c lockspy -n '__fish_seen_subcommand_from scan' -l format -s f -x -a 'text json dot' -d 'write the report as FORMAT: text, json, dot'

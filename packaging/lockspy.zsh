@@ -2,7 +2,7 @@
 # Made from the command definitions by "make docs". Do not edit.
 local -a commands=(
     'attach:browse live processes in the terminal; without a PID, pick one from a list'
-    'snapshot:write one report on live processes, a core file or a saved report'
+    'snapshot:write one report on live processes, a core file, a recording or a saved report'
     'view:browse a saved report, a core file or a recording in the terminal'
     'scan:look at every process without stopping any, and report the hung ones'
     'watch:keep looking without stopping; for each hang, save a report and run a command'
@@ -33,8 +33,8 @@ attach)
     ;;
 snapshot)
     _arguments -S '--help[show help]' \
-        '--format=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
-        '-f=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
+        '--format=[write the report as FORMAT\: text, json, dot, promela]:FORMAT:(text json dot promela)' \
+        '-f=[write the report as FORMAT\: text, json, dot, promela]:FORMAT:(text json dot promela)' \
         '--output=[write the report to FILE, not to stdout]:FILE:_files' \
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
@@ -45,6 +45,7 @@ snapshot)
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
+        '--debuginfod[download missing debug files from the servers in $DEBUGINFOD_URLS]' \
         '*:target:_alternative pids\:process\:_pids files\:file\:_files'
     ;;
 view)
@@ -59,6 +60,7 @@ view)
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
+        '--debuginfod[download missing debug files from the servers in $DEBUGINFOD_URLS]' \
         '*:target:_alternative files\:file\:_files'
     ;;
 scan)

@@ -27,7 +27,7 @@ func snapshotCommand() *cli.Command {
    coredumpctl dump ledgerd | lockspy snapshot -
    lockspy snapshot --format json --output hang.json 4121
    lockspy snapshot --format dot hang.json | dot -Tsvg > hang.svg`,
-		Flags: slices.Concat(reportFlags(promelaFormat), lookFlags(), []cli.Flag{sysrootFlag()}),
+		Flags: slices.Concat(reportFlags(promelaFormat), lookFlags(), []cli.Flag{sysrootFlag(), debuginfodFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if wantsModel(command) {
 				return exportModel(command)
@@ -36,6 +36,7 @@ func snapshotCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			addDownloadedSymbols(ctx, command, r)
 			return deliver(command, r)
 		},
 	}
@@ -86,7 +87,13 @@ func lookAtFile(ctx context.Context, command *cli.Command, path string) (*report
 			return r, err
 		})
 	default:
-		r, err = within(ctx, func() (*report.Report, error) { return report.Read(in) })
+		r, err = within(ctx, func() (*report.Report, error) {
+			r, err := report.Read(in)
+			if err == nil {
+				addLocalSymbols(command, r)
+			}
+			return r, err
+		})
 	}
 	if errors.Is(err, report.ErrForeign) {
 		err = fmt.Errorf("not a core file, and %w", err)

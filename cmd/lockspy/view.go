@@ -23,7 +23,7 @@ snapshot does. The exit status is snapshot's.
    lockspy view hang.json
    lockspy view --debug-dir ./symbols core.4121
    ssh prod lockspy snapshot --format json 4121 | lockspy view -`,
-		Flags: slices.Concat(reportFlags(), []cli.Flag{timeoutFlag(), debugDirFlag(), sysrootFlag()}),
+		Flags: slices.Concat(reportFlags(), []cli.Flag{timeoutFlag(), debugDirFlag(), sysrootFlag(), debuginfodFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if command.NArg() != 1 {
 				return errors.New("name one saved report, core file or recording; for a live process, try: lockspy attach PID")
@@ -37,6 +37,15 @@ snapshot does. The exit status is snapshot's.
 
 // view browses the one report that a look yields, or writes it if it cannot be browsed.
 func view(ctx context.Context, command *cli.Command, look tui.Look) error {
+	if command.Bool("debuginfod") {
+		// Downloads show their progress, so they come before the UI takes the terminal.
+		r, err := look(ctx)
+		if err != nil {
+			return err
+		}
+		addDownloadedSymbols(ctx, command, r)
+		look = func(context.Context) (*report.Report, error) { return r, nil }
+	}
 	if isInteractive(command) {
 		return statusOfLast(command)(tui.Browse(ctx, tui.Target{Name: strings.Join(command.Args().Slice(), " "), First: look}))
 	}

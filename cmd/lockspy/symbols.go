@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"lockspy/objfile"
+	"lockspy/report"
+	"lockspy/symbolize"
+)
+
+// downloadTimeout is the deadline of all downloads together, unless --timeout gives one.
+const downloadTimeout = 2 * time.Minute
+
+func debuginfodFlag() cli.Flag {
+	return &cli.BoolFlag{
+		Name: "debuginfod", Usage: "download missing debug files from the servers in $DEBUGINFOD_URLS",
+		Action: func(_ context.Context, _ *cli.Command, wanted bool) error {
+			if !wanted {
+				return nil
+			}
+			return symbolize.CheckDebuginfod()
+		},
+	}
+}
+
+// addLocalSymbols applies --debug-dir to a saved report.
+func addLocalSymbols(command *cli.Command, r *report.Report) {
+	if !command.IsSet("debug-dir") {
+		return
+	}
+	store := lookOptions(command).Files
+	absent := symbolize.Later(r, func(buildID string) *objfile.Detached { return store.Detached(buildID) })
+	for _, wanted := range absent {
+		if !command.Bool("debuginfod") && isProgram(r, wanted.Module) {
+			r.Notes = append(r.Notes, fmt.Sprintf("--debug-dir has no symbols for %s: look for the file with build ID %s.", wanted.Module, wanted.BuildID))
+		}
+	}
+}
+
+func isProgram(r *report.Report, module string) bool {
+	return slices.ContainsFunc(r.Processes, func(p report.Process) bool { return p.Executable == module })
+}
+
+// addDownloadedSymbols applies --debuginfod. It follows the look, so a slow server cannot spoil that.
+func addDownloadedSymbols(ctx context.Context, command *cli.Command, r *report.Report) {
+	if !command.Bool("debuginfod") {
+		return
+	}
+	timeout := downloadTimeout
+	if command.IsSet("timeout") {
+		timeout = command.Duration("timeout")
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	paths := map[string]string{}
+	for _, wanted := range symbolize.Missing(r) {
+		path, err := symbolize.Download(ctx, wanted, os.Stderr)
+		if paths[wanted.BuildID] = path; err != nil && (ctx.Err() != nil || !objfile.IsLibc(wanted.Module)) {
+			r.Notes = append(r.Notes, fmt.Sprintf("The debug file of %s was not downloaded: %v.", wanted.Module, err))
+		}
+	}
+	store := lookOptions(command).Files
+	symbolize.Later(r, func(buildID string) *objfile.Detached { return store.Detached(buildID, paths[buildID]) })
+}

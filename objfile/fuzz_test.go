@@ -1,0 +1,101 @@
+package objfile
+
+import (
+	"bytes"
+	"debug/elf"
+	"os"
+	"testing"
+
+	"lockspy/internal/fixture"
+	"lockspy/objfile/cfi"
+	"lockspy/snapshot"
+)
+
+func seeds(f *testing.F) (objects [][]byte) {
+	for _, flags := range [][]string{{"-gdwarf-5"}, {"-gdwarf-4", "-fno-asynchronous-unwind-tables"}, {"-gz"}, {"-s"}} {
+		flags = append(flags, "-shared", "-fPIC", "-nostdlib", "-Wl,--build-id,-z,noseparate-code,-z,norelro,-z,max-page-size=4096")
+		data, err := os.ReadFile(fixture.Build(f, "symbols/seed.c", flags...))
+		if err != nil {
+			f.Fatal(err)
+		}
+		objects = append(objects, data)
+	}
+	return objects
+}
+
+// bytesAt is memory that holds these bytes from address 0 on.
+type bytesAt []byte
+
+func (b bytesAt) Read(p []byte, addr uint64) int { return copy(p, b[min(addr, uint64(len(b))):]) }
+
+func FuzzELF(f *testing.F) {
+	for _, object := range seeds(f) {
+		f.Add(object)
+	}
+	store := NewStore(Options{})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var files []*file
+		if whole, err := parseFile(data); err == nil {
+			files = append(files, whole)
+		}
+		if image, ok := readHeaders(bytesAt(data), 0); ok {
+			image.readImage(bytesAt(data), 0)
+			files = append(files, image)
+		}
+		for _, object := range files {
+			source := object.source(func() *finder { return &finder{store: store} })
+			function, variable := object.symbolNamed("visit"), object.symbolNamed("table")
+			for offset := uint64(0); offset < 128; offset += 7 {
+				source.locate(function.addr + offset)
+				source.variable(variable.addr+offset, 8)
+				object.ehRow(function.addr + offset)
+				object.debugRow(function.addr + offset)
+			}
+			if again := object.symbolNamed("visit"); again != function {
+				t.Errorf("a symbol changed from %v to %v", function, again)
+			}
+		}
+	})
+}
+
+func FuzzUnwindTable(f *testing.F) {
+	for _, object := range seeds(f) {
+		parsed, err := elf.NewFile(bytes.NewReader(object))
+		if err != nil {
+			f.Fatal(err)
+		}
+		code := parsed.Section(".text").Addr + 20
+		for name, isHeader := range map[string]bool{".eh_frame_hdr": true, ".eh_frame": false, ".debug_frame": false} {
+			if s := parsed.Section(name); s != nil {
+				f.Add(object[s.Offset:][:min(256, uint64(len(object))-s.Offset)], s.Addr, code, isHeader)
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, table []byte, addr, pc uint64, isHeader bool) {
+		object := &file{sections: []section{
+			{name: []byte(".eh_frame\x00"), addr: addr, data: table},
+			{name: []byte(".debug_frame\x00"), data: table},
+		}}
+		if isHeader {
+			for _, kind := range []elf.ProgType{elf.PT_LOAD, elf.PT_GNU_EH_FRAME} {
+				size := uint64(len(table))
+				object.segments = append(object.segments, segment{elf.Prog64{Type: uint32(kind), Vaddr: addr, Filesz: size, Memsz: size}, table})
+			}
+		}
+		var regs snapshot.Registers
+		for register := range 16 {
+			regs.Set(register, uint64(register))
+		}
+		for _, row := range []*cfi.Row{object.ehRow(pc), object.debugRow(pc)} {
+			if row == nil {
+				continue
+			}
+			if pc-row.Start >= row.End-row.Start {
+				t.Errorf("the row for %#x is that of %#x to %#x", pc, row.Start, row.End)
+			}
+			for _, saved := range append(row.Saved, cfi.Saved{Rule: row.CFA}, cfi.Saved{Rule: row.Return}) {
+				cfi.Evaluate(saved.Expression, &regs, snapshot.AMD64, bytesAt(table), 8)
+			}
+		}
+	})
+}

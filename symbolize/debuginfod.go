@@ -1,0 +1,47 @@
+package symbolize
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path"
+	"strings"
+	"time"
+)
+
+// The client does the networking and the caching, so that lockspy needs neither.
+const debuginfodClient = "debuginfod-find"
+
+// CheckDebuginfod says what, if anything, keeps Download from working.
+func CheckDebuginfod() error {
+	if _, err := exec.LookPath(debuginfodClient); err != nil {
+		return errors.New("--debuginfod needs the program debuginfod-find; install the package debuginfod or elfutils-debuginfod-client")
+	}
+	if strings.TrimSpace(os.Getenv("DEBUGINFOD_URLS")) == "" {
+		return errors.New("--debuginfod needs a server; set DEBUGINFOD_URLS to its address")
+	}
+	return nil
+}
+
+// Download gets an object's debug file from the servers in DEBUGINFOD_URLS, and returns its path.
+func Download(ctx context.Context, wanted Wanted, progress io.Writer) (string, error) {
+	if _, err := hex.DecodeString(wanted.BuildID); err != nil {
+		return "", errors.New("its build ID is not valid")
+	}
+	fmt.Fprintf(progress, "lockspy: asking debuginfod for %q (%s)\n", path.Base(wanted.Module), wanted.BuildID)
+	client := exec.CommandContext(ctx, debuginfodClient, "debuginfo", wanted.BuildID)
+	client.Env = append(os.Environ(), "DEBUGINFOD_PROGRESS=1")
+	client.Stderr, client.WaitDelay = progress, time.Second
+	switch out, err := client.Output(); {
+	case err == nil:
+		return strings.TrimSpace(string(out)), nil
+	case ctx.Err() != nil:
+		return "", errors.New("time ran out; raise --timeout")
+	default:
+		return "", errors.New("no server gave it")
+	}
+}

@@ -7,7 +7,7 @@ import (
 	"lockspy/report"
 )
 
-// struct _gil_runtime_state of CPython 3.7 to 3.14, up to its condition variable.
+// struct _gil_runtime_state of CPython 3.8 to 3.14, up to its condition variable.
 const (
 	gilInterval, gilHolder, gilLocked, gilSwitches, gilCondvar = 0, 8, 16, 24, 32
 

@@ -1,4 +1,6 @@
 """Hangs in CPython: the GIL against a C mutex, and two threading.Lock objects."""
+from __future__ import annotations
+
 import ctypes
 import sys
 import threading

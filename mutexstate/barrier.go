@@ -51,7 +51,7 @@ func muslBarrier(w *waiter) *Wait {
 	}
 	if w.libcCalls("pthread_barrier_wait") {
 		wait := w.endedByAnyone(w.object(report.Barrier, w.addr, 0))
-		wait.Name = "a barrier"
+		wait.Name, wait.WantsRegisters = "a barrier", true
 		return wait
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"lockspy/internal/fixture"
+	"lockspy/report"
 )
 
 func TestDemo(t *testing.T) {
@@ -68,6 +69,18 @@ func TestSavedReportPrintsTheSame(t *testing.T) {
 	if live, again := fixture.Exec(t, lockspy, "snapshot", "--all", p.Arg()), fixture.Exec(t, lockspy, "snapshot", "--all", saved); live != again {
 		t.Errorf("live %+v\nsaved %+v", live, again)
 	}
+}
+
+func TestSeveralTargetsMakeOneReport(t *testing.T) {
+	lockspy, saved, binary := fixture.Lockspy(t), filepath.Join(t.TempDir(), "slow.json"), fixture.Build(t, "locks/mutexes.c")
+	slow := hangCase{scenario: "slow_holder"}.start(t, binary)
+	fixture.Exec(t, lockspy, "snapshot", "-f", "json", "-o", saved, slow.Arg())
+	r := fixture.Snapshot(t, saved, plainDeadlock.start(t, binary).Arg())
+	r.Threads = slices.DeleteFunc(r.Threads, func(thread report.Thread) bool { return thread.PID == slow.PID })
+	if plainDeadlock.check(t, r, true); len(r.Processes) != 2 {
+		t.Errorf("processes %+v", r.Processes)
+	}
+	expectRefusal(t, "once for each", lockspy, "snapshot", saved, slow.Arg())
 }
 
 func TestBadCommandLines(t *testing.T) {

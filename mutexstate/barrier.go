@@ -2,8 +2,10 @@ package mutexstate
 
 import (
 	"fmt"
+	"slices"
 
 	"lockspy/report"
+	"lockspy/snapshot"
 )
 
 const barrierSize = 32
@@ -34,11 +36,17 @@ func glibcBarrier(w *waiter) *Wait {
 // arrivals after it, the futex for the others, their number, and its own futex. The barrier
 // has one less than the number needed at 8, and points to that record at 24.
 func muslBarrier(w *waiter) *Wait {
-	first := waiter{Decoder: w.Decoder, thread: w.stackOwners()[w.Mappings.At(w.addr)]}
-	if w.val > 1 || first.thread == nil {
+	if w.val > 1 || w.stackOwners()[w.Mappings.At(w.addr)] == nil {
 		return nil
 	}
-	for _, addr := range append(w.nearbyWords(), first.nearbyWords()...) {
+	// Not every waiter keeps the barrier's address, so take one at each of the two futexes.
+	words := w.nearbyWords()
+	if i := slices.IndexFunc(w.Threads, func(t *snapshot.Thread) bool {
+		return t.Call != nil && (t.Call.Args[0] == w.addr-8 || t.Call.Args[0] == w.addr+8)
+	}); i >= 0 {
+		words = append(words, (&waiter{Decoder: w.Decoder, thread: w.Threads[i]}).nearbyWords()...)
+	}
+	for _, addr := range words {
 		b := w.read(addr, barrierSize)
 		if b == nil || w.addr-b.u64(24) > 12 || b.u32(8)-1 >= maxTID {
 			continue
@@ -51,7 +59,7 @@ func muslBarrier(w *waiter) *Wait {
 	}
 	if w.libcCalls("pthread_barrier_wait") {
 		wait := w.endedByAnyone(w.object(report.Barrier, w.addr, 0))
-		wait.Name, wait.WantsRegisters = "a barrier", true
+		wait.Name = "a barrier"
 		return wait
 	}
 	return nil

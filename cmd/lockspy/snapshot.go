@@ -19,7 +19,7 @@ func snapshotCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "snapshot",
 		Usage:     "write one report on live processes, a core file, a recording or a saved report",
-		ArgsUsage: "PID... | FILE | -",
+		ArgsUsage: "(PID | FILE | -)...",
 		Description: `Exits 1 if something is hung, 0 if not, and 2 if it could not look.
 
    lockspy snapshot 4121
@@ -46,13 +46,32 @@ func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) 
 	if len(targets) == 0 {
 		return nil, errors.New("name a PID, a core file or a saved report; to find hung processes, try: lockspy scan")
 	}
-	if pids, ok := parsePIDs(targets); ok {
-		return lookAtProcesses(ctx, command, pids, lookOptions(command))
+	var live []int
+	var reports []*report.Report
+	for _, target := range targets {
+		if pids, ok := parsePIDs([]string{target}); ok {
+			live = append(live, pids...)
+			continue
+		}
+		r, err := lookAtFile(ctx, command, target)
+		if err != nil {
+			return nil, err
+		}
+		reports = append(reports, r)
 	}
-	if len(targets) > 1 {
-		return nil, errors.New("a file is a report of its own: name either PIDs or one file, and run lockspy once for each file")
+	if len(live) > 0 {
+		r, err := lookAtProcesses(ctx, command, live, lookOptions(command))
+		if err != nil {
+			return nil, err
+		}
+		reports = append(reports, r)
 	}
-	return lookAtFile(ctx, command, targets[0])
+	for _, r := range reports[1:] {
+		if err := reports[0].Absorb(r); err != nil {
+			return nil, fmt.Errorf("these cannot be one report: %w; run lockspy once for each", err)
+		}
+	}
+	return reports[0], nil
 }
 
 // lookAtProcesses takes one look under --no-stop and --timeout.

@@ -5,7 +5,10 @@
 // What is left is blocked for good. All of it takes linear time and no recursion.
 package graph
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // Node is a node of a Graph. Nodes are numbered from 0 in the order in which they were added.
 type Node int32
@@ -84,17 +87,11 @@ func (s *Solution) Blocked(n Node) bool { return s.blocked[n] }
 func (s *Solution) Support(nodes []Node) []Node {
 	seen := make(map[Node]bool, len(nodes))
 	var support []Node
-	add := func(more []Node) {
-		for _, n := range more {
-			if !seen[n] {
-				seen[n] = true
-				support = append(support, n)
-			}
+	for queue := slices.Clone(nodes); len(queue) > 0; queue = queue[1:] {
+		if n := queue[0]; !seen[n] {
+			seen[n] = true
+			support, queue = append(support, n), append(queue, s.awaited().of(n)...)
 		}
-	}
-	add(nodes)
-	for i := 0; i < len(support); i++ {
-		add(s.awaited().of(support[i]))
 	}
 	return support
 }

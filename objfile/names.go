@@ -1,6 +1,7 @@
 package objfile
 
 import (
+	"bytes"
 	"strings"
 	"unicode"
 
@@ -44,27 +45,44 @@ func withoutSuffixes(name string) string {
 	}
 }
 
-// withoutArguments drops the template arguments and ABI tags from a C++ name.
+// withoutArguments drops from a C++ name its template arguments and ABI tags, the
+// parentheses of a function around it, and the number of a lambda.
 func withoutArguments(name string) string {
-	if !strings.ContainsAny(name, "<[") {
+	if !strings.ContainsAny(name, "<[($") {
 		return name
 	}
 	var short []byte
-	for i, depth := 0, 0; i < len(name); i++ {
-		switch c := name[i]; {
-		case depth == 0 && strings.HasSuffix(string(short[max(len(short)-8, 0):]), "operator") && strings.IndexByte("<>-", c) >= 0:
-			symbol := len(name[i:]) - len(strings.TrimLeft(name[i:], "<>=-"))
-			short = append(short, name[i:i+symbol]...)
-			i += symbol - 1
-		case strings.HasPrefix(name[i:], "[abi:"):
-			i += max(strings.IndexByte(name[i:], ']'), 0)
-		case c == '<' && i > 0:
+	for depth := 0; name != ""; {
+		afterOperator := bytes.HasSuffix(short, []byte("operator"))
+		length, keep := 1, ""
+		switch {
+		case depth == 0 && afterOperator && strings.IndexByte("<>-", name[0]) >= 0:
+			length = span(name, "<>=-")
+			keep = name[:length]
+		case name[0] == '<' && len(short) > 0:
 			depth++
-		case c == '>' && depth > 0:
+		case name[0] == '>' && depth > 0:
 			depth--
-		case depth == 0:
-			short = append(short, c)
+		case depth > 0:
+		case strings.HasPrefix(name, "[abi:"):
+			length = max(strings.IndexByte(name, ']'), 0) + 1
+		case strings.HasPrefix(name, "{lambda"):
+			length, keep = max(strings.IndexByte(name, '}'), 0)+1, "{lambda}"
+		case strings.HasPrefix(name, "$_"): // clang's lambda
+			length, keep = span(name, "$_0123456789"), "{lambda}"
+		case strings.HasPrefix(name, "()::") && !afterOperator:
+			length = len("()")
+		case strings.HasPrefix(name, " const::"):
+			length = len(" const")
+		case strings.HasPrefix(name, "() const::") && !afterOperator:
+			length = len("() const")
+		default:
+			keep = name[:1]
 		}
+		short, name = append(short, keep...), name[length:]
 	}
 	return strings.TrimSpace(string(short))
 }
+
+// span counts the bytes at the start of s that are in set.
+func span(s, set string) int { return len(s) - len(strings.TrimLeft(s, set)) }

@@ -132,7 +132,7 @@ func (f *file) symbolAt(addr uint64) (best symbol) {
 // name that a programmer would have written.
 func compareAliases(a, b symbol) int {
 	privacy := func(s symbol) int {
-		underscores := len(s.name) - len(strings.TrimLeft(s.name, "_"))
+		underscores := span(s.name, "_")
 		if s.local {
 			return 100 + underscores
 		}

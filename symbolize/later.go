@@ -74,7 +74,7 @@ func nameLocks(r *report.Report, objects map[string]*objfile.Detached) {
 	}
 	modules, seen := map[module]*objfile.Detached{}, map[[2]int]bool{}
 	for _, thread := range r.Threads {
-		if key := [2]int{thread.PID, thread.Stack}; !seen[key] {
+		if key := [2]int{thread.PID, thread.Stack}; !seen[key] && uint(thread.Stack) < uint(len(r.Stacks)) {
 			seen[key] = true
 			for _, frame := range r.Stacks[thread.Stack] {
 				if object := objects[frame.BuildID]; object != nil {

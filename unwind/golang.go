@@ -6,22 +6,13 @@ import (
 	"lockspy/snapshot"
 )
 
-// goRole marks the functions of Go's runtime that begin or switch a stack, which its tables do not say.
-type goRole uint8
-
-const (
-	ordinary goRole = iota
-	goStart
-	goCallsC
-)
-
-func (u *Unwinder) goRole(s *site) goRole {
+func (u *Unwinder) goRole(s *site) role {
 	if !s.module.IsGo() {
 		return ordinary
 	}
 	switch strings.TrimSuffix(u.space.Function(s.address()), ".abi0") {
 	case "runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall", "runtime.morestack", "runtime.systemstack":
-		return goStart
+		return startsThread
 	case "runtime.asmcgocall":
 		return goCallsC
 	default:
@@ -29,12 +20,9 @@ func (u *Unwinder) goRole(s *site) goRole {
 	}
 }
 
-// stepGo goes from the thread's own stack, on which C code runs, to that of the goroutine
+// stepToGoroutine goes from the thread's own stack, on which C code runs, to that of the goroutine
 // that called it. asmcgocall leaves the goroutine and its depth at the stack pointer.
-func (w *walker) stepGo(c *cursor) outcome {
-	if c.site.role == goStart {
-		return atStart
-	}
+func (w *walker) stepToGoroutine(c *cursor) outcome {
 	depth, _ := w.memory.word(w.sp(c))
 	goroutine, _ := w.memory.word(w.sp(c) + 8)
 	returnAt, frameSize := uint64(8), uint64(16)

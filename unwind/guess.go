@@ -18,19 +18,18 @@ const (
 )
 
 // guess moves the cursor to a likely caller, after a step that failed for a reason.
-// If there is none it returns that reason.
 func (w *walker) guess(reason outcome) outcome {
 	_, hasFP := w.regs.Get(w.arch.FP)
 	w.lackedRegister = w.lackedRegister || reason == lacksRegister || reason == noRules && !hasFP
 	caller, ok := w.followFramePointer()
+	result := stepped
 	if !ok {
-		caller, ok = w.search(reason)
+		caller, result = w.search(reason)
 	}
-	if !ok {
-		return reason
+	if result == stepped {
+		w.cursor, w.guessed = caller, true
 	}
-	w.cursor, w.guessed = caller, true
-	return stepped
+	return result
 }
 
 // followFramePointer serves generated code, which has no tables and often keeps a chain of frames.
@@ -47,17 +46,18 @@ func (w *walker) followFramePointer() (cursor, bool) {
 // search looks up the stack for the current frame's return address. Stacks are full of
 // stale ones, so it takes the first whose call can have led here and from which the walk
 // goes on to the thread's start. Failing that it takes the first that leads anywhere.
-func (w *walker) search(reason outcome) (best cursor, found bool) {
+func (w *walker) search(reason outcome) (best cursor, result outcome) {
 	sp := w.sp(&w.cursor)
-	end := sp + maxSearch
-	if stack := w.process.Mappings.At(sp); stack != nil {
-		end = min(end, stack.End)
+	stack := w.process.Mappings.At(sp)
+	if stack == nil {
+		return best, unreadable
 	}
 	inLeaf := reason == lacksRegister && w.lacksLinkRegister()
-	for slot := (sp + 7) &^ 7; slot < end && w.effort < maxEffort; slot += 8 {
+	result = reason
+	for slot := (sp + 7) &^ 7; slot < stack.End; slot += 8 {
 		w.effort++
-		if _, ok := w.memory.word(slot); !ok {
-			break
+		if _, ok := w.memory.word(slot); !ok || slot-sp > maxSearch || w.effort > maxEffort {
+			return best, result
 		}
 		caller, ok := w.callerAt(slot)
 		if !ok || !w.isReturn(caller.site) {
@@ -67,7 +67,7 @@ func (w *walker) search(reason outcome) (best cursor, found bool) {
 		reach := w.reach(target, w.site)
 		if inLeaf {
 			if between, ok := w.callerOfLeaf(target, caller.site); ok {
-				return between, true
+				return between, stepped
 			}
 			reach = machine.Maybe // it is the call of the leaf's caller, whose frame is lost
 		}
@@ -77,12 +77,15 @@ func (w *walker) search(reason outcome) (best cursor, found bool) {
 		switch trial := w.try(caller); {
 		case trial == corrupt || trial == unreadable:
 		case trial == atStart || trial == endless || reach == machine.Surely:
-			return caller, true
-		case !found:
-			best, found = caller, true
+			return caller, stepped
+		case result != stepped:
+			best, result = caller, stepped
 		}
 	}
-	return best, found
+	if result == noRules && w.site.module != nil {
+		return best, atStart // nothing up to the top of the stack can have called it
+	}
+	return best, result
 }
 
 // callerAt returns the caller's frame, supposing that slot holds the return address.

@@ -15,13 +15,22 @@ type site struct {
 	isCode bool
 	module *objfile.Module // nil in generated code
 	row    *cfi.Row        // from a table; nil if there is none
-	role   goRole
+	role   role
 
 	// These read the code, which most sites never need.
 	epilogue  func() (row *cfi.Row, endless bool)
 	frameSize func() (int64, bool)
 	call      func() (target uint64, ok bool)
 }
+
+// role marks the code that begins or switches a stack, where no table says so.
+type role uint8
+
+const (
+	ordinary role = iota
+	startsThread
+	goCallsC
+)
 
 type siteKey struct {
 	pc          uint64
@@ -57,8 +66,10 @@ func (u *Unwinder) newSite(key siteKey) *site {
 		s.row, s.role = s.module.Row(key.address()), u.goRole(s)
 	}
 	// A trampoline's own table, if it has one, may restore only some registers.
-	if s.isCode && u.code(s.module).IsSignalReturn(key.pc) {
+	if code := u.code(s.module); s.isCode && code.IsSignalReturn(key.pc) {
 		s.row, s.role = signalRow(u.arch), ordinary
+	} else if s.isCode && s.row == nil && code.EndsThread(key.pc) {
+		s.role = startsThread
 	}
 	s.epilogue = sync.OnceValues(func() (*cfi.Row, bool) { return u.code(s.module).Epilogue(key.pc, !key.interrupted) })
 	s.call = sync.OnceValues(func() (uint64, bool) { return u.code(s.module).CallBefore(key.pc) })

@@ -87,8 +87,10 @@ func (w *walker) sp(c *cursor) uint64 {
 func (w *walker) step(c *cursor) outcome {
 	s := c.site
 	switch {
-	case s.role != ordinary:
-		return w.stepGo(c)
+	case s.role == startsThread:
+		return atStart
+	case s.role == goCallsC:
+		return w.stepToGoroutine(c)
 	case s.row != nil:
 		result := w.apply(c, s.row)
 		if result == lacksRegister {
@@ -146,7 +148,7 @@ func (w *walker) isReturn(s *site) bool {
 		return false
 	}
 	_, followsCall := s.call()
-	return followsCall || s.isSignal() || s.role == goStart
+	return followsCall || s.isSignal() || s.role == startsThread
 }
 
 // apply moves c to its caller by a row of rules. It changes c only if it succeeds.

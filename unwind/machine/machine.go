@@ -2,7 +2,11 @@
 // That stands in for a missing unwind table, or for a register that is not known.
 package machine
 
-import "lockspy/snapshot"
+import (
+	"bytes"
+
+	"lockspy/snapshot"
+)
 
 // Code is the instructions of one object. It is not safe for concurrent use.
 type Code struct {
@@ -93,13 +97,27 @@ func (c *Code) CallBefore(addr uint64) (target uint64, ok bool) {
 // IsSignalReturn reports whether addr is the code that a signal handler returns to:
 // a call of rt_sigreturn.
 func (c *Code) IsSignalReturn(addr uint64) bool {
-	trampolines := []string{"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", "\xb8\x0f\x00\x00\x00\x0f\x05"}
 	if c.arch == snapshot.ARM64 {
-		trampolines = []string{"\x68\x11\x80\xd2\x01\x00\x00\xd4"}
+		return c.hasWithin(addr, 0, "\x68\x11\x80\xd2") // mov x8, #139
 	}
+	return c.hasWithin(addr, 0, "\x48\xc7\xc0\x0f\x00\x00\x00", "\xb8\x0f\x00\x00\x00") // mov $15 to rax or eax
+}
+
+// EndsThread reports whether the code at addr goes straight on to the exit system call,
+// as clone does when a thread's function returns.
+func (c *Code) EndsThread(addr uint64) bool {
+	if c.arch == snapshot.ARM64 {
+		return c.hasWithin(addr, 0, "\xa8\x0b\x80\xd2") // mov x8, #93
+	}
+	return c.hasWithin(addr, 4, "\xb0\x3c", "\xb8\x3c\x00\x00\x00") // mov $60 to al or eax
+}
+
+// hasWithin reports whether one of some instructions, followed by a system call, begins at most slack bytes after addr.
+func (c *Code) hasWithin(addr uint64, slack int, instructions ...string) bool {
 	code := c.bytes(addr)
-	for _, trampoline := range trampolines {
-		if len(code) >= len(trampoline) && string(code[:len(trampoline)]) == trampoline {
+	for _, in := range instructions {
+		wanted := append([]byte(in), c.arch.CallOpcode...)
+		if bytes.Contains(code[:min(len(code), slack+len(wanted))], wanted) {
 			return true
 		}
 	}

@@ -13,9 +13,9 @@ cp testdata/ui/ledgerd.c testdata/fixture.h "$work"
 (cd "$work" && cc -O2 -g -pthread -fdebug-prefix-map="$work"=. ledgerd.c -o ledgerd)
 
 mkfifo "$work/output"
-"$work/ledgerd" >"$work/output" &
+(cd "$work" && exec ./ledgerd >output) &
 target=$!
 read -r _ <"$work/output"
 
-(cd "$work" && ./screenshot -width 156 -height 34 ./lockspy attach "$target") >"$work/screen.svg"
+(cd "$work" && ./screenshot -width 156 -height 30 ./lockspy attach "$target") >"$work/screen.svg"
 rsvg-convert --zoom 1.5 "$work/screen.svg" >docs/screenshot.png

@@ -41,11 +41,14 @@ func (f Frame) Columns() []Phrase {
 
 func (f Frame) isOwn() bool { return !f.Runtime && !f.Signal }
 
+// isTelling leaves out the bare addresses of code that was compiled at run time.
+func (f Frame) isTelling() bool { return f.isOwn() && (f.Module != "" || f.Function != "") }
+
 // Folded returns the stack without the frames of libc and other runtimes, unless it has no others.
 // A signal frame stays, and so does the runtime's function that the signal interrupted.
 func (s Stack) Folded() Stack {
-	if !slices.ContainsFunc(s, Frame.isOwn) {
-		return s
+	if !slices.ContainsFunc(s, Frame.isTelling) {
+		return s.fromSecondModule()
 	}
 	folded := make(Stack, 0, len(s))
 	interrupted := false
@@ -59,12 +62,24 @@ func (s Stack) Folded() Stack {
 	return folded
 }
 
-// Site returns the innermost frame of the program's own code, or else the innermost.
+// fromSecondModule skips the innermost module, libc as a rule, if a runtime such as a JVM has called it.
+func (s Stack) fromSecondModule() Stack {
+	caller := slices.IndexFunc(s, func(f Frame) bool { return f.Module != s[0].Module })
+	if caller < 0 || s[caller].Function == "" || s[caller].Signal {
+		return s
+	}
+	return s[caller:]
+}
+
+// Site returns the innermost frame of the program's own code, or else the first that Folded keeps.
 func (s Stack) Site() Frame {
 	if len(s) == 0 {
 		return Frame{}
 	}
-	return s[max(slices.IndexFunc(s, Frame.isOwn), 0)]
+	if own := slices.IndexFunc(s, Frame.isTelling); own >= 0 {
+		return s[own]
+	}
+	return s.fromSecondModule()[0]
 }
 
 // Run is a frame that a stack holds several times in a row, as recursion makes it.

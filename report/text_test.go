@@ -141,3 +141,17 @@ func BenchmarkViews(b *testing.B) {
 		})
 	}
 }
+
+func TestAStackIsNeverFoldedToNothing(t *testing.T) {
+	libc := report.Frame{Function: "futex_wait", Module: "libc.so.6", Runtime: true}
+	jvm := report.Frame{Function: "ObjectMonitor::enter", Module: "libjvm.so", Runtime: true}
+	compiled := report.Frame{Offset: 0x7f044ee1b78b}
+	for _, c := range []struct{ stack, want report.Stack }{
+		{report.Stack{libc, libc}, report.Stack{libc, libc}},
+		{report.Stack{libc, jvm, compiled}, report.Stack{jvm, compiled}},
+	} {
+		if got := c.stack.Folded(); !slices.Equal(got, c.want) || c.stack.Site() != c.want[0] {
+			t.Errorf("%v folds to %v", c.stack, got)
+		}
+	}
+}

@@ -21,9 +21,9 @@ func (d detail) draw(src *source, width, height int) []line {
 	}
 }
 
-// about is the sentence, with what the thread holds if there is room for that.
-func (d detail) about(width, height int) []line {
-	if lines := wrap(report.Joined(" and ", d.holding, d.sentence), width); len(lines) <= height {
+// about is the sentence, with what the thread holds if both fit in spare lines.
+func (d detail) about(width, spare, height int) []line {
+	if lines := wrap(report.Joined(" and ", d.holding, d.sentence), width); len(lines) <= spare {
 		return lines
 	}
 	const lostInWrapping = 8
@@ -33,7 +33,7 @@ func (d detail) about(width, height int) []line {
 // drawLow has the stack and the source side by side.
 func (d detail) drawLow(src *source, width, height int) []line {
 	const leastSource = 36
-	about := d.about(width-2, 2)
+	about := d.about(width-2, 1, 2)
 	if len(d.evidence) > 0 && height > 6 {
 		about = append(about, words(say(report.Aside, "Evidence"), d.evidence[0]))
 	}
@@ -49,7 +49,7 @@ func (d detail) drawLow(src *source, width, height int) []line {
 
 func (d detail) drawTall(src *source, width, height int) []line {
 	const mostSource = 21
-	about := append([]line{rule(d.title, nil, width)}, indent(1, d.about(width-2, 4))...)
+	about := append([]line{rule(d.title, nil, width)}, indent(1, d.about(width-2, 4, 4))...)
 	if d.seen != nil {
 		about = append(about, slices.Concat(spaces(1), d.seen))
 	}

@@ -112,7 +112,7 @@ func (d *diagram) bare(link report.Link, text parts, l layout, p pen) []line {
 	wait := d.stroke(link.Inferred)
 	shaft := wait.labelled(say(report.Prose, verb(link)), l.left-widthOf(name)+(l.arrow-len(verb(link)))/2-2, l.left+l.arrow-widthOf(name)-3)
 	return []line{
-		slices.Concat(words(name, shaft), wait.draw("▶ "), cut(text.title, l.right), spaces(1)),
+		slices.Concat(words(name, shaft), wait.draw("▶ "), addressed(text.title).fit(l.right), spaces(1)),
 		slices.Concat(pad(place, l.left+l.arrow), text.remark.fit(l.right)),
 	}
 }

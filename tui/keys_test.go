@@ -22,6 +22,7 @@ func mash(t *testing.T, r *report.Report, seed uint64) {
 	keys := strings.Fields("j j j j k g G h l space enter enter enter b esc tab 1 2 3 4 / o 7 backspace ] [ x z y ? pgdown pgup")
 	random := rand.New(rand.NewPCG(seed, 1))
 	a := offline(r, 80, 24)
+	code := &source{lines: slices.Repeat([]string{"\t\t" + r.Headline() + "\x1b[2J\r"}, 70)}
 	for range 60 {
 		switch random.IntN(20) {
 		case 0:
@@ -31,6 +32,7 @@ func mash(t *testing.T, r *report.Report, seed uint64) {
 		default:
 			a.Update(keyPress(keys[random.IntN(len(keys))]))
 		}
+		a.browser.sources[a.browser.detail().sourceName()] = code
 		lines := strings.Split(a.View().Content, "\n")
 		if fills := a.width >= leastWidth && a.height >= leastHeight; fills && len(lines) != a.height {
 			t.Fatalf("seed %d: %d lines in a window of %d", seed, len(lines), a.height)

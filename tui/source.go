@@ -83,6 +83,9 @@ func (s *source) absence() string {
 // draw shows the lines around one, without the indentation that they share.
 func (s *source) draw(number, width, height int) []line {
 	const longest = 1000 // bytes of a line that could ever show
+	if height < 1 {
+		return nil
+	}
 	first := max(min(number-height/2, len(s.lines)-height+1), 1)
 	texts := slices.Clone(s.lines[first-1 : min(first-1+height, len(s.lines))])
 	shared := math.MaxInt
@@ -93,13 +96,21 @@ func (s *source) draw(number, width, height int) []line {
 		}
 	}
 	digits := len(strconv.Itoa(first + len(texts) - 1))
-	lines := make([]line, len(texts))
+	var lines []line
 	for i, text := range texts {
 		label, code := fmt.Sprintf("%*d", digits, first+i), text[min(shared, len(text)):]
-		lines[i] = cut(words(say(report.Aside, "   "+label), say(report.Prose, code)), width)
-		if first+i == number {
-			lines[i] = highlight(pad(words(say(accent, " ▶ "+label), say(heading, code)), width))
+		if first+i != number {
+			lines = append(lines, cut(words(say(report.Aside, "   "+label), say(report.Prose, code)), width))
+			continue
+		}
+		// The line that matters is wrapped, not cut, at the cost of the others.
+		statement := strings.TrimLeft(code, " ")
+		margin := slices.Concat(say(accent, " ▶ "+label), spaces(1+min(len(code)-len(statement), width/4)))
+		whole := atMost(hanging(margin, say(heading, statement), width), min(height, 3))
+		lines = lines[max(len(lines)+len(whole)-height, 0):]
+		for _, l := range whole {
+			lines = append(lines, highlight(pad(l, width)))
 		}
 	}
-	return lines
+	return lines[:min(len(lines), height)]
 }

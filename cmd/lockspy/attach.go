@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -74,7 +76,7 @@ func liveTarget(command *cli.Command, name string, ids []int) tui.Target {
 	options := lookOptions(command)
 	var pinned []pinnedProcess
 	return tui.Target{
-		Name: name, OpenSource: ptrace.OpenIn,
+		Name: name, OpenSource: openSource,
 		First: func(ctx context.Context) (*report.Report, error) {
 			r, err := lookAtProcesses(ctx, command, ids, options)
 			if err == nil {
@@ -95,6 +97,15 @@ func liveTarget(command *cli.Command, name string, ids []int) tui.Target {
 			return r, err
 		},
 	}
+}
+
+// openSource opens a file as a process itself would, so that a container's path never shows a file of the host.
+func openSource(pid int, path string) (*os.File, error) {
+	if !filepath.IsAbs(path) {
+		cwd, _ := os.Readlink(procfs.Path(pid, "cwd"))
+		path = filepath.Join("/", cwd, path)
+	}
+	return ptrace.OpenIn(pid, path)
 }
 
 // pinnedProcess holds a process's folder in /proc open. That folder dies with the

@@ -34,7 +34,7 @@ func (t *Terminal) SVG() string {
 		}
 	}
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="DejaVu Sans Mono" font-size="%d">`+
-		`<rect width="100%%" height="100%%" rx="8" fill="%s"/>%s%s</svg>`,
+		`<rect width="100%%" height="100%%" rx="8" fill="%s"/><g shape-rendering="crispEdges">%s</g>%s</svg>`,
 		e.Width()*cellWidth+2*margin, e.Height()*cellHeight+2*margin, fontSize, hex(nil, e.BackgroundColor()), &papers, &inks)
 }
 

@@ -99,5 +99,6 @@ int main(void) {
     for (int i = 0; i < WORKERS; i++) spawn("worker-%d", i, serve);
     for (int i = 0; i < READERS; i++) spawn("io-%d", i, next_job);
     ready();
-    return pthread_join(flusher, NULL);
+    pthread_join(flusher, NULL);
+    return 0;
 }

@@ -25,6 +25,7 @@ func TestInGuest(t *testing.T) {
 	t.Run("processes", func(t *testing.T) { runInGuest(t, g, "locks/processes.c", liveOnlyCases(processCases)) })
 	t.Run("no harm", func(t *testing.T) { testNoHarm(t, g) })
 	t.Run("core handler", func(t *testing.T) { testCoreHandler(t, g) })
+	t.Run("run", func(t *testing.T) { testRunInGuest(t, g) })
 	t.Run("Yama", func(t *testing.T) { testYama(t, g) }) // last: scope 3 cannot be undone
 }
 

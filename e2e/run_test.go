@@ -85,7 +85,7 @@ func expectInversion(t *testing.T, r *report.Report) {
 	x := report.NewIndex(r)
 	var got []string
 	for _, step := range r.Findings[0].Schedule {
-		_, remark, _ := strings.Cut(sourceLine(t, x.Stack(step.Stack)[1]), "// ")
+		_, remark, _ := strings.Cut(sourceLine(t, x.Stack(step.Stack).Site()), "// ")
 		got = append(got, fmt.Sprintf("%s %s %s: %s", x.Thread(step.TID).Name, step.Action, x.Resource(step.Resource).Name, remark))
 	}
 	want := []string{
@@ -161,6 +161,10 @@ func TestRunReportsARealHangAndEndsTheTree(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestRunTellsWhereALockWasTakenBeforeAFork(t *testing.T) {
+	expectHang(t, underRun(t, fixture.Build(t, "run/hangs.c"), "forked"), "open_orders")
 }
 
 func TestRunWatchesAStaticProgram(t *testing.T) {

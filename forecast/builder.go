@@ -13,9 +13,14 @@ import (
 type builder struct {
 	*report.Report
 	symbols   *symbols
-	stacks    map[uint64]int
+	stacks    map[stackKey]int
 	resources map[any]string
 	threads   map[int]bool
+}
+
+type stackKey struct {
+	id     uint64
+	frames int
 }
 
 func newBuilder(seen *report.Report, symbols *symbols) *builder {
@@ -23,7 +28,7 @@ func newBuilder(seen *report.Report, symbols *symbols) *builder {
 	r.Format = report.Format
 	r.Processes, r.Findings, r.Threads = slices.Clone(r.Processes), slices.Clone(r.Findings), slices.Clone(r.Threads)
 	r.Resources, r.Stacks, r.Notes = slices.Clone(r.Resources), slices.Clone(r.Stacks), slices.Clone(r.Notes)
-	b := &builder{&r, symbols, map[uint64]int{}, map[any]string{}, map[int]bool{}}
+	b := &builder{&r, symbols, map[stackKey]int{}, map[any]string{}, map[int]bool{}}
 	for _, t := range r.Threads {
 		b.threads[t.TID] = true
 	}
@@ -33,12 +38,16 @@ func newBuilder(seen *report.Report, symbols *symbols) *builder {
 // noStack is the ID of the empty stack.
 const noStack = 0
 
-func (b *builder) stack(id uint64) int {
-	if _, ok := b.stacks[id]; !ok {
-		b.stacks[id] = len(b.Stacks)
-		b.Stacks = append(b.Stacks, b.symbols.stack(id))
+func (b *builder) stack(id uint64) int { return b.stackFrom(id, b.symbols.stack(id)) }
+
+// stackFrom adds the outer frames of a recorded stack.
+func (b *builder) stackFrom(id uint64, outer report.Stack) int {
+	key := stackKey{id, len(outer)}
+	if _, ok := b.stacks[key]; !ok {
+		b.stacks[key] = len(b.Stacks)
+		b.Stacks = append(b.Stacks, outer)
 	}
-	return b.stacks[id]
+	return b.stacks[key]
 }
 
 func (b *builder) thread(t *predict.Thread, stack uint64) int {
@@ -104,8 +113,11 @@ func (b *builder) finding(d *predict.Deadlock) report.Finding {
 		f.Threads, f.Orders = append(f.Threads, order.TID), append(f.Orders, order)
 	}
 
+	// A step is told by one line, which is to be the caller's and not a wrapper's.
+	wrappers := wrappersOf(b.symbols.edges(d))
+	site := func(id uint64) int { return b.stackFrom(id, wrappers.skip(b.symbols.stack(id))) }
 	for _, taking := range d.Schedule {
-		step := report.Step{TID: taking.Thread.TID, Action: "takes", Resource: b.lock(d.Process, taking.Hold.Lock), Stack: b.stack(taking.Hold.Stack)}
+		step := report.Step{TID: taking.Thread.TID, Action: "takes", Resource: b.lock(d.Process, taking.Hold.Lock), Stack: site(taking.Hold.Stack)}
 		if taking.Hold.Mode.Has(trace.Read) {
 			step.Action = "read-locks"
 		}
@@ -115,7 +127,7 @@ func (b *builder) finding(d *predict.Deadlock) report.Finding {
 	for _, late := range []bool{false, true} {
 		for i, order := range f.Orders {
 			if d.Behind(i) == late {
-				f.Schedule = append(f.Schedule, report.Step{TID: order.TID, Action: wordingOf(d.Parties[i]).action, Resource: order.Wants, Stack: order.WantsAt})
+				f.Schedule = append(f.Schedule, report.Step{TID: order.TID, Action: wordingOf(d.Parties[i]).action, Resource: order.Wants, Stack: site(d.Parties[i].Stack)})
 			}
 		}
 	}

@@ -13,13 +13,13 @@ import (
 // Holders tells who holds which lock in the live processes of a recording, for the length of one look.
 type Holders struct {
 	forecast *Forecast
-	memoryOf func(pid int) snapshot.Memory
+	memoryOf func(tid int) snapshot.Memory
 	// suspects are the threads that held a lock when their process was first asked about, by PID and address.
 	suspects map[int]map[uint64][]*predict.Thread
 }
 
 // Holders starts a look.
-func (f *Forecast) Holders(memoryOf func(pid int) snapshot.Memory) *Holders {
+func (f *Forecast) Holders(memoryOf func(tid int) snapshot.Memory) *Holders {
 	return &Holders{f, memoryOf, map[int]map[uint64][]*predict.Thread{}}
 }
 
@@ -36,11 +36,15 @@ func (h *Holders) Of(pid int, address uint64) (tids []int, known bool) {
 
 // AddTakings tells in the look's report where each held lock was taken.
 func (h *Holders) AddTakings(r *report.Report) {
-	b := &builder{Report: r, symbols: h.forecast.symbols, stacks: map[uint64]int{}}
+	b := &builder{Report: r, symbols: h.forecast.symbols, stacks: map[stackKey]int{}}
 	for _, resource := range r.Resources {
 		takings := h.takings(resource.PID, uint64(resource.Address))
 		for i, holder := range resource.Holders {
-			if claim, ok := takings[holder.TID]; ok {
+			claim, ok := takings[holder.TID]
+			if !ok {
+				claim, ok = h.inherited(resource.PID, holder.TID, uint64(resource.Address))
+			}
+			if ok {
 				resource.Holders[i].TakenAt = new(b.stack(claim.Stack))
 			}
 		}
@@ -64,16 +68,36 @@ func (h *Holders) takings(pid int, address uint64) map[int]trace.Claim {
 	return takings
 }
 
-func (h *Holders) readAll(pid int) map[uint64][]*predict.Thread {
-	holders := map[uint64][]*predict.Thread{}
-	for _, process := range h.forecast.Processes() {
-		if process.PID != pid {
+// inherited looks for a lock that a thread of the parent held at the fork. The child has a copy of that thread's record.
+func (h *Holders) inherited(pid, tid int, address uint64) (trace.Claim, bool) {
+	child := h.process(func(p *predict.Process) bool { return p.PID == pid })
+	for _, t := range h.process(func(p *predict.Process) bool { return p.Number == child.Parent }).Threads() {
+		if t.TID != tid {
 			continue
 		}
-		for _, t := range process.Threads() {
-			for _, claim := range h.claims(t) {
-				holders[claim.Address] = append(holders[claim.Address], t)
+		for _, claim := range recorder.Held(h.memoryOf(pid), t.Record, t.Number) {
+			if claim.Address == address {
+				return claim, true
 			}
+		}
+	}
+	return trace.Claim{}, false
+}
+
+// process returns a live process, or an empty one.
+func (h *Holders) process(is func(*predict.Process) bool) *predict.Process {
+	processes := h.forecast.Processes()
+	if i := slices.IndexFunc(processes, is); i >= 0 {
+		return processes[i]
+	}
+	return new(predict.Process)
+}
+
+func (h *Holders) readAll(pid int) map[uint64][]*predict.Thread {
+	holders := map[uint64][]*predict.Thread{}
+	for _, t := range h.process(func(p *predict.Process) bool { return p.PID == pid }).Threads() {
+		for _, claim := range h.claims(t) {
+			holders[claim.Address] = append(holders[claim.Address], t)
 		}
 	}
 	return holders
@@ -81,7 +105,7 @@ func (h *Holders) readAll(pid int) map[uint64][]*predict.Thread {
 
 func (h *Holders) claims(t *predict.Thread) (claims []trace.Claim) {
 	if !t.Exited {
-		return slices.DeleteFunc(recorder.Held(h.memoryOf(t.Process.PID), t.Record, t.Number), t.Process.Disowned)
+		return slices.DeleteFunc(recorder.Held(h.memoryOf(t.TID), t.Record, t.Number), t.Process.Disowned)
 	}
 	for _, hold := range t.Holds().All() {
 		if !hold.Lock.Dead && !hold.Lock.Disowned {

@@ -15,14 +15,16 @@ import (
 type edge struct{ held, wants report.Stack }
 
 // lines identifies a deadlock by its set of source lines.
-func (s *symbols) lines(d *predict.Deadlock) string {
+func (s *symbols) lines(d *predict.Deadlock) string { return linesOf(s.edges(d)) }
+
+func (s *symbols) edges(d *predict.Deadlock) []edge {
 	edges := make([]edge, len(d.Parties))
 	for i, party := range d.Parties {
 		if edges[i].wants = s.stack(party.Stack); party.Held != nil {
 			edges[i].held = s.stack(party.Held.Stack)
 		}
 	}
-	return linesOf(edges)
+	return edges
 }
 
 // linesOfHangs returns the lines of the cycles that have happened.
@@ -57,27 +59,37 @@ func hasHappened(d *predict.Deadlock, x *report.Index) bool {
 	})
 }
 
-// linesOf takes the innermost line of each stack that is not a wrapper's. Were it the innermost
-// of all, the bugs behind one wrapper would be one; were it the whole stack, each caller of one
-// faulty function would be a bug. A wrapper is known by having returned with its lock held.
+// linesOf takes the innermost line of each stack that is not a wrapper's. Were it the innermost of all, the
+// bugs behind one wrapper would be one; were it the whole stack, each caller of one faulty function would be a bug.
 func linesOf(edges []edge) string {
-	wrappers := map[string]bool{}
-	for _, e := range edges {
-		for _, f := range e.held[:returned(e.held, e.wants)] {
-			wrappers[lineOf(f)] = true
-		}
-	}
+	wrappers := wrappersOf(edges)
 	var lines []string
 	for _, e := range edges {
-		for _, stack := range []report.Stack{e.held.Folded(), e.wants.Folded()} {
+		for _, stack := range []report.Stack{e.held, e.wants} {
 			if len(stack) > 0 {
-				own := slices.IndexFunc(stack, func(f report.Frame) bool { return !wrappers[lineOf(f)] })
-				lines = append(lines, lineOf(stack[max(own, 0)]))
+				lines = append(lines, lineOf(wrappers.skip(stack).Site()))
 			}
 		}
 	}
 	slices.Sort(lines)
 	return strings.Join(slices.Compact(lines), " ")
+}
+
+// wrappers are the lines of functions that lock for their callers. They are known by having returned with the lock held.
+type wrappers map[string]bool
+
+func wrappersOf(edges []edge) wrappers {
+	w := wrappers{}
+	for _, e := range edges {
+		for _, f := range e.held[:returned(e.held, e.wants)] {
+			w[lineOf(f)] = true
+		}
+	}
+	return w
+}
+
+func (w wrappers) skip(stack report.Stack) report.Stack {
+	return stack[max(slices.IndexFunc(stack, func(f report.Frame) bool { return !f.Runtime && !w[lineOf(f)] }), 0):]
 }
 
 // returned counts the calls of an earlier stack that had returned at a later one, or 0 if that cannot be told.

@@ -2,6 +2,7 @@ package predict
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"lockspy/trace"
@@ -12,6 +13,8 @@ type Process struct {
 	Number uint32
 	PID    int
 	Name   string
+	// Parent numbers the process that it was forked from, or is 0.
+	Parent uint32
 	// Modules has the ID of each ELF object that a stack has passed through, by its bias.
 	Modules map[uint64]uint64
 
@@ -43,9 +46,7 @@ func newProcess(number uint32, pid int, parent *Process) *Process {
 		steps: []Step{}, allowance: minAllowance,
 	}}
 	if parent != nil {
-		for bias, id := range parent.Modules {
-			p.Modules[bias] = id
-		}
+		p.Parent, p.Modules = parent.Number, maps.Clone(parent.Modules)
 	}
 	return p
 }

@@ -89,6 +89,14 @@ type Wait struct {
 	others *[]*Moment
 }
 
+// end returns a moment after which the request is sure to be granted.
+func (r *Request) end() *Moment {
+	if r.Wait != nil {
+		return r.Wait.For
+	}
+	return r.Moment
+}
+
 func (w *Wait) alternatives() []*Moment {
 	if w == nil || w.others == nil {
 		return nil

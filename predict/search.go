@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sort"
 
 	"lockspy/trace"
 )
@@ -28,7 +29,7 @@ type search struct {
 	process   *Process
 	budget    int
 
-	requestsOf map[*Thread][]*Request // once a cycle has needed it
+	byThread map[*Thread][]*Request // once a cycle has needed it
 
 	path []*habit
 }
@@ -81,7 +82,7 @@ func (s *search) extend(h *habit, limit int) {
 				return
 			}
 			if !next.done && !next.Thread.onPath && (!lastChance || waitsFor(next.Request, first.Request)) &&
-				waitsFor(h.Request, next.Request) && !sharesLock(next) && !s.isDeadEnd(next) {
+				waitsFor(h.Request, next.Request) && !sharesLock(next) && !s.isDeadEnd(next) && !h.after(next.last().end()) {
 				s.extend(next, limit)
 			}
 		}
@@ -92,11 +93,13 @@ func (s *search) extend(h *habit, limit int) {
 func (s *search) blockers(h *habit) iter.Seq[[]*habit] {
 	return func(yield func([]*habit) bool) {
 		if h.Wait != nil {
-			yield(s.threads[h.Wait.For.Thread])
+			// They are in the order of their first times, and what comes after the post cannot delay it.
+			habits, last := s.threads[h.Wait.For.Thread], h.last().Wait.For.Epoch
+			yield(habits[:sort.Search(len(habits), func(i int) bool { return habits[i].Epoch > last })])
 			return
 		}
 		for _, group := range s.holders[h.Lock] {
-			if s.budget--; (group.gate == nil || group.gate.onPath == 0) && !yield(group.habits) {
+			if s.budget--; !group.thread.onPath && (group.gate == nil || group.gate.onPath == 0) && !yield(group.habits) {
 				return
 			}
 		}
@@ -152,6 +155,8 @@ func (s *search) countHolds(h *habit, change int32) {
 		}
 	}
 }
+
+func (h *habit) last() *Request { return h.times[len(h.times)-1] }
 
 func (h *habit) time() *Request { return h.times[h.next] }
 

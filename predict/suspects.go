@@ -26,10 +26,15 @@ type suspects struct {
 	threads map[*Thread][]*habit
 }
 
-// gated are habits that all hold one lock, so that a path with that lock can pass them over at once.
+// gated are habits of one thread that all hold one lock. A path with either can pass them over at once.
 type gated struct {
-	gate   *Lock // or nil
+	barred
 	habits []*habit
+}
+
+type barred struct {
+	thread *Thread
+	gate   *Lock // or nil
 }
 
 // order is a graph of locks, and of threads that are waited for. A lock leads to what is asked
@@ -172,16 +177,20 @@ func (s *suspects) measureInterest() {
 // findHolders notes the holds that another thread's habit wants.
 func (s *suspects) findHolders() {
 	s.measureInterest()
-	groups := map[[2]*Lock]*gated{}
+	type group struct {
+		held *Lock
+		barred
+	}
+	groups := map[group]*gated{}
 	for _, h := range s.all {
 		gate := likelyGate(h)
 		for hold := range h.Holds.down() {
 			if by := hold.Lock.wantedBy; by == nil || by == h.Thread && !hold.Lock.several {
 				continue
 			}
-			key := [2]*Lock{hold.Lock, gate}
+			key := group{hold.Lock, barred{h.Thread, gate}}
 			if groups[key] == nil {
-				groups[key] = &gated{gate: gate}
+				groups[key] = &gated{barred: key.barred}
 				s.holders[hold.Lock] = append(s.holders[hold.Lock], groups[key])
 			}
 			h.holds, groups[key].habits = append(h.holds, hold), append(groups[key].habits, h)

@@ -71,7 +71,7 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*re
 	host := ptrace.NewHost(ptrace.Options{NoStop: quick || r.options.NoStop})
 	defer host.Close()
 
-	holders := r.Forecast.Holders(func(pid int) snapshot.Memory { return memory(pid) })
+	holders := r.Forecast.Holders(func(tid int) snapshot.Memory { return memory(tid) })
 	look, err := how(ctx, host, pids, diagnose.Options{Tree: !quick, Files: r.options.Files, Holders: func(pid int, address uint64) (tids []int, known bool) {
 		if ctx.Err() == nil { // a look that was left behind must not touch the recording
 			r.recording.current(func() { tids, known = holders.Of(pid, address) })
@@ -87,12 +87,12 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*re
 	return look, err
 }
 
-// memory is the memory of a live process.
+// memory is the memory of a live thread.
 type memory int
 
-func (pid memory) Read(p []byte, addr uint64) int {
+func (tid memory) Read(p []byte, addr uint64) int {
 	local := unix.Iovec{Base: &p[0]}
 	local.SetLen(len(p))
-	n, _ := unix.ProcessVMReadv(int(pid), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(p)}}, 0)
+	n, _ := unix.ProcessVMReadv(int(tid), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(p)}}, 0)
 	return max(n, 0)
 }

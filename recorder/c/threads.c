@@ -82,6 +82,11 @@ OUT_OF_LINE struct thread *thread_adopt(void) {
     return self;
 }
 
+OUT_OF_LINE void thread_observe(struct thread *self) {
+    log_learning(self, (struct event){.kind = EVENT_OBSERVE, .object = (uintptr_t)self->unobserved});
+    self->unobserved = NULL;
+}
+
 // The program's own destructors may lock, so this one waits for their last round.
 static void at_thread_exit(void *record) {
     enum { DESTRUCTOR_ROUNDS = 4 };
@@ -91,6 +96,7 @@ static void at_thread_exit(void *record) {
         return;
     }
     this_thread = &absent;
+    if (self->unobserved) thread_observe(self);
     thread_log_name(self);
     log_with_holds(self, (struct event){.kind = EVENT_EXIT});
     thread_recycle(self);

@@ -13,6 +13,7 @@ struct thread {
     uint32_t process;
     uint64_t capacity;
     bool busy;  // inside the recorder, which a signal handler must not enter again
+    const void *unobserved;  // a futex or once that it has waited for, to be logged before all else
 
     uint64_t epoch;         // counts the events that order this thread with others
     uint64_t shared_epoch;  // the first of which no other thread can have learnt
@@ -39,6 +40,7 @@ extern __thread struct thread *this_thread;
 extern bool threaded;
 
 struct thread *thread_adopt(void);
+void thread_observe(struct thread *self);
 
 // Returns the calling thread, or NULL if the call is not to be recorded.
 INLINE struct thread *thread_enter(void) {
@@ -47,6 +49,7 @@ INLINE struct thread *thread_enter(void) {
     if (unlikely(!self || self->busy || !peek(recording))) return NULL;
     self->busy = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (unlikely(self->unobserved)) thread_observe(self);
     return self;
 }
 

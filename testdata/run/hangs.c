@@ -47,7 +47,18 @@ static void abandoned(void) {
     pthread_mutex_lock(&orders);
 }
 
+static void *hold(void *unused) { open_orders(), pass_turn(), idle(), (void)unused; }
+
+static void forked(void) {
+    name_self("parent");
+    start("keeper", hold, NULL);
+    await_turn(1);
+    if (fork()) idle();
+    name_self("hangs");
+    pthread_mutex_lock(&orders);
+}
+
 int main(int argc, char **argv) {
-    MODE(pair); MODE(reader); MODE(abandoned);
+    MODE(pair); MODE(reader); MODE(abandoned); MODE(forked);
     return 2;
 }

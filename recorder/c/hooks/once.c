@@ -14,10 +14,6 @@ static void publish(const void *address) {
     RECORD(self) if (peek(threaded)) log_sharing(self, (struct event){.kind = EVENT_PUBLISH, .object = (uintptr_t)address}, NULL);
 }
 
-static void observe(struct thread *self, const void *address) {
-    log_learning(self, (struct event){.kind = EVENT_OBSERVE, .object = (uintptr_t)address});
-}
-
 static void run_and_publish(void) {
     struct once_call call = *current;
     call.routine();
@@ -30,7 +26,7 @@ static int once(int (*real_once)(void *, void (*)(void)), void *control, void (*
     current = &call;
     int result = real_once(control, run_and_publish);
     current = outer;
-    RECORD(self) if (peek(threaded) && seen_add(&self->seen, mix(load(completed), (uintptr_t)control))) observe(self, control);
+    RECORD(self) if (peek(threaded) && seen_add(&self->seen, mix(load(completed), (uintptr_t)control))) self->unobserved = control;
     return result;
 }
 
@@ -38,18 +34,17 @@ HOOK int pthread_once(void *control, void (*routine)(void)) { return once(REAL(p
 
 HOOK void call_once(void *control, void (*routine)(void)) { once(REAL(call_once), control, routine); }
 
-static OUT_OF_LINE long futex(long word, long op, long value, long d, long e, long f) {
+static OUT_OF_LINE void before_futex(const void *word, long op) {
     enum { COMMAND = 0x7f, WAIT = 0, WAKE = 1, WAIT_BITSET = 9, WAKE_BITSET = 10 };
     long command = op & COMMAND;
-    if (command == WAKE || command == WAKE_BITSET) publish((void *)word);
-    long result = real.syscall(SYS_futex, word, op, value, d, e, f);
-    if (command == WAIT || command == WAIT_BITSET) RECORD(self) observe(self, (void *)word);
-    return result;
+    if (command == WAKE || command == WAKE_BITSET) publish(word);
+    if (command == WAIT || command == WAIT_BITSET) RECORD(self) self->unobserved = word;
 }
 
-// Both calls must stay tail calls: some system calls return twice.
+// It must end in a tail call: some system calls return twice, and a hang is recognised by syscall's caller.
 HOOK long syscall(long number, long a, long b, long c, long d, long e, long f) {
     if (unlikely(!real.syscall)) real_resolve();
     if (unlikely(!real.syscall)) return kernel6(number, a, b, c, d, e, f);
-    return number == SYS_futex ? futex(a, b, c, d, e, f) : real.syscall(number, a, b, c, d, e, f);
+    if (number == SYS_futex) before_futex((void *)a, b);
+    return real.syscall(number, a, b, c, d, e, f);
 }

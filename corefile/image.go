@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"lockspy/snapshot"
 )
@@ -26,7 +27,7 @@ type image struct {
 	files     snapshot.Files
 
 	once sync.Once
-	file *os.File // nil if it is missing or another build
+	file atomic.Pointer[os.File] // nil if it is missing or another build
 }
 
 // images are ordered by address.
@@ -79,11 +80,11 @@ func (all images) of(m *snapshot.Mapping) *image {
 	return all[i]
 }
 
+// close does not wait for an open that a dead file system holds up.
 func (all images) close() {
 	for _, im := range all {
-		im.once.Do(func() {}) // nothing may open it from now on
-		if im.file != nil {
-			_ = im.file.Close()
+		if file := im.file.Load(); file != nil {
+			_ = file.Close()
 		}
 	}
 }
@@ -108,14 +109,15 @@ func (im *image) read(p []byte, offset uint64) int {
 		// Stripping rewrites the ELF header, and leaves the same build.
 		page := make([]byte, pageSize)
 		if _, err := file.ReadAt(page, 0); err == nil && bytes.Equal(page[headerSize:], im.firstPage[headerSize:]) {
-			im.file = file
+			im.file.Store(file)
 		} else {
 			_ = file.Close()
 		}
 	})
-	if im.file == nil {
+	file := im.file.Load()
+	if file == nil {
 		return 0
 	}
-	n, _ := im.file.ReadAt(p, int64(offset))
+	n, _ := file.ReadAt(p, int64(offset))
 	return n
 }

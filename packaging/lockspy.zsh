@@ -29,7 +29,7 @@ attach)
         '--no-stop[never stop a thread; one that computes then has no stack]' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
-        '*:target:_alternative pids\:process\:_pids'
+        '*:target: _alternative pids\:process\:_pids'
     ;;
 snapshot)
     _arguments -S '--help[show help]' \
@@ -46,7 +46,7 @@ snapshot)
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
         '--debuginfod[download missing debug files from the servers in $DEBUGINFOD_URLS]' \
-        '*:target:_alternative pids\:process\:_pids files\:file\:_files'
+        '*:target: _alternative pids\:process\:_pids files\:file\:_files'
     ;;
 view)
     _arguments -S '--help[show help]' \
@@ -61,7 +61,7 @@ view)
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
         '--debuginfod[download missing debug files from the servers in $DEBUGINFOD_URLS]' \
-        '*:target:_alternative files\:file\:_files'
+        '*:target: _alternative files\:file\:_files'
     ;;
 scan)
     _arguments -S '--help[show help]' \
@@ -91,7 +91,7 @@ watch)
         '-a[show every thread'\''s stack in a text report]' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
-        '*:target:_alternative pids\:process\:_pids'
+        '*:target: _alternative pids\:process\:_pids'
     ;;
 run)
     _arguments -S '--help[show help]' \
@@ -108,7 +108,7 @@ run)
         '--attach[browse a hang in the terminal before the command is ended]' \
         '--no-stop[never stop a thread; one that computes then has no stack]' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
-        '(-)1:command:_command_names -e' '*::argument:_normal'
+        '*:::command: _normal'
     ;;
 demo)
     _arguments -S '--help[show help]' \

@@ -47,7 +47,7 @@ func (m *metrics) looked(r *report.Report, err error, started time.Time) {
 	if err != nil || r.TimedOut {
 		m.failures++
 	}
-	if err == nil && r.Survey != nil {
+	if r != nil && r.Survey != nil {
 		m.survey = *r.Survey
 	}
 }

@@ -17,6 +17,7 @@ type Options struct {
 	// PIDs are the processes to watch until they have all ended.
 	PIDs []int
 	// Look makes one report on those of PIDs that are left. If none were given, it gets none.
+	// With an error it may still return a report, for its counts.
 	Look  func(ctx context.Context, pids []int) (*report.Report, error)
 	Every time.Duration
 	// Proven leaves out findings that are only likely. Once ends the watch at the first hang.
@@ -90,23 +91,13 @@ func (w *watcher) round(ctx context.Context) (found bool) {
 	w.archive.retry()
 	if err == nil {
 		found = w.act(ctx, r)
-		err = blindSpot(r)
+		if r.TimedOut {
+			err = errors.New("it timed out, so hangs may be missed; raise --timeout")
+		}
 	}
 	w.journal.trouble("the look", err)
 	w.journal.trouble("writing the metrics", w.metrics.write(w.known))
 	return found
-}
-
-// blindSpot says why a look without findings may be no comfort.
-func blindSpot(r *report.Report) error {
-	switch {
-	case r.TimedOut:
-		return errors.New("it timed out, so hangs may be missed; raise --timeout")
-	case r.Survey != nil && r.Survey.Read == 0 && r.Survey.Unreadable > 0:
-		return errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
-	default:
-		return nil
-	}
 }
 
 func (w *watcher) act(ctx context.Context, r *report.Report) (found bool) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,18 +28,13 @@ func scanCommand() *cli.Command {
 				return fmt.Errorf("scan looks at every process and takes no arguments; try: lockspy snapshot --no-stop %s", command.Args().First())
 			}
 			r, err := survey(ctx, command, nil, lookOptions(command))
-			if err != nil {
+			if r == nil {
 				return err
 			}
-			if err := deliver(command, r); err != nil || r.Survey.Read > 0 || r.Survey.Unreadable == 0 {
-				return err
-			}
-			return errNothingReadable
+			return cmp.Or(deliver(command, r), err)
 		},
 	}
 }
-
-var errNothingReadable = errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
 
 // surveyFlags say how many processes are read. A survey never stops a thread, and it is no error to ask for that.
 func surveyFlags() []cli.Flag {
@@ -46,6 +42,7 @@ func surveyFlags() []cli.Flag {
 }
 
 // survey takes one look under --timeout at some processes, or at all if none is named.
+// If it could read none of them, it returns the report and an error.
 func survey(ctx context.Context, command *cli.Command, pids []int, options diagnose.Options) (*report.Report, error) {
 	ctx, cancel := withTimeout(ctx, command)
 	defer cancel()
@@ -61,5 +58,9 @@ func survey(ctx context.Context, command *cli.Command, pids []int, options diagn
 	}
 	host := ptrace.NewHost(ptrace.Options{NoStop: true})
 	defer host.Close()
-	return diagnose.Survey(ctx, host, pids, options)
+	r, err := diagnose.Survey(ctx, host, pids, options)
+	if err == nil && r.Survey != nil && r.Survey.Read == 0 && r.Survey.Unreadable > 0 {
+		err = errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
+	}
+	return r, err
 }

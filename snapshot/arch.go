@@ -5,8 +5,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"runtime"
-
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
 )
 
 // Arch describes a processor architecture. Registers are given by DWARF number.
@@ -24,14 +22,17 @@ type Arch struct {
 	callNames    map[int]string
 }
 
+// DWARF's numbers for x86-64's first registers. Delve's regnum has them, but slows every start.
+const rax, rdx, rbx, rsi, rdi, rbp, rsp = 0, 1, 3, 4, 5, 6, 7
+
 // The supported architectures.
 var (
 	AMD64 = &Arch{
 		Name: "x86-64", Machine: elf.EM_X86_64,
-		SP: regnum.AMD64_Rsp, FP: regnum.AMD64_Rbp,
-		CalleeSaved: []int{regnum.AMD64_Rbx, regnum.AMD64_Rbp, regnum.AMD64_R12, regnum.AMD64_R13, regnum.AMD64_R14, regnum.AMD64_R15},
-		CallArgs:    [6]int{regnum.AMD64_Rdi, regnum.AMD64_Rsi, regnum.AMD64_Rdx, regnum.AMD64_R10, regnum.AMD64_R8, regnum.AMD64_R9},
-		CallNumber:  regnum.AMD64_Rax,
+		SP: rsp, FP: rbp,
+		CalleeSaved: []int{rbx, rbp, 12, 13, 14, 15},
+		CallArgs:    [6]int{rdi, rsi, rdx, 10, 8, 9},
+		CallNumber:  rax,
 		CallOpcode:  []byte{0x0f, 0x05},
 		RegSetSize:  27 * 8,
 		// struct user_regs_struct: r15 to r12, rbp, rbx, r11 to r8, rax, rcx, rdx, rsi, rdi, orig_rax, rip, cs, eflags, rsp.
@@ -41,7 +42,7 @@ var (
 	}
 	ARM64 = &Arch{
 		Name: "arm64", Machine: elf.EM_AARCH64,
-		SP: regnum.ARM64_SP, FP: regnum.ARM64_BP,
+		SP: 31, FP: 29,
 		CalleeSaved: []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
 		CallArgs:    [6]int{0, 1, 2, 3, 4, 5},
 		CallNumber:  8,

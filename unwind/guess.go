@@ -1,8 +1,6 @@
 package unwind
 
 import (
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
-
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
 	"lockspy/unwind/machine"
@@ -179,7 +177,7 @@ func (w *walker) callerOfLeaf(function uint64, outer *site) (cursor, bool) {
 			continue
 		}
 		between := w.cursor
-		between.regs.Set(regnum.ARM64_LR, call.Return)
+		between.regs.Set(machine.LinkRegister, call.Return)
 		if w.step(&between) != stepped {
 			continue
 		}

@@ -3,13 +3,15 @@ package machine
 import (
 	"bytes"
 
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
 	"golang.org/x/arch/x86/x86asm"
 )
 
+// DWARF's numbers for registers.
 const (
-	rsp = regnum.AMD64_Rsp
-	rbp = regnum.AMD64_Rbp
+	rbx = 3
+	rbp = 6
+	rsp = 7
+	r12 = 12
 )
 
 func mayBeCall(code []byte) bool { return len(code) > 0 && (code[0] == 0xe8 || code[0] == 0xff) }
@@ -99,9 +101,9 @@ func numberAMD64(operand x86asm.Arg) int {
 	case x86asm.RBP, x86asm.EBP:
 		return rbp
 	case x86asm.RBX:
-		return regnum.AMD64_Rbx
+		return rbx
 	case x86asm.R12, x86asm.R13, x86asm.R14, x86asm.R15:
-		return regnum.AMD64_R12 + int(register-x86asm.R12)
+		return r12 + int(register-x86asm.R12)
 	default:
 		return -1
 	}

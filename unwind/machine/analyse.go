@@ -30,7 +30,7 @@ func (c *Code) Epilogue(pc uint64, afterCall bool) (row *cfi.Row, endless bool) 
 
 func (c *Code) rowAtReturn(p *path) *cfi.Row {
 	cfa := p.sp
-	row := &cfi.Row{Return: cfi.Rule{Kind: cfi.IsRegister, Register: x30}}
+	row := &cfi.Row{Return: cfi.Rule{Kind: cfi.IsRegister, Register: LinkRegister}}
 	if c.arch == snapshot.AMD64 {
 		cfa = cfa.plus(8)
 		row.Return = cfi.Rule{Kind: cfi.AtCFA, Offset: -8}
@@ -46,7 +46,7 @@ func (c *Code) rowAtReturn(p *path) *cfi.Row {
 		}
 		switch {
 		case slices.Contains(p.stored, s): // it has yet to be saved, so it still has its value
-		case c.arch == snapshot.ARM64 && s.register == x30:
+		case c.arch == snapshot.ARM64 && s.register == LinkRegister:
 			row.Return = rule
 		default:
 			row.Saved = append(row.Saved, cfi.Saved{Target: s.register, Rule: rule})

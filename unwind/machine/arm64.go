@@ -2,14 +2,12 @@ package machine
 
 import (
 	"encoding/binary"
-
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
 )
 
 const (
-	x29 = regnum.ARM64_BP
-	x30 = regnum.ARM64_LR
-	sp  = regnum.ARM64_SP
+	// LinkRegister is x30, which holds the return address until a function saves it.
+	LinkRegister = 30
+	sp           = 31
 )
 
 // word is an A64 instruction. The masks are from part C4 of the Arm Architecture Reference Manual.

@@ -52,7 +52,7 @@ func (p *path) apply(arch *snapshot.Arch, e effect) {
 	case arch.FP:
 		at = p.fp.plus(e.offset)
 	}
-	preserved := slices.Contains(arch.CalleeSaved, e.register) || arch == snapshot.ARM64 && e.register == x30
+	preserved := slices.Contains(arch.CalleeSaved, e.register) || arch == snapshot.ARM64 && e.register == LinkRegister
 	isThis := func(s slot) bool { return s.register == e.register }
 	switch e.action {
 	case store:

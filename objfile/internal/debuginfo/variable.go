@@ -38,12 +38,16 @@ func (d *Data) Path(addr, offset, size uint64) (path string, ok bool) {
 }
 
 // variableAt finds a variable, for which DWARF has no index by address. It decodes only
-// those units whose bytes, or whose part of .debug_addr, contain the address.
+// those units whose bytes contain the location that the variable must have.
 func (d *Data) variableAt(addr uint64) (entry, bool) {
 	word := binary.LittleEndian.AppendUint64(nil, addr)
-	location := append([]byte{opAddr}, word...)
+	direct, slots := append([]byte{opAddr}, word...), d.addressSlots(word)
 	search := func(u *unit) (entry, bool) {
-		if bytes.Contains(u.bytes, location) || bytes.Contains(u.addressTable(), word) {
+		hasIndex := func(slot uint64) bool {
+			location := binary.AppendUvarint([]byte{opAddrx}, (slot-u.addrBase)/8)
+			return slot >= u.addrBase && bytes.Contains(u.bytes, append([]byte{byte(len(location))}, location...))
+		}
+		if bytes.Contains(u.bytes, direct) || u.addrBase != 0 && slices.ContainsFunc(slots, hasIndex) {
 			for e := range u.root.descendants() {
 				if e.tag == dwarf.TagVariable && e.isAt(addr) {
 					return e, true
@@ -58,7 +62,7 @@ func (d *Data) variableAt(addr uint64) (entry, bool) {
 		}
 	}
 	for start, size := range d.allUnits() {
-		if d.units[start] != nil || d.addr.Size() == 0 && !bytes.Contains(d.info.Bytes(start, size), location) {
+		if d.units[start] != nil || len(slots) == 0 && !bytes.Contains(d.info.Bytes(start, size), direct) {
 			continue
 		}
 		if e, ok := search(d.readUnit(start)); ok {
@@ -69,14 +73,18 @@ func (d *Data) variableAt(addr uint64) (entry, bool) {
 	return entry{}, false
 }
 
-// addressTable returns the unit's part of .debug_addr.
-func (u *unit) addressTable() []byte {
-	const header = 8
-	if u.version < 5 || u.offsetSize != 4 || u.addrBase < header {
-		return nil
+// addressSlots returns the first few offsets in .debug_addr that hold an address.
+func (d *Data) addressSlots(word []byte) (slots []uint64) {
+	table := d.addr.Bytes(0, d.addr.Size())
+	for from := 0; len(slots) < maxHops; from++ {
+		i := bytes.Index(table[from:], word)
+		if i < 0 {
+			break
+		}
+		from += i
+		slots = append(slots, uint64(from))
 	}
-	r, _ := record(u.data.addr, u.addrBase-header)
-	return r.Data
+	return slots
 }
 
 func (e entry) isAt(addr uint64) bool {

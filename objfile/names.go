@@ -22,7 +22,7 @@ func shortName(raw string) (name string) {
 		name = withoutSuffixes(raw)
 	}
 	if strings.HasPrefix(raw, "_R") || strings.Contains(raw, "17h") && strings.Contains(raw, "$") {
-		return strings.ReplaceAll(name, "::<>", "") // in Rust, <T as Trait> is part of the name
+		return strings.ReplaceAll(strings.ReplaceAll(name, "::<>", ""), "<>", "") // in Rust, <T as Trait> is part of the name
 	}
 	return withoutArguments(name)
 }

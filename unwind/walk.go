@@ -31,8 +31,9 @@ type cursor struct {
 type walker struct {
 	*Unwinder
 	cursor
-	memory stackMemory
-	frames []Frame
+	memory   stackMemory
+	frames   []Frame
+	restored [33]uint64 // apply's scratch space, one for each of a row's rules
 
 	guessed, lackedRegister bool
 	effort                  int // spent on searches
@@ -160,7 +161,7 @@ func (w *walker) apply(c *cursor, row *cfi.Row) outcome {
 	if result != stepped {
 		return result
 	}
-	pc, result := w.value(c, &row.Return, cfa)
+	pc, result := w.saved(c, &row.Return, cfa)
 	if result != stepped {
 		return result
 	}
@@ -173,11 +174,10 @@ func (w *walker) apply(c *cursor, row *cfi.Row) outcome {
 		return corrupt
 	}
 
-	var restored [33]uint64
 	var known uint64
 	for i := range row.Saved {
-		if value, result := w.value(c, &row.Saved[i].Rule, cfa); result == stepped {
-			restored[i], known = value, known|1<<i
+		if value, result := w.saved(c, &row.Saved[i].Rule, cfa); result == stepped {
+			w.restored[i], known = value, known|1<<i
 		}
 	}
 	if c.site.interrupted {
@@ -186,7 +186,7 @@ func (w *walker) apply(c *cursor, row *cfi.Row) outcome {
 	c.regs.Set(w.arch.SP, cfa)
 	for i := range row.Saved {
 		if target := row.Saved[i].Target; known&(1<<i) != 0 {
-			c.regs.Set(target, restored[i])
+			c.regs.Set(target, w.restored[i])
 		} else if target != w.arch.SP {
 			c.regs.Forget(target)
 		}
@@ -204,6 +204,14 @@ func (w *walker) forgetScratch(regs *snapshot.Registers) {
 		}
 	}
 	*regs = kept
+}
+
+// saved is value with a short cut for nearly every rule there is.
+func (w *walker) saved(c *cursor, rule *cfi.Rule, cfa uint64) (uint64, outcome) {
+	if value, ok := w.memory.copied.word(cfa + uint64(rule.Offset)); ok && rule.Kind == cfi.AtCFA {
+		return value, stepped
+	}
+	return w.value(c, rule, cfa)
 }
 
 // value evaluates a rule. cfa is given for every rule but the CFA's own.

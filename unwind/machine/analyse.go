@@ -1,8 +1,6 @@
 package machine
 
 import (
-	"slices"
-
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
 )
@@ -13,14 +11,14 @@ import (
 func (c *Code) Epilogue(pc uint64, afterCall bool) (row *cfi.Row, endless bool) {
 	start := c.pathFrom(pc)
 	if afterCall {
-		start.lastCall = start.sp
+		start.noteCall()
 	}
 	lost := false
 	complete := c.explore(start, func(p *path, in instruction) bool {
 		lost = lost || in.flow == flowLost || in.flow == flowReturn && !p.sp.known
 		// A function that calls has a frame to give up. If nothing was given up, then
 		// the call never returns, and the path has run on into the next function.
-		if row == nil && in.flow == flowReturn && p.sp.known && p.sp != p.lastCall {
+		if row == nil && in.flow == flowReturn && p.hasGivenUpFrame() {
 			row = c.rowAtReturn(p)
 		}
 		return row == nil
@@ -44,11 +42,9 @@ func (c *Code) rowAtReturn(p *path) *cfi.Row {
 		if s.base == cfa.base {
 			rule = cfi.Rule{Kind: cfi.AtCFA, Offset: s.offset - cfa.offset}
 		}
-		switch {
-		case slices.Contains(p.stored, s): // it has yet to be saved, so it still has its value
-		case c.arch == snapshot.ARM64 && s.register == LinkRegister:
+		if c.arch == snapshot.ARM64 && s.register == LinkRegister {
 			row.Return = rule
-		default:
+		} else {
 			row.Saved = append(row.Saved, cfi.Saved{Target: s.register, Rule: rule})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,13 +13,17 @@ import (
 	"lockspy/report"
 )
 
-func TestDemo(t *testing.T) {
+func TestDemoIsAsInTheReadme(t *testing.T) {
 	scratch := t.TempDir()
 	got := fixture.Exec(t, "env", "TMPDIR="+scratch, fixture.Lockspy(t), "demo")
-	for _, want := range []string{"DEADLOCK in bank", "3 threads in a cycle", "bank.accounts[1].lock, held by bob", "transfer", "ring.c:"} {
-		if got.Status != 0 || !strings.Contains(got.Stdout, want) {
-			t.Fatalf("no %q in %+v", want, got)
-		}
+	readme, err := os.ReadFile("../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ids := regexp.MustCompile(`\d+\)`)
+	shown := ids.ReplaceAllString("demo\n"+got.Stdout+"```", ")")
+	if got.Status != 0 || !strings.Contains(ids.ReplaceAllString(string(readme), ")"), shown) {
+		t.Errorf("the README does not show this: %+v", got)
 	}
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
 		t.Errorf("left behind: %v", left)

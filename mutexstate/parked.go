@@ -1,6 +1,8 @@
 package mutexstate
 
 import (
+	"slices"
+
 	"lockspy/report"
 	"lockspy/snapshot"
 )
@@ -53,10 +55,10 @@ func (w *waiter) isParked() (certain, possible bool) {
 	return own && w.private(), own
 }
 
-// refusedMutex returns the likeliest priority-inherit mutex that the thread has a pointer into.
+// refusedMutex returns the likeliest priority-inherit mutex that the thread has a pointer into, or has just named.
 func (w *waiter) refusedMutex() (addr uint64, owner uint32) {
 	best := 0
-	for _, pointer := range w.nearbyWords() {
+	for _, pointer := range append(w.nearbyWords(), w.lastNamed()...) {
 		for _, inside := range []uint64{0, w.piWord(0), mutexKind} {
 			candidate := pointer - inside
 			tid, ok := w.piOwner(candidate)
@@ -66,6 +68,21 @@ func (w *waiter) refusedMutex() (addr uint64, owner uint32) {
 		}
 	}
 	return addr, owner
+}
+
+// lastNamed returns the addresses that libc's caller named before the call, latest first.
+func (w *waiter) lastNamed() (addresses []uint64) {
+	frames := w.frames()
+	caller := w.libcDepth(frames)
+	if caller == 0 || caller == len(frames) {
+		return nil
+	}
+	for _, r := range slices.Backward(w.functionAt(frames[caller].Address()).data) {
+		if r.at < frames[caller].PC {
+			addresses = append(addresses, r.target, r.value)
+		}
+	}
+	return addresses
 }
 
 // refusalRank orders owners by how well they explain a refusal. The thread's own mutexes come

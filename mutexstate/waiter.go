@@ -84,6 +84,6 @@ func (w *waiter) ownerless(kind report.Kind, addr, size uint64) *Wait {
 	if wait.Needs = w.recall(addr); wait.Needs != nil {
 		return wait
 	}
-	wait.Ownerless = w.sharedMapping() == nil // a holder in another process cannot be inferred
+	wait.Ownerless = w.sharedMapping() == nil && !w.sharesMemory() // a holder in another process cannot be inferred
 	return w.endedByAnyone(wait)
 }

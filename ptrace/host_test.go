@@ -321,3 +321,22 @@ func TestCloseLeavesNoDescriptor(t *testing.T) {
 	completeAll(t, Options{}, p.PID)
 	fixture.Until(t, fmt.Sprint(before, " descriptors are open again"), func() bool { return count() <= before })
 }
+
+func TestBlockedReadIsNotRepeated(t *testing.T) {
+	target := restless(t, "ignoring")
+	host := NewHost(Options{})
+	defer host.Close()
+	p, err := host.Process(t.Context(), target.PID, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader := host.use(p)
+	host.Release(p)
+	if _, err := host.Process(t.Context(), target.PID, false); err == nil {
+		t.Error("read again while a reader is blocked")
+	}
+	reader.done()
+	if _, err := host.Process(t.Context(), target.PID, false); err != nil {
+		t.Error(err)
+	}
+}

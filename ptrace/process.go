@@ -21,6 +21,9 @@ var errReplaced = errors.New("it keeps starting other programs while it is being
 // Process implements snapshot.Host.
 func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (p *snapshot.Process, err error) {
 	const tries = 5
+	if _, blocked := abandoned.Load(id); blocked {
+		return nil, fmt.Errorf("an earlier read of process %d is still blocked in the kernel; try: ps -L -o tid,stat,wchan:30 -p %[1]d", id)
+	}
 	for range tries {
 		if p, err = h.readProcess(ctx, id, copyStacks); !errors.Is(err, errReplaced) {
 			return p, err
@@ -138,8 +141,8 @@ func (t *target) readMappings(ctx context.Context) func() (mappings snapshot.Map
 	result := make(chan snapshot.Mappings, 1)
 	t.use()
 	go func() {
-		defer t.done()
 		mappings, _ := t.self.Mappings("maps")
+		t.done()
 		result <- mappings
 	}()
 	var patience <-chan time.Time

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -33,6 +34,10 @@ type target struct {
 	closed atomic.Bool
 }
 
+// abandoned has, by PID, the targets that were closed while a read was still going on. Such a read may
+// be blocked for good, and costs a thread, so repeated looks must not add another each time.
+var abandoned sync.Map
+
 func (t *target) use() bool {
 	for {
 		users := t.users.Load()
@@ -47,6 +52,7 @@ func (t *target) use() bool {
 
 func (t *target) done() {
 	if t.users.Add(-1) == 0 {
+		abandoned.CompareAndDelete(t.pid, t)
 		t.tasks.Close()
 		t.self.Close()
 		_ = unix.Close(t.mem)
@@ -55,6 +61,9 @@ func (t *target) done() {
 
 func (t *target) close() {
 	if !t.closed.Swap(true) {
+		if t.users.Load() > 1 {
+			abandoned.Store(t.pid, t)
+		}
 		t.done()
 	}
 }

@@ -36,7 +36,7 @@ linters:
     depguard:
       rules:
         static-binary:
-          files: ["$all", "!$test", "!**/internal/fixture/**", "!**/reporttest/**", "!**/internal/guest/**", "!**/bench/**"]
+          files: ["$all", "!$test", "!**/internal/fixture/**", "!**/reporttest/**", "!**/internal/guest/**", "!**/internal/script/**", "!**/bench/**"]
           deny:
             - {pkg: net$, desc: it links the C library and makes the binary dynamic}
             - {pkg: net/http, desc: it imports net}

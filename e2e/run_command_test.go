@@ -19,6 +19,7 @@ func TestRunLeavesTheCommandItsStreamsAndStatus(t *testing.T) {
 		`$0 run -o /dev/null sh -c 'echo $0 $1 >&3' --all -o 3>&1`:           {Stdout: "--all -o\n"},
 		`$0 run -o /dev/null -- sh -c 'kill -KILL $$'`:                       {Status: 137},
 		`trap '' HUP; $0 run -o /dev/null -- sh -c 'kill -HUP $$; echo on'`:  {Stdout: "on\n"},
+		`$0 run -o /dev/null -- env -i A=1 env`:                              {Stdout: "A=1\n"},
 		`TMPDIR=$1 $0 run -o /dev/null -- true; ls $1`:                       {},
 	} {
 		if got := fixture.Exec(t, "sh", "-c", script, lockspy, dir); got != want {
@@ -50,6 +51,7 @@ func TestRunSaysWhyItCannotStart(t *testing.T) {
 }
 
 func TestRunForwardsSignals(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
 	echoes := `for s in HUP INT USR1 TERM; do trap "echo $s" $s; done; echo ready; while :; do sleep 0.01; done`
 	p := fixture.Start(t, fixture.Lockspy(t), "run", "-o", os.DevNull, "sh", "-c", echoes)
 	for name, signal := range map[string]syscall.Signal{"HUP": syscall.SIGHUP, "INT": syscall.SIGINT, "USR1": syscall.SIGUSR1, "TERM": syscall.SIGTERM} {

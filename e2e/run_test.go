@@ -102,6 +102,15 @@ func TestRunShowsThePathThroughExec(t *testing.T) {
 	expectInversion(t, expectPotential(t, underRun(t, "sh", "-c", "$0 inversion; $0 inversion; exec $0 by_address", program), 1, report.Likely))
 }
 
+func TestRunFollowsChildrenIntoEnvironmentsOfTheirOwn(t *testing.T) {
+	for _, compiler := range []string{"cc", "musl-gcc"} {
+		program := fixture.BuildWith(t, compiler, "run/shapes.c")
+		for _, command := range []string{"$0 spawned", "$0 replaced", "env -i sh -c '$0 inversion; true' $0", "LD_PRELOAD= $0 inversion"} {
+			expectPotential(t, underRun(t, "sh", "-c", command, program), 1, report.Likely)
+		}
+	}
+}
+
 func TestRunConfirmsEveryPrediction(t *testing.T) {
 	program := script.Build(t)
 	for _, c := range script.Cases() {

@@ -21,6 +21,7 @@ type module struct {
 	headers []byte
 	process *snapshot.Process
 	space   *objfile.Space
+	used    bool // for a name
 }
 
 func newModule(path string, headers []byte) *module {

@@ -22,6 +22,7 @@ type symbols struct {
 	store   *objfile.Store
 	files   snapshot.Files
 	modules map[uint64]*module
+	newest  []*module
 	frames  map[uint64][]frame
 
 	stacks, savedStacks       map[uint64]report.Stack
@@ -40,7 +41,23 @@ func newSymbols(store *objfile.Store, files snapshot.Files) *symbols {
 
 func (s *symbols) addModule(e *trace.Event) {
 	if s.modules[e.Value] == nil && len(e.Payload) >= headerPage {
-		s.modules[e.Value] = newModule(path.Clean(e.Text(headerPage)), bytes.Clone(e.Payload[:headerPage]))
+		m := newModule(path.Clean(e.Text(headerPage)), bytes.Clone(e.Payload[:headerPage]))
+		s.modules[e.Value] = m
+		s.keepOpen(m)
+	}
+}
+
+// keepOpen holds on to the newest files, since a test's binary may be removed as soon as it has run.
+func (s *symbols) keepOpen(m *module) {
+	const mostOpen = 64
+	for _, file := range s.open(m).Modules() {
+		file.BuildID()
+	}
+	if s.newest = append(s.newest, m); len(s.newest) > mostOpen {
+		if oldest := s.newest[0]; !oldest.used {
+			oldest.space = nil
+		}
+		s.newest = s.newest[1:]
 	}
 }
 
@@ -56,6 +73,11 @@ func (s *symbols) addStack(e *trace.Event) {
 }
 
 func (s *symbols) space(m *module) *objfile.Space {
+	m.used = true
+	return s.open(m)
+}
+
+func (s *symbols) open(m *module) *objfile.Space {
 	if m.space == nil {
 		m.process.Files = s.files
 		m.space = s.store.Space(m.process)
@@ -114,7 +136,7 @@ func (s *symbols) name(p *predict.Process, kind report.Kind, address uint64) str
 // gaps returns sentences on the files that could not be used, unless saved names stood in for them.
 func (s *symbols) gaps() (gaps []string) {
 	for _, m := range s.modules {
-		if m.space != nil && s.savedStacks == nil {
+		if m.used && s.savedStacks == nil {
 			gaps = append(gaps, m.space.Gaps()...)
 		}
 	}

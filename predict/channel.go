@@ -6,8 +6,12 @@ import (
 	"lockspy/trace"
 )
 
-// maxOthers bounds the posts and waits of a channel that are compared with one another.
-const maxOthers = 8
+const (
+	// maxOthers bounds the posts and waits of a channel that are compared with one another.
+	maxOthers = 8
+	// maxBarrier bounds the threads of a barrier at which each is taken to wait for each.
+	maxBarrier = 128
+)
 
 // Channel is where threads meet: a semaphore, a condition variable, a barrier, a once or a futex.
 type Channel struct {
@@ -26,9 +30,10 @@ type Channel struct {
 	tokens []token
 	excess int // posts after tokens
 	// Of a condition variable.
-	signals  []*Moment // the last of each of the last threads
-	news     clock     // the first signal since a thread last saw one
-	newsSeen bool
+	signals []*Moment // the last of each of the last threads
+	// news knows the first signal of each thread in newsFrom, since a waiter last saw any.
+	news     clock
+	newsFrom map[*threadID]bool
 	// waiters counts the waits that each thread has ended, less its posts.
 	waiters map[*Thread]int
 	// Of a barrier.
@@ -164,8 +169,11 @@ func (c *Channel) consume(t *Thread, e *trace.Event) clock {
 
 func (c *Channel) signal(t *Thread, e *trace.Event) {
 	c.sent = c.sent.with(t.now)
-	if c.news == nil || c.newsSeen {
-		c.news, c.newsSeen = c.sent, false
+	if c.newsFrom == nil {
+		c.newsFrom = map[*threadID]bool{}
+	}
+	if !c.newsFrom[t.threadID] {
+		c.news, c.newsFrom[t.threadID] = c.news.with(t.now), true
 	}
 	c.offerToWaits(t.now)
 	c.signals = slices.DeleteFunc(c.signals, func(m *Moment) bool { return m.Thread == t })
@@ -179,7 +187,7 @@ func (c *Channel) signal(t *Thread, e *trace.Event) {
 // wake comes after every signal so far: which of them the waiter needed is the program's secret.
 func (c *Channel) wake(t *Thread, e *trace.Event) clock {
 	c.countWait(t)
-	c.newsSeen = true
+	clear(c.newsFrom)
 	if last := len(c.signals) - 1; last >= 0 {
 		c.waited(t, e, c.signals[last], slices.DeleteFunc(slices.Clone(c.signals), t.now.after))
 	}
@@ -193,7 +201,7 @@ func (c *Channel) newsFor(t *Thread) clock {
 	if c.waiters[t] == 0 && (c.waiters != nil || signals) {
 		return nil
 	}
-	c.newsSeen = true
+	clear(c.newsFrom)
 	return c.news
 }
 
@@ -217,7 +225,7 @@ func (c *Channel) pass(t *Thread, e *trace.Event) clock {
 		return t.now.clock
 	}
 	t.barrier = nil
-	if t.Holds() != nil {
+	if t.Holds() != nil && len(g.arrivals) <= maxBarrier {
 		for _, arrival := range g.arrivals {
 			t.waited(e, c, arrival, nil)
 		}

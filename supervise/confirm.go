@@ -1,8 +1,10 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -20,7 +22,7 @@ func (r *Run) Confirm(ctx context.Context, d *predict.Deadlock, announce func(at
 		r.command.rewindInput()
 		again, err := r.command.Run(ctx, Options{
 			Files: r.options.Files, Root: r.options.Root, NoStop: r.options.NoStop, plan: plan,
-			Timeout: 2*r.took + plan.Patience + 5*time.Second,
+			Timeout: min(2*r.took+plan.Patience+5*time.Second, cmp.Or(r.options.Timeout, math.MaxInt64)),
 			OnHang: func(hang *report.Report, again *Run) bool {
 				proven = again.areSteeredHung(hang)
 				return proven || IsProven(hang)

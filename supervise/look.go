@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,15 +55,39 @@ func identify(r *report.Report) (hangs string) {
 func (r *Run) Look(ctx context.Context) (look *report.Report, err error) {
 	// A root may exit at any moment, and then the look fails.
 	for range 5 {
-		roots := r.process.roots()
+		roots, refusals := readable(ctx, r.process.roots())
 		if len(roots) == 0 {
-			return nil, ErrExited
+			return nil, cmp.Or(errors.Join(refusals...), ErrExited)
 		}
-		if look, err = r.look(ctx, diagnose.Live, roots, false); !errors.Is(err, snapshot.ErrNoProcess) {
+		if look, err = r.look(ctx, diagnose.Live, roots, false); err == nil {
+			for _, refusal := range refusals {
+				look.Notes = append(look.Notes, fmt.Sprintf("Left out: %v.", refusal))
+			}
 			break
 		}
 	}
 	return look, err
+}
+
+// readable puts its children in the place of each process that cannot be read, such as sudo or ssh-agent.
+func readable(ctx context.Context, pids []int) (kept []int, refusals []error) {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	host := ptrace.NewHost(ptrace.Options{NoStop: true})
+	defer host.Close()
+	kernel := host.Kernel()
+	for i := 0; i < len(pids); i++ {
+		switch _, err := host.Process(ctx, pids[i], false); {
+		case err == nil:
+			kept = append(kept, pids[i])
+		case !errors.Is(err, snapshot.ErrNoProcess):
+			refusals = append(refusals, err)
+			for _, child := range kernel.Children(pids[i]) {
+				pids = append(pids, child.PID)
+			}
+		}
+	}
+	return kept, refusals
 }
 
 func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*report.Report, error) {

@@ -46,6 +46,7 @@ type Run struct {
 	recording   *recording
 	took        time.Duration
 	interrupted bool
+	lookError   error
 	unrecorded  unrecorded
 	surveyed    string // identifies the hangs of the last poll
 }
@@ -95,11 +96,12 @@ func (r *Run) watch(ctx context.Context) {
 				return
 			}
 		case <-timeout:
-			r.Seen, _ = r.Look(ctx)
+			r.Seen, r.lookError = r.Look(ctx)
 			r.Ended, r.TimedOut = true, true
 		case <-poll.C:
 			began := time.Now()
 			r.poll(ctx)
+			r.options.Files.Sweep()
 			poll.Reset(min(max(2*soonest, pollShare*time.Since(began)), 100*soonest))
 		}
 	}
@@ -120,12 +122,15 @@ func (r *Run) addNotes(survivors int) {
 	case survivors > 0:
 		note("The command left %s running, unwatched from now on.", report.Count(survivors, "process"))
 	}
+	if r.lookError != nil {
+		note("It could not be looked at: %v.", r.lookError)
+	}
 	if r.command.isUnrecordable() {
 		r.unrecorded.add(r.command.name())
 	}
 	switch {
 	case len(r.unrecorded.names) > 0:
-		note("Watched for real hangs only: %s. A static or setuid program cannot be recorded, nor one that is started without LD_PRELOAD.", &r.unrecorded)
+		note("Watched for real hangs only: %s. A program cannot be recorded if it is static or setuid, or runs as another user or in a sandbox.", &r.unrecorded)
 	case r.recording.threads == 0:
 		note("Nothing was recorded: no lock was taken through libc, or else the program is static or setuid, and was watched for real hangs only.")
 	}

@@ -81,6 +81,8 @@ func Cases() []Case {
 		{"second post not needed", 1, "1: -o" + ab + "-o 2: +o" + ba},
 		{"condition between", 0, "2: +c %c 1:" + ab + "+c *c -c 2: -c" + ba},
 		{"condition met without a wait", 0, "1:" + ab + "+c *c -c 2: +c %c -c" + ba},
+		{"condition met by two", 0, "3: +c *c -c 1:" + ab + "+c *c -c 2: +c %c -c" + ba},
+		{"first job of two", 1, "1: +c *c -c" + ab + "+c *c -c 2: +c %c -c" + ba},
 		{"condition too early", 1, "2: +c %c 1: +c *c -c" + ab + "2: -c" + ba},
 		{"signal for another", 1, "3: +c %c 1:" + ab + "+c *c -c 3: -c 2: +c -c" + ba},
 

@@ -4,6 +4,7 @@
 
 struct timespec;
 typedef const struct timespec *deadline;
+typedef char *const *strings;
 
 #define REAL_FUNCTIONS(X)                                                                  \
     X(pthread_mutex_lock, void *)                                                          \
@@ -59,6 +60,13 @@ typedef const struct timespec *deadline;
     X(call_once, void *, void (*)(void))                                                   \
     X(thrd_create, uintptr_t *, void *(*)(void *), void *)                                 \
     X(thrd_join, uintptr_t, int *)                                                         \
+    X(execve, const char *, strings, strings)                                              \
+    X(execvpe, const char *, strings, strings)                                             \
+    X(fexecve, int, strings, strings)                                                      \
+    X(execv, const char *, strings)                                                        \
+    X(execvp, const char *, strings)                                                       \
+    X(posix_spawn, int *, const char *, const void *, const void *, strings, strings)      \
+    X(posix_spawnp, int *, const char *, const void *, const void *, strings, strings)     \
     X(dlclose, void *)
 
 extern struct real {
@@ -81,7 +89,6 @@ int real_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(
 #define HOOK __attribute__((visibility("default")))
 #define FROM_LIBC __attribute__((visibility("default")))
 
-FROM_LIBC char *getenv(const char *name);
 FROM_LIBC uintptr_t pthread_self(void);
 FROM_LIBC int pthread_key_create(unsigned *key, void (*destructor)(void *));
 FROM_LIBC int pthread_setspecific(unsigned key, const void *value);

@@ -18,14 +18,31 @@
 #define replace(place, old, value) __sync_bool_compare_and_swap(&(place), old, value)
 
 #ifdef __x86_64__
-enum { SYS_close = 3, SYS_lseek = 8, SYS_mmap = 9, SYS_munmap = 11, SYS_rt_sigprocmask = 14, SYS_pread64 = 17,
-       SYS_sched_yield = 24, SYS_madvise = 28, SYS_nanosleep = 35, SYS_getpid = 39, SYS_getcwd = 79, SYS_prctl = 157, SYS_gettid = 186,
-       SYS_futex = 202, SYS_clock_gettime = 228, SYS_openat = 257, SYS_readlinkat = 267 };
+#define BY_ARCH(amd64, arm64) amd64
 #else
-enum { SYS_getcwd = 17, SYS_openat = 56, SYS_close = 57, SYS_lseek = 62, SYS_pread64 = 67, SYS_readlinkat = 78, SYS_futex = 98,
-       SYS_nanosleep = 101, SYS_clock_gettime = 113, SYS_sched_yield = 124, SYS_rt_sigprocmask = 135, SYS_prctl = 167,
-       SYS_getpid = 172, SYS_gettid = 178, SYS_munmap = 215, SYS_mmap = 222, SYS_madvise = 233 };
+#define BY_ARCH(amd64, arm64) arm64
 #endif
+
+enum {
+    SYS_clock_gettime = BY_ARCH(228, 113),
+    SYS_close = BY_ARCH(3, 57),
+    SYS_faccessat = BY_ARCH(269, 48),
+    SYS_futex = BY_ARCH(202, 98),
+    SYS_getcwd = BY_ARCH(79, 17),
+    SYS_getpid = BY_ARCH(39, 172),
+    SYS_gettid = BY_ARCH(186, 178),
+    SYS_lseek = BY_ARCH(8, 62),
+    SYS_madvise = BY_ARCH(28, 233),
+    SYS_mmap = BY_ARCH(9, 222),
+    SYS_munmap = BY_ARCH(11, 215),
+    SYS_nanosleep = BY_ARCH(35, 101),
+    SYS_openat = BY_ARCH(257, 56),
+    SYS_prctl = BY_ARCH(157, 167),
+    SYS_pread64 = BY_ARCH(17, 67),
+    SYS_readlinkat = BY_ARCH(267, 78),
+    SYS_rt_sigprocmask = BY_ARCH(14, 135),
+    SYS_sched_yield = BY_ARCH(24, 124),
+};
 enum { AT_FDCWD = -100, PAGE = 4096 };
 
 // Returns the result, or the negated error number.

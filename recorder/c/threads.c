@@ -1,7 +1,7 @@
 #include "threads.h"
 
+#include "environment.h"
 #include "log.h"
-#include "real.h"
 #include "steer.h"
 
 __thread struct thread *this_thread;
@@ -135,7 +135,7 @@ __attribute__((constructor)) void threads_start_recording(void) {
     static uint32_t started;
     if (peek(started) || !replace(started, 0, 1)) return;
     real_resolve();
-    const char *path = getenv("LOCKSPY_LOG");
+    const char *path = environment_read();
     if (!path || !log_open(path) || pthread_key_create(&exit_key, at_thread_exit)) return;
     if (real_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) return;
     absent.busy = true;

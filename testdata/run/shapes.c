@@ -2,6 +2,7 @@
 #include "turns.h"
 #include <semaphore.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <threads.h>
 
@@ -217,8 +218,15 @@ static void c11(void) {  // 1
         if (thrd_join(threads[i], &result) != thrd_success || result != -7) abort();
 }
 
+static void replaced(void) { execle("/proc/self/exe", "shapes", "inversion", NULL, (char *[]){"ASAN_OPTIONS=verbosity=0", NULL}); }  // 1
+
+static void spawned(void) {  // 1
+    pid_t child;
+    if (!posix_spawn(&child, "/proc/self/exe", NULL, NULL, (char *[]){"shapes", "replaced", NULL}, (char *[]){NULL})) waitpid(child, NULL, 0);
+}
+
 int main(int argc, char **argv) {
     MODE(inversion); MODE(one_wrapper); MODE(many_callers); MODE(by_address); MODE(ring); MODE(deep); MODE(crowd);
-    MODE(long_run); MODE(killed); MODE(forked); MODE(fork_apart); MODE(robust); MODE(c11);
+    MODE(long_run); MODE(killed); MODE(forked); MODE(fork_apart); MODE(robust); MODE(c11); MODE(replaced); MODE(spawned);
     return 2;
 }

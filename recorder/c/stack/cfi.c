@@ -1,10 +1,6 @@
 #include "cfi.h"
 
-#ifdef __x86_64__
-enum { FP = 6, SP = 7, RETURN_ADDRESS = 16 };
-#else
-enum { FP = 29, SP = 31, RETURN_ADDRESS = 30 };
-#endif
+enum { FP = BY_ARCH(6, 29), SP = BY_ARCH(7, 31), RETURN_ADDRESS = BY_ARCH(16, 30) };
 
 enum { UNKNOWN = INT32_MIN };
 

@@ -1,0 +1,98 @@
+#include "environment.h"
+
+enum { LOG, PRELOAD, SANITIZER, VARIABLES };
+#define ADDED "LOCKSPY_ADDED="
+
+static char log_path[64];
+
+// recorder/recorder.go sets the same three.
+static struct variable {
+    const char *name, *value;
+} variables[VARIABLES] = {{"LOCKSPY_LOG=", log_path}, {"LD_PRELOAD=", NULL}, {"ASAN_OPTIONS=", "verify_asan_link_order=0"}};
+
+FROM_LIBC int dladdr(const void *address, const char *info[4]);
+
+// Returns what follows the prefix, or NULL.
+static const char *after(const char *text, const char *prefix) {
+    while (*prefix)
+        if (*text++ != *prefix++) return NULL;
+    return text;
+}
+
+static bool contains(const char *text, const char *part) {
+    while (*text && !after(text, part)) text++;
+    return *text;
+}
+
+static size_t length(const char *text) {
+    size_t count = 0;
+    while (text[count]) count++;
+    return count;
+}
+
+static char *append(char *to, const char *text) {
+    while ((*to = *text++)) to++;
+    return to;
+}
+
+static const char *value_of(strings env, const struct variable *variable) {
+    while (env && *env && !after(*env, variable->name)) env++;
+    return env && *env ? after(*env, variable->name) : NULL;
+}
+
+const char *environment_read(void) {
+    const char *path = value_of(environ, &variables[LOG]), *library[4];
+    if (!path || length(path) >= sizeof log_path) return NULL;
+    append(log_path, path);
+    if (dladdr(log_path, library)) variables[PRELOAD].value = library[0];
+    const char *added = after(*environ, ADDED);
+    if (added)
+        for (int count = *added - '0'; count >= 0 && *environ; count--) environ++;
+    return log_path;
+}
+
+static bool is_reachable(const char *path) {
+    enum { READ = 4 };
+    return !kernel(SYS_faccessat, AT_FDCWD, path, READ);
+}
+
+size_t environment_room(strings env) {
+    const char *log = value_of(env, &variables[LOG]);
+    if (!variables[PRELOAD].value || (log && !after(log, log_path))) return 0;  // it may be an inner lockspy's
+
+    size_t text = 0, count = 0;
+    for (struct variable *v = variables; v < variables + VARIABLES; v++) {
+        const char *value = value_of(env, v);
+        if (!value || !contains(value, v->value)) text += length(v->name) + (value ? length(value) : 0) + length(v->value) + sizeof ":";
+    }
+    // In a sandbox, the loader would complain of a library that it cannot find.
+    if (!text || !is_reachable(log_path) || !is_reachable(variables[PRELOAD].value)) return 0;
+    while (env && env[count]) count++;
+    return (1 + VARIABLES + count + 1) * sizeof *env + sizeof ADDED "0" + text;
+}
+
+strings environment_complete(strings env, char **room) {
+    size_t count = 0, added = 0;
+    while (env && env[count]) count++;
+    char *text = (char *)(room + 1 + VARIABLES + count + 1);
+    for (struct variable *v = variables; v < variables + VARIABLES; v++) {
+        if (value_of(env, v)) continue;
+        room[++added] = text;
+        text = append(append(text, v->name), v->value) + 1;
+    }
+    room[0] = text;
+    text = append(append(text, ADDED), (char[]){'0' + added, 0}) + 1;
+
+    char **kept = room + 1 + added;
+    for (size_t i = 0; i < count; i++) kept[i] = env[i];
+    kept[count] = NULL;
+    for (struct variable *v = variables; v < variables + VARIABLES; v++) {
+        const char *value = value_of(env, v);
+        for (size_t i = 0; value && !contains(value, v->value) && i < count; i++) {
+            if (after(env[i], v->name) != value) continue;
+            kept[i] = text;
+            text = append(append(append(text, env[i]), ":"), v->value) + 1;
+        }
+    }
+    return room;
+}

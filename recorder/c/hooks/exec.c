@@ -1,0 +1,58 @@
+// These may run in a child of vfork, so they use only the stack.
+#include <stdarg.h>
+
+#include "../environment.h"
+#include "../real.h"
+
+#define COMPLETE(env) ({                                                       \
+    size_t room = environment_room(env);                                       \
+    room ? environment_complete(env, __builtin_alloca(room)) : (strings)env;   \
+})
+
+HOOK int execve(const char *path, strings argv, strings env) { return REAL(execve)(path, argv, COMPLETE(env)); }
+
+HOOK int execvpe(const char *name, strings argv, strings env) { return REAL(execvpe)(name, argv, COMPLETE(env)); }
+
+HOOK int fexecve(int fd, strings argv, strings env) { return REAL(fexecve)(fd, argv, COMPLETE(env)); }
+
+HOOK int posix_spawn(int *pid, const char *path, const void *actions, const void *attributes, strings argv, strings env) {
+    return REAL(posix_spawn)(pid, path, actions, attributes, argv, COMPLETE(env));
+}
+
+HOOK int posix_spawnp(int *pid, const char *name, const void *actions, const void *attributes, strings argv, strings env) {
+    return REAL(posix_spawnp)(pid, name, actions, attributes, argv, COMPLETE(env));
+}
+
+HOOK int execv(const char *path, strings argv) { return environment_room(environ) ? execve(path, argv, environ) : REAL(execv)(path, argv); }
+
+HOOK int execvp(const char *name, strings argv) { return environment_room(environ) ? execvpe(name, argv, environ) : REAL(execvp)(name, argv); }
+
+// Declares argv, and leaves rest just after its end.
+#define COLLECT(first)                                                         \
+    va_list rest;                                                              \
+    size_t count = 0;                                                          \
+    va_start(rest, first);                                                     \
+    for (const char *next = first; next; next = va_arg(rest, char *)) count++; \
+    va_end(rest);                                                              \
+    char *argv[count + 1];                                                     \
+    va_start(rest, first);                                                     \
+    for (size_t i = 0; i <= count; i++) argv[i] = i ? va_arg(rest, char *) : first
+
+HOOK int execl(const char *path, char *first, ...) {
+    COLLECT(first);
+    va_end(rest);
+    return execv(path, argv);
+}
+
+HOOK int execlp(const char *name, char *first, ...) {
+    COLLECT(first);
+    va_end(rest);
+    return execvp(name, argv);
+}
+
+HOOK int execle(const char *path, char *first, ...) {
+    COLLECT(first);
+    strings env = va_arg(rest, strings);
+    va_end(rest);
+    return execve(path, argv, env);
+}

@@ -40,7 +40,7 @@ func isRecordedNote(note string) bool { return strings.HasPrefix(note, "Recorded
 var (
 	cShapes = map[string]int{
 		"inversion": 1, "one_wrapper": 2, "many_callers": 1, "by_address": 0, "ring": 1, "deep": 1, "crowd": 1,
-		"long_run": 1, "killed": 1, "forked": 1, "fork_apart": 0, "robust": 1, "c11": 1,
+		"long_run": 1, "killed": 1, "forked": 1, "fork_apart": 0, "robust": 1, "c11": 1, "requests": 1,
 	}
 	cppShapes = map[string]int{
 		"guards": 2, "scoped": 0, "shared": 1, "heap_reuse": 0, "stack_reuse": 0, "heap_kept": 1,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"lockspy/internal/fixture"
 	"lockspy/internal/script"
 	"lockspy/trace"
 )
@@ -53,5 +54,20 @@ func TestScripts(t *testing.T) {
 				t.Errorf("%d deadlocks with compaction, want %d: %s", got, c.Deadlocks, c.Script)
 			}
 		})
+	}
+}
+
+func TestHistoryFollowsWhatIsAlive(t *testing.T) {
+	program := fixture.Build(t, "run/shapes.c")
+	for _, mode := range []string{"requests", "long_run"} {
+		p := New(byStacks)
+		if out, err := script.Record(t, p.Add, program, mode); err != nil {
+			t.Fatal(err, out)
+		}
+		process := p.Processes()[0]
+		p.compact(process)
+		if kept := len(process.requests) + len(process.threads) + len(p.threads) + len(process.locks) + len(process.handles); kept > 80 {
+			t.Errorf("%s: %d requests, threads and locks are kept", mode, kept)
+		}
 	}
 }

@@ -161,6 +161,29 @@ static void long_run(void) {  // 1
     in_turn(tick, interfere);
 }
 
+// Each request has a mutex and a thread of its own. The cycle closes through one that is long gone.
+static void *visit_table(void *unused) { return nest(&table, &index_lock), unused; }
+static void *serve(void *request) { return nest(request, &journal), NULL; }
+
+static void *accept_requests(void *unused) {
+    for (int i = 0; i < 4000; i++) {
+        pthread_mutex_t *request = malloc(sizeof *request);
+        pthread_mutex_init(request, NULL);
+        pthread_t server = start("server", serve, request);
+        nest(&cache, request);
+        pthread_join(server, NULL);
+        pthread_mutex_destroy(request);
+        free(request);
+    }
+    for (int i = 0; i < 3000; i++) pthread_join(start("idler", visit_table, NULL), NULL);
+    pass_turn();
+    return unused;
+}
+
+static void *flush(void *unused) { return await_turn(1), nest(&journal, &cache), unused; }
+
+static void requests(void) { in_turn(accept_requests, flush); }  // 1
+
 static void *reindex_and_die(void *unused) {
     reindex(unused);
     raise(SIGKILL);
@@ -227,6 +250,7 @@ static void spawned(void) {  // 1
 
 int main(int argc, char **argv) {
     MODE(inversion); MODE(one_wrapper); MODE(many_callers); MODE(by_address); MODE(ring); MODE(deep); MODE(crowd);
-    MODE(long_run); MODE(killed); MODE(forked); MODE(fork_apart); MODE(robust); MODE(c11); MODE(replaced); MODE(spawned);
+    MODE(long_run); MODE(killed); MODE(forked); MODE(fork_apart); MODE(robust); MODE(c11);
+    MODE(requests); MODE(replaced); MODE(spawned);
     return 2;
 }

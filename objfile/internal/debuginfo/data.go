@@ -17,7 +17,8 @@ import (
 
 // Data is the debug info of one file. It is not safe for concurrent use.
 type Data struct {
-	info, abbrev, line, str, lineStr, strOffsets, addr, ranges, rangeLists unpack.Section
+	// Each is kept, for its bytes last only as long as it does.
+	aranges, info, abbrev, line, str, lineStr, strOffsets, addr, ranges, rangeLists unpack.Section
 	// shared is the file into which dwz has moved what several files have in common.
 	shared *Data
 
@@ -34,14 +35,14 @@ type Data struct {
 // shared may be nil.
 func New(open func(name string) unpack.Section, shared *Data) *Data {
 	d := &Data{
-		info: open("info"), abbrev: open("abbrev"), line: open("line"),
+		aranges: open("aranges"), info: open("info"), abbrev: open("abbrev"), line: open("line"),
 		str: open("str"), lineStr: open("line_str"), strOffsets: open("str_offsets"),
 		addr: open("addr"), ranges: open("ranges"), rangeLists: open("rnglists"),
 		shared: shared,
 		starts: []uint64{0}, units: map[uint64]*unit{}, abbrevs: map[uint64]*abbrevTable{}, indexed: map[uint64]bool{},
 	}
-	aranges := open("aranges")
-	d.readAranges(aranges.Bytes(0, aranges.Size()))
+	d.readAranges(d.aranges.Bytes(0, d.aranges.Size()))
+	unpack.Guide(d.info, d.landmarks)
 	return d
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"slices"
 	"sort"
 	"unsafe"
 
@@ -19,7 +20,10 @@ const checkpointEvery = 512 << 10
 type seekable struct {
 	packed      []byte
 	size        uint64
-	checkpoints []flate.InflateCheckpoint
+	checkpoints []flate.InflateCheckpoint // sorted; the first is the start
+
+	landmarks Landmarks // nil if it cannot jump
+	runUps    [2][]byte // enterAt's buffers
 
 	source   io.Reader // stands at the end of window
 	window   []byte
@@ -46,15 +50,33 @@ func (s *seekable) Bytes(offset, size uint64) []byte {
 		fill(s.source, grown[copy(grown, s.window):])
 		s.window = grown
 	}
+	if s.landmarks != nil && s.landmarks.Contradict(offset, s.window) {
+		*s = seekable{packed: s.packed, size: s.size, checkpoints: s.checkpoints[:1]}
+		return s.Bytes(offset, size)
+	}
 	return s.window[:size:size]
+}
+
+// checkpointsUpTo counts the checkpoints at or before offset.
+func (s *seekable) checkpointsUpTo(offset uint64) int {
+	return sort.Search(len(s.checkpoints), func(i int) bool { return uint64(s.checkpoints[i].UncompressedOffset) > offset })
+}
+
+// distanceTo returns how much has to be unpacked to get to offset.
+func (s *seekable) distanceTo(offset uint64) uint64 {
+	distance := offset - uint64(s.checkpoints[s.checkpointsUpTo(offset)-1].UncompressedOffset)
+	if offset >= s.offset {
+		return min(distance, offset-s.offset)
+	}
+	return distance
 }
 
 // seek makes the window begin at offset.
 func (s *seekable) seek(offset uint64) {
-	var nearest flate.InflateCheckpoint
-	if i := sort.Search(len(s.checkpoints), func(i int) bool { return uint64(s.checkpoints[i].UncompressedOffset) > offset }); i > 0 {
-		nearest = s.checkpoints[i-1]
+	if s.landmarks != nil {
+		s.approach(offset)
 	}
+	nearest := s.checkpoints[s.checkpointsUpTo(offset)-1]
 	if s.source == nil || offset < s.offset || uint64(nearest.UncompressedOffset) > s.offset+uint64(len(s.window)) {
 		s.source = inflate(s.packed[nearest.CompressedOffset:], flate.WithResumeFrom(nearest), flate.WithEobCallback(s.passed))
 		s.window, s.offset, s.released = nil, uint64(nearest.UncompressedOffset), nearest.CompressedOffset
@@ -73,14 +95,11 @@ func (s *seekable) seek(offset uint64) {
 
 // passed is called at the end of each deflate block.
 func (s *seekable) passed(here flate.InflateCheckpoint) {
-	var last int64
-	if len(s.checkpoints) > 0 {
-		last = s.checkpoints[len(s.checkpoints)-1].UncompressedOffset
-	}
+	i := s.checkpointsUpTo(uint64(here.UncompressedOffset))
 	const mostCheckpoints = 4096
-	if here.UncompressedOffset-last >= max(checkpointEvery, int64(s.size/mostCheckpoints)) {
+	if here.UncompressedOffset-s.checkpoints[i-1].UncompressedOffset >= max(checkpointEvery, int64(s.size/mostCheckpoints)) {
 		here.Window = bytes.Clone(here.Window)
-		s.checkpoints = append(s.checkpoints, here)
+		s.checkpoints = slices.Insert(s.checkpoints, i, here)
 	}
 	if here.CompressedOffset-s.released >= checkpointEvery/4 {
 		release(s.packed[s.released:here.CompressedOffset])

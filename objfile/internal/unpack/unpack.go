@@ -8,6 +8,7 @@ import (
 	"io"
 	"runtime"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sys/unix"
 
@@ -69,7 +70,7 @@ func open(method elf.CompressionType, size uint64, packed []byte) Section {
 	case size == 0:
 		return Plain(nil)
 	case method == elf.COMPRESS_ZLIB && size > keptWhole:
-		return &seekable{packed: packed[zlibHeader:], size: size}
+		return &seekable{packed: packed[zlibHeader:], size: size, checkpoints: make([]flate.InflateCheckpoint, 1)}
 	case method == elf.COMPRESS_ZLIB:
 		return newPrefix(size, inflate(packed[zlibHeader:]))
 	case method == elf.COMPRESS_ZSTD:

@@ -3,6 +3,7 @@ package unpack
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -85,4 +86,49 @@ func TestBombIsRefused(t *testing.T) {
 		}
 	}()
 	open(elf.COMPRESS_ZLIB, 1<<40, deflated(make([]byte, 1<<20)))
+}
+
+// markers is landmarks that spell out their own offset, plus an error.
+type markers struct {
+	lie   uint64
+	found *int
+}
+
+const marker, markerEvery = "MARK", 200_000
+
+func (m markers) Find(data []byte) (int, uint64, bool) {
+	at := bytes.Index(data, []byte(marker))
+	if at < 0 || at+LandmarkSize > len(data) {
+		return 0, 0, false
+	}
+	*m.found++
+	return at, binary.LittleEndian.Uint64(data[at+len(marker):]) + m.lie, true
+}
+
+func (markers) Contradict(offset uint64, data []byte) bool {
+	return offset%markerEvery == 0 && !bytes.HasPrefix(data, []byte(marker))
+}
+
+func TestJumpsAreExact(t *testing.T) {
+	// Copies from nearby make blocks depend on their history, as in debug info.
+	want, random := sample(keptWhole+8<<20), rand.New(rand.NewPCG(5, 6))
+	for at := history; at < len(want)-100; at += 100 {
+		copy(want[at:at+40], want[at-100-random.IntN(history-100):])
+	}
+	for at := 0; at < len(want)-LandmarkSize; at += markerEvery {
+		copy(want[at:], binary.LittleEndian.AppendUint64([]byte(marker), uint64(at)))
+	}
+	packed := mapped(t, deflated(want))
+	for _, lie := range []uint64{0, 7} {
+		section, found := open(elf.COMPRESS_ZLIB, uint64(len(want)), packed), 0
+		Guide(section, func() Landmarks { return markers{lie, &found} })
+		for _, unit := range []uint64{110, 50, 51, 80, 3, 120} {
+			if offset := unit * markerEvery; !bytes.Equal(section.Bytes(offset, markerEvery), want[offset:][:markerEvery]) {
+				t.Fatalf("with landmarks that are out by %d, the bytes at %d differ", lie, offset)
+			}
+		}
+		if s := section.(*seekable); found == 0 || (s.landmarks == nil) != (lie != 0) {
+			t.Errorf("out by %d: %d landmarks were found, and those now trusted are %v", lie, found, s.landmarks)
+		}
+	}
 }

@@ -28,11 +28,6 @@ var wordings = [...]wording{
 		report.Semaphore, "waits on", "before it posts the semaphore",
 		"A thread waits on a semaphore under a lock that the poster may still need.", "Release the lock before the wait.",
 	},
-	trace.Woken: {
-		report.Condvar, "waits on", "before it signals",
-		"A wait on a condition variable releases only its own mutex, and the signaller may still need another that stays locked.",
-		"Release the outer lock before the wait.",
-	},
 	trace.Passed: {
 		report.Barrier, "waits at", "before it reaches the barrier",
 		"A thread waits at a barrier under a lock that another may need on its way there.", "Release the lock before the barrier.",

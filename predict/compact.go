@@ -124,7 +124,7 @@ func (p *Process) forgetChannels() {
 	crowded := len(p.channels) > maxKept
 	maps.DeleteFunc(p.channels, func(_ uint64, c *Channel) bool {
 		maps.DeleteFunc(c.waiters, func(t *Thread, _ int) bool { return t.Exited })
-		maps.DeleteFunc(c.newsFrom, func(t *threadID, _ bool) bool { return t.forgotten })
-		return crowded && !c.opened && c.signals == nil && c.tokens == nil && c.generation == nil
+		maps.DeleteFunc(c.signallers, func(t *threadID, _ int) bool { return t.forgotten })
+		return crowded && !c.opened && c.signallers == nil && c.tokens == nil && c.generation == nil
 	})
 }

@@ -79,13 +79,13 @@ type Request struct {
 	Mode trace.Mode
 }
 
-// Wait is a wait for another thread to get somewhere: to its exit, a post, a signal or a barrier.
+// Wait is a wait for another thread to get somewhere: to its exit, a post or a barrier.
 type Wait struct {
-	Kind    trace.Kind // Joined, Consumed, Woken or Passed
+	Kind    trace.Kind // Joined, Consumed or Passed
 	Channel *Channel   // nil for a join
 	// By is the epoch whose end ended the wait. For is that one, or one that ends in the start of its thread.
 	By, For *Moment
-	// others are posts and signals of other threads, which would have done as well.
+	// others are posts of other threads, which would have done as well.
 	others *[]*Moment
 }
 

@@ -165,7 +165,7 @@ func (m *model) add(t *thread, step predict.Step) {
 		t.do("%s++;", m.counter(c))
 	case trace.Woken:
 		// The predicate is not recorded. That the signals so far have been sent stands for it.
-		t.do("%s >= %d;%s", m.counter(c), max(m.sent[c], 1), comment)
+		t.do("%s >= %d;%s", m.counter(c), m.sent[c], comment)
 	case trace.Passed:
 		size := max(c.Count, 1)
 		t.do("%s >= %d;%s", m.counter(c), (t.arrival/size+1)*size, comment)

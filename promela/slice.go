@@ -43,7 +43,7 @@ func isRequestOf(p *predict.Party, step predict.Step) bool {
 
 // lastSteps makes up for a history that was not kept: each party's request, and then what is awaited of it.
 func lastSteps(d *predict.Deadlock) []predict.Step {
-	ends := map[trace.Kind]trace.Kind{trace.Joined: trace.Exit, trace.Consumed: trace.Post, trace.Woken: trace.Signal, trace.Passed: trace.Arrive}
+	ends := map[trace.Kind]trace.Kind{trace.Joined: trace.Exit, trace.Consumed: trace.Post, trace.Passed: trace.Arrive}
 	var steps []predict.Step
 	for _, p := range d.Parties {
 		step := predict.Step{Moment: p.Moment, Kind: trace.Request, Holds: p.Holds, Stack: p.Stack, Lock: p.Lock, Mode: p.Mode}

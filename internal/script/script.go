@@ -84,6 +84,7 @@ func Cases() []Case {
 		{"condition met by two", 0, "3: +c *c -c 1:" + ab + "+c *c -c 2: +c %c -c" + ba},
 		{"first job of two", 1, "1: +c *c -c" + ab + "+c *c -c 2: +c %c -c" + ba},
 		{"condition too early", 1, "2: +c %c 1: +c *c -c" + ab + "2: -c" + ba},
+		{"condition on the way", 1, "2: +c %c 1: +c *c -c 2: -c" + ba + "1:" + ab},
 		{"signal for another", 1, "3: +c %c 1:" + ab + "+c *c -c 3: -c 2: +c -c" + ba},
 
 		{"semaphore as a lock", 1, "1: +n +a -a -n 2: +a +n -n -a"},
@@ -104,6 +105,6 @@ func Cases() []Case {
 		{"wait under a lock, two posters", 0, "1: +a -a -o 3: -o 2: +a +o -a"},
 		{"wait under a lock, poster not started", 1, "0: +a -a ^1 1: -o 2: +a +o -a"},
 		{"barrier under a lock", 1, "1: +a -a = 2: +a = -a"},
-		{"nested monitor", 1, "1: +a -a 2: +a +c %c 1: +c *c -c 2: -c -a"},
+		{"condition under a lock, for one that registered", 0, "1: +a -a 2: +a +c %c 1: +c *c -c 2: -c -a"},
 	}
 }

@@ -12,8 +12,9 @@ static void before_signalling(const void *condition) {
 
 // While it waits the thread keeps its hold, marked as lent, for a cancellation leaves it with the mutex.
 static uint64_t lend(void *mutex, struct registers caller, bool timed) {
-    uint64_t stack = before_waiting(caller);
+    uint64_t stack = 0;
     RECORD(self) {
+        stack = stack_of(self, caller);
         struct hold *hold = hold_at(self, mutex), wanted;
         if (!hold || hold->again) continue;
         struct lock *lock = hold->lock;

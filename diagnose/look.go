@@ -142,15 +142,17 @@ func (l *look) run(gather func() error) (*report.Report, error) {
 	l.publishSketch()
 	done := make(chan outcome, 1)
 	go func() {
-		if err := gather(); err != nil {
-			done <- outcome{err: err}
+		var result outcome
+		defer func() { done <- result }()
+		defer fence(&result.err)
+		if result.err = gather(); result.err != nil {
 			return
 		}
 		l.lastRead = time.Now()
 		draft := l.draft(l.findHangs())
 		l.publish(draft.report)
 		draft.name()
-		done <- outcome{report: draft.report()}
+		result.report = draft.report()
 	}()
 	select {
 	case result := <-done:
@@ -163,6 +165,14 @@ func (l *look) run(gather func() error) (*report.Report, error) {
 	r := (*l.partial.Load())()
 	r.TimedOut = true
 	return r, nil
+}
+
+// fence turns a panic into an error, so that a target with unforeseen garbage in it
+// neither ends a watch nor leaves a terminal in the UI's mode.
+func fence(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error: %v; please report it, with a core file of the target if you can", cause)
+	}
 }
 
 func (l *look) publish(partial func() *report.Report) { l.partial.Store(&partial) }

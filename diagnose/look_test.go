@@ -73,6 +73,18 @@ func TestReadThatNeverReturns(t *testing.T) {
 	}
 }
 
+func TestPanicBecomesAnError(t *testing.T) {
+	host := newMeddlingHost(t)
+	host.process = func(p *snapshot.Process) { p.Memory = memoryFunc(func([]byte, uint64) int { panic("garbage") }) }
+	pids := deadlocked(t)
+	if _, err := Live(t.Context(), host, pids, Options{}); err == nil || !strings.Contains(err.Error(), "garbage") {
+		t.Errorf("got %v", err)
+	}
+	if r, err := Survey(t.Context(), host, pids, Options{}); err != nil || r.Survey.Unreadable != 1 {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
 func TestThreadsThatKeepMovingAreNotHung(t *testing.T) {
 	for _, c := range []struct {
 		moves int

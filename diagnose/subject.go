@@ -106,7 +106,8 @@ func (s *subject) update(fresh []*snapshot.Thread, exited map[int]bool) {
 
 // screen reads one process of a survey. It returns nil if every thread can
 // proceed, whatever the other processes are doing.
-func (l *look) screen(pid int) (*subject, error) {
+func (l *look) screen(pid int) (suspect *subject, err error) {
+	defer fence(&err)
 	p, err := l.host.Process(l.patient(), pid, false)
 	if err != nil {
 		return nil, err

@@ -11,10 +11,16 @@ import (
 const maxWorkers = 8
 
 // For calls do with each number below n. A worker takes batch numbers at a time,
-// so a loop of one batch starts no goroutine.
+// so a loop of one batch starts no goroutine. A panic in any worker reaches the caller.
 func For(n, batch int, do func(i int)) {
 	var next atomic.Int64
+	var failure atomic.Pointer[any]
 	work := func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				failure.Store(&cause)
+			}
+		}()
 		for {
 			from := int(next.Add(int64(batch))) - batch
 			if from >= n {
@@ -31,4 +37,7 @@ func For(n, batch int, do func(i int)) {
 	}
 	work()
 	helpers.Wait()
+	if cause := failure.Load(); cause != nil {
+		panic(*cause)
+	}
 }

@@ -125,5 +125,5 @@ func TestCoreFromTheOtherArchitecture(t *testing.T) {
 	core := g.Add(t, fixture.KernelCore(t, startPair(t, "sh", "-c", `ulimit -s 256; exec "$0"`, native).PID))
 	fixture.Run(t, "install", "-D", native, g.Root+"/foreign"+native)
 	result := g.Sh(t, "lockspy snapshot --format json --timeout 5m --sysroot /foreign "+core)
-	expectPair(t, fixture.Result(result).Report(t), true)
+	expectPair(t, result.Report(t), true)
 }

@@ -15,9 +15,17 @@ var looks = flag.Int("looks", 200, "how many looks to take at the busy programs,
 // ways are the flags that the looks take turns with.
 var ways = [][]string{{"--tree"}, {"--tree", "--no-stop"}, {}}
 
-func scenesOf(t *testing.T, source string) (binary string, scenes []string) {
-	binary = fixture.Build(t, source)
-	return binary, strings.Fields(fixture.Run(t, binary))
+// eachScene runs a test on every scene of a source file, with every build.
+func eachScene(t *testing.T, source string, test func(t *testing.T, argv []string, scenes int)) {
+	for _, b := range builds {
+		t.Run(b.name, func(t *testing.T) {
+			binary := fixture.BuildWith(t, b.compiler, source, b.flags...)
+			scenes := strings.Fields(fixture.Run(t, binary))
+			for _, scene := range scenes {
+				t.Run(scene, func(t *testing.T) { test(t, []string{binary, scene}, len(scenes)*len(builds)) })
+			}
+		})
+	}
 }
 
 func lookAt(t *testing.T, p *fixture.Process, turn int) report.Verdict {
@@ -37,57 +45,37 @@ func expectNoFinding(t *testing.T, args ...string) report.Verdict {
 }
 
 func TestIdleProgramsAreNotHung(t *testing.T) {
-	binary, scenes := scenesOf(t, "alarms/idle.c")
-	for _, scene := range scenes {
-		t.Run(scene, func(t *testing.T) {
-			p := fixture.Start(t, binary, scene)
-			for turn := range ways {
-				lookAt(t, p.Settle(), turn)
-			}
-		})
-	}
+	eachScene(t, "alarms/idle.c", func(t *testing.T, argv []string, _ int) {
+		p := fixture.Start(t, argv...)
+		for turn := range ways {
+			lookAt(t, p.Settle(), turn)
+		}
+	})
 }
 
 func TestBusyProgramsAreNotHung(t *testing.T) {
-	binary, scenes := scenesOf(t, "alarms/busy.c")
 	verdicts := map[report.Verdict]int{}
-	for _, scene := range scenes {
-		t.Run(scene, func(t *testing.T) {
-			p := fixture.Start(t, binary, scene)
-			for turn := range (*looks + len(scenes) - 1) / len(scenes) {
-				verdicts[lookAt(t, p, turn)]++
-			}
-		})
-	}
-	t.Logf("%d programs: %v", len(scenes), verdicts)
+	eachScene(t, "alarms/busy.c", func(t *testing.T, argv []string, scenes int) {
+		p := fixture.Start(t, argv...)
+		for turn := range (*looks + scenes - 1) / scenes {
+			verdicts[lookAt(t, p, turn)]++
+		}
+	})
+	t.Log("verdicts:", verdicts)
 }
 
-// gcore stops threads one by one, so its core can show waits that were never there at the same time.
-func TestCoresOfBusyProgramsAreNotHung(t *testing.T) {
-	binary, scenes := scenesOf(t, "alarms/busy.c")
-	for _, scene := range scenes {
-		t.Run(scene, func(t *testing.T) {
-			for range 1 + *looks/1000 {
-				t.Run("", func(t *testing.T) {
-					p := fixture.Start(t, binary, scene)
-					expectNoFinding(t, fixture.Gcore(t, p.PID))
-					expectNoFinding(t, fixture.KernelCore(t, p.PID))
-				})
+// SIGSTOP and gcore stop threads one by one, and so leave waits whose wake-up has already come.
+func TestHaltedBusyProgramsAreNotHung(t *testing.T) {
+	eachScene(t, "alarms/busy.c", func(t *testing.T, argv []string, _ int) {
+		p := fixture.Start(t, argv...)
+		for turn := range 1 + *looks/1000 {
+			_ = syscall.Kill(-p.PID, syscall.SIGSTOP)
+			lookAt(t, p, turn)
+			_ = syscall.Kill(-p.PID, syscall.SIGCONT)
+			if turn > 0 { // gdb is slow, and is left to long runs
+				expectNoFinding(t, fixture.Gcore(t, p.PID))
 			}
-		})
-	}
-}
-
-func TestStoppedBusyProgramsAreNotHung(t *testing.T) {
-	binary, scenes := scenesOf(t, "alarms/busy.c")
-	for _, scene := range scenes {
-		t.Run(scene, func(t *testing.T) {
-			p := fixture.Start(t, binary, scene)
-			for turn := range 1 + *looks/200 {
-				_ = syscall.Kill(-p.PID, syscall.SIGSTOP)
-				lookAt(t, p, turn)
-				_ = syscall.Kill(-p.PID, syscall.SIGCONT)
-			}
-		})
-	}
+		}
+		expectNoFinding(t, fixture.KernelCore(t, p.PID))
+	})
 }

@@ -18,7 +18,8 @@ const (
 	orphans                     // its waiter is left waiting when the holder exits
 	exclusive                   // a holder has at most one such waiter
 	timed
-	glibc // musl lacks it, or records no holder
+	glibc      // musl lacks it, or records no holder
+	unrecorded // its holder has to be inferred
 )
 
 // link is a way for one actor to wait for another, as C: L is its own struct link, and H the holder's number.
@@ -33,7 +34,16 @@ func mutexLink(attributes string, traits trait) link {
 
 const childWait = "waitpid(stage->process[H], NULL, 0)"
 
+// releases undo the holds that an actor may also have taken and let go earlier.
+var releases = map[string]string{
+	"pthread_mutex_lock(&L.mutex)":     "pthread_mutex_unlock(&L.mutex)",
+	"pthread_rwlock_rdlock(&L.rwlock)": "pthread_rwlock_unlock(&L.rwlock)",
+	"pthread_rwlock_wrlock(&L.rwlock)": "pthread_rwlock_unlock(&L.rwlock)",
+}
+
 var links = []link{
+	{"", "pthread_rwlock_rdlock(&L.rwlock)", "pthread_rwlock_wrlock(&L.rwlock)", threads | closes | unrecorded},
+	{"", "pthread_mutex_lock(&L.mutex)", "pthread_mutex_lock(&L.mutex)", threads | closes | unrecorded}, // with musl
 	mutexLink("NORMAL, 0", threads|closes|reflexive|orphans|glibc),
 	mutexLink("ADAPTIVE_NP, 0", threads|closes|reflexive|orphans|glibc),
 	mutexLink("RECURSIVE, 0", threads|closes|orphans),
@@ -91,6 +101,7 @@ type actor struct {
 	holder    int // of its link, which may be itself
 	fate      fate
 	inHandler bool
+	once      int // the link whose lock it has held and let go
 }
 
 // program is a random program, built so that what hangs in it is known.
@@ -109,6 +120,9 @@ func newProgram(seed uint64, banned trait) *program {
 	if p.random.IntN(3) == 0 {
 		p.kind = processes
 	}
+	if p.random.IntN(3) > 0 {
+		p.banned |= unrecorded
+	}
 	for range 1 + p.random.IntN(3) {
 		p.addRoot()
 	}
@@ -118,6 +132,7 @@ func newProgram(seed uint64, banned trait) *program {
 	// A handler is a way out of an idle wait, so there may be one only where that changes nothing.
 	for i := range p.actors {
 		p.actors[i].inHandler = p.has(free) && p.actors[i].fate != exited && p.random.IntN(6) == 0
+		p.actors[i].once = p.random.IntN(len(p.actors))
 	}
 	return p
 }
@@ -202,6 +217,10 @@ func (p *program) isBusy() bool {
 	return slices.ContainsFunc(p.actors, func(a actor) bool { return a.link == busyWait })
 }
 
+func (p *program) needsInference() bool {
+	return slices.ContainsFunc(p.actors, func(a actor) bool { return a.traits&unrecorded != 0 })
+}
+
 func (p *program) name() string { return fmt.Sprint("program", p.seed) }
 
 // parentOf returns the process that must fork an actor in order to wait for it.
@@ -225,7 +244,7 @@ func (p *program) source() string {
 	for i, a := range p.actors {
 		fmt.Fprintf(&c, "static void %s_waits(int signal) {\n", function(i))
 		statement(a.wait, i)
-		fmt.Fprintf(&c, "    abort();\n}\nstatic void *%s(void *arg) {\n    enter(%d);\n", function(i), i)
+		fmt.Fprintf(&c, "    overrun();\n}\nstatic void *%s(void *arg) {\n    enter(%d);\n", function(i), i)
 		holding := 0
 		for j := range p.actors {
 			switch {
@@ -235,6 +254,11 @@ func (p *program) source() string {
 				statement("spawn("+function(j)+")", j)
 			}
 		}
+		if hold := p.actors[a.once].hold; releases[hold] != "" {
+			statement(hold, a.once)
+			statement(releases[hold], a.once)
+		}
+		statement("meet(-1)", i)
 		for j, waiter := range p.actors {
 			if waiter.holder == i {
 				holding |= 1 << j
@@ -248,7 +272,13 @@ func (p *program) source() string {
 		if a.inHandler {
 			statement("in_handler("+function(i)+"_waits)", i)
 		}
-		fmt.Fprintf(&c, "    %s_waits(0);\n    return arg;\n}\n", function(i))
+		statement(function(i)+"_waits(0)", i)
+		for j, waiter := range p.actors {
+			if waiter.holder == i {
+				statement(releases[waiter.hold], j)
+			}
+		}
+		c.WriteString("    return arg;\n}\n")
 	}
 	place := []string{"&in_data", "calloc(1, sizeof *stage)"}[p.seed%2]
 	if p.kind == processes {

@@ -23,17 +23,19 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first random program")
 )
 
+var builds = []struct {
+	name, compiler string
+	flags          []string
+	banned         trait
+}{
+	{"glibc", "cc", []string{"-O2"}, 0},
+	{"static", "cc", []string{"-O0", "-static", "-s"}, 0},
+	{"musl", "musl-gcc", []string{"-O2", "-s"}, glibc},
+}
+
 func TestRandomPrograms(t *testing.T) {
-	for i, build := range []struct {
-		compiler string
-		flags    []string
-		banned   trait
-	}{
-		{"cc", []string{"-O2"}, 0},
-		{"cc", []string{"-O0", "-static", "-s"}, 0},
-		{"musl-gcc", []string{"-O2", "-s"}, glibc},
-	} {
-		t.Run(build.compiler+strings.Join(build.flags, ""), func(t *testing.T) {
+	for i, build := range builds {
+		t.Run(build.name, func(t *testing.T) {
 			var batch []*program
 			source := `#include "alarms/random.h"` + "\n"
 			for n := range *programs {
@@ -92,7 +94,7 @@ func (p *program) mistake(r *report.Report, actors map[int]int) string {
 		}
 		if slices.Sort(members); f.Kind == report.Deadlock {
 			cycles = append(cycles, members)
-			if f.Certainty != report.Proven && p.kind == threads && !slices.ContainsFunc(members, p.parks) {
+			if f.Certainty != report.Proven && p.kind == threads && !p.needsInference() && !slices.ContainsFunc(members, p.parks) {
 				return fmt.Sprintf("the cycle %v is only %s", members, f.Certainty)
 			}
 		}
@@ -104,6 +106,9 @@ func (p *program) mistake(r *report.Report, actors map[int]int) string {
 		if a := p.actors[i]; a.fate == free || a.fate == idle && p.has(free) {
 			return fmt.Sprintf("FALSE ALARM: actor %d can proceed", i)
 		}
+	}
+	if p.needsInference() { // which may miss a hang, but must not make one up
+		return ""
 	}
 	for i, a := range p.actors {
 		if a.fate == hung && !accused[i] {

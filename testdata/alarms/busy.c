@@ -8,7 +8,11 @@ enum { N = 4 };
 
 static pthread_mutex_t plain[N];
 static pthread_cond_t turn_changed = PTHREAD_COND_INITIALIZER;
+#ifdef __GLIBC__
 static pthread_rwlock_t table = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+#else
+static pthread_rwlock_t table;
+#endif
 static pthread_barrier_t round_end;
 static sem_t token[N];
 static long turn;

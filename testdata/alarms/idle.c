@@ -1,6 +1,7 @@
 // Healthy programs in which nothing moves. Each wait can end, by a way that is easy to overlook.
 #include "scenes.h"
 #include <sys/file.h>
+#include <sys/ptrace.h>
 #include <sys/shm.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -49,6 +50,8 @@ SCENE(semaphore_posted_by_a_timer_thread) {
     check(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 100000}, NULL));
     wait_on(&go);
 }
+static void signal_wake(int number) { (void)number; pthread_cond_signal(&wake); }
+SCENE(condvar_signalled_on_termination) { signal(SIGTERM, signal_wake); ready(); wait_for_work(NULL); }
 SCENE(self_pipe) { check(pipe(ends)); signal(SIGHUP, poke); read_from(ends[0]); }
 SCENE(self_socket) { check(socketpair(AF_UNIX, SOCK_STREAM, 0, ends)); signal(SIGTERM, poke); read_from(ends[0]); }
 SCENE(pool_behind_a_self_pipe) { start("worker", wait_for_work, NULL); self_pipe(); }
@@ -102,7 +105,8 @@ SCENE(datagram_socket) {
 // The other side is not where one would look for it.
 
 static void send_descriptor(int over, int fd) {
-    union { struct cmsghdr header; char room[CMSG_SPACE(sizeof fd)]; } control = {{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}};
+    union { struct cmsghdr header; char room[CMSG_SPACE(sizeof fd)]; } control = {
+        {.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
     memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
     check(sendmsg(over, &(struct msghdr){.msg_iov = &(struct iovec){"", 1}, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control}, 0));
 }
@@ -157,9 +161,55 @@ SCENE(unrelated_writer) {
     read_from(ends[0]);
 }
 
+SCENE(reader_in_another_process) {
+    pthread_rwlock_t *lock = shared(sizeof *lock);
+    pthread_rwlockattr_t attributes;
+    pthread_rwlockattr_init(&attributes);
+    pthread_rwlockattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_rwlock_init(lock, &attributes);
+    if (!fork_settled()) pthread_rwlock_rdlock(lock), settled(), doze();
+    ready();
+    pthread_rwlock_wrlock(lock);
+}
+SCENE(barrier_with_a_slow_process) {
+    pthread_barrier_t *barrier = shared(sizeof *barrier);
+    pthread_barrierattr_t attributes;
+    pthread_barrierattr_init(&attributes);
+    pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(barrier, &attributes, 2);
+    if (!fork()) doze();
+    ready();
+    pthread_barrier_wait(barrier);
+}
+// A database maps its file anew when it grows, with the lock held.
+SCENE(holder_between_two_mappings) {
+    pthread_mutex_t *lock = map_file();
+    init_mutex(lock, PTHREAD_MUTEX_ERRORCHECK, SHARED);
+    if (!fork_settled()) pthread_mutex_lock(lock), munmap(lock, 4096), settled(), doze();
+    ready();
+    pthread_mutex_lock(lock);
+}
+// As strace -p PID -o '|gzip' does: its only child reads from it, and it waits for a process that is no child.
+SCENE(tracer_with_a_log_pipe) {
+    pid_t *traced = shared(sizeof *traced);
+    if (!fork_settled()) {
+        if (!fork()) *traced = getpid(), settled(), doze();
+        _exit(0);
+    }
+    wait(NULL);
+    check(ptrace(PTRACE_SEIZE, *traced, 0, 0));
+    check(pipe(ends));
+    if (!fork()) close(ends[1]), get(ends[0]);
+    ready();
+    waitpid(-1, NULL, __WALL);
+}
+
 // A process made by clone shares the memory, and is not a thread.
 static int sharer(void *hold) {
-    if (hold) first.__data.__lock = 1, first.__data.__nusers = 1, first.__data.__owner = getpid();
+    if (hold) pthread_mutex_lock(&first);
+#ifdef __GLIBC__
+    first.__data.__owner = hold ? getpid() : 0; // libc takes it for the thread that made it
+#endif
     settled();
     doze();
 }
@@ -214,6 +264,13 @@ SCENE(child_with_a_lifeline_thread) {
     if (!fork()) close(ends[1]), start("lifeline", watch_lifeline, NULL), doze();
     ready();
     wait(NULL);
+}
+SCENE(any_child_of_the_group_will_do) {
+    if (!fork()) doze();
+    check(pipe(ends));
+    if (!fork()) close(ends[1]), get(ends[0]);
+    ready();
+    waitid(P_PGID, getpgrp(), &(siginfo_t){0}, WEXITED);
 }
 SCENE(child_that_an_alarm_will_end) {
     check(pipe(ends));

@@ -57,6 +57,9 @@ static inline void meet(int actor) {
     if (actor == 0) ready();
 }
 
+// No wait may end. The compiler is not to know that, or it would drop the unlocks after it.
+static inline void overrun(void) { raise(SIGKILL); }
+
 static inline void reversed_pipe(int ends[2]) {
     int forward[2];
     check(pipe(forward));

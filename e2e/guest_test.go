@@ -123,7 +123,7 @@ func testYama(t *testing.T, g *guest.Guest) {
 func testNoHarm(t *testing.T, g *guest.Guest) {
 	restless := g.Build(t, "harm/restless.c")
 	for name, c := range map[string]struct{ command, prepare, frame, unharmed string }{
-		"canary":    {g.Build(t, "harm/canary.c"), "settle", "in_epoll_wait", "disturbed:"},
+		"canary":    {g.Build(t, "harm/canary.c"), "settle", "in_epoll", "disturbed:"},
 		"flitting":  {restless + " flitting", "true", "main", "0"},
 		"signalled": {restless + " signalled", "true", "main", "0"},
 		"computing": {restless + " computing", "true", "crunch", "0"},

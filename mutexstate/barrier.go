@@ -14,7 +14,7 @@ const barrierSize = 32
 // this round, and the number needed. Before: the futex, a lock, the number missing, the number needed.
 func glibcBarrier(w *waiter) *Wait {
 	b := w.read(w.addr&^7, 16)
-	if b == nil || w.command() != opWait || w.timed || !w.libc().static && !w.libcCalls("pthread_barrier_wait") {
+	if b == nil || w.command() != opWait || w.timed || w.showsLibcCall() && !w.libcCalls("pthread_barrier_wait") {
 		return nil
 	}
 	arrived, needed := b.u32(12)-b.u32(8), b.u32(12)

@@ -21,7 +21,7 @@ func glibcCondvar(w *waiter) *Wait {
 		wait.Cure = "Wake and join the waiters before their condition variable is destroyed."
 		return wait
 	}
-	if !named && !w.libc().static || w.locksPI() {
+	if !named && w.showsLibcCall() || w.locksPI() {
 		return nil
 	}
 	addr, found := w.condvarOnStack()

@@ -51,8 +51,8 @@ func (w *waiter) isParked() (certain, possible bool) {
 	}
 	// libc's other waits on its own stack, such as aio_suspend, expect 1.
 	caller := w.libcDepth(frames)
-	own := caller < len(frames) && w.addr < frames[caller].SP && !frames[caller].Guessed
-	return own && w.private(), own
+	own := caller < len(frames) && w.addr < frames[caller].SP
+	return own && w.private() && !frames[caller].Guessed, own
 }
 
 // refusedMutex returns the likeliest priority-inherit mutex that the thread has a pointer into, or has just named.

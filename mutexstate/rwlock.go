@@ -23,7 +23,7 @@ type rwlockState struct {
 
 func glibcRWLock(w *waiter) *Wait {
 	named := w.libcCalls("pthread_rwlock_")
-	if !named && !w.libc().static { // a shared libc always shows the name
+	if !named && w.showsLibcCall() {
 		return nil
 	}
 	state, ok := w.readRWLock()

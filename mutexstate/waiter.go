@@ -35,6 +35,13 @@ func (w *waiter) libcCalls(parts ...string) bool {
 	return w.namedWithin(w.libcDepth(w.frames()), parts)
 }
 
+// showsLibcCall reports whether a public function of libc would be named on the stack if it were
+// called. A static libc may be stripped, and on arm64 a leaf's caller can be lost without a stop.
+func (w *waiter) showsLibcCall() bool {
+	frames := w.frames()
+	return !w.libc().static && (len(frames) < 2 || !frames[1].Guessed || w.inLibc(frames[1].Address()))
+}
+
 func (w *waiter) namedWithin(depth int, parts []string) bool {
 	for _, frame := range w.frames()[:min(depth, len(w.frames()))] {
 		if frame.Signal {

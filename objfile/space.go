@@ -87,13 +87,17 @@ func (s *Space) Modules() []*Module { return s.modules() }
 func (s *Space) Module(addr uint64) *Module {
 	modules := s.modules()
 	i := sort.Search(len(modules), func(i int) bool { return modules[i].mappings[0].Start > addr })
+	// The vDSO and small files may lie in the hole between the loader's code and its data.
+	if i > 1 && modules[i-1].Path == VDSO && addr >= modules[i-1].mappings[0].End {
+		i--
+	}
 	if i == 0 {
 		return nil
 	}
 	m := modules[i-1]
 	end := m.mappings[len(m.mappings)-1].End
 	if addr >= end {
-		if bss := s.process.Mappings.At(addr); bss != nil && bss.Start > end && bss.Path != "" {
+		if bss := s.process.Mappings.At(addr); bss != nil && bss.Start > end && bss.Path != "" && bss.Path != m.Path {
 			return nil
 		}
 	}

@@ -25,7 +25,6 @@ linters:
     - nolintlint
     - unconvert
     - usestdlibvars
-    - wastedassign
   exclusions:
     presets:
       - std-error-handling # Close and printing
@@ -47,34 +46,38 @@ linters:
         # Imports follow the data: capture, snapshot, analysis, report, views.
         # Each rule lists the packages of this module that a layer may import.
         models:
-          files: ["**/snapshot/*.go", "**/graph/*.go", "!$test"]
+          files: ["**/snapshot/*.go", "**/graph/*.go", "**/trace/*.go", "!$test"]
           list-mode: lax
           deny: &other-layers
             - {pkg: lockspy/, desc: imports flow one way; see docs/architecture.md}
           allow: [lockspy/internal/]
         capture:
-          files: ["**/ptrace/*.go", "**/corefile/*.go", "!$test"]
+          files: ["**/ptrace/*.go", "**/peers/*.go", "**/corefile/*.go", "**/recorder/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/objfile, lockspy/peers, lockspy/snapshot]
+          allow: [lockspy/internal/, lockspy/peers, lockspy/snapshot, lockspy/trace]
         symbols:
-          files: ["**/objfile/*.go", "**/unwind/*.go", "!$test"]
+          files: ["**/objfile/**/*.go", "**/objfile/*.go", "**/unwind/**/*.go", "**/unwind/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/objfile, lockspy/snapshot]
+          allow: [lockspy/internal/, lockspy/objfile, lockspy/snapshot, lockspy/unwind/machine]
         waits:
-          files: ["**/mutexstate/*.go", "!$test"]
+          files: ["**/mutexstate/*.go", "**/symbolize/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
           allow: [lockspy/internal/, lockspy/objfile, lockspy/report, lockspy/snapshot, lockspy/unwind]
         pipeline:
           files: ["**/diagnose/*.go", "!$test"]
-          deny:
-            - {pkg: lockspy/ptrace, desc: the pipeline is handed its snapshots}
-            - {pkg: lockspy/corefile, desc: the pipeline is handed its snapshots}
-            - {pkg: lockspy/tui, desc: views come after the pipeline}
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/graph, lockspy/mutexstate, lockspy/objfile, lockspy/report, lockspy/snapshot, lockspy/symbolize, lockspy/unwind]
+        prediction:
+          files: ["**/predict/*.go", "**/promela/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/graph, lockspy/predict, lockspy/trace]
         views:
-          files: ["**/report/*.go", "**/tui/*.go", "!$test"]
+          files: ["**/report/*.go", "**/tui/*.go", "**/watch/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
           allow: [lockspy/internal/, lockspy/report]

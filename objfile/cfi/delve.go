@@ -10,7 +10,6 @@ import (
 	"github.com/go-delve/delve/pkg/dwarf/op"
 
 	"lockspy/objfile/internal/wire"
-	"lockspy/snapshot"
 )
 
 const (
@@ -194,33 +193,4 @@ func (t *translator) translate(program []byte, initial bool) []byte {
 		}
 	}
 	return out.Bytes()
-}
-
-// Evaluate runs a rule's expression, with stack as its first operands. It reports
-// false if the expression is bad, or needs a register or memory that is not known.
-func Evaluate(expression []byte, regs *snapshot.Registers, arch *snapshot.Arch, memory snapshot.Memory, stack ...uint64) (value uint64, ok bool) {
-	defer func() { ok = recover() == nil && ok }()
-	known := make([]*op.DwarfRegister, lastRegister+1)
-	for number := range known {
-		if value, ok := regs.Get(number); ok {
-			known[number] = op.DwarfRegisterFromUint64(value)
-		}
-	}
-	if arch == snapshot.AMD64 {
-		const rip = 16 // a PLT's rule depends on it
-		known[rip] = op.DwarfRegisterFromUint64(regs.PC)
-	}
-	var program []byte
-	for _, operand := range stack {
-		program = binary.LittleEndian.AppendUint64(append(program, byte(op.DW_OP_const8u)), operand)
-	}
-	ok = true
-	read := func(p []byte, addr uint64) (int, error) {
-		ok = ok && memory.Read(p, addr) == len(p)
-		return len(p), nil
-	}
-	registers := op.NewDwarfRegisters(0, known, binary.LittleEndian, 0, 0, 0, 0)
-	registers.SetLoadMoreCallback(func() { ok = false })
-	result, pieces, err := op.ExecuteStackProgram(*registers, append(program, expression...), 8, read)
-	return uint64(result), ok && err == nil && pieces == nil
 }

@@ -23,8 +23,7 @@ func (d *Data) Calls(addr uint64, symbol string) []Call {
 	}
 	lines := u.readLines()
 	calls := []Call{{Function: symbol}}
-	if offset, ok := u.readOutline().functions.Find(addr); ok {
-		function := u.entryAt(offset)
+	if function, ok := u.functionAt(addr); ok {
 		if symbol == "" {
 			calls[0].Function = function.functionName()
 		}

@@ -24,7 +24,7 @@ type Data struct {
 
 	starts  []uint64 // of the units seen so far, sorted
 	units   map[uint64]*unit
-	abbrevs map[uint64]*abbrevTable
+	abbrevs map[abbrevKey]*abbrevTable
 
 	code    ranges.Index[uint64] // the start of the unit for each range of code
 	indexed map[uint64]bool      // the units that are in code
@@ -39,7 +39,7 @@ func New(open func(name string) unpack.Section, shared *Data) *Data {
 		str: open("str"), lineStr: open("line_str"), strOffsets: open("str_offsets"),
 		addr: open("addr"), ranges: open("ranges"), rangeLists: open("rnglists"),
 		shared: shared,
-		starts: []uint64{0}, units: map[uint64]*unit{}, abbrevs: map[uint64]*abbrevTable{}, indexed: map[uint64]bool{},
+		starts: []uint64{0}, units: map[uint64]*unit{}, abbrevs: map[abbrevKey]*abbrevTable{}, indexed: map[uint64]bool{},
 	}
 	d.readAranges(d.aranges.Bytes(0, d.aranges.Size()))
 	unpack.Guide(d.info, d.landmarks)

@@ -33,10 +33,10 @@ func (u *unit) entryAt(offset uint64) entry {
 // end returns the offset of what follows the entry's attributes.
 func (e entry) end() uint64 {
 	r := wire.Reader{Data: e.unit.bytes, Pos: e.values}
-	for _, f := range e.fields {
+	for _, f := range e.fields[:e.sized] {
 		e.unit.read(&r, f.form)
 	}
-	return r.Pos
+	return r.Pos + e.tail
 }
 
 func (e entry) get(attr dwarf.Attr) value {
@@ -119,16 +119,4 @@ func (e entry) qualifiedName(hops int) string {
 		}
 	}
 	return name
-}
-
-// scope returns the namespace, type or function that e is declared in.
-func (e entry) scope() (entry, bool) {
-	var innermost uint64
-	for start := range e.unit.readOutline().scopes.Covering(e.offset) {
-		innermost = max(innermost, start)
-	}
-	if innermost == 0 {
-		return entry{}, false
-	}
-	return e.unit.entryAt(innermost), true
 }

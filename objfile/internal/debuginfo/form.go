@@ -66,32 +66,43 @@ type value struct {
 	block  []byte
 }
 
-// read consumes a value, and returns its number or its bytes.
-func (c encoding) read(r *wire.Reader, f form) (number uint64, block []byte) {
+// size returns the bytes that a value takes, if that is fixed.
+func (c encoding) size(f form) (size uint64, fixed bool) {
 	switch f {
+	case formFlagPresent, formImplicitConst:
+		return 0, true
 	case formData1, formRef1, formFlag, formStrx1, formAddrx1:
-		return uint64(r.U8()), nil
+		return 1, true
 	case formData2, formRef2, formStrx2, formAddrx2:
-		return r.Uint(2), nil
+		return 2, true
 	case formStrx3, formAddrx3:
-		return r.Uint(3), nil
+		return 3, true
 	case formData4, formRef4, formRefSup4, formStrx4, formAddrx4:
-		return r.Uint(4), nil
+		return 4, true
 	case formAddr, formData8, formRef8, formRefSig8, formRefSup8:
-		return r.Uint(8), nil
+		return 8, true
 	case formRefAddr:
 		if c.version == 2 {
-			return r.Uint(8), nil
+			return 8, true
 		}
-		return r.Uint(c.offsetSize), nil
+		return c.offsetSize, true
 	case formStrp, formLineStrp, formSecOffset, formStrpSup, formGNURefAlt, formGNUStrpAlt:
-		return r.Uint(c.offsetSize), nil
+		return c.offsetSize, true
+	default:
+		return 0, false
+	}
+}
+
+// read consumes a value, and returns its number or its bytes.
+func (c encoding) read(r *wire.Reader, f form) (number uint64, block []byte) {
+	if size, fixed := c.size(f); fixed {
+		return r.Uint(size), nil
+	}
+	switch f {
 	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx:
 		return r.ULEB(), nil
 	case formSdata:
 		return uint64(r.SLEB()), nil
-	case formFlagPresent, formImplicitConst:
-		return 0, nil
 	case formString:
 		return 0, r.CString()
 	case formBlock1:

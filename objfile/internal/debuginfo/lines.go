@@ -29,24 +29,37 @@ const (
 	columnDirectory = 2
 )
 
-// lineTable is a unit's line program. Only its sequences are indexed; the rows of one
-// are kept once an address in it has been asked for.
+// lineTable is a unit's line program. It is read only as far as needed, and few rows are kept.
 type lineTable struct {
 	unit               *unit
 	directories, files []pathEntry
 
-	program                  []byte
-	minimumLength, lineRange uint64
-	lineBase                 int64
-	operandCounts            []byte // of each standard opcode from 1 on
+	unread        wire.Reader // the program
+	minimumLength uint64
+	special       [256]advance // by opcode
+	operandCounts []byte       // of each standard opcode from 1 on
 
-	sequences ranges.Index[uint64] // the offset of each in program
-	rows      map[uint64][]lineRow
+	sequences ranges.Index[uint64] // the offset of each in the program
+	marks     map[uint64][]mark    // by sequence
+}
+
+type advance struct {
+	addr uint16
+	line int16
 }
 
 type pathEntry struct {
 	name      value
 	directory uint64
+}
+
+// markEvery is the number of rows that one lookup may have to run.
+const markEvery = 256
+
+// mark is a row from which the program can go on.
+type mark struct {
+	lineRow
+	next uint64
 }
 
 type lineRow struct {
@@ -58,18 +71,35 @@ func (u *unit) readLines() *lineTable {
 	if u.lines != nil {
 		return u.lines
 	}
-	t := &lineTable{unit: u, rows: map[uint64][]lineRow{}}
+	t := &lineTable{unit: u, marks: map[uint64][]mark{}}
 	u.lines = t
 	if offset := u.root.get(dwarf.AttrStmtList); offset.form != 0 {
 		t.readHeader(offset.number)
 	}
-	for r := (wire.Reader{Data: t.program}); r.More(); {
-		start := r.Pos
-		if low, high := t.runSequence(&r, nil); isKept(low) {
+	return t
+}
+
+// sequenceAt returns the offset of the sequence that covers addr, and reads no further than that.
+func (t *lineTable) sequenceAt(addr uint64) (start uint64, ok bool) {
+	start, ok = t.sequences.Find(addr)
+	for !ok && t.unread.More() {
+		start = t.unread.Pos
+		var marks []mark
+		rows := 0
+		high := t.run(&t.unread, lineRow{file: 1, line: 1}, func(row lineRow) bool {
+			if rows++; rows%markEvery == 1 {
+				marks = append(marks, mark{row, t.unread.Pos})
+			}
+			return true
+		})
+		if len(marks) > 0 && isKept(marks[0].addr) {
+			low := marks[0].addr
+			t.marks[start] = marks
 			t.sequences.Add(low, high, start)
+			ok = low <= addr && addr < high
 		}
 	}
-	return t
+	return start, ok
 }
 
 func (t *lineTable) readHeader(offset uint64) {
@@ -84,9 +114,13 @@ func (t *lineTable) readHeader(offset uint64) {
 		r.U8() // operations in an instruction
 	}
 	r.U8() // whether rows begin as statements
-	t.lineBase, t.lineRange = r.Int(1), r.Uint(1)
+	lineBase, lineRange := r.Int(1), uint32(r.U8())
 	t.operandCounts = r.Bytes(r.Uint(1) - 1)
-	t.program = whole.Rest()
+	t.unread.Data = whole.Rest()
+	for opcode := len(t.operandCounts) + 1; opcode < len(t.special); opcode++ {
+		step := uint32(opcode - len(t.operandCounts) - 1)
+		t.special[opcode] = advance{uint16(t.minimumLength) * uint16(step/lineRange), int16(lineBase) + int16(step%lineRange)}
+	}
 
 	if c.version >= 5 {
 		t.directories = readPaths(&r, c)
@@ -124,30 +158,25 @@ func readPaths(r *wire.Reader, c encoding) (paths []pathEntry) {
 	return paths
 }
 
-// runSequence runs the program to the end of a sequence, and returns the addresses that
-// it covers. It appends the rows to rows, unless that is nil.
-func (t *lineTable) runSequence(r *wire.Reader, rows *[]lineRow) (low, high uint64) {
+// run continues the program from the state row, and yields the rows up to the end of the
+// sequence. It returns the address of that end, if it gets there.
+func (t *lineTable) run(r *wire.Reader, row lineRow, yield func(lineRow) bool) (end uint64) {
 	firstSpecial := uint64(len(t.operandCounts)) + 1
-	row, started := lineRow{file: 1, line: 1}, false
 	for r.More() {
 		opcode := uint64(r.U8())
 		switch {
 		case opcode >= firstSpecial:
-			step := uint32(opcode - firstSpecial)
-			row.addr += t.minimumLength * uint64(step/uint32(t.lineRange))
-			row.line += uint32(t.lineBase) + step%uint32(t.lineRange)
+			row.addr += uint64(t.special[opcode].addr)
+			row.line += uint32(t.special[opcode].line)
 			fallthrough
 		case opcode == lineCopy:
-			if !started {
-				low, started = row.addr, true
-			}
-			if rows != nil {
-				*rows = append(*rows, row)
+			if !yield(row) {
+				return 0
 			}
 		case opcode == lineExtended:
 			switch operands := (wire.Reader{Data: r.Bytes(r.ULEB())}); operands.U8() {
 			case lineEndSequence:
-				return low, row.addr
+				return row.addr
 			case lineSetAddress:
 				row.addr = operands.Uint(8)
 			}
@@ -158,7 +187,7 @@ func (t *lineTable) runSequence(r *wire.Reader, rows *[]lineRow) (low, high uint
 		case opcode == lineSetFile:
 			row.file = uint32(r.ULEB())
 		case opcode == lineConstAddPC:
-			row.addr += t.minimumLength * ((255 - firstSpecial) / t.lineRange)
+			row.addr += uint64(t.special[255].addr)
 		case opcode == lineFixedAdvance:
 			row.addr += r.Uint(2)
 		default:
@@ -167,22 +196,25 @@ func (t *lineTable) runSequence(r *wire.Reader, rows *[]lineRow) (low, high uint
 			}
 		}
 	}
-	return 0, 0
+	return 0
 }
 
 // at returns the file and line of the instruction at addr.
 func (t *lineTable) at(addr uint64) (file string, line int) {
-	start, ok := t.sequences.Find(addr)
+	start, ok := t.sequenceAt(addr)
 	if !ok {
 		return "", 0
 	}
-	rows := t.rows[start]
-	if rows == nil {
-		t.runSequence(&wire.Reader{Data: t.program, Pos: start}, &rows)
-		t.rows[start] = rows
-	}
-	row := rows[max(sort.Search(len(rows), func(i int) bool { return rows[i].addr > addr }), 1)-1]
-	return t.file(uint64(row.file)), int(row.line)
+	marks := t.marks[start]
+	from := marks[max(sort.Search(len(marks), func(i int) bool { return marks[i].addr > addr }), 1)-1]
+	found := from.lineRow
+	t.run(&wire.Reader{Data: t.unread.Data, Pos: from.next}, from.lineRow, func(row lineRow) bool {
+		if row.addr <= addr {
+			found = row
+		}
+		return row.addr <= addr
+	})
+	return t.file(uint64(found.file)), int(found.line)
 }
 
 // file returns the full path of a file by its number, or "".

@@ -36,8 +36,12 @@ func (r *Reader) U8() byte {
 	return b
 }
 
-// Uint reads an unsigned integer of 1 to 8 bytes.
+// Uint reads an unsigned integer of up to 8 bytes.
 func (r *Reader) Uint(size uint64) uint64 {
+	if rest := r.Rest(); len(rest) >= 8 && size <= 8 {
+		r.Pos += size
+		return binary.LittleEndian.Uint64(rest) & (1<<(8*size) - 1)
+	}
 	var word [8]byte
 	copy(word[:size], r.Bytes(size))
 	return binary.LittleEndian.Uint64(word[:])

@@ -1,0 +1,156 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"encoding/binary"
+	"iter"
+	"sort"
+)
+
+// below yields the entries under e, each with its depth from 1 on. It enters
+// only those for which enter is true.
+func (e entry) below(enter func(entry) bool) iter.Seq2[entry, int] {
+	return e.unit.from(e.firstChild(), enter)
+}
+
+// firstChild returns the end of the unit if there is none.
+func (e entry) firstChild() uint64 {
+	if !e.hasChildren {
+		return uint64(len(e.unit.bytes))
+	}
+	return e.end()
+}
+
+// from is below for the entry at an offset and its later siblings.
+func (u *unit) from(start uint64, enter func(entry) bool) iter.Seq2[entry, int] {
+	return func(yield func(entry, int) bool) {
+		const never = int(^uint(0) >> 1)
+		hiddenFrom := never
+		for offset, depth := start, 1; depth > 0 && offset < uint64(len(u.bytes)); {
+			if u.bytes[offset] == 0 {
+				offset, depth = offset+1, depth-1
+				if depth < hiddenFrom {
+					hiddenFrom = never
+				}
+				continue
+			}
+			e := u.entryAt(offset)
+			if depth < hiddenFrom && !yield(e, depth) {
+				return
+			}
+			offset = e.end()
+			if !e.hasChildren {
+				continue
+			}
+			if depth < hiddenFrom && !enter(e) {
+				if sibling := e.sibling(offset); sibling > offset {
+					offset = sibling
+					continue
+				}
+				hiddenFrom = depth + 1
+			}
+			depth++
+		}
+	}
+}
+
+func (e entry) descendants() iter.Seq2[entry, int] { return e.below(func(entry) bool { return true }) }
+
+func (e entry) children() iter.Seq2[entry, int] { return e.below(func(entry) bool { return false }) }
+
+// sibling returns the offset of what follows e's children, if gcc has put that last
+// among its attributes, which end at end. Otherwise it returns 0.
+func (e entry) sibling(end uint64) uint64 {
+	if last := len(e.fields) - 1; last >= 0 && e.fields[last].attr == dwarf.AttrSibling {
+		if e.fields[last].form == formRef4 {
+			return uint64(binary.LittleEndian.Uint32(e.unit.bytes[end-4:]))
+		}
+		return e.get(dwarf.AttrSibling).number
+	}
+	return 0
+}
+
+// functionAt returns the function whose code covers addr. Nearly all stand outside types
+// and other functions, so at first it skips those, which is most of a unit.
+func (u *unit) functionAt(addr uint64) (entry, bool) {
+	if offset, ok := u.functions.Find(addr); ok {
+		return u.entryAt(offset), true
+	}
+	for e, depth := range u.from(u.unsearched, func(e entry) bool { return e.tag == dwarf.TagNamespace }) {
+		if depth == 1 {
+			u.unsearched = e.offset
+		}
+		if e.hasCode && u.indexFunction(e, addr) && depth == 1 {
+			return e, true
+		}
+	}
+	u.unsearched = uint64(len(u.bytes))
+	offset, ok := u.functions.Find(addr)
+	if !ok && !u.searchedWhole {
+		u.searchedWhole = true
+		for e, depth := range u.root.descendants() {
+			if e.hasCode && depth > 1 {
+				u.indexFunction(e, addr)
+			}
+		}
+		offset, ok = u.functions.Find(addr)
+	}
+	if !ok {
+		return entry{}, false
+	}
+	return u.entryAt(offset), true
+}
+
+// indexFunction notes e's code, if it is a function, and reports whether that covers addr.
+func (u *unit) indexFunction(e entry, addr uint64) (covers bool) {
+	if e.tag == dwarf.TagSubprogram {
+		for low, high := range e.ranges() {
+			u.functions.Add(low, high, e.offset)
+			covers = covers || low <= addr && addr < high
+		}
+	}
+	return covers
+}
+
+// extent is the offsets of an entry and of its next sibling.
+type extent struct{ start, end uint64 }
+
+// scope returns the namespace, type or function that e is declared in.
+func (e entry) scope() (scope entry, found bool) {
+	const deepest = 64
+	parent := e.unit.root
+	for range deepest {
+		children := parent.parentsBelow()
+		i := sort.Search(len(children), func(i int) bool { return children[i].start >= e.offset })
+		if i == 0 || children[i-1].end <= e.offset {
+			break
+		}
+		if parent = e.unit.entryAt(children[i-1].start); parent.tag != dwarf.TagLexDwarfBlock {
+			scope, found = parent, true
+		}
+	}
+	return scope, found
+}
+
+// parentsBelow lists those of e's children that have children.
+func (e entry) parentsBelow() []extent {
+	u := e.unit
+	parents, known := u.parents[e.offset]
+	if known {
+		return parents
+	}
+	const open = ^uint64(0)
+	for child := range e.children() {
+		if last := len(parents) - 1; last >= 0 && parents[last].end == open {
+			parents[last].end = child.offset
+		}
+		if child.hasChildren {
+			parents = append(parents, extent{child.offset, open})
+		}
+	}
+	if u.parents == nil {
+		u.parents = map[uint64][]extent{}
+	}
+	u.parents[e.offset] = parents
+	return parents
+}

@@ -44,7 +44,7 @@ var (
 	}
 	cppShapes = map[string]int{
 		"guards": 2, "scoped": 0, "shared": 1, "heap_reuse": 0, "stack_reuse": 0, "heap_kept": 1,
-		"once": 0, "future": 0, "notified": 0, "throws": 0,
+		"once": 0, "unrelated_once": 1, "future": 0, "notified": 0, "throws": 0,
 	}
 )
 

@@ -17,6 +17,8 @@ func (p *Predictor) compact(process *Process) {
 	process.forgetChannels()
 	process.steps = nil
 	process.work, process.allowance = 0, minAllowance+4*(len(process.requests)+len(process.threads)+len(process.channels))
+	// Room that is not used costs no memory, and append would copy them five times over.
+	process.requests = append(make([]Request, 0, len(process.requests)+process.allowance), process.requests...)
 }
 
 func (p *Process) latestRequests() []Request {
@@ -57,9 +59,7 @@ func (p *Process) latestRequests() []Request {
 			p.requests[first] = r
 		}
 	}
-	count := copy(p.requests, p.requests[first:])
-	clear(p.requests[count:])
-	return p.requests[:count]
+	return p.requests[first:]
 }
 
 // sampleDeadLocks picks the dead locks to keep. One that was taken under a lock, and had another

@@ -23,10 +23,12 @@ type Process struct {
 
 // history is what is known of a process while it lives.
 type history struct {
-	threads  []*Thread
-	handles  map[uint64]*Thread // by pthread_t
-	joiners  map[uint64]*Thread // by the pthread_t that they are joining
-	locks    map[uint64]*Lock
+	threads []*Thread
+	handles map[uint64]*Thread // by pthread_t
+	joiners map[uint64]*Thread // by the pthread_t that they are joining
+	locks   map[uint64]*Lock
+	// nearby caches locks in the order of their addresses, in which a map would miss the processor's cache each time.
+	nearby   []*Lock
 	channels map[uint64]*Channel
 	requests []Request
 	spans    []span
@@ -76,13 +78,21 @@ func (p *Process) present() clock {
 func lockKey(address uint64, serial uint32) uint64 { return address ^ uint64(serial)<<48 }
 
 func (p *Process) lockOf(claim *trace.Claim) *Lock {
-	key := lockKey(claim.Address, claim.Serial)
+	if len(p.nearby) <= 2*len(p.locks) {
+		p.nearby = make([]*Lock, max(4*len(p.nearby), 64))
+	}
+	const lockSize = 32 // at least
+	key, slot := lockKey(claim.Address, claim.Serial), &p.nearby[claim.Address/lockSize&uint64(len(p.nearby)-1)]
+	if lock := *slot; lock != nil && lockKey(lock.Address, lock.serial) == key && !lock.Dead {
+		return lock
+	}
 	lock := p.locks[key]
 	if lock == nil {
 		p.lastLock++
-		lock = &Lock{Address: claim.Address, Sort: claim.Mode & (trace.RWLock | trace.Semaphore), number: p.lastLock}
+		lock = &Lock{Address: claim.Address, Sort: claim.Mode & (trace.RWLock | trace.Semaphore), serial: claim.Serial, number: p.lastLock}
 		p.locks[key] = lock
 	}
+	*slot = lock
 	return lock
 }
 

@@ -13,8 +13,8 @@ type Lock struct {
 	Address uint64
 	Sort    trace.Mode // RWLock, Semaphore or neither
 
-	number uint32
-	Dead   bool
+	serial, number uint32
+	Dead           bool
 	// Disowned is set if it is released by threads that do not hold it, so that it has no holder to blame.
 	Disowned bool
 	mark

@@ -1,10 +1,6 @@
 package predict
 
-import (
-	"slices"
-
-	"lockspy/trace"
-)
+import "lockspy/trace"
 
 // Thread is one recorded thread.
 type Thread struct {
@@ -133,9 +129,6 @@ func (t *Thread) waited(e *trace.Event, channel *Channel, by *Moment, others *[]
 }
 
 func (p *Process) add(r Request) {
-	if len(p.requests) == cap(p.requests) {
-		p.requests = slices.Grow(p.requests, len(p.requests)) // append would copy a large one five times over
-	}
 	p.requests = append(p.requests, r)
 	p.work++
 }

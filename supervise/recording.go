@@ -110,7 +110,7 @@ func (r *recording) tidy() {
 func (r *recording) stop(survivors bool) {
 	close(r.stopping)
 	<-r.stopped
-	r.Drain(r.add)
+	r.tidy()
 	r.incomplete = r.Incomplete()
 	r.Close(survivors)
 }

@@ -96,6 +96,12 @@ static void once() {  // 0
     in_turn(set_up, [&] { set_up(), nest(audit, accounts); });
 }
 
+static void unrelated_once() {  // 1
+    static std::once_flag flag;
+    auto set_up = [] { std::call_once(flag, [] {}); };
+    in_turn([&] { nest(accounts, audit), set_up(); }, [&] { set_up(), nest(audit, accounts); });
+}
+
 static void future() {  // 0
     auto done = std::async(std::launch::async, [] { nest(accounts, audit); });
     done.get();
@@ -135,6 +141,6 @@ static void throws() {  // 0
 
 int main(int argc, char **argv) {
     MODE(guards); MODE(scoped); MODE(shared); MODE(heap_reuse); MODE(stack_reuse); MODE(heap_kept);
-    MODE(once); MODE(future); MODE(notified); MODE(throws);
+    MODE(once); MODE(unrelated_once); MODE(future); MODE(notified); MODE(throws);
     return 2;
 }

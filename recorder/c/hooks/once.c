@@ -14,9 +14,14 @@ static void publish(const void *address) {
     RECORD(self) if (peek(threaded)) log_sharing(self, (struct event){.kind = EVENT_PUBLISH, .object = (uintptr_t)address}, NULL);
 }
 
+static uint64_t progress(void) { return this_thread ? this_thread->requests + this_thread->epoch : 0; }
+
+// Any of the callers might have run the routine, so one that took no lock is to order nothing.
 static void run_and_publish(void) {
     struct once_call call = *current;
+    uint64_t before = progress();
     call.routine();
+    if (progress() == before) return;
     publish(call.control);
     increment(completed);
 }

@@ -52,10 +52,10 @@ func buildIDOf(path string) string {
 	if err != nil {
 		return ""
 	}
-	f, unmap, err := mapFile(opened, info.Size())
+	f, err := mapFile(opened, info.Size())
 	if err != nil {
 		return ""
 	}
-	defer unmap()
+	defer f.Close()
 	return f.buildID
 }

@@ -161,11 +161,11 @@ func (f *file) hasDWARF() bool { return f.has(".debug_info") || f.has(".zdebug_i
 // link returns the file name that a section begins with, and a copy of what follows it.
 func (f *file) link(section string) (name string, rest []byte) {
 	defer f.leave(f.enter())
-	before, after, _ := bytes.Cut(wire.Clip(f.section(section).stored(), 0, pageSize), []byte{0})
+	before, after, _ := bytes.Cut(f.Fetch(wire.Clip(f.section(section).stored(), 0, pageSize)), []byte{0})
 	return string(before), bytes.Clone(after)
 }
 
 func (f *file) hasChecksum(checksum uint32) bool {
 	defer f.leave(f.enter())
-	return len(f.data) <= maxChecksummed && crc32.ChecksumIEEE(f.data) == checksum
+	return len(f.data) <= maxChecksummed && crc32.ChecksumIEEE(f.Fetch(f.data)) == checksum
 }

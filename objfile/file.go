@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"lockspy/internal/filemap"
 	"lockspy/objfile/internal/debuginfo"
 	"lockspy/objfile/internal/unpack"
 	"lockspy/objfile/internal/wire"
@@ -23,13 +24,14 @@ var errNotELF = errors.New("not a 64-bit little-endian ELF file")
 // file is a parsed ELF file. Its addresses are those of the link, not of a process.
 //
 // Its bytes are mapped and untrusted, so it is used only between enter and leave,
-// and nothing that points into them is handed out.
+// and nothing that points into them is handed out. They are read only after Fetch.
 type file struct {
-	data     []byte // the whole file; nil for an image that was read from memory
-	machine  elf.Machine
-	segments []segment
-	sections []section
-	buildID  string
+	*filemap.Map        // nil if its bytes are on the heap
+	data         []byte // the whole file; nil for an image that was read from memory
+	machine      elf.Machine
+	segments     []segment
+	sections     []section
+	buildID      string
 	// imageBias is the bias of the process that an image was read from.
 	imageBias uint64
 
@@ -90,10 +92,10 @@ func (f *file) note(panicked any) {
 }
 
 // parseFile reads the headers of a whole ELF file.
-func parseFile(data []byte) (f *file, err error) {
-	f, err = &file{data: data}, errNotELF
+func parseFile(data []byte, mapping *filemap.Map) (f *file, err error) {
+	f, err = &file{data: data, Map: mapping}, errNotELF
 	defer f.leave(f.enter())
-	header, ok := f.readSegments(data)
+	header, ok := f.readSegments(f.Fetch(wire.Clip(data, 0, pageSize)))
 	if !ok {
 		return f, errNotELF
 	}
@@ -112,7 +114,11 @@ func (f *file) readSegments(start []byte) (header elf.Header64, ok bool) {
 		return header, false
 	}
 	f.machine = elf.Machine(header.Machine)
-	r := wire.Reader{Data: start, Pos: header.Phoff}
+	const headerSize = 56
+	if f.data != nil {
+		start = f.data // patchelf moves the program headers to the end
+	}
+	r := wire.Reader{Data: f.Fetch(wire.Clip(start, header.Phoff, headerSize*uint64(header.Phnum)))}
 	for range header.Phnum {
 		f.segments = append(f.segments, segment{Prog64: elf.Prog64{
 			Type: uint32(r.Uint(4)), Flags: uint32(r.Uint(4)), Off: r.Uint(8), Vaddr: r.Uint(8),
@@ -127,11 +133,11 @@ func (f *file) readBuildID() {
 	notes := [][]byte{f.section(".note.gnu.build-id").stored()}
 	for _, s := range f.segments {
 		if s.is(elf.PT_NOTE) {
-			notes = append(notes, wire.Clip(s.data, 0, pageSize))
+			notes = append(notes, s.data)
 		}
 	}
 	for _, data := range notes {
-		for r := (wire.Reader{Data: data}); len(r.Rest()) >= 12; {
+		for r := (wire.Reader{Data: f.Fetch(wire.Clip(data, 0, pageSize))}); len(r.Rest()) >= 12; {
 			nameSize, size, kind := r.Uint(4), r.Uint(4), r.Uint(4)
 			if align4(nameSize)+align4(size) > uint64(len(r.Rest())) {
 				break
@@ -166,7 +172,9 @@ func (f *file) segmentOf(kind elf.ProgType) *segment {
 }
 
 // loaded returns the bytes from addr to the end of its segment.
-func (f *file) loaded(addr uint64) []byte {
+func (f *file) loaded(addr uint64) []byte { return f.Fetch(f.unfetched(addr)) }
+
+func (f *file) unfetched(addr uint64) []byte {
 	s := f.segmentAt(addr)
 	if s == nil {
 		return nil
@@ -176,7 +184,7 @@ func (f *file) loaded(addr uint64) []byte {
 
 func (f *file) read(p []byte, addr uint64) int {
 	defer f.leave(f.enter())
-	return copy(p, f.loaded(addr))
+	return copy(p, f.Fetch(wire.Clip(f.unfetched(addr), 0, uint64(len(p)))))
 }
 
 func align4(n uint64) uint64 { return (n + 3) &^ 3 }

@@ -35,7 +35,7 @@ func FuzzELF(f *testing.F) {
 	store := NewStore(Options{})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var files []*file
-		if whole, err := parseFile(data); err == nil {
+		if whole, err := parseFile(data, nil); err == nil {
 			files = append(files, whole)
 		}
 		if image, ok := readHeaders(bytesAt(data), 0); ok {

@@ -30,14 +30,14 @@ func (f *file) readGoTable() *gosym.Table {
 		return nil
 	}
 	// gosym allocates by the header's counts. It has had this shape since Go 1.18.
-	r := wire.Reader{Data: table.data, Pos: 8}
+	r := wire.Reader{Data: f.Fetch(table.data), Pos: 8}
 	functions, files, text := r.Uint(8), r.Uint(8), r.Uint(8)
-	if max(functions, files) > uint64(len(table.data))/32 {
+	if max(functions, files) > min(uint64(len(table.data))/32, maxSymbols/4) {
 		return nil
 	}
 	if module := f.section(".go.module"); module != nil {
 		const textField = 22 * 8 // of runtime.moduledata, which has a section of its own since Go 1.26
-		text = (&wire.Reader{Data: module.data, Pos: textField}).Uint(8)
+		text = (&wire.Reader{Data: f.Fetch(module.data), Pos: textField}).Uint(8)
 	}
 	if f.segmentAt(text) == nil || text == 0 {
 		return nil

@@ -15,11 +15,11 @@ const maxMiniDebug = 128 << 20
 // miniDebugInfo unpacks the symbols that Fedora and its relatives keep in a stripped file.
 func (f *file) miniDebugInfo() *file {
 	defer f.leave(f.enter())
-	packed := f.section(".gnu_debugdata").stored()
+	packed := f.Fetch(f.section(".gnu_debugdata").stored())
 	if packed == nil {
 		return nil
 	}
-	mini, err := parseFile(unxz(packed, min(maxMiniDebug, 100*len(packed))))
+	mini, err := parseFile(unxz(packed, min(maxMiniDebug, 100*len(packed))), nil)
 	if err != nil {
 		return nil
 	}

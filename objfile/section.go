@@ -20,7 +20,7 @@ func (f *file) readSections(header *elf.Header64) {
 	if header.Shoff == 0 {
 		return
 	}
-	r := wire.Reader{Data: wire.Clip(f.data, header.Shoff, headerSize*uint64(header.Shnum))}
+	r := wire.Reader{Data: f.Fetch(wire.Clip(f.data, header.Shoff, headerSize*uint64(header.Shnum)))}
 	sections := make([]section, len(r.Data)/headerSize)
 	nameOffsets := make([]uint64, len(sections))
 	for i := range sections {
@@ -33,7 +33,7 @@ func (f *file) readSections(header *elf.Header64) {
 		s.link = r.Uint(4)
 		r.Bytes(4 + 8 + 8) // info, alignment and the size of an entry
 	}
-	names := sections[header.Shstrndx].data
+	names := f.Fetch(sections[header.Shstrndx].data)
 	for i := range sections {
 		sections[i].name = names[nameOffsets[i]:]
 	}

@@ -139,13 +139,13 @@ func (s *source) withDWARF(use func(*debuginfo.Data)) {
 // debugSection opens .debug_NAME, which is empty if the file has none.
 func (f *file) debugSection(name string) unpack.Section {
 	if legacy := f.section(".zdebug_" + name); legacy != nil {
-		return unpack.Legacy(legacy.data)
+		return unpack.Legacy(f.Map, legacy.data)
 	}
 	s := f.section(".debug_" + name)
 	if s != nil && s.flags&elf.SHF_COMPRESSED != 0 {
-		return unpack.Compressed(s.data)
+		return unpack.Compressed(f.Map, s.data)
 	}
-	return unpack.Plain(s.stored())
+	return unpack.Plain(f.Map, s.stored())
 }
 
 // Detached is an object that is known only by its build ID, as in a saved report.

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"lockspy/internal/filemap"
 )
 
 // maxAge is how long Sweep keeps a file that is in use. Reading it afresh frees its
@@ -102,26 +102,26 @@ func (s *Store) adopt(opened *os.File, err error) (*file, error) {
 	}
 	key := fileKey{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim}
 	return s.cached(key, func() (*file, error) {
-		f, unmap, err := mapFile(opened, stat.Size)
+		f, err := mapFile(opened, stat.Size)
 		if err == nil {
-			runtime.AddCleanup(f, func(unmap func()) { unmap() }, unmap)
+			runtime.AddCleanup(f, (*filemap.Map).Close, f.Map)
 		}
 		return f, err
 	})
 }
 
-func mapFile(opened *os.File, size int64) (f *file, unmap func(), err error) {
+func mapFile(opened *os.File, size int64) (*file, error) {
 	if size == 0 {
-		return nil, nil, errNotELF
+		return nil, errNotELF
 	}
-	data, err := unix.Mmap(int(opened.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
+	mapping, err := filemap.Open(opened, size)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	unmap = func() { _ = unix.Munmap(data) }
-	if f, err = parseFile(data); err != nil {
-		unmap()
-		return nil, nil, err
+	f, err := parseFile(mapping.Data, mapping)
+	if err != nil {
+		mapping.Close()
+		return nil, err
 	}
-	return f, unmap, nil
+	return f, nil
 }

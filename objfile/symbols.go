@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	"lockspy/objfile/internal/ranges"
+	"lockspy/objfile/internal/unpack"
 	"lockspy/objfile/internal/wire"
 )
+
+const maxSymbols = 10_000_000
 
 // symbol is a function or a variable that a file defines.
 type symbol struct {
@@ -32,11 +35,16 @@ func (f *file) symbolTable() *symbolTable {
 	}
 	t := &symbolTable{byAddress: map[uint64]symbol{}, byName: map[string]symbol{}}
 	f.symbols = t
+	var entries, names []byte
 	if s := cmp.Or(f.section(".symtab"), f.section(".dynsym")); s != nil {
-		t.entries, t.names = s.data, f.sections[s.link].data
+		entries, names = s.data, f.sections[s.link].data
 	} else {
-		t.entries, t.names = f.dynamicSymbols()
+		entries, names = f.dynamicSymbols()
 	}
+	if len(entries) > maxSymbols*elf.Sym64Size {
+		panic(unpack.Limit("it has more than 10 million symbols"))
+	}
+	t.entries, t.names = f.Fetch(entries), f.Fetch(names)
 	return t
 }
 
@@ -47,7 +55,7 @@ func (f *file) dynamicSymbols() (entries, names []byte) {
 		return nil, nil
 	}
 	tables := map[elf.DynTag][]byte{}
-	for r := (wire.Reader{Data: dynamic.data}); len(r.Rest()) >= 16; {
+	for r := (wire.Reader{Data: f.Fetch(dynamic.data)}); len(r.Rest()) >= 16; {
 		switch tag, addr := elf.DynTag(r.Uint(8)), r.Uint(8); tag {
 		case elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_HASH, elf.DT_GNU_HASH:
 			if f.segmentAt(addr) == nil {

@@ -32,7 +32,7 @@ func (f *file) ehRow(addr uint64) *cfi.Row {
 			return cfi.FromHeader(header.Vaddr, f.loaded)
 		}
 		if s := f.section(".eh_frame"); s != nil {
-			return cfi.FromEHFrame(s.data, s.addr)
+			return cfi.FromEHFrame(f.Fetch(s.data), s.addr)
 		}
 		return nil
 	})

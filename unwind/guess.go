@@ -61,6 +61,9 @@ func (w *walker) search(reason outcome) (best cursor, result outcome) {
 		if !ok || !w.isReturn(caller.site) {
 			continue
 		}
+		if fp, ok := w.regs.Get(w.arch.FP); ok && reason == noRules && slot == fp+8 && result != stepped {
+			return caller, stepped // the code keeps a chain of frames, as V8's built-ins do
+		}
 		target, _ := caller.site.call()
 		reach := w.reach(target, w.site)
 		if inLeaf {
@@ -96,7 +99,7 @@ func (w *walker) callerAt(slot uint64) (cursor, bool) {
 	s, row := w.site, caller.site.row
 	fp, _ := w.memory.word(slot - 8)
 	// On x86-64 the word below is a frame pointer only if this function keeps one.
-	if w.arch == snapshot.ARM64 || s.module == nil || w.usesFramePointer(s.row) {
+	if w.arch == snapshot.ARM64 || s.row == nil || w.usesFramePointer(s.row) {
 		if fp > slot && fp-slot < 1<<30 {
 			caller.regs.Set(w.arch.FP, fp)
 		}

@@ -68,7 +68,7 @@ func (s *seekable) jump(offset uint64) {
 		if found.Window != nil && before.UncompressedOffset < found.UncompressedOffset && found.UncompressedOffset < after.UncompressedOffset {
 			s.checkpoints = slices.Insert(s.checkpoints, i, found)
 		}
-		release(s.packed[from:max(from, found.CompressedOffset)])
+		s.file.Release(s.packed[from:max(from, found.CompressedOffset)])
 		return
 	}
 }

@@ -3,13 +3,12 @@ package unpack
 import (
 	"bytes"
 	"io"
-	"os"
 	"slices"
 	"sort"
-	"unsafe"
 
 	"github.com/klauspost/compress/flate"
-	"golang.org/x/sys/unix"
+
+	"lockspy/internal/filemap"
 )
 
 // checkpointEvery trades memory, 32 KiB a checkpoint, against the time to go back.
@@ -18,6 +17,7 @@ const checkpointEvery = 512 << 10
 // seekable is a large deflate stream. It leaves checkpoints as it goes, so that it can
 // keep nothing else and still go back cheaply.
 type seekable struct {
+	file        *filemap.Map
 	packed      []byte
 	size        uint64
 	checkpoints []flate.InflateCheckpoint // sorted; the first is the start
@@ -51,7 +51,7 @@ func (s *seekable) Bytes(offset, size uint64) []byte {
 		s.window = grown
 	}
 	if s.landmarks != nil && s.landmarks.Contradict(offset, s.window) {
-		*s = seekable{packed: s.packed, size: s.size, checkpoints: s.checkpoints[:1]}
+		*s = seekable{file: s.file, packed: s.packed, size: s.size, checkpoints: s.checkpoints[:1]}
 		return s.Bytes(offset, size)
 	}
 	return s.window[:size:size]
@@ -102,17 +102,7 @@ func (s *seekable) passed(here flate.InflateCheckpoint) {
 		s.checkpoints = slices.Insert(s.checkpoints, i, here)
 	}
 	if here.CompressedOffset-s.released >= checkpointEvery/4 {
-		release(s.packed[s.released:here.CompressedOffset])
+		s.file.Release(s.packed[s.released:here.CompressedOffset])
 		s.released = here.CompressedOffset
-	}
-}
-
-// release takes the whole pages within a part of a mapped file out of this process's
-// memory. The kernel reads them again if they are used.
-func release(mapped []byte) {
-	page := os.Getpagesize()
-	skip := -int(uintptr(unsafe.Pointer(unsafe.SliceData(mapped)))) & (page - 1)
-	if length := (len(mapped) - skip) &^ (page - 1); length > 0 {
-		_ = unix.Madvise(mapped[skip:skip+length], unix.MADV_DONTNEED)
 	}
 }

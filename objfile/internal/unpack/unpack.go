@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sys/unix"
 
+	"lockspy/internal/filemap"
 	"lockspy/objfile/internal/wire"
 )
 
@@ -35,42 +36,47 @@ type Section interface {
 	Bytes(offset, size uint64) []byte
 }
 
-// Plain is a section that is not compressed.
-type Plain []byte
+// Plain opens a section that is not compressed. Here and below, stored is a part of file.
+func Plain(file *filemap.Map, stored []byte) Section { return &plain{file, stored} }
 
-// Size implements Section.
-func (p Plain) Size() uint64 { return uint64(len(p)) }
+type plain struct {
+	file *filemap.Map
+	data []byte
+}
 
-// Bytes implements Section.
-func (p Plain) Bytes(offset, size uint64) []byte { return wire.Clip(p, offset, size) }
+func (p *plain) Size() uint64 { return uint64(len(p.data)) }
 
-// Compressed opens a section that has the flag SHF_COMPRESSED. Its bytes must be part of a mapped file.
-func Compressed(stored []byte) Section {
-	r := wire.Reader{Data: stored}
+func (p *plain) Bytes(offset, size uint64) []byte {
+	return p.file.Fetch(wire.Clip(p.data, offset, size))
+}
+
+// Compressed opens a section that has the flag SHF_COMPRESSED.
+func Compressed(file *filemap.Map, stored []byte) Section {
+	r := wire.Reader{Data: file.Fetch(stored)}
 	method := elf.CompressionType(r.Uint(8))
 	size := r.Uint(8)
 	r.Bytes(8) // the alignment
-	return open(method, size, r.Rest())
+	return open(file, method, size, r.Rest())
 }
 
 // Legacy opens a .zdebug section, as older linkers wrote them.
-func Legacy(stored []byte) Section {
+func Legacy(file *filemap.Map, stored []byte) Section {
 	var size uint64
-	for _, b := range stored[len("ZLIB"):12] {
+	for _, b := range file.Fetch(stored)[len("ZLIB"):12] {
 		size = size<<8 | uint64(b)
 	}
-	return open(elf.COMPRESS_ZLIB, size, stored[12:])
+	return open(file, elf.COMPRESS_ZLIB, size, stored[12:])
 }
 
-func open(method elf.CompressionType, size uint64, packed []byte) Section {
+func open(file *filemap.Map, method elf.CompressionType, size uint64, packed []byte) Section {
 	if size > max(keptWhole, maxRatio*uint64(len(packed))) {
 		panic(Limit("a section unpacks to more than 100 times its size"))
 	}
 	switch {
 	case size == 0:
-		return Plain(nil)
+		return Plain(nil, nil)
 	case method == elf.COMPRESS_ZLIB && size > keptWhole:
-		return &seekable{packed: packed[zlibHeader:], size: size, checkpoints: make([]flate.InflateCheckpoint, 1)}
+		return &seekable{file: file, packed: packed[zlibHeader:], size: size, checkpoints: make([]flate.InflateCheckpoint, 1)}
 	case method == elf.COMPRESS_ZLIB:
 		return newPrefix(size, inflate(packed[zlibHeader:]))
 	case method == elf.COMPRESS_ZSTD:

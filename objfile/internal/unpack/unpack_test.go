@@ -5,13 +5,10 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/sys/unix"
 )
 
 func sample(size int) []byte {
@@ -31,25 +28,6 @@ func deflated(data []byte) []byte {
 	return out.Bytes()
 }
 
-// mapped puts bytes where a section's are, for their pages are given back once read.
-func mapped(t *testing.T, data []byte) []byte {
-	path := filepath.Join(t.TempDir(), "section")
-	if err := os.WriteFile(path, data, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	data, err = unix.Mmap(int(file.Fd()), 0, len(data), unix.PROT_READ, unix.MAP_PRIVATE)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = unix.Munmap(data) })
-	return data
-}
-
 func TestReadsInAnyOrder(t *testing.T) {
 	small, large := sample(1<<20), sample(keptWhole+1<<20)
 	for name, c := range map[string]struct {
@@ -61,7 +39,7 @@ func TestReadsInAnyOrder(t *testing.T) {
 		"zstd":       {elf.COMPRESS_ZSTD, small, zstd.EncodeTo(nil, small)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			section, want := open(c.method, uint64(len(c.want)), mapped(t, c.packed)), Plain(c.want)
+			section, want := open(nil, c.method, uint64(len(c.want)), c.packed), Plain(nil, c.want)
 			random := rand.New(rand.NewPCG(3, 4))
 			first := section.Bytes(100, 100)
 			for range 40 {
@@ -85,7 +63,7 @@ func TestBombIsRefused(t *testing.T) {
 			t.Error("it was not refused as past a limit")
 		}
 	}()
-	open(elf.COMPRESS_ZLIB, 1<<40, deflated(make([]byte, 1<<20)))
+	open(nil, elf.COMPRESS_ZLIB, 1<<40, deflated(make([]byte, 1<<20)))
 }
 
 // markers is landmarks that spell out their own offset, plus an error.
@@ -118,9 +96,9 @@ func TestJumpsAreExact(t *testing.T) {
 	for at := 0; at < len(want)-LandmarkSize; at += markerEvery {
 		copy(want[at:], binary.LittleEndian.AppendUint64([]byte(marker), uint64(at)))
 	}
-	packed := mapped(t, deflated(want))
+	packed := deflated(want)
 	for _, lie := range []uint64{0, 7} {
-		section, found := open(elf.COMPRESS_ZLIB, uint64(len(want)), packed), 0
+		section, found := open(nil, elf.COMPRESS_ZLIB, uint64(len(want)), packed), 0
 		Guide(section, func() Landmarks { return markers{lie, &found} })
 		for _, unit := range []uint64{110, 50, 51, 80, 3, 120} {
 			if offset := unit * markerEvery; !bytes.Equal(section.Bytes(offset, markerEvery), want[offset:][:markerEvery]) {

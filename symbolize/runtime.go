@@ -19,6 +19,9 @@ func markRuntime(stack report.Stack) {
 			continue
 		}
 		f.Runtime = f.Signal || isRuntimeModule(f.Module) || isStandardLibrary(f) || f.Function == "_start" || static && isLibcFunction(f)
+		if f.Function == "main" && i > 0 && strings.HasPrefix(stack[i-1].Function, "std::rt::lang_start") {
+			f.Runtime = true // rustc's own, not the program's
+		}
 	}
 }
 
@@ -34,9 +37,11 @@ func isStandardLibrary(f *report.Frame) bool {
 		}
 	}
 	return hasPrefix(strings.TrimLeft(f.Function, "<&"), "std::", "core::", "alloc::", "__gnu_cxx::", "__gthread_", "__cxa_guard", "__rust_") ||
-		strings.Contains(f.File, "/c++/") && strings.Contains(f.File, "/include/") ||
-		strings.HasPrefix(f.File, "/usr/") && strings.Contains(f.File, "/bits/") ||
-		strings.HasPrefix(f.File, "/rustc/")
+		f.Inlined && isStandardHeader(f.File) || strings.HasPrefix(f.File, "/rustc/")
+}
+
+func isStandardHeader(file string) bool {
+	return strings.Contains(file, "/include/") && (strings.Contains(file, "/c++/") || strings.HasPrefix(file, "/usr/") && strings.Contains(file, "/bits/"))
 }
 
 // isLibcFunction recognises libc in a static binary, by the names under which threads start and wait.

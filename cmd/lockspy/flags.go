@@ -55,7 +55,7 @@ func timeoutFlag() cli.Flag {
 }
 
 func debugDirFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "debug-dir", Usage: "look for debug files and unstripped binaries in `DIR`; may be repeated", TakesFile: true}
+	return &cli.StringSliceFlag{Name: "debug-dir", Usage: "look for debug files and unstripped binaries in `DIR`; may be repeated", TakesFile: true, Validator: checkDebugDirs}
 }
 
 // reportFlags say how a report is written and judged.

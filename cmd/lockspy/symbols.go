@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -27,6 +28,15 @@ func debuginfodFlag() cli.Flag {
 			return symbolize.CheckDebuginfod()
 		},
 	}
+}
+
+func checkDebugDirs(dirs []string) error {
+	for _, dir := range dirs {
+		if _, err := os.Stat(dir); err != nil {
+			return fmt.Errorf("%w; name a folder of debug files or unstripped binaries", errors.Unwrap(err))
+		}
+	}
+	return nil
 }
 
 // addLocalSymbols applies --debug-dir to a saved report.

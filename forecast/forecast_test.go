@@ -139,3 +139,28 @@ func BenchmarkAnalyse(b *testing.B) {
 		})
 	}
 }
+
+func TestRecordedStacks(t *testing.T) {
+	argv := []string{fixture.Build(t, "run/stacks.c")}
+	for _, name := range []string{"plugin_a", "plugin_b"} {
+		argv = append(argv, fixture.Build(t, "run/stacks.c", "-shared", "-fPIC", "-DPLUGIN="+name), name)
+	}
+	f := newForecast(t, objfile.NewStore(objfile.Options{}))
+	reportOn(f, record(t, argv...))
+	var got []string
+	for id := range f.symbols.frames {
+		var functions []string
+		for _, frame := range f.symbols.stack(id).Folded() {
+			functions = append(functions, frame.Function)
+		}
+		got = append(got, strings.Join(slices.Compact(functions), " "))
+	}
+	for _, want := range []string{
+		"leaf with_array through_array main", "leaf left main", "leaf right main", "leaf recurse", "leaf coroutine", "leaf lying",
+		"leaf plugin_a call_plugin main", "leaf plugin_b call_plugin main", "leaf handler",
+	} {
+		if !slices.ContainsFunc(got, func(stack string) bool { return strings.TrimSpace(stack) == want }) {
+			t.Errorf("no stack %q among %q", want, got)
+		}
+	}
+}

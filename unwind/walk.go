@@ -5,6 +5,7 @@ import (
 
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
+	"lockspy/unwind/machine"
 )
 
 // outcome is the result of a step from a frame to its caller.
@@ -133,6 +134,10 @@ func (w *walker) stepWithoutFramePointer(c *cursor) outcome {
 	caller := *c
 	caller.regs.Set(w.arch.FP, w.sp(c)+uint64(size))
 	if w.apply(&caller, c.site.row) != stepped || !w.isReturn(caller.site) {
+		return lacksRegister
+	}
+	// An alloca behind a jump table goes unseen, and the slot may then hold a stale address.
+	if target, _ := caller.site.call(); w.reach(target, c.site) == machine.Never {
 		return lacksRegister
 	}
 	*c = caller

@@ -7,13 +7,16 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
+	"syscall"
 )
 
 var (
@@ -39,6 +42,9 @@ func main() {
 // targets, and they all end with it.
 func measureAll() (failed int) {
 	wanted := must(regexp.Compile(*filter))
+	// An interrupted run must not leave a 10 GB core behind.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	scratch := must(os.MkdirTemp("", "lockspy-bench"))
 	defer os.RemoveAll(scratch)
 	if *lockspy == "" {
@@ -53,7 +59,7 @@ func measureAll() (failed int) {
 			}
 			fmt.Print(heading)
 			heading = ""
-			cmd := exec.Command("unshare", "--pid", "--kill-child", "--mount-proc", must(os.Executable()),
+			cmd := exec.CommandContext(ctx, "unshare", "--pid", "--kill-child", "--mount-proc", must(os.Executable()),
 				"-runs", fmt.Sprint(*runs), "-lockspy", must(filepath.Abs(*lockspy)))
 			cmd.Dir, cmd.Stdout, cmd.Stderr = scratch, os.Stdout, os.Stderr
 			cmd.Env = append(os.Environ(), rowVariable+"="+row.name, "DEBUGINFOD_URLS=")

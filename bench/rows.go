@@ -148,10 +148,10 @@ func overheadRows() []row {
 			return []line{compare(r[0], r[1])}
 		}},
 		{name: "CPU time of `watch`, 1,000 threads", measure: func() []line {
-			const span = 29 * time.Second
+			const span = 30*time.Second - 100*time.Millisecond // three looks, at the default interval
 			used := cpuTime(span, *lockspy, "watch", "--dir", "reports", service(1000, "healthy", 1).pid)
 			onePercent := goal{"under 1% of a core", func(ours, other result) bool { return ratio(ours, other) < 0.01 }}
-			return []line{compare(result{time: used}, result{name: "time watched", time: span}, onePercent)}
+			return []line{{ours: result{time: used}, other: result{name: "time watched", time: span}, goals: []goal{onePercent}, share: true}}
 		}},
 	}
 }

@@ -23,6 +23,7 @@ type row struct {
 type line struct {
 	ours, other result
 	goals       []goal
+	share       bool // ours is a part of the other, not its rival
 }
 
 type goal struct {
@@ -30,7 +31,7 @@ type goal struct {
 	met  func(ours, other result) bool
 }
 
-func compare(ours, other result, goals ...goal) line { return line{ours, other, goals} }
+func compare(ours, other result, goals ...goal) line { return line{ours: ours, other: other, goals: goals} }
 
 func faster(times float64) goal {
 	return goal{fmt.Sprintf("%gx faster", times), func(ours, other result) bool { return ratio(other, ours) >= times }}
@@ -78,6 +79,9 @@ func printLines(work string, lines []line) {
 }
 
 func (l line) ratio() string {
+	if l.share {
+		return fmt.Sprintf("%.2f%%", 100*ratio(l.ours, l.other))
+	}
 	if r := ratio(l.ours, l.other); r >= 1 {
 		return fmt.Sprintf("%.3gx the time", r)
 	}

@@ -96,6 +96,9 @@ func (d *Decoder) Wait(t *snapshot.Thread) *Wait {
 		}
 		return w.try(callDecoders)
 	}
+	if w.wasHandedLock() {
+		return nil
+	}
 	site := futexSite{w.futex, t.Regs.PC, w.suspended()}
 	wait, known := d.futexWaits.Load(site)
 	if !known {

@@ -55,6 +55,16 @@ func (w *waiter) readFutexCall() bool {
 	return false
 }
 
+// wasHandedLock reports whether the kernel has given the thread the priority-inherit lock that it
+// asked for, so that it is on its way out. The kernel never lets a thread wait for its own.
+func (w *waiter) wasHandedLock() bool {
+	if !w.locksPI() {
+		return false
+	}
+	word, _ := snapshot.Uint32(w.Memory, w.addr)
+	return int(word&tidMask) == w.thread.InnerTID
+}
+
 // restartsFutex tells a timed futex wait from the sleeps and polls that, once they have
 // been interrupted, go by the same call number.
 func (w *waiter) restartsFutex(f futex) bool {

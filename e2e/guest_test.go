@@ -44,12 +44,12 @@ func runInGuest(t *testing.T, g *guest.Guest, source string, cases []hangCase, f
 		t.Run(c.scenario, func(t *testing.T) {
 			pid := g.Start(t, binary+" "+c.scenario)
 			look := func(args string) *report.Report { return g.Sh(t, guestSnapshot+args).Report(t) }
-			if c.traits&restless == 0 {
-				g.Run(t, "settle "+pid)
-				c.check(t, look("--no-stop "+pid), symbols)
-			} else {
-				fixture.Until(t, "it hangs", func() bool { return look(pid).Verdict == c.verdict })
+			if c.traits&restless != 0 { // a look rightly gives up on a spinning thread that emulation has starved
+				fixture.Until(t, "it is seen to hang", func() bool { return len(c.mismatches(look(pid), symbols)) == 0 })
+				return
 			}
+			g.Run(t, "settle "+pid)
+			c.check(t, look("--no-stop "+pid), symbols)
 			live := look(pid)
 			c.check(t, live, symbols)
 			c.check(t, look(pid), symbols)

@@ -130,6 +130,8 @@ func (s *source) withDWARF(use func(*debuginfo.Data)) {
 			f.sharedFile, shared = s.shared, debuginfo.New(s.shared.debugSection, nil)
 		}
 		f.dwarf = debuginfo.New(f.debugSection, shared)
+		// The first search touches most of a small library, and later ones little of it.
+		defer f.Release(f.section(".debug_info").stored())
 	}
 	if f.dwarf != nil {
 		use(f.dwarf)

@@ -31,7 +31,9 @@ type goal struct {
 	met  func(ours, other result) bool
 }
 
-func compare(ours, other result, goals ...goal) line { return line{ours: ours, other: other, goals: goals} }
+func compare(ours, other result, goals ...goal) line {
+	return line{ours: ours, other: other, goals: goals}
+}
 
 func faster(times float64) goal {
 	return goal{fmt.Sprintf("%gx faster", times), func(ours, other result) bool { return ratio(other, ours) >= times }}

@@ -43,7 +43,7 @@ var (
 		"long_run": 1, "killed": 1, "forked": 1, "fork_apart": 0, "robust": 1, "c11": 1, "requests": 1,
 	}
 	cppShapes = map[string]int{
-		"guards": 2, "scoped": 0, "shared": 1, "heap_reuse": 0, "stack_reuse": 0, "heap_kept": 1,
+		"guards": 2, "scoped": 0, "shared": 1, "heap_reuse": 0, "stack_reuse": 0, "heap_kept": 1, "repeat_on_reused": 1,
 		"once": 0, "unrelated_once": 1, "future": 0, "notified": 0, "throws": 0,
 	}
 )

@@ -58,6 +58,7 @@ func Cases() []Case {
 		{"held by trylock", 1, "1:" + ab + "2: ?b +a -a -b"},
 		{"destroyed", 0, "1:" + ab + "!a 2:" + ba},
 		{"overwritten", 0, "1:" + ab + "#a 2:" + ba},
+		{"overwritten, then inverted", 1, "1:" + ab + "2:" + ab + "#a #b" + ba + "1:" + ab},
 		{"destroyed afterwards", 1, "1:" + ab + "2:" + ba + "!a !b"},
 		{"released by another", 0, "1: +a 2: -a 1: +b -b 2:" + ba},
 

@@ -20,15 +20,20 @@ INLINE struct hold *hold_at(struct thread *self, const void *address) {
 
 INLINE uint64_t holds_key(const struct thread *self) { return self->depth ? self->holds[self->depth - 1].key : 0; }
 
-// Fills in the hold that the thread will have, and logs that it asks for it.
-INLINE void holds_request(struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
+// Fills in the hold that the thread will have. Returns the key of its request, or 0 if that cannot matter.
+INLINE uint64_t holds_describe(struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
     if (unlikely(self->disowned != peek(locks_disowned))) holds_drop_disowned(self);
     wanted->claim = (struct claim){lock->address, lock->serial, mode, stack, self->epoch};
     wanted->lock = lock;
     wanted->key = key_above(holds_key(self), &wanted->claim);
     wanted->again = hold_at(self, (void *)wanted->claim.address) != NULL;
-    if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return;
-    if (unlikely(seen_add(&self->seen, request_key(lock, wanted->key, self->epoch)))) log_request(self, wanted);
+    if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return 0;
+    return request_key(lock, wanted->key, self->epoch);
+}
+
+INLINE void holds_request(struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
+    uint64_t key = holds_describe(self, wanted, lock, mode, stack);
+    if (key && unlikely(seen_add(&self->seen, key))) log_request(self, wanted);
 }
 
 INLINE void holds_add(struct thread *self, const struct hold *taken) {

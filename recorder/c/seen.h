@@ -32,6 +32,8 @@ INLINE uint64_t *seen_slot(uint64_t *keys, uint64_t mask, uint64_t key) {
         if (keys[at & mask] == key || !keys[at & mask]) return &keys[at & mask];
 }
 
+INLINE bool seen_has(struct seen *seen, uint64_t key) { return key && *seen_slot(seen->keys, seen->mask, key) == key; }
+
 // Adds a key, and returns whether it is new.
 INLINE bool seen_add(struct seen *seen, uint64_t key) {
     uint64_t *slot = seen_slot(seen->keys, seen->mask, key);

@@ -28,6 +28,7 @@ struct thread {
     void *argument;
     const struct role *role;
 
+    struct lock *guesses[32];  // shared locks that it has used, by address
     struct hold first_holds[16];
     struct backlog backlog;
     struct seen seen;

@@ -85,6 +85,26 @@ static NOINLINE void lend_local(int round) {
 
 static void stack_reuse() { reuse(lend_local); }  // 0
 
+// A thread repeats itself on a second mutex at the same address, and only that one is also taken the other way.
+static void repeat_on_reused() {  // 1
+    std::thread a([] {
+        for (int round = 0; round < 2; round++) {
+            await_turn(3 * round + 2);
+            for (int i = 0; i < 2; i++) nest(audit, *reused);
+            pass_turn();
+        }
+    });
+    for (int round = 0; round < 2; round++) {
+        auto mutex = std::make_unique<std::mutex>();
+        reused = mutex.get();
+        if (!round) nest(*mutex, stock), nest(audit, stock);
+        pass_turn(), pass_turn();
+        await_turn(3 * round + 3);
+        if (round) nest(*mutex, audit);
+    }
+    a.join();
+}
+
 static void heap_kept() {  // 1
     auto kept = std::make_unique<std::mutex>();
     reuse([&](int round) { lend(kept.get(), round); });
@@ -140,7 +160,7 @@ static void throws() {  // 0
 }
 
 int main(int argc, char **argv) {
-    MODE(guards); MODE(scoped); MODE(shared); MODE(heap_reuse); MODE(stack_reuse); MODE(heap_kept);
+    MODE(guards); MODE(scoped); MODE(shared); MODE(heap_reuse); MODE(stack_reuse); MODE(heap_kept); MODE(repeat_on_reused);
     MODE(once); MODE(unrelated_once); MODE(future); MODE(notified); MODE(throws);
     return 2;
 }

@@ -2,10 +2,10 @@
 
 #include "../log.h"
 
-int after_trying(void *address, uint32_t mode, struct registers caller, int result) {
+OUT_OF_LINE int after_granting(void *address, uint32_t mode, struct registers caller, int result) {
     if (result && result != EOWNERDEAD) return result;
     struct hold taken;
-    before_locking(&taken, address, mode | MODE_TRIED, caller);
+    before_locking(&taken, address, mode, caller, false);
     return after_locking(&taken, result);
 }
 

@@ -27,16 +27,33 @@ INLINE struct lock *lock_at(struct thread *self, void *address, uint32_t mode) {
 
 INLINE uint64_t stack_of(struct thread *self, struct registers caller) { return stack_identify(&self->unwinder, self->number, caller); }
 
-// Leaves wanted->lock NULL if the call is not recorded.
-INLINE void before_locking(struct hold *wanted, void *address, uint32_t mode, struct registers caller) {
+// Leaves wanted->lock NULL if the call is not recorded, and returns whether that lock is only a guess.
+//
+// To read the tag of a contended lock would pull its cache line from the holder a second time. So a
+// request that looks like a repeat is taken for one, and the tag is checked when the lock is held.
+INLINE bool before_locking(struct hold *wanted, void *address, uint32_t mode, struct registers caller, bool may_guess) {
+    bool guessed = false;
     wanted->lock = NULL;
     RECORD(self) {
-        struct lock *lock = lock_at(self, address, mode);
-        if (unlikely(!lock)) continue;
-        holds_request(self, wanted, lock, mode, stack_of(self, caller));
-        if (unlikely(steering) && !(mode & MODE_TRIED)) steer_before_lock(self, address, wanted->claim.stack);
+        uint64_t stack = stack_of(self, caller);
+        struct lock **guess = &self->guesses[((uintptr_t)address >> 3 ^ (uintptr_t)address >> 8) % LENGTH(self->guesses)], *lock = *guess;
+        guessed = may_guess && lock && peek(lock->address) == (uintptr_t)address && !steering &&
+                  seen_has(&self->seen, holds_describe(self, wanted, lock, mode, stack));
+        if (guessed) continue;
+        if (unlikely(!(wanted->lock = lock = lock_at(self, address, mode)))) continue;
+        if (peek(lock->only_user) == SEVERAL && peek(*tag_of(address, mode)) == lock->index) *guess = lock;
+        holds_request(self, wanted, lock, mode, stack);
+        if (unlikely(steering) && !(mode & MODE_TRIED)) steer_before_lock(self, address, stack);
     }
+    return guessed;
 }
+
+INLINE bool was_guessed_right(const struct hold *wanted, void *address, uint32_t mode) {
+    return peek(*tag_of(address, mode)) == wanted->lock->index && lock_is_alive(wanted->lock, &wanted->claim);
+}
+
+// Records a request that has been granted already.
+int after_granting(void *address, uint32_t mode, struct registers caller, int result);
 
 INLINE int after_locking(const struct hold *wanted, int result) {
     if (likely(wanted->lock) && likely(result == 0 || result == EOWNERDEAD)) RECORD(self) holds_add(self, wanted);
@@ -44,13 +61,19 @@ INLINE int after_locking(const struct hold *wanted, int result) {
 }
 
 // The body of a hook that waits for a lock.
-#define LOCK(address, mode, call)                   \
-    struct hold wanted;                             \
-    before_locking(&wanted, address, mode, CALLER); \
-    return after_locking(&wanted, call)
+#define LOCK(address, how, call)                                                     \
+    struct hold wanted;                                                              \
+    uint32_t mode = how;                                                             \
+    bool guessed = before_locking(&wanted, address, mode, CALLER, true);             \
+    int result = call;                                                               \
+    if (guessed && unlikely(!was_guessed_right(&wanted, address, mode)))             \
+        return after_granting(address, mode, CALLER, result);                        \
+    return after_locking(&wanted, result)
 
 // For a call that gives up, at once or in time. It matters only if it succeeds.
-int after_trying(void *address, uint32_t mode, struct registers caller, int result);
+INLINE int after_trying(void *address, uint32_t mode, struct registers caller, int result) {
+    return after_granting(address, mode | MODE_TRIED, caller, result);
+}
 
 void before_unlocking_slowly(struct thread *self, void *address, uint32_t mode);
 

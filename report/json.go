@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -25,21 +26,21 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	head.Format = Format
 
 	out := newJSONWriter(w)
-	out.value(head, "}\n")
-	writeList(out, "processes", r.Processes, func(p *Process) any { return p })
-	writeList(out, "findings", r.Findings, func(f *Finding) any {
+	out.text(bytes.TrimSuffix(out.encode(head), []byte("}")))
+	writeList(out, "processes", r.Processes, func(p *Process) { out.value(p) })
+	writeList(out, "findings", r.Findings, func(f *Finding) {
 		c := *f
 		c.Threads, c.Blocked = orEmpty(c.Threads), orEmpty(c.Blocked)
-		return c
+		out.value(c)
 	})
-	writeList(out, "threads", r.Threads, func(t *Thread) any { return t })
-	writeList(out, "resources", r.Resources, func(res *Resource) any {
+	writeList(out, "threads", r.Threads, func(t *Thread) { out.value(t) })
+	writeList(out, "resources", r.Resources, func(res *Resource) {
 		c := *res
 		c.Holders = orEmpty(c.Holders)
-		return c
+		out.value(c)
 	})
-	writeList(out, "stacks", r.Stacks, func(s *Stack) any { return orEmpty(*s) })
-	out.text("}\n")
+	writeList(out, "stacks", r.Stacks, out.stack)
+	out.text([]byte("}\n"))
 	return errors.Join(out.err, out.stream.Flush())
 }
 
@@ -48,42 +49,67 @@ type jsonWriter struct {
 	stream  *bufio.Writer
 	encoder *json.Encoder
 	encoded bytes.Buffer
+	frames  map[Frame][]byte // most recur in many stacks
 	err     error
 }
 
 func newJSONWriter(w io.Writer) *jsonWriter {
-	out := &jsonWriter{stream: bufio.NewWriterSize(w, 64<<10)}
+	out := &jsonWriter{stream: bufio.NewWriterSize(w, 64<<10), frames: map[Frame][]byte{}}
 	out.encoder = json.NewEncoder(&out.encoded)
 	out.encoder.SetEscapeHTML(false)
 	return out
 }
 
-func writeList[T any](out *jsonWriter, name string, list []T, form func(*T) any) {
-	out.text(",\n \"" + name + "\":[")
+func writeList[T any](out *jsonWriter, name string, list []T, write func(*T)) {
+	out.text([]byte(",\n \"" + name + "\":["))
 	for i := range list {
 		if i > 0 {
-			out.text(",")
+			_ = out.stream.WriteByte(',')
 		}
-		out.text("\n  ")
-		out.value(form(&list[i]), "\n")
+		_, _ = out.stream.WriteString("\n  ")
+		write(&list[i])
 	}
-	out.text("]")
+	out.text([]byte("]"))
+}
+
+func (out *jsonWriter) stack(s *Stack) {
+	_ = out.stream.WriteByte('[')
+	for i, frame := range *s {
+		encoded, known := out.frames[frame]
+		if !known {
+			encoded = bytes.Clone(out.encode(&(*s)[i]))
+			out.frames[frame] = encoded
+		}
+		if i > 0 {
+			_ = out.stream.WriteByte(',')
+		}
+		out.text(encoded)
+	}
+	_ = out.stream.WriteByte(']')
 }
 
 // text leaves errors to the final Flush.
-func (out *jsonWriter) text(text string) { _, _ = out.stream.WriteString(text) }
+func (out *jsonWriter) text(text []byte) { _, _ = out.stream.Write(text) }
 
-// value writes v without the given ending. It also escapes what JSON allows but a terminal obeys.
-func (out *jsonWriter) value(v any, ending string) {
+func (out *jsonWriter) value(v any) { out.text(out.encode(v)) }
+
+// encode returns v as JSON, valid until the next call. It also escapes what JSON allows but a terminal obeys.
+func (out *jsonWriter) encode(v any) []byte {
 	out.encoded.Reset()
 	if err := out.encoder.Encode(v); err != nil {
 		out.err = err
 	}
-	rest := bytes.TrimSuffix(out.encoded.Bytes(), []byte(ending))
-	for at := bytes.IndexFunc(rest, isUnsafe); at >= 0; at = bytes.IndexFunc(rest, isUnsafe) {
-		r, size := utf8.DecodeRune(rest[at:])
-		out.text(fmt.Sprintf(`%s\u%04x`, rest[:at], r))
-		rest = rest[at+size:]
+	encoded := bytes.TrimSuffix(out.encoded.Bytes(), []byte("\n"))
+	if !slices.ContainsFunc(encoded, func(b byte) bool { return b > '~' }) {
+		return encoded
 	}
-	_, _ = out.stream.Write(rest)
+	var escaped []byte
+	for _, r := range string(encoded) {
+		if isUnsafe(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v3"
@@ -32,6 +33,8 @@ func snapshotCommand() *cli.Command {
 			if wantsModel(command) {
 				return exportModel(command)
 			}
+			// One look keeps nearly all that it allocates, so a collection finds little.
+			debug.SetGCPercent(300)
 			r, err := lookAtTargets(ctx, command, command.Args().Slice())
 			if err != nil {
 				return err

@@ -3,7 +3,10 @@
 package procfs
 
 import (
+	"bufio"
 	"encoding/binary"
+	"io"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
@@ -76,6 +79,34 @@ func (d Dir) read(name string, onePiece bool, parse func([]byte)) error {
 	}
 }
 
+// eachLine passes each line of a long file to parse, which must not keep it.
+func (d Dir) eachLine(name string, parse func(line []byte)) error {
+	fd, err := d.OpenFile(name)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	buffer := buffers.Get().(*[8192]byte)
+	defer buffers.Put(buffer)
+	lines := bufio.NewScanner(reader(fd))
+	lines.Buffer(buffer[:], math.MaxInt)
+	for lines.Scan() {
+		parse(lines.Bytes())
+	}
+	return lines.Err()
+}
+
+// reader reads a descriptor without the cost of an os.File.
+type reader int
+
+func (r reader) Read(p []byte) (int, error) {
+	n, err := unix.Read(int(r), p)
+	if n == 0 && err == nil {
+		err = io.EOF
+	}
+	return max(n, 0), err
+}
+
 // Numbers lists the numeric entries of a directory below d in order: PIDs, TIDs or descriptors.
 func (d Dir) Numbers(name string) ([]int, error) {
 	dir, err := d.Open(name)
@@ -102,7 +133,7 @@ func (d Dir) Numbers(name string) ([]int, error) {
 }
 
 // decimal reads the number that text starts with.
-func decimal[T string | []byte](text T) (value uint64) {
+func decimal(text []byte) (value uint64) {
 	for i := 0; i < len(text) && text[i] >= '0' && text[i] <= '9'; i++ {
 		value = value*10 + uint64(text[i]-'0')
 	}
@@ -110,7 +141,7 @@ func decimal[T string | []byte](text T) (value uint64) {
 }
 
 // hexadecimal reads the number that text starts with, after any 0x.
-func hexadecimal[T string | []byte](text T) (value uint64) {
+func hexadecimal(text []byte) (value uint64) {
 	for i := range len(text) {
 		switch c := text[i]; {
 		case c >= '0' && c <= '9':

@@ -143,7 +143,9 @@ func readPaths(r *wire.Reader, c encoding) (paths []pathEntry) {
 	for i := range columns {
 		columns[i] = [2]uint64{r.ULEB(), r.ULEB()}
 	}
-	for range min(r.ULEB(), uint64(len(r.Data))) {
+	count := min(r.ULEB(), uint64(len(r.Data)))
+	paths = make([]pathEntry, 0, min(count, 1024))
+	for range count {
 		var p pathEntry
 		for _, column := range columns {
 			switch number, block := c.read(r, form(column[1])); column[0] {

@@ -51,6 +51,9 @@ func (w *waiter) findPeer(wait *Wait, socket snapshot.Descriptor, writing bool) 
 	}
 	connection, local := w.kernel.Connection(socket)
 	wait.Name = cmp.Or(connection.Name, wait.Name)
+	if !local {
+		wait.Detail += ", peer out of sight"
+	}
 	if !local || writing && connection.PeerDrained || !writing && connection.Incoming {
 		return
 	}

@@ -30,6 +30,7 @@ type Host struct {
 
 // NewHost returns a Host. Close it after the look.
 func NewHost(options Options) *Host {
+	setTimeSlice(givingWay)
 	return &Host{options: options, open: map[*snapshot.Process]*target{}}
 }
 
@@ -55,6 +56,7 @@ func (h *Host) Close() {
 		t.close()
 	}
 	clear(h.open)
+	setTimeSlice(usual)
 }
 
 // use returns the open files of p, or nil if it was released. The caller must call done.

@@ -54,6 +54,7 @@ func init() {
 }
 
 func trace() error {
+	setTimeSlice(hurrying)
 	watchdog, err := newWatchdog()
 	if err != nil {
 		return err

@@ -1,6 +1,17 @@
 #include "locking.h"
 
-HOOK int pthread_mutex_lock(void *mutex) { LOCK(mutex, MODE_MUTEX, REAL(pthread_mutex_lock)(mutex)); }
+// Recording lengthens critical sections, so threads that share a mutex would sleep on it more often than
+// they do by themselves. A few microseconds' pause at one that is held spares most of those sleeps.
+INLINE void *after_a_pause_if_held(void *mutex) {
+    enum { PAUSES = 256 };
+    if (unlikely(peek(((uint32_t *)mutex)[is_glibc ? 0 : 1])))
+        for (int i = 0; i < PAUSES; i++) __asm__ volatile(BY_ARCH("pause", "isb"));
+    return mutex;
+}
+
+HOOK int pthread_mutex_lock(void *mutex) {
+    LOCK(mutex, MODE_MUTEX, REAL(pthread_mutex_lock)(guessed && !wanted.again ? after_a_pause_if_held(mutex) : mutex));
+}
 
 HOOK int mtx_lock(void *mutex) { LOCK(mutex, MODE_MUTEX, REAL(mtx_lock)(mutex)); }
 

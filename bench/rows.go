@@ -134,15 +134,17 @@ func onTerminal(t tool) tool {
 	return t
 }
 
+func attachBesideSnapshot(t *target) []line {
+	text := spy(verdict, "snapshot", t.pid)
+	text.name = "`snapshot`"
+	r := race(onTerminal(spy(verdict, "attach", t.pid)), text)
+	return []line{compare(r[0], r[1], within(50*time.Millisecond))}
+}
+
 func overheadRows() []row {
 	return []row{
-		{name: "first screen of `attach`, 1,000 threads", measure: func() []line {
-			pid := service(1000).pid
-			text := spy(verdict, "snapshot", pid)
-			text.name = "`snapshot`"
-			r := race(onTerminal(spy(verdict, "attach", pid)), text)
-			return []line{compare(r[0], r[1], within(50*time.Millisecond))}
-		}},
+		{name: "first screen of `attach`, 1,000 threads", measure: func() []line { return attachBesideSnapshot(service(1000)) }},
+		{name: "first screen of `attach`, 10,000 threads", measure: func() []line { return attachBesideSnapshot(service(10000)) }},
 		{name: "`run -- true`", measure: func() []line {
 			r := race(spy("", "run", "--", "true"), tool{name: "`true`", argv: []string{"true"}})
 			return []line{compare(r[0], r[1])}

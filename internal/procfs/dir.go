@@ -142,8 +142,8 @@ func decimal(text []byte) (value uint64) {
 
 // hexadecimal reads the number that text starts with, after any 0x.
 func hexadecimal(text []byte) (value uint64) {
-	for i := range len(text) {
-		switch c := text[i]; {
+	for _, c := range text {
+		switch {
 		case c >= '0' && c <= '9':
 			value = value<<4 | uint64(c-'0')
 		case c >= 'a' && c <= 'f':

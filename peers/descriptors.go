@@ -54,6 +54,27 @@ func descriptorTable(pid int) ([]openFile, error) {
 	return nil, nil
 }
 
+// privateDescriptors lists the open files of those threads that have left the process's table for one of their own.
+func privateDescriptors(pid int) (files []openFile) {
+	tids, _ := procfs.Root.Numbers(procfs.Path(pid, "task"))
+	for i := 1; i < len(tids); i++ {
+		if same, known := share(tids[i-1], tids[i], kcmpFiles); known && !same {
+			own, _ := threadDescriptors(pid, tids[i])
+			files = append(files, own...)
+		}
+	}
+	return files
+}
+
+// carriesDescriptors reports whether f is a unix socket with descriptors in its queue.
+func (f openFile) carriesDescriptors() bool {
+	if !strings.HasPrefix(f.target, "socket:") {
+		return false
+	}
+	info, _ := procfs.Root.Text(f.path("fdinfo"))
+	return strings.Contains(info, "scm_fds: ") && !strings.Contains(info, "scm_fds: 0\n")
+}
+
 func threadDescriptors(pid, tid int) ([]openFile, error) {
 	dir, err := procfs.Root.Open(procfs.Path(tid, "fd"))
 	if err != nil {
@@ -82,15 +103,17 @@ type descriptorIndex struct {
 func indexDescriptors() *descriptorIndex {
 	type table struct {
 		files []openFile
-		err   error
+		// hidden is set if there may be more: it cannot be read, or has been sent descriptors that it has yet to receive.
+		hidden bool
 	}
 	index := &descriptorIndex{byName: map[string][]openFile{}}
 	var withPaths []openFile
 	index.hidden.settled = eachProcess(func(pid int) table {
 		files, err := descriptorTable(pid)
-		return table{files, err}
+		files = append(files, privateDescriptors(pid)...)
+		return table{files, errors.Is(err, os.ErrPermission) || slices.ContainsFunc(files, openFile.carriesDescriptors)}
 	}, func(pid int, t table) {
-		if errors.Is(t.err, os.ErrPermission) {
+		if t.hidden {
 			index.hidden.pids = append(index.hidden.pids, pid)
 		}
 		for _, f := range t.files {

@@ -61,12 +61,22 @@ func (k *Kernel) Children(pid int) []snapshot.Task { return k.tasks(k.family().c
 // SharesMemory implements snapshot.Kernel. Such a process is made by clone without
 // CLONE_THREAD, as sanitizers and crash handlers do.
 func (k *Kernel) SharesMemory(pid int) bool {
-	const kcmpVM = 1
 	family := k.family()
 	return slices.ContainsFunc(append([]int{family.parent[pid]}, family.children[pid]...), func(other int) bool {
-		order, _, errno := unix.Syscall6(unix.SYS_KCMP, uintptr(pid), uintptr(other), kcmpVM, 0, 0, 0)
-		return errno == 0 && order == 0
+		same, _ := share(pid, other, kcmpMemory)
+		return same
 	})
+}
+
+// What two threads can share.
+const (
+	kcmpMemory = 1
+	kcmpFiles  = 2
+)
+
+func share(a, b int, what uintptr) (same, known bool) {
+	order, _, errno := unix.Syscall6(unix.SYS_KCMP, uintptr(a), uintptr(b), what, 0, 0, 0)
+	return errno == 0 && order == 0, errno == 0
 }
 
 func (k *Kernel) tasks(ids []int) []snapshot.Task {
@@ -144,7 +154,7 @@ func relatives(pid int) []int {
 	return pids[:min(len(pids), most)]
 }
 
-// unseen are the processes that a search could not read.
+// unseen are the processes that a search could not read whole.
 type unseen struct {
 	pids    []int
 	settled bool // else there may be others, which came and went too fast

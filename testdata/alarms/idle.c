@@ -1,5 +1,6 @@
 // Healthy programs in which nothing moves. Each wait can end, by a way that is easy to overlook.
 #include "scenes.h"
+#include <sched.h>
 #include <sys/file.h>
 #include <sys/ptrace.h>
 #include <sys/shm.h>
@@ -125,6 +126,31 @@ SCENE(write_end_in_flight) {
     check(pipe(ends));
     send_descriptor(helper, ends[1]);
     close(ends[1]);
+    read_from(ends[0]);
+}
+SCENE(write_end_in_flight_and_kept) {
+    int helper = slow_helper();
+    check(pipe(ends));
+    send_descriptor(helper, ends[1]);
+    read_from(ends[0]);
+}
+static void *keep_own_table(void *arg) {
+    check(unshare(CLONE_FILES));
+    pthread_barrier_wait(arg);
+    doze();
+    return arg;
+}
+SCENE(write_end_in_a_threads_own_table) {
+    check(pipe(ends));
+    if (!fork_settled()) {
+        pthread_barrier_t unshared;
+        pthread_barrier_init(&unshared, NULL, 2);
+        start("keeper", keep_own_table, &unshared);
+        pthread_barrier_wait(&unshared);
+        close(ends[1]);
+        settled();
+        doze();
+    }
     read_from(ends[0]);
 }
 SCENE(locked_file_in_flight) {

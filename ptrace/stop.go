@@ -58,8 +58,8 @@ func (t *target) runTracer(ctx context.Context, threads []*snapshot.Thread, each
 	if err != nil {
 		return err
 	}
-	// Killing it could lose the repair of a call. It ends by itself once nobody reads.
-	tracer.Cancel = replies.Close
+	// Killing it at once could lose the repair of a call. It ends by itself once nobody reads.
+	tracer.Cancel, tracer.WaitDelay = replies.Close, holdLimit
 	if err := tracer.Start(); err != nil {
 		return err
 	}

@@ -62,16 +62,17 @@ func trace() error {
 	requests := bufio.NewReader(os.Stdin)
 	stack := make([]byte, runningStackCopy)
 	for {
+		// It stays armed between threads too, or lockspy would wait for a tracer that was stopped there.
+		if err := watchdog.restart(holdLimit); err != nil {
+			return err
+		}
 		var r request
 		if binary.Read(requests, binary.NativeEndian, &r) != nil {
 			return nil
 		}
 		var answer reply
 		if r.stillHolds() {
-			if err := watchdog.set(holdLimit); err != nil {
-				return err
-			}
-			if err := errors.Join(visit(r, &answer, stack), watchdog.set(0)); err != nil {
+			if err := visit(r, &answer, stack); err != nil {
 				return err
 			}
 		}

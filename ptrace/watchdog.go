@@ -24,8 +24,7 @@ func newWatchdog() (watchdog, error) {
 	return w, nil
 }
 
-// set starts the timer anew, or stops it if after is 0.
-func (w watchdog) set(after time.Duration) error {
+func (w watchdog) restart(after time.Duration) error {
 	setting := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(after))}
 	if _, _, errno := unix.Syscall6(unix.SYS_TIMER_SETTIME, uintptr(w), 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0); errno != 0 {
 		return errno

@@ -63,7 +63,7 @@ func (w *waitGraph) hangs() (hangs []*hang, notes []string) {
 		}
 		hangs = append(hangs, w.hangOf(t, solution.Support(roots)))
 	}
-	slices.SortStableFunc(hangs, func(a, b *hang) int { return rank(a.kind) - rank(b.kind) })
+	slices.SortStableFunc(hangs, func(a, b *hang) int { return a.kind.Compare(b.kind) })
 	return hangs, notes
 }
 
@@ -80,10 +80,6 @@ func (w *waitGraph) hangOf(t *tangle, support []graph.Node) *hang {
 }
 
 func isGone(h mutexstate.Holder) bool { return h.Gone }
-
-func rank(kind report.Verdict) int {
-	return slices.Index([]report.Verdict{report.Deadlock, report.Stuck}, kind)
-}
 
 func (w *waitGraph) membersOf(threads []graph.Node) []member {
 	members := make([]member, len(threads))

@@ -32,7 +32,7 @@ const (
 	tidMask      = 0x3fffffff
 	ownerDiedBit = 0x40000000
 	waitersBit   = 0x80000000
-	maxTID       = 1 << 22 // PID_MAX_LIMIT
+	maxTID       = snapshot.MaxTID
 )
 
 func (f futex) command() uint32 { return f.op &^ (opPrivate | opRealtime) }

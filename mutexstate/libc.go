@@ -87,18 +87,17 @@ func (t *Target) originOf(pc uint64) origin {
 	}
 }
 
-// tidOffset is where the thread descriptor, to which a pthread_t points, keeps the TID:
-// glibc's struct pthread from 2.17 to 2.43, and musl's from 1.2.
+// tidOffset is where the thread descriptor, to which a pthread_t points, keeps the TID.
 func (t *Target) tidOffset() int {
 	switch onARM, isMusl := t.Arch == snapshot.ARM64, t.libc().flavour == musl; {
 	case isMusl && onARM:
-		return 32
+		return snapshot.MuslTIDOnARM64
 	case isMusl:
-		return 48
+		return snapshot.MuslTIDOnAMD64
 	case onARM:
-		return 208
+		return snapshot.GlibcTIDOnARM64
 	default:
-		return 720
+		return snapshot.GlibcTIDOnAMD64
 	}
 }
 
@@ -114,7 +113,7 @@ func (t *Target) descriptorTID(addr uint64) (tid int, ok bool) {
 	case t.Arch == snapshot.AMD64:
 		ok = b.u64(16) == addr
 	default: // no pointer to itself, but the robust list's futex_offset is a constant
-		ok = int64(b.u64(offset+24)) == -32
+		ok = int64(b.u64(offset+snapshot.GlibcTIDToMark)) == snapshot.GlibcMark
 	}
 	if !ok {
 		return 0, false

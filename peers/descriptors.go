@@ -47,9 +47,8 @@ func descriptorTable(pid int) ([]openFile, error) {
 	if !status.Exited() {
 		return nil, err
 	}
-	tids, _ := procfs.Root.Numbers(procfs.Path(pid, "task"))
-	if i := slices.IndexFunc(tids, func(tid int) bool { return tid != pid }); i >= 0 {
-		return threadDescriptors(pid, tids[i])
+	for tid := range procfs.Root.LiveThreads(procfs.Path(pid, "task")) {
+		return threadDescriptors(pid, tid)
 	}
 	return nil, nil
 }

@@ -23,8 +23,9 @@ func indexMappers() *mapperIndex {
 	index.hidden.settled = eachProcess(func(pid int) shared {
 		mappings, err := procfs.Root.Mappings(procfs.Path(pid, "maps"))
 		if len(mappings) == 0 && err == nil { // the leader may have exited
-			if tids, _ := procfs.Root.Numbers(procfs.Path(pid, "task")); len(tids) > 1 {
-				mappings, err = procfs.Root.Mappings(procfs.Path(tids[len(tids)-1], "maps"))
+			for tid := range procfs.Root.LiveThreads(procfs.Path(pid, "task")) {
+				mappings, err = procfs.Root.Mappings(procfs.Path(tid, "maps"))
+				break
 			}
 		}
 		files := map[fileID]bool{}

@@ -102,14 +102,11 @@ func openTarget(id int) (*target, procfs.Status, error) {
 }
 
 func (t *target) useLiveThread() error {
-	tids, _ := t.tasks.Numbers(".")
-	for _, tid := range tids {
-		if status, err := t.tasks.Status(taskFile(tid, "status")); err == nil && !status.Exited() {
-			if thread, err := procfs.Root.Open(procfs.Path(tid, "")); err == nil {
-				t.self.Close()
-				t.self = thread
-				return nil
-			}
+	for tid := range t.tasks.LiveThreads(".") {
+		if thread, err := procfs.Root.Open(procfs.Path(tid, "")); err == nil {
+			t.self.Close()
+			t.self = thread
+			return nil
 		}
 	}
 	return unix.ESRCH

@@ -22,7 +22,7 @@ func explain(id int, err error) error {
 	if stat, _ := procfs.Root.Stat(procfs.Path(id, "stat")); stat.KernelThread {
 		return noProcess("process %d is a kernel thread, which has no user stack or locks; try: sudo cat /proc/%[1]d/stack", id)
 	}
-	if status.Exited() && status.Threads <= 1 {
+	if status.Ended() {
 		return noProcess("process %d has exited, and its parent has not collected it; try: lockspy snapshot %d", id, status.ParentPID)
 	}
 	if statusErr == nil && errors.Is(err, os.ErrPermission) {

@@ -129,7 +129,7 @@ func visit(r request, answer *reply, stack []byte) error {
 		answer.StackSize = uint32(max(n, 0))
 	}
 	answer.Stopped = true
-	return ptrace(unix.PTRACE_DETACH, tid, 0, uintptr(signal))
+	return detach(tid, signal)
 }
 
 // awaitStop waits for a seized thread to stop. If it stopped to take a signal, that is
@@ -190,8 +190,9 @@ func transferRegisters(request, tid int, set []byte) error {
 	return nil
 }
 
-func ptrace(request, tid int, addr, data uintptr) error {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), addr, data, 0, 0); errno != 0 {
+// detach hands back a signal, which unix.PtraceDetach cannot.
+func detach(tid, signal int) error {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(tid), 0, uintptr(signal), 0, 0); errno != 0 {
 		return errno
 	}
 	return nil

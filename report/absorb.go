@@ -16,13 +16,9 @@ func (r *Report) Absorb(other *Report) error {
 	}
 	other.renumber(len(r.Stacks), fmt.Sprintf("-%d", len(r.Resources)))
 
-	worstFirst := func(a, b Verdict) int {
-		order := []Verdict{Deadlock, Stuck, Potential, Contended, Clear}
-		return slices.Index(order, a) - slices.Index(order, b)
-	}
-	r.Verdict = slices.MinFunc([]Verdict{r.Verdict, other.Verdict}, worstFirst)
+	r.Verdict = slices.MinFunc([]Verdict{r.Verdict, other.Verdict}, Verdict.Compare)
 	r.Findings = append(r.Findings, other.Findings...)
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return worstFirst(a.Kind, b.Kind) })
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return a.Kind.Compare(b.Kind) })
 	r.Processes = append(r.Processes, other.Processes...)
 	r.Threads = append(r.Threads, other.Threads...)
 	r.Resources = append(r.Resources, other.Resources...)

@@ -3,7 +3,10 @@
 // arguments, and it is enough to draw every view again.
 package report
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Format is the version of the JSON form that this release writes.
 const Format = 1
@@ -37,6 +40,12 @@ const (
 	Contended Verdict = "contended"
 	Clear     Verdict = "clear"
 )
+
+// Compare orders verdicts worst first.
+func (v Verdict) Compare(other Verdict) int {
+	order := []Verdict{Deadlock, Stuck, Potential, Contended, Clear}
+	return slices.Index(order, v) - slices.Index(order, other)
+}
 
 // Survey counts the processes of a look at many.
 type Survey struct {

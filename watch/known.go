@@ -106,7 +106,7 @@ func (k known) forget() {
 	for pid, p := range k {
 		maps.DeleteFunc(p.misses, func(_ lock, misses int) bool { return misses >= patience })
 		if len(p.misses) == 0 {
-			p.close()
+			p.Close()
 			delete(k, pid)
 		}
 	}

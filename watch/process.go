@@ -2,31 +2,21 @@ package watch
 
 import "lockspy/internal/procfs"
 
-// process keeps to one process, whoever has its PID later.
-type process struct {
-	pid int
-	dir procfs.Dir
-}
+// process is a process that is watched, or is known to be hung.
+type process struct{ procfs.Process }
 
-// openProcess cannot fail: a process that is not there has ended.
-func openProcess(pid int) process {
-	dir, _ := procfs.Root.Open(procfs.Path(pid, ""))
-	return process{pid, dir}
-}
-
-func (p process) close() { p.dir.Close() }
+func openProcess(pid int) process { return process{procfs.Pin(pid)} }
 
 func (p process) closeIfEnded() bool {
-	status, err := p.dir.Status("status")
-	ended := err != nil || status.Exited() && status.Threads <= 1
+	ended := p.Ended()
 	if ended {
-		p.close()
+		p.Close()
 	}
 	return ended
 }
 
 // halted reports whether a signal or a debugger holds the process, which can hide its waits.
 func (p process) halted() bool {
-	status, _ := p.dir.Status("status")
+	status, _ := p.Status("status")
 	return status.State == 'T' || status.State == 't'
 }

@@ -80,7 +80,7 @@ func (w *watcher) hasTargets() bool {
 func (w *watcher) round(ctx context.Context) (found bool) {
 	var pids []int
 	for _, target := range w.targets {
-		pids = append(pids, target.pid)
+		pids = append(pids, target.PID)
 	}
 	started := time.Now()
 	r, err := w.Look(ctx, pids)
@@ -117,9 +117,9 @@ func (w *watcher) close() {
 	w.hook.running.Wait()
 	w.archive.close()
 	for _, target := range w.targets {
-		target.close()
+		target.Close()
 	}
 	for _, hung := range w.known {
-		hung.close()
+		hung.Close()
 	}
 }

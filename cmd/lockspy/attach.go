@@ -74,7 +74,7 @@ func choices(command *cli.Command) tui.Choices {
 // liveTarget looks at processes again and again, for as long as one of them lives.
 func liveTarget(command *cli.Command, name string, ids []int) tui.Target {
 	options := lookOptions(command)
-	var pinned []pinnedProcess
+	var pinned []procfs.Process
 	return tui.Target{
 		Name: name, OpenSource: openSource,
 		First: func(ctx context.Context) (*report.Report, error) {
@@ -108,32 +108,23 @@ func openSource(pid int, path string) (*os.File, error) {
 	return ptrace.OpenIn(pid, path)
 }
 
-// pinnedProcess holds a process's folder in /proc open. That folder dies with the
-// process, so that another which is given its PID is never taken for it.
-type pinnedProcess struct {
-	pid    int
-	folder procfs.Dir
-}
-
 // pin pins the processes that some PIDs or TIDs stand for in a report.
-func pin(r *report.Report, ids []int) []pinnedProcess {
-	var pinned []pinnedProcess
+func pin(r *report.Report, ids []int) []procfs.Process {
+	var pinned []procfs.Process
 	for _, pid := range ids {
 		if i := slices.IndexFunc(r.Threads, func(t report.Thread) bool { return t.TID == pid }); i >= 0 {
 			pid = r.Threads[i].PID
 		}
-		if folder, err := procfs.Root.Open(procfs.Path(pid, "")); err == nil {
-			pinned = append(pinned, pinnedProcess{pid, folder})
-		}
+		pinned = append(pinned, procfs.Pin(pid))
 	}
 	return pinned
 }
 
-func living(pinned []pinnedProcess) []int {
+func living(pinned []procfs.Process) []int {
 	var pids []int
 	for _, p := range pinned {
-		if status, err := p.folder.Status("status"); err == nil && (!status.Exited() || status.Threads > 1) {
-			pids = append(pids, p.pid)
+		if !p.Ended() {
+			pids = append(pids, p.PID)
 		}
 	}
 	return pids

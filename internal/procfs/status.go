@@ -26,6 +26,9 @@ type Status struct {
 // Exited reports whether only the thread's exit status is left.
 func (s *Status) Exited() bool { return s.State == 'Z' || s.State == 'X' }
 
+// Ended reports whether a leader has exited, and so have all its threads.
+func (s *Status) Ended() bool { return s.Exited() && s.Threads <= 1 }
+
 // InnerID returns the TID as the thread itself knows it.
 func (s *Status) InnerID() int { return s.IDs[len(s.IDs)-1] }
 

@@ -28,6 +28,8 @@ type Options struct {
 	// Holders, if set, knows from a recording who holds a lock that records no holder.
 	// The TIDs are those that the process itself knows.
 	Holders func(pid int, address uint64) (tids []int, known bool)
+	// Disowned, if set, knows from a recording that a lock was released by a thread that did not hold it.
+	Disowned func(pid int, address uint64) bool
 }
 
 // look is the state of one pass through the pipeline.

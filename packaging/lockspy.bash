@@ -8,8 +8,8 @@ _lockspy() {
         return
     fi
     case ${COMP_WORDS[1]} in
-    attach) flags='--format --output --all --proven --tree --no-stop --timeout --debug-dir --help' pids=yes ;;
-    snapshot) flags='--format --output --all --proven --tree --no-stop --timeout --debug-dir --sysroot --debuginfod --help' pids=yes files=yes ;;
+    attach) flags='--format --output --all --proven --tree --no-stop --stop --timeout --debug-dir --help' pids=yes ;;
+    snapshot) flags='--format --output --all --proven --tree --no-stop --stop --timeout --debug-dir --sysroot --debuginfod --help' pids=yes files=yes ;;
     view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --debuginfod --help' files=yes ;;
     scan) flags='--format --output --all --proven --timeout --debug-dir --help' ;;
     watch) flags='--every --dir --exec --exec-timeout --once --proven --metrics --tree --format --all --timeout --debug-dir --help' pids=yes ;;

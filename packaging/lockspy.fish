@@ -10,6 +10,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from attach' -l all -s a -d 'show
 complete -c lockspy -n '__fish_seen_subcommand_from attach' -l proven -d 'exit 1 only for a proven finding, not for a likely one'
 complete -c lockspy -n '__fish_seen_subcommand_from attach' -l tree -d 'look at all descendants too'
 complete -c lockspy -n '__fish_seen_subcommand_from attach' -l no-stop -d 'never stop a thread; one that computes then has no stack'
+complete -c lockspy -n '__fish_seen_subcommand_from attach' -l stop -d 'stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls'
 complete -c lockspy -n '__fish_seen_subcommand_from attach' -l timeout -x -d 'give a partial report after DURATION'
 complete -c lockspy -n '__fish_seen_subcommand_from attach' -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files and unstripped binaries in DIR; may be repeated'
 
@@ -22,6 +23,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l all -s a -d 'sh
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l proven -d 'exit 1 only for a proven finding, not for a likely one'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l tree -d 'look at all descendants too'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l no-stop -d 'never stop a thread; one that computes then has no stack'
+complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l stop -d 'stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l timeout -x -d 'give a partial report after DURATION'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files and unstripped binaries in DIR; may be repeated'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l sysroot -x -a '(__fish_complete_directories)' -d 'find a core\'s program and libraries under DIR, as if that were /'

@@ -27,6 +27,7 @@ attach)
         '--proven[exit 1 only for a proven finding, not for a likely one]' \
         '--tree[look at all descendants too]' \
         '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '--stop[stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls]' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '*:target: _alternative pids\:process\:_pids'
@@ -42,6 +43,7 @@ snapshot)
         '--proven[exit 1 only for a proven finding, not for a likely one]' \
         '--tree[look at all descendants too]' \
         '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '--stop[stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls]' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \

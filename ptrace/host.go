@@ -19,6 +19,7 @@ import (
 // Options say how far a Host may go.
 type Options struct {
 	NoStop bool // never stop a thread
+	Stop   bool // stop every thread, and read them all at one instant
 }
 
 // Host is the system that lockspy runs on. It implements snapshot.Host.

@@ -50,6 +50,18 @@ func noStopFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "no-stop", Usage: "never stop a thread; one that computes then has no stack"}
 }
 
+func stopFlag() cli.Flag {
+	return &cli.BoolFlag{
+		Name: "stop", Usage: "stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls",
+		Action: func(_ context.Context, command *cli.Command, stop bool) error {
+			if stop && command.Bool("no-stop") {
+				return errors.New("--stop and --no-stop contradict each other; give one of them")
+			}
+			return nil
+		},
+	}
+}
+
 func timeoutFlag() cli.Flag {
 	return durationFlag("timeout", 10*time.Second, "give a partial report after `DURATION`")
 }
@@ -65,7 +77,7 @@ func reportFlags(moreFormats ...string) []cli.Flag {
 
 // lookFlags say how live processes are read.
 func lookFlags() []cli.Flag {
-	return []cli.Flag{treeFlag(), noStopFlag(), timeoutFlag(), debugDirFlag()}
+	return []cli.Flag{treeFlag(), noStopFlag(), stopFlag(), timeoutFlag(), debugDirFlag()}
 }
 
 // durationFlag takes a positive duration. A bare number is seconds, as timeout(1) and sleep(1) have it.

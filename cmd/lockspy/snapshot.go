@@ -81,7 +81,7 @@ func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) 
 func lookAtProcesses(ctx context.Context, command *cli.Command, pids []int, options diagnose.Options) (*report.Report, error) {
 	ctx, cancel := withTimeout(ctx, command)
 	defer cancel()
-	host := ptrace.NewHost(ptrace.Options{NoStop: command.Bool("no-stop")})
+	host := ptrace.NewHost(ptrace.Options{NoStop: command.Bool("no-stop"), Stop: command.Bool("stop")})
 	defer host.Close()
 	return diagnose.Live(ctx, host, pids, options)
 }

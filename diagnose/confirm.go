@@ -43,15 +43,22 @@ func (l *look) findHangs() []*hang {
 			s.effort = mutexstate.Confirming
 			s.decode(l.kernel)
 		}
+		l.lastRead = time.Now()
 	}
 }
 
 // confirm reads the evidence of hangs again, and then checks that their threads have not run since
 // they were read: then all of it was true at once. It returns the hangs for which that fails.
 func (l *look) confirm(hangs []*hang) (shaken map[*hang]bool) {
-	if slices.ContainsFunc(hangs, func(h *hang) bool { return h.isInferred() || h.isRestless() }) {
+	var longest time.Duration
+	for _, h := range hangs {
+		if longest = max(longest, h.dwell); h.isInferred() || h.isRestless() {
+			longest = max(longest, dwell)
+		}
+	}
+	if longest > 0 {
 		select {
-		case <-time.After(time.Until(l.lastRead.Add(dwell))):
+		case <-time.After(time.Until(l.lastRead.Add(longest))):
 		case <-l.ctx.Done():
 		}
 	}
@@ -69,7 +76,7 @@ func (l *look) confirm(hangs []*hang) (shaken map[*hang]bool) {
 			case anyOf(changed) || !h.agreesWith(counts):
 				shaken[h] = true
 			case !anyOf(moved):
-			case try < rechecks && !h.isInferred():
+			case try < rechecks && !h.isInferred() && h.dwell == 0:
 				return false
 			default:
 				shaken[h] = true

@@ -11,7 +11,7 @@ import (
 
 // finding states a hang, with what went wrong and the usual cure.
 func (h *hang) finding() report.Finding {
-	f := report.Finding{Kind: h.kind, Certainty: report.Proven, Threads: tids(h.causes), Blocked: tids(h.blocked), Doubt: h.doubt()}
+	f := report.Finding{Kind: h.kind, Certainty: report.Proven, Threads: tids(h.causes), Blocked: tids(h.blocked), Doubt: cmp.Or(h.gap(), h.doubt)}
 	if f.Doubt != "" {
 		f.Certainty = report.Likely
 	}
@@ -31,7 +31,7 @@ func tids(members []member) []int {
 	return tids
 }
 
-func (h *hang) doubt() (doubt string) {
+func (h *hang) gap() (doubt string) {
 	for _, m := range h.support {
 		switch {
 		case m.wait.Guessed:

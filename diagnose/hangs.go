@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"lockspy/graph"
 	"lockspy/mutexstate"
@@ -18,6 +19,9 @@ type hang struct {
 	// A thread that was missed would undo it: in a whole process as one that
 	// could end a wait, and in a bereft one as the holder that seems gone.
 	whole, bereft []*subject
+	// doubt says how it could end after all, and dwell how long it must then be seen to last.
+	doubt string
+	dwell time.Duration
 }
 
 // isInferred reports whether the hang rests on anything that was inferred.
@@ -61,7 +65,9 @@ func (w *waitGraph) hangs() (hangs []*hang, notes []string) {
 			}
 			roots = append(slices.Clone(roots), t.blocked[i])
 		}
-		hangs = append(hangs, w.hangOf(t, solution.Support(roots)))
+		h := w.hangOf(t, solution.Support(roots))
+		h.doubt, h.dwell = w.wayOut(h, solution)
+		hangs = append(hangs, h)
 	}
 	slices.SortStableFunc(hangs, func(a, b *hang) int { return a.kind.Compare(b.kind) })
 	return hangs, notes

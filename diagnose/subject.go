@@ -21,7 +21,7 @@ type subject struct {
 
 func (l *look) newSubject(p *snapshot.Process, effort mutexstate.Effort) *subject {
 	s := &subject{Target: mutexstate.NewTarget(p, l.options.Files), effort: effort, unsettled: map[int]bool{}}
-	s.Recorded = l.options.Holders
+	s.Recorded, s.Disowned = l.options.Holders, l.options.Disowned
 	return s
 }
 

@@ -32,8 +32,8 @@ func TestCPlusPlus(t *testing.T) {
 			{"right", report.Mutex, "depot::dock.manifest", "left", "depot::Dock::unload"},
 		}, 0},
 		{"statics", deadlock, likely, pair, nil, []wantedWait{{"left", report.Once, "singleton", "right", "__cxa_guard_acquire"}}, 0},
-		{"future", stuck, proven, mainOnly, nil, []wantedWait{{"main", report.Futex, "", "", ""}}, 0},
-		{"atomic", stuck, proven, mainOnly, nil, []wantedWait{{"main", report.Futex, "", "", ""}}, 0},
+		{"future", stuck, likely, mainOnly, nil, []wantedWait{{"main", report.Futex, "", "", ""}}, 0},
+		{"atomic", stuck, likely, mainOnly, nil, []wantedWait{{"main", report.Futex, "", "", ""}}, 0},
 	}, true, fixture.Build(t, "runtimes/standard.cc", "-std=c++20"))
 }
 
@@ -46,7 +46,7 @@ func TestGLib(t *testing.T) {
 	}
 	runCases(t, []hangCase{
 		{"mutexes", deadlock, likely, pair, nil, []wantedWait{{"left", report.Mutex, "locks[1]", "right", "take_both"}}, 0},
-		{"condition", stuck, proven, mainOnly, nil, []wantedWait{{"main", report.Condvar, "changed", "", ""}}, 0},
+		{"condition", stuck, likely, mainOnly, nil, []wantedWait{{"main", report.Condvar, "changed", "", ""}}, 0},
 	}, true, fixture.Build(t, "runtimes/glib.c", strings.Fields(flags.Stdout)...))
 }
 
@@ -96,7 +96,7 @@ func TestCgo(t *testing.T) {
 	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "cgo")
 	fixture.Run(t, "env", "CGO_ENABLED=1", "go", "build", "-o", binary, fixture.Path("runtimes/cgo/main.go"))
-	crossed := hangCase{"", deadlock, proven, pair, nil, []wantedWait{{"left", report.Mutex, "locks[1]", "right", "take_both"}}, restless}
+	crossed := hangCase{"", deadlock, likely, pair, nil, []wantedWait{{"left", report.Mutex, "locks[1]", "right", "take_both"}}, restless}
 	r := fixture.Snapshot(t, crossed.start(t, binary).Arg())
 	crossed.check(t, r, true)
 	expectNote(t, r, "goroutines")

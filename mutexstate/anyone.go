@@ -28,13 +28,27 @@ func (w *waiter) endedByAnyone(wait *Wait) *Wait {
 
 // awaitingSignal completes a wait for a wake-up, which a signal handler can give too.
 func (w *waiter) awaitingSignal(wait *Wait) *Wait {
-	if w.catchesSignals() {
+	if w.CatchesSignals() {
 		return wait
 	}
-	if w.Dumped {
-		wait.Doubt = "A core file does not record signal handlers, and one could have ended the wait."
+	w.endedByAnyone(wait)
+	switch {
+	case !w.mayBeLauncher():
+	case w.effort == Quick:
+		wait.Partial = true
+	default:
+		for _, child := range w.kernel.Children(w.PID) {
+			wait.Needs[0].Holders = append(wait.Needs[0].Holders, Holder{PID: child.PID, Vague: true})
+		}
 	}
-	return w.endedByAnyone(wait)
+	return wait
+}
+
+// mayBeLauncher reports whether this may be the wait in which a program sits out its children's
+// work until Ctrl-C. That is its only thread's, or in Python the main thread's.
+func (w *waiter) mayBeLauncher() bool {
+	leader := w.Thread(w.PID)
+	return w.kernel != nil && leader != nil && w.waitsHere(leader) && (len(w.Threads) == 1 || w.Caught&signalBit(unix.SIGINT) != 0)
 }
 
 // wasWoken reports whether a suspended thread's futex word has changed, so that it will
@@ -49,9 +63,9 @@ func (w *waiter) wasWoken(wait *Wait) bool {
 
 func signalBit(signal unix.Signal) uint64 { return 1 << (signal - 1) }
 
-// catchesSignals reports whether the program has a handler that could bring it work.
+// CatchesSignals reports whether the program has a handler that could bring it work.
 // Handlers for crashes, and those that libc or a runtime installs for itself, could not.
-func (t *Target) catchesSignals() bool {
+func (t *Target) CatchesSignals() bool {
 	const firstOfLibc = 32
 	caught := t.Caught
 	for _, own := range []unix.Signal{
@@ -63,7 +77,7 @@ func (t *Target) catchesSignals() bool {
 	if t.libc().flavour == musl {
 		caught &^= signalBit(firstOfLibc + 2)
 	}
-	return caught != 0 && (caught != signalBit(unix.SIGINT) || !t.isPython())
+	return caught != 0 && (caught != signalBit(unix.SIGINT) || !t.isPython() || t.ownsSIGINT())
 }
 
 // catchesAlarm reports whether a blocking call may have been given a time limit with alarm(2).
@@ -78,3 +92,5 @@ func hiddenDoubt(hidden snapshot.Kinship) string {
 	}
 	return unreadDoubt
 }
+
+func (t *Target) catchesSignals() bool { return t.CatchesSignals() }

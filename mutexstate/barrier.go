@@ -36,7 +36,7 @@ func glibcBarrier(w *waiter) *Wait {
 // arrivals after it, the futex for the others, their number, and its own futex. The barrier
 // has one less than the number needed at 8, and points to that record at 24.
 func muslBarrier(w *waiter) *Wait {
-	if w.val > 1 || w.stackOwners()[w.Mappings.At(w.addr)] == nil {
+	if w.val > 1 || w.stackBelow(w.addr) == nil {
 		return nil
 	}
 	// Not every waiter keeps the barrier's address, so take one at each of the two futexes.

@@ -1,9 +1,11 @@
 package mutexstate
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 
 	"lockspy/report"
@@ -78,7 +80,7 @@ func (t *Target) PlaceOf(r *Resource) string {
 	if strings.HasPrefix(m.Path, "/") {
 		return fmt.Sprintf("%s %s+%#x", r.Kind, path.Base(m.Path), r.Address-m.Start+m.Offset)
 	}
-	if owner := t.stackOwners()[m]; owner != nil && t.inFrames(owner, r.Address) {
+	if owner := t.stackBelow(r.Address); owner != nil && t.inFrames(owner, r.Address) {
 		return fmt.Sprintf("%s %#x on %s's stack", r.Kind, r.Address, owner.Name)
 	}
 	return fmt.Sprintf("heap %s %#x", r.Kind, r.Address)
@@ -90,17 +92,18 @@ func (t *Target) inFrames(thread *snapshot.Thread, addr uint64) bool {
 	return len(frames) > 0 && frames[0].SP <= addr && addr < frames[len(frames)-1].SP
 }
 
-// findStackOwners maps each stack to its thread. Where threads share a mapping, none is named.
-func (t *Target) findStackOwners() map[*snapshot.Mapping]*snapshot.Thread {
-	owners := make(map[*snapshot.Mapping]*snapshot.Thread, len(t.Threads))
-	for _, thread := range t.Threads {
-		m := t.Mappings.At(t.stackPointer(thread))
-		if _, taken := owners[m]; taken {
-			thread = nil
-		}
-		owners[m] = thread
+// stackBelow returns the thread whose stack pointer is the nearest below addr in the same mapping, or nil.
+func (t *Target) stackBelow(addr uint64) *snapshot.Thread {
+	threads := t.byStack()
+	i := sort.Search(len(threads), func(i int) bool { return t.stackPointer(threads[i]) > addr })
+	if i == 0 || t.Mappings.At(t.stackPointer(threads[i-1])) != t.Mappings.At(addr) {
+		return nil
 	}
-	return owners
+	return threads[i-1]
+}
+
+func (t *Target) sortByStack() []*snapshot.Thread {
+	return slices.SortedFunc(slices.Values(t.Threads), func(a, b *snapshot.Thread) int { return cmp.Compare(t.stackPointer(a), t.stackPointer(b)) })
 }
 
 // BlindSpots returns sentences on the waits of the process's runtime that lockspy cannot see.

@@ -39,11 +39,14 @@ func (w *waiter) pythonGIL(condvar uint64) *Wait {
 	return wait
 }
 
-func (t *Target) findPython() bool {
+func (t *Target) findPython() bool { return t.pythonModule() != nil }
+
+// pythonModule returns the module that holds the interpreter, or nil.
+func (t *Target) pythonModule() *objfile.Module {
 	for _, m := range []*objfile.Module{t.module("libpython"), t.program()} {
 		if m != nil && hasSymbol(m, pythonRuntime) {
-			return true
+			return m
 		}
 	}
-	return false
+	return nil
 }

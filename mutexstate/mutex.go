@@ -68,6 +68,12 @@ func (m mutex) waitedOnBy(f futex) bool {
 	}
 }
 
+// isLax reports whether glibc unlocks this sort of mutex without checking its owner.
+func (m mutex) isLax() bool {
+	const normal, adaptive = 0, 3
+	return m.kind&(kindRobust|kindInherit) == 0 && (m.kind&kindType == normal || m.kind&kindType == adaptive)
+}
+
 func (m mutex) detail() string {
 	detail := [...]string{"", "recursive", "error-checking", "adaptive"}[m.kind&kindType]
 	if m.kind&kindType == kindRecursive && m.count > 1 {
@@ -115,7 +121,7 @@ func (w *waiter) relocksAfterCondvar() bool {
 
 func (w *waiter) mutexWait(addr uint64, m mutex) *Wait {
 	wait := w.object(report.Mutex, addr, w.mutexSize())
-	wait.Detail = m.detail()
+	wait.Detail, wait.Lax = m.detail(), m.isLax()
 	if w.inSymbol(addr, "_rtld_global") {
 		wait.Name, wait.Detail = "the loader's lock", ""
 		wait.Cure = "The loader keeps its lock while constructors and dl_iterate_phdr callbacks run: take no lock there whose holder might call the loader (dlopen, dlsym, first use of a thread_local)."

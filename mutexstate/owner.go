@@ -14,11 +14,14 @@ func (w *waiter) ownedBy(wait *Wait, innerTID uint32, field string, addr uint64)
 	source := fmt.Sprintf("%s at %#x = %d", field, addr, inner)
 	local := w.byInner[inner]
 	switch shared := w.sharedMapping(); {
+	case wait.Lax && w.isDisowned(wait.Address):
+		wait.Detail = joinDetails(wait.Detail, "released by other threads than took it")
+		return w.endedByAnyone(wait)
 	case shared != nil && w.kernel != nil:
 		w.findSharedOwner(wait, shared, inner, source)
 	case local != nil:
 		wait.Needs = heldBy(Holder{PID: w.PID, TID: local.TID, Source: source})
-	case shared != nil || w.Incomplete || w.hasJustStarted(inner) || w.sharesMemory():
+	case shared != nil || w.Incomplete || w.byInner[0] != nil || w.hasJustStarted(inner) || w.sharesMemory():
 		wait.Needs = []Need{{Open: true}}
 		wait.Detail = joinDetails(wait.Detail, fmt.Sprintf("held by thread %d, which was not read", inner))
 	case w.Forked:
@@ -51,7 +54,7 @@ func (w *waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
 	if i >= 0 {
 		gone.TID, gone.Name = parents[i].TID, fmt.Sprintf("%s of parent process %d", parents[i].Name, w.ParentPID)
 	}
-	if survivor == nil || w.waitsHere(survivor) || i >= 0 && w.onOtherStack(parents[i].SP, survivor) {
+	if survivor == nil || w.waitsHere(survivor) || i >= 0 && w.onOtherStack(parents[i].SP, parents, survivor) {
 		wait.Needs = heldBy(gone)
 		if i >= 0 || survivor != nil && inner < survivor.InnerTID {
 			wait.Cause = "The lock was held when this process was forked, and the thread that held it exists only in the parent."
@@ -69,10 +72,20 @@ func (w *waiter) waitsHere(t *snapshot.Thread) bool {
 }
 
 // onOtherStack reports whether sp, of a thread in the parent, is surely not on the stack that
-// the survivor took over. A fork keeps every address, and each stack is a mapping of its own.
-func (w *waiter) onOtherStack(sp uint64, survivor *snapshot.Thread) bool {
-	theirs, own := w.Mappings.At(sp), w.Mappings.At(w.stackPointer(survivor))
-	return theirs != nil && own != nil && theirs != own
+// the survivor took over. A fork keeps every address. Stacks may share a mapping, as they do
+// from glibc 2.42, but they do not overlap.
+func (w *waiter) onOtherStack(sp uint64, parents []snapshot.Task, survivor *snapshot.Thread) bool {
+	top := w.stackPointer(survivor)
+	theirs, own := w.Mappings.At(sp), w.Mappings.At(top)
+	if theirs == nil || own == nil {
+		return false
+	}
+	stack := w.Stack(survivor)
+	whole := stack.Gap == "" && len(stack.Frames) > 0
+	if whole {
+		top = stack.Frames[len(stack.Frames)-1].SP
+	}
+	return theirs != own || whole && sp > top || slices.ContainsFunc(parents, func(t snapshot.Task) bool { return sp < t.SP && t.SP <= top })
 }
 
 // findSharedOwner looks for the owner of a lock in shared memory, which may be in any process that maps it.
@@ -122,6 +135,9 @@ func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 	}
 	wait.Needs = []Need{need}
 }
+
+// isDisowned reports whether a recording has seen a thread release the lock without holding it.
+func (d *Decoder) isDisowned(lock uint64) bool { return d.Disowned != nil && d.Disowned(d.PID, lock) }
 
 // recall returns a lock's holders as the recording has them, or nil if there is none that knows.
 func (d *Decoder) recall(lock uint64) (needs []Need) {

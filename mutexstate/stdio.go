@@ -19,7 +19,7 @@ func glibcStdio(w *waiter) *Wait {
 		return nil
 	}
 	wait := w.object(report.Stdio, w.addr, 16)
-	wait.Name = w.glibcStreamName()
+	wait.Name, wait.Lax = w.glibcStreamName(), true
 	return w.ownedBy(wait, uint32(max(tid, 0)), "TID of the owner", w.addr+ownerField)
 }
 
@@ -52,7 +52,7 @@ func muslStdio(w *waiter) *Wait {
 		return nil
 	}
 	wait := w.object(report.Stdio, w.addr, 4)
-	wait.Name = streamName(b.u32(0))
+	wait.Name, wait.Lax = streamName(b.u32(0)), true
 	if owner := b.u32(fdBeforeLock) & tidMask; owner != 0 {
 		return w.ownedBy(wait, owner, "lock word", w.addr)
 	}

@@ -17,12 +17,15 @@ type Target struct {
 	Space *objfile.Space
 	// Recorded, if set, knows the holders of locks that record none.
 	Recorded func(pid int, address uint64) (tids []int, known bool)
+	// Disowned, if set, knows the locks that are released by other threads than took them.
+	Disowned func(pid int, address uint64) bool
 
 	unwinder    *unwind.Unwinder
 	libc        func() library
 	hotspot     func() *hotspot
 	isPython    func() bool
-	stackOwners func() map[*snapshot.Mapping]*snapshot.Thread
+	byStack     func() []*snapshot.Thread
+	ownsSIGINT  func() bool
 	stacks      sync.Map // by thread
 	functions   sync.Map // by address
 }
@@ -32,7 +35,7 @@ func NewTarget(p *snapshot.Process, files *objfile.Store) *Target {
 	t := &Target{Process: p, Space: files.Space(p)}
 	t.unwinder = unwind.New(p, t.Space)
 	t.libc, t.hotspot, t.isPython = sync.OnceValue(t.findLibc), sync.OnceValue(t.findHotspot), sync.OnceValue(t.findPython)
-	t.stackOwners = sync.OnceValue(t.findStackOwners)
+	t.byStack, t.ownsSIGINT = sync.OnceValue(t.sortByStack), sync.OnceValue(t.findScriptHandler)
 	return t
 }
 

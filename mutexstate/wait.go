@@ -38,6 +38,8 @@ type Resource struct {
 
 	// Ownerless is set for a lock that records no holder. Decoder.Waits infers one.
 	Ownerless bool
+	// Lax is set for a lock that lets any thread release it, as a plain mutex does.
+	Lax bool
 	// Restless is set if its waiters keep running, so that only an unchanged holder
 	// and an unchanged Epoch can show that they get nowhere.
 	Restless bool

@@ -88,6 +88,10 @@ func (w *waiter) object(kind report.Kind, addr, size uint64) *Wait {
 // ownerless returns a wait for a lock that records no holder.
 func (w *waiter) ownerless(kind report.Kind, addr, size uint64) *Wait {
 	wait := w.object(kind, addr, size)
+	wait.Lax = true
+	if w.isDisowned(addr) {
+		return w.endedByAnyone(wait)
+	}
 	if wait.Needs = w.recall(addr); wait.Needs != nil {
 		return wait
 	}

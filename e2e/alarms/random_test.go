@@ -94,7 +94,7 @@ func (p *program) mistake(r *report.Report, actors map[int]int) string {
 		}
 		if slices.Sort(members); f.Kind == report.Deadlock {
 			cycles = append(cycles, members)
-			if f.Certainty != report.Proven && p.kind == threads && !p.needsInference() && !slices.ContainsFunc(members, p.parks) {
+			if f.Certainty != report.Proven && p.kind == threads && !p.needsInference() && len(members) > 1 && !slices.ContainsFunc(members, p.parks) && !slices.ContainsFunc(members, p.joins) {
 				return fmt.Sprintf("the cycle %v is only %s", members, f.Certainty)
 			}
 		}
@@ -126,3 +126,8 @@ func (p *program) mistake(r *report.Report, actors map[int]int) string {
 
 // parks reports whether the kernel may refuse an actor's lock, so that its wait has to be inferred.
 func (p *program) parks(actor int) bool { return strings.Contains(p.actors[actor].init, "INHERIT") }
+
+// joins reports whether an actor waits in a join, which another thread could cancel.
+func (p *program) joins(actor int) bool {
+	return strings.Contains(p.actors[actor].wait, "pthread_join")
+}

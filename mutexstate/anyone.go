@@ -20,7 +20,7 @@ func (w *waiter) endedByAnyone(wait *Wait) *Wait {
 		for _, pid := range mappers.Found {
 			need.Holders = append(need.Holders, Holder{PID: pid, Vague: true})
 		}
-		need.Open, wait.Doubt = need.Open || mappers.Hidden == snapshot.Heir, hiddenDoubt(mappers.Hidden)
+		need.Open, wait.Doubt = need.Open || mappers.Hidden == snapshot.ChildOrSibling, hiddenDoubt(mappers.Hidden)
 	}
 	wait.Needs = []Need{need}
 	return wait
@@ -86,7 +86,7 @@ func (t *Target) catchesAlarm() bool { return t.Caught&signalBit(unix.SIGALRM) !
 
 const unreadDoubt = "A process that might end the wait could not be read; run lockspy as root to be sure."
 
-func hiddenDoubt(hidden snapshot.Kinship) string {
+func hiddenDoubt(hidden snapshot.Relation) string {
 	if hidden < snapshot.Parent {
 		return ""
 	}

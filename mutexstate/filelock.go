@@ -43,7 +43,7 @@ func fileLock(w *waiter) *Wait {
 			}
 			if _, known := needOf[held]; !known {
 				needOf[held] = len(wait.Needs)
-				wait.Needs = append(wait.Needs, Need{Open: sharers.Hidden == snapshot.Heir && held.Class != snapshot.POSIX})
+				wait.Needs = append(wait.Needs, Need{Open: sharers.Hidden == snapshot.ChildOrSibling && held.Class != snapshot.POSIX})
 			}
 			need := &wait.Needs[needOf[held]]
 			need.Holders = append(need.Holders, Holder{PID: other.PID, Source: fmt.Sprintf("/proc/%d/fdinfo/%d lists the lock", other.PID, other.FD)})

@@ -118,12 +118,12 @@ func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 	}
 	switch {
 	case len(need.Holders) > 0:
-		if mappers.Hidden == snapshot.Heir {
+		if mappers.Hidden == snapshot.ChildOrSibling {
 			wait.Doubt = "The lock is in shared memory, and a process that cannot be seen from here may have a thread with its owner's number."
 		}
 	case exists && mappers.Hidden != snapshot.Nobody:
 		add(direct.PID, direct.TID)
-	case mappers.Hidden == snapshot.Heir:
+	case mappers.Hidden == snapshot.ChildOrSibling:
 		need.Open = true
 	default:
 		need.Holders = []Holder{{TID: inner, Gone: true, Source: source}}

@@ -70,7 +70,7 @@ func (w *waiter) findPeer(wait *Wait, socket snapshot.Descriptor, writing bool) 
 // findOtherEnd makes the wait depend on the processes that have the other end.
 func (w *waiter) findOtherEnd(wait *Wait, stream snapshot.Descriptor, isOtherEnd func(snapshot.Descriptor) bool) {
 	sharers := w.kernel.Sharers(stream, w.effort > Quick)
-	need := Need{Open: sharers.Hidden == snapshot.Heir}
+	need := Need{Open: sharers.Hidden == snapshot.ChildOrSibling}
 	listed := map[int]bool{}
 	for _, d := range sharers.Found {
 		switch {

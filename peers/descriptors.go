@@ -157,7 +157,7 @@ func (k *Kernel) Sharers(d snapshot.Descriptor, everywhere bool) snapshot.Search
 		for _, f := range files {
 			pids = append(pids, f.pid)
 		}
-		search.Hidden = k.kinship(index.hidden, pids)
+		search.Hidden = k.relation(index.hidden, pids)
 		return search
 	})
 }

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/internal/parallel"
 	"lockspy/internal/procfs"
 	"lockspy/snapshot"
 )
@@ -110,33 +109,6 @@ func readFamily() family {
 	return f
 }
 
-// eachProcess reads every process in parallel and then collects the results in order.
-// A process may hand what it has to a new child and then exit, so it lists again until there
-// is nothing new, and reports whether it came to that.
-func eachProcess[T any](read func(pid int) T, collect func(pid int, result T)) (settled bool) {
-	const mostListings = 12
-	seen := map[int]bool{}
-	for range mostListings {
-		all, _ := procfs.Root.Numbers("/proc")
-		var pids []int
-		for _, pid := range all {
-			if !seen[pid] {
-				seen[pid] = true
-				pids = append(pids, pid)
-			}
-		}
-		if len(pids) == 0 {
-			return true
-		}
-		results := make([]T, len(pids))
-		parallel.For(len(pids), 16, func(i int) { results[i] = read(pids[i]) })
-		for i, pid := range pids {
-			collect(pid, results[i])
-		}
-	}
-	return false
-}
-
 // relatives returns, without a search of the system, the processes that most often share a
 // pipe with pid: its parent, and the children of its own and its parent's main thread.
 func relatives(pid int) []int {
@@ -160,12 +132,12 @@ type unseen struct {
 	settled bool // else there may be others, which came and went too fast
 }
 
-// kinship returns the closest relation of a hidden process to one in found. init is left
+// relation returns the closest relation of a hidden process to one in found. init is left
 // out: it is every daemon's parent, and its children have nothing in common.
-func (k *Kernel) kinship(u unseen, found []int) (closest snapshot.Kinship) {
+func (k *Kernel) relation(u unseen, found []int) (closest snapshot.Relation) {
 	hidden := u.pids
 	if !u.settled {
-		return snapshot.Heir
+		return snapshot.ChildOrSibling
 	}
 	if len(hidden) == 0 || len(hidden) == 1 && hidden[0] == 1 {
 		return snapshot.Nobody
@@ -179,11 +151,11 @@ func (k *Kernel) kinship(u unseen, found []int) (closest snapshot.Kinship) {
 		switch parent, isUserProcess := parentOf[pid]; {
 		case !isUserProcess || pid == 1:
 		case isFound[parent] || isParent[parent]:
-			return snapshot.Heir
+			return snapshot.ChildOrSibling
 		case isParent[pid]:
 			closest = snapshot.Parent
 		default:
-			closest = max(closest, snapshot.Stranger)
+			closest = max(closest, snapshot.Unrelated)
 		}
 	}
 	return closest

@@ -50,11 +50,11 @@ func indexMappers() *mapperIndex {
 func (k *Kernel) Mappers(m *snapshot.Mapping) snapshot.Search[int] {
 	index := k.mappers()
 	search := snapshot.Search[int]{Found: index.byFile[fileID{m.Device, m.Inode}]}
-	search.Hidden = k.kinship(index.hidden, search.Found)
+	search.Hidden = k.relation(index.hidden, search.Found)
 	// From inside a container, another that maps the same file cannot be seen at all.
 	const initialNamespace = "pid:[4026531836]"
 	if !m.IsAnonymous() && namespace("/proc/self/ns/pid") != initialNamespace {
-		search.Hidden = snapshot.Heir
+		search.Hidden = snapshot.ChildOrSibling
 	}
 	return search
 }

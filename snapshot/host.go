@@ -57,18 +57,18 @@ type Search[T any] struct {
 	// Partial is set if not every process was looked at.
 	Partial bool
 	// Hidden tells how closely the processes that could not be read are related to those found.
-	Hidden Kinship
+	Hidden Relation
 }
 
-// Kinship says how likely a process is to share what others have, which mostly passes on by fork.
-type Kinship uint8
+// Relation says how likely a process is to share what others have, which mostly passes on by fork.
+type Relation uint8
 
-// The degrees of kinship, least first.
+// The relations, most distant first.
 const (
-	Nobody Kinship = iota
-	Stranger
-	Parent // it may have kept what it handed down
-	Heir   // a child or a sibling, which may well have inherited it
+	Nobody Relation = iota
+	Unrelated
+	Parent         // it may have kept what it handed down
+	ChildOrSibling // it may well have inherited it
 )
 
 // Task is a process or thread, as far as its status tells.

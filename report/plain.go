@@ -19,6 +19,7 @@ func Plain(text string) string {
 		return text
 	}
 	var plain strings.Builder
+	plain.Grow(len(text))
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
 		if isUnsafe(r) {
@@ -55,10 +56,15 @@ func (r *Report) plain() *Report {
 		res.Holders = edited(res.Holders, func(h *Holder) { makePlain(&h.Name, &h.Source, (*string)(&h.Evidence)) })
 	})
 	c.Stacks = edited(r.Stacks, func(s *Stack) {
-		*s = edited(*s, func(f *Frame) { makePlain(&f.Function, &f.File, &f.Module, &f.BuildID) })
+		// Frames are most of a report, so the copy shares those that need no change.
+		if slices.ContainsFunc(*s, func(f Frame) bool { before := f; makeFramePlain(&f); return f != before }) {
+			*s = edited(*s, makeFramePlain)
+		}
 	})
 	return &c
 }
+
+func makeFramePlain(f *Frame) { makePlain(&f.Function, &f.File, &f.Module, &f.BuildID) }
 
 func makePlain(texts ...*string) {
 	for _, text := range texts {

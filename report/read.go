@@ -1,15 +1,20 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"lockspy/internal/boundedjson"
 )
 
 // maxSize is ten times the size of a report of 10,000 threads whose stacks all differ.
@@ -19,13 +24,14 @@ const maxSize = 256 << 20
 var ErrForeign = errors.New("not a lockspy report; save one with 'lockspy snapshot --format json --output FILE PID'")
 
 // Read reads the JSON form of a report, and checks that it is consistent.
+// If in has a Stat method, as a file does, one that is too large is refused unread.
 func Read(in io.Reader) (*Report, error) {
 	text, err := readObject(in)
 	if err != nil {
 		return nil, err
 	}
 	var r Report
-	if err = json.Unmarshal(text, &r); err != nil {
+	if err = boundedjson.Unmarshal(text, &r); err != nil {
 		return nil, explain(text, err)
 	}
 	if err = checkFormat(r.Format, r.Verdict); err != nil {
@@ -37,27 +43,49 @@ func Read(in io.Reader) (*Report, error) {
 	return &r, nil
 }
 
-// readObject reads all of the input, unless its start shows that it is no JSON object.
+// readObject reads all of the input, unless its start or its size shows that it is no report.
 func readObject(in io.Reader) ([]byte, error) {
-	const opening = 4096
-	in = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
-	var text bytes.Buffer
-	if _, err := text.ReadFrom(io.LimitReader(in, opening)); err != nil {
+	const opening, step = 4096, 1 << 20
+	size := fileSize(in)
+	decoded := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), opening)
+	start, err := decoded.Peek(opening)
+	switch start = bytes.TrimSpace(start); {
+	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
-	}
-	if start := bytes.TrimSpace(text.Bytes()); len(start) > 0 && start[0] != '{' {
+	case len(start) > 0 && start[0] != '{':
 		return nil, ErrForeign
 	}
-	if _, err := text.ReadFrom(io.LimitReader(in, maxSize+1-opening)); err != nil {
+	// A file fits the first chunk. A pipe takes many, which wastes less than a buffer that grows.
+	var chunks [][]byte
+	for total, next := 0, size+opening; err == nil || chunks == nil; next = min(total, step) {
+		if max(size, total) > maxSize {
+			return nil, fmt.Errorf("the file is larger than %d MiB, the limit for a report", maxSize>>20)
+		}
+		chunk := make([]byte, next)
+		next, err = io.ReadFull(decoded, chunk)
+		chunks, total = append(chunks, chunk[:next]), total+next
+	}
+	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, err
 	}
-	switch {
-	case text.Len() > maxSize:
-		return nil, fmt.Errorf("the file is larger than %d MiB, the limit for a report", maxSize>>20)
-	case len(bytes.TrimSpace(text.Bytes())) == 0:
+	text := chunks[0]
+	if len(chunks) > 1 {
+		text = slices.Concat(chunks...)
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, errors.New("the file is empty; the command that wrote it may have failed")
 	}
-	return text.Bytes(), nil
+	return text, nil
+}
+
+// fileSize returns the size of the input if it is a regular file, and else 0.
+func fileSize(in io.Reader) int {
+	if file, ok := in.(interface{ Stat() (fs.FileInfo, error) }); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return int(info.Size())
+		}
+	}
+	return 0
 }
 
 // explain says why text could not be decoded as a report.
@@ -67,12 +95,14 @@ func explain(text []byte, err error) error {
 		Verdict Verdict `json:"verdict"`
 	}
 	var syntax *json.SyntaxError
-	switch headErr := json.NewDecoder(bytes.NewReader(text)).Decode(&head); {
-	case errors.Is(headErr, io.ErrUnexpectedEOF):
-		return fmt.Errorf("the report is truncated after %d bytes; copy or save it again", len(text))
-	case errors.As(err, &syntax):
+	if errors.As(json.Unmarshal(text, &head), &syntax) {
+		// encoding/json has no other sign of an early end. It reads a space after the last byte.
+		if message := syntax.Error(); strings.HasPrefix(message, "unexpected end") ||
+			strings.HasPrefix(message, "invalid character ' '") && int(syntax.Offset) == len(text) {
+			return fmt.Errorf("the report is truncated after %d bytes; copy or save it again", len(text))
+		}
 		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
-		return fmt.Errorf("not a lockspy report, or a damaged one: line %d: %w", line, err)
+		return fmt.Errorf("not a lockspy report, or a damaged one: line %d: %w", line, syntax)
 	}
 	if formatErr := checkFormat(head.Format, head.Verdict); formatErr != nil {
 		return formatErr

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -99,6 +101,65 @@ func TestBadFilesAreExplained(t *testing.T) {
 		if _, err := report.Read(c.file); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error with %q", err, c.want)
 		}
+	}
+}
+
+func TestEveryCutIsCalledTruncated(t *testing.T) {
+	saved := strings.TrimSpace(written(t, reporttest.Pair().WriteJSON))
+	for end := 1; end < len(saved); end++ {
+		if _, err := report.Read(strings.NewReader(saved[:end])); err == nil || !strings.Contains(err.Error(), "truncated") {
+			t.Fatalf("cut after %q: %v", saved[max(end-20, 0):end], err)
+		}
+	}
+}
+
+// readCounting returns how many bytes Read allocates, garbage included.
+func readCounting(in io.Reader) (allocated int, err error) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err = report.Read(in)
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc), err
+}
+
+func TestMemoryIsASmallMultipleOfTheSize(t *testing.T) {
+	for _, c := range []struct {
+		list, entry string
+		opens       bool
+	}{
+		{`"stacks":[[@]]`, `{}`, false},
+		{`"stacks":[@]`, `[]`, false},
+		{`"stacks":[@]`, `[{}]`, false},
+		{`"threads":[@]`, `{}`, false},
+		{`"threads":[@]`, `0`, false},
+		{`"findings":[@]`, `null`, false},
+		{`"resources":[{"holders":[@]}]`, `{}`, false},
+		// These are the shortest entries that lockspy writes.
+		{`"stacks":[[@]]`, `{"offset":"0x40001000"}`, true},
+		{`"stacks":[@]`, `[{"offset":"0x40001000"},{"offset":"0x7f0000001000"},{"module":"/bin/a","offset":"0x1000"}]`, true},
+		{`"resources":[{"holders":[@]}]`, `{"tid":1,"evidence":"recorded","gone":true}`, true},
+		{`"processes":[@]`, `{"pid":10000,"name":"a"}`, true},
+	} {
+		entries := strings.Repeat(c.entry+",", (2<<20)/len(c.entry)) + c.entry
+		saved := `{"format":1,"verdict":"clear",` + strings.Replace(c.list, "@", entries, 1) + "}"
+		allocated, err := readCounting(strings.NewReader(saved))
+		if (err == nil) != c.opens || allocated > 10*len(saved) {
+			t.Errorf("%s full of %s: %d times its size, error %v", c.list, c.entry, allocated/len(saved), err)
+		}
+	}
+}
+
+func TestAFileThatIsTooLargeIsNotRead(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "large.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if _, err := file.WriteAt([]byte("{"), 0); err != nil || file.Truncate(300<<20) != nil {
+		t.Fatal("the file could not be written")
+	}
+	if allocated, err := readCounting(file); err == nil || !strings.Contains(err.Error(), "larger than") || allocated > 1<<20 {
+		t.Errorf("allocated %d bytes, error %v", allocated, err)
 	}
 }
 

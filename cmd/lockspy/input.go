@@ -39,6 +39,9 @@ func openInput(path string) (*input, error) {
 	return in, nil
 }
 
+// Stat lets a reader refuse a file by its size.
+func (in *input) Stat() (os.FileInfo, error) { return in.file.Stat() }
+
 func (in *input) close() {
 	if in.file != os.Stdin {
 		_ = in.file.Close()

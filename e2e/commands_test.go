@@ -94,6 +94,24 @@ func TestBadCommandLines(t *testing.T) {
 	expectRefusal(t, "pidof", lockspy, "snapshot", "no-such-name")
 	expectRefusal(t, "text, json, dot", lockspy, "snapshot", "--format", "xml", "1")
 	expectRefusal(t, "positive duration", lockspy, "snapshot", "--timeout", "soon", "1")
+	expectRefusal(t, "positive duration", lockspy, "watch", "--grace", "-1s", "1")
+	expectRefusal(t, "only live processes", lockspy, "snapshot", "--grace", "1s", "core")
 	expectRefusal(t, "--help", lockspy, "snapshot", "--bogus", "1")
 	expectRefusal(t, "lockspy snapshot 4121", lockspy, "4121")
+}
+
+func TestOutputNeverOverwritesAnInput(t *testing.T) {
+	lockspy, original := fixture.Lockspy(t), fixture.Path("run/inversion.trace")
+	for _, line := range []string{
+		"snapshot -o in in", "snapshot -o soft ./in", "snapshot -o in hard", "snapshot -o in - <in", "snapshot -o /dev/stdin - <in",
+		"view -o in in", "attach -o in in", "snapshot -f promela -o in in",
+		"run --trace in -o in touch ran", "run --trace hard -o soft touch ran", "run -o in touch ran <in", "run --trace in touch ran <in",
+		"run --trace new -o ./new touch ran", "run --trace new -o dangling touch ran", "run -o in ./in",
+	} {
+		dir := t.TempDir()
+		const prepare = "cd $1; cp $2 in; chmod 700 in; ln in hard; ln -s in soft; ln -s new dangling; $0 "
+		expectRefusal(t, "overwrite", "sh", "-c", prepare+line, lockspy, dir, original)
+		fixture.Run(t, "sh", "-c", "cd $0 && cmp in $1 && test ! -e ran -a ! -e new", dir, original)
+	}
+	expectOutput(t, fixture.Exec(t, lockspy, "run", "--trace", os.DevNull, "-o", os.DevNull, "true"), 0)
 }

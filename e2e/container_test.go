@@ -143,7 +143,7 @@ func TestLivenessProbe(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			message := filepath.Join(t.TempDir(), "termination-log")
-			result := fixture.Exec(t, "env", "PATH="+filepath.Dir(fixture.Lockspy(t))+":"+os.Getenv("PATH"),
+			result := fixture.Exec(t, "env", "LOCKSPY_GRACE=50ms", "PATH="+filepath.Dir(fixture.Lockspy(t))+":"+os.Getenv("PATH"),
 				fixture.Path("../deploy/lockspy-probe"), c.pid, message)
 			text, err := os.ReadFile(message)
 			if result.Status != c.status || (err == nil) != (c.status == 1) {

@@ -14,7 +14,7 @@ import (
 	"lockspy/report"
 )
 
-const runFlags = "run --format json --output -"
+const runFlags = "run --grace 50ms --format json --output -"
 
 // underRun runs a command that prints nothing, so that stdout has only the report.
 func underRun(t *testing.T, args ...string) fixture.Result {

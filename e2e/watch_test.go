@@ -54,7 +54,7 @@ func TestScanCountsWhatItCannotRead(t *testing.T) {
 
 func TestWatchOnce(t *testing.T) {
 	result := isolated(t, `
-		$lockspy watch --once --every 10ms --dir reports --exec 'echo "$LOCKSPY_NAME: $LOCKSPY_VERDICT" >ran' >/dev/null & watcher=$!
+		$lockspy watch --once --grace 50ms --every 10ms --dir reports --exec 'echo "$LOCKSPY_NAME: $LOCKSPY_VERDICT" >ran' >/dev/null & watcher=$!
 		hang
 		wait $watcher || echo "status $?, $(cat ran)" >&2
 		cat reports/*`)
@@ -62,6 +62,17 @@ func TestWatchOnce(t *testing.T) {
 	if r := result.Report(t); r.Verdict != report.Deadlock {
 		t.Error(r.Headline())
 	}
+}
+
+func TestWatchLooksAgainWhenTheGraceIsOver(t *testing.T) {
+	expectOutput(t, isolated(t, `
+		hang
+		timeout 60 $lockspy watch --once --every 1h --grace 100ms --dir reports --exec 'cmp - "$LOCKSPY_REPORT" && echo ran' $hung >/dev/null ||
+			echo "status $?, $(reports) report"`), 0, "ran", "status 1, 1 report")
+}
+
+func TestScanUnderGrace(t *testing.T) {
+	expectOutput(t, isolated(t, `hang; $lockspy scan --grace 50ms`), 1, "DEADLOCK")
 }
 
 func TestWatchTellsAReusedPIDFromALastingHang(t *testing.T) {
@@ -86,7 +97,7 @@ func TestWatchSurvivesAFullDisk(t *testing.T) {
 	expectOutput(t, isolated(t, `
 		mkdir reports; mount -t tmpfs -o size=64k none reports; cat /dev/zero >reports/filler 2>/dev/null || :
 		hang
-		$lockspy watch --every 10ms --dir reports --exec 'grep -q deadlock && touch ran' $hung & watcher=$!
+		$lockspy watch --every 10ms --grace 0 --dir reports --exec 'grep -q deadlock && touch ran' $hung & watcher=$!
 		await '[ -e ran ]'
 		rm reports/filler; await '[ $(reports) = 1 ]'
 		kill $watcher; wait $watcher`), 0, "DEADLOCK in pair", "no space left", "saved as")

@@ -164,3 +164,23 @@ func TestRecordedStacks(t *testing.T) {
 		}
 	}
 }
+
+func TestALockThatAnotherThreadReleasesIsDisowned(t *testing.T) {
+	f := newForecast(t, objfile.NewStore(objfile.Options{}))
+	var pid int
+	var released, kept []uint64
+	for _, e := range record(t, fixture.Build(t, "run/passing.c"), "handed") {
+		switch f.Add(&e); e.Kind {
+		case trace.Process:
+			pid = int(e.Object)
+		case trace.Disown:
+			released = append(released, e.Claim(0).Address)
+		case trace.Request:
+			kept = append(kept, e.Claim(e.Claims()-1).Address)
+		}
+	}
+	holders := f.Holders(nil)
+	if len(released) != 1 || len(kept) == 0 || !holders.Disowned(pid, released[0]) || holders.Disowned(pid, kept[0]) || holders.Disowned(pid+1, released[0]) {
+		t.Errorf("want only %x disowned, and not %x", released, kept)
+	}
+}

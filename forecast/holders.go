@@ -34,6 +34,11 @@ func (h *Holders) Of(pid int, address uint64) (tids []int, known bool) {
 	return tids, len(tids) > 0
 }
 
+// Disowned is diagnose.Options.Disowned.
+func (h *Holders) Disowned(pid int, address uint64) bool {
+	return h.process(func(p *predict.Process) bool { return p.PID == pid }).DisownedAt(address)
+}
+
 // AddTakings tells in the look's report where each held lock was taken.
 func (h *Holders) AddTakings(r *report.Report) {
 	b := &builder{Report: r, symbols: h.forecast.symbols, stacks: map[stackKey]int{}}

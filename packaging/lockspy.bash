@@ -9,11 +9,11 @@ _lockspy() {
     fi
     case ${COMP_WORDS[1]} in
     attach) flags='--format --output --all --proven --tree --no-stop --stop --timeout --debug-dir --help' pids=yes ;;
-    snapshot) flags='--format --output --all --proven --tree --no-stop --stop --timeout --debug-dir --sysroot --debuginfod --help' pids=yes files=yes ;;
+    snapshot) flags='--format --output --all --proven --tree --no-stop --stop --timeout --debug-dir --grace --sysroot --debuginfod --help' pids=yes files=yes ;;
     view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --debuginfod --help' files=yes ;;
-    scan) flags='--format --output --all --proven --timeout --debug-dir --help' ;;
-    watch) flags='--every --dir --exec --exec-timeout --once --proven --metrics --tree --format --all --timeout --debug-dir --help' pids=yes ;;
-    run) flags='--format --output --all --proven --timeout --confirm --trace --attach --no-stop --debug-dir --help' runs=yes ;;
+    scan) flags='--format --output --all --proven --timeout --debug-dir --grace --help' ;;
+    watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --timeout --debug-dir --help' pids=yes ;;
+    run) flags='--format --output --all --proven --timeout --grace --confirm --trace --attach --no-stop --debug-dir --help' runs=yes ;;
     demo) flags='--format --output --all --timeout --help' ;;
     esac
     for ((i = 2; i < COMP_CWORD; i++)); do
@@ -32,6 +32,7 @@ _lockspy() {
     snapshot--output | snapshot-o) compopt -o default ;;
     snapshot--timeout) ;;
     snapshot--debug-dir) compopt -o dirnames ;;
+    snapshot--grace) ;;
     snapshot--sysroot) compopt -o dirnames ;;
     view--format | view-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
     view--output | view-o) compopt -o default ;;
@@ -42,8 +43,10 @@ _lockspy() {
     scan--output | scan-o) compopt -o default ;;
     scan--timeout) ;;
     scan--debug-dir) compopt -o dirnames ;;
+    scan--grace) ;;
     watch--every) ;;
     watch--dir) compopt -o dirnames ;;
+    watch--grace) ;;
     watch--exec) ;;
     watch--exec-timeout) ;;
     watch--metrics) compopt -o default ;;
@@ -53,6 +56,7 @@ _lockspy() {
     run--format | run-f) COMPREPLY=($(compgen -W 'text json dot promela' -- "$word")) ;;
     run--output | run-o) compopt -o default ;;
     run--timeout) ;;
+    run--grace) ;;
     run--trace) compopt -o default ;;
     run--debug-dir) compopt -o dirnames ;;
     demo--format | demo-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;

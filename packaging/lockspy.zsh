@@ -46,6 +46,7 @@ snapshot)
         '--stop[stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls]' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '--grace=[on finding a hang, look again after DURATION, and exit 1 only if it has lasted]:DURATION:' \
         '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
         '--debuginfod[download missing debug files from the servers in $DEBUGINFOD_URLS]' \
         '*:target: _alternative pids\:process\:_pids files\:file\:_files'
@@ -75,15 +76,17 @@ scan)
         '-a[show every thread'\''s stack in a text report]' \
         '--proven[exit 1 only for a proven finding, not for a likely one]' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
-        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/'
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '--grace=[on finding a hang, look again after DURATION, and exit 1 only if it has lasted]:DURATION:'
     ;;
 watch)
     _arguments -S '--help[show help]' \
         '--every=[look once in each DURATION]:DURATION:' \
         '--dir=[save a JSON report of each hang in DIR]:DIR:_files -/' \
-        '--exec=[run the shell command CMD for each hang]:CMD:' \
+        '--grace=[hold back --exec and --once until a hang has lasted DURATION; may be 0]:DURATION:' \
+        '--exec=[run the shell command CMD for each hang that lasts]:CMD:' \
         '--exec-timeout=[end that command after DURATION]:DURATION:' \
-        '--once[exit 1 at the first hang]' \
+        '--once[exit 1 at the first hang that lasts]' \
         '--proven[ignore findings that are only likely]' \
         '--metrics=[keep Prometheus metrics in the textfile FILE]:FILE:_files' \
         '--tree[look at all descendants too]' \
@@ -105,6 +108,7 @@ run)
         '-a[show every thread'\''s stack in a text report]' \
         '--proven[exit 1 only for a proven finding, not for a likely one]' \
         '--timeout=[after DURATION, report on the command and its descendants, and end them]:DURATION:' \
+        '--grace=[end the command only when a proven hang has lasted DURATION; may be 0]:DURATION:' \
         '--confirm[prove each potential deadlock\: run the command again, and steer it into it]' \
         '--trace=[keep the recording in FILE, for snapshot and view]:FILE:_files' \
         '--attach[browse a hang in the terminal before the command is ended]' \

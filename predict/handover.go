@@ -45,7 +45,7 @@ func (t *Thread) handOver(e *trace.Event) {
 	lock := t.Process.lockOf(&claim)
 	t.step(e, Step{Lock: lock})
 	if e.Kind == trace.Disown {
-		lock.Disowned = true
+		lock.Disowned, t.Process.disowned[lock.Address] = true, lock
 	}
 	offers := lock.offers()
 	offers.releases = slices.DeleteFunc(offers.releases, func(r release) bool { return r.at.Thread == t })

@@ -23,10 +23,11 @@ type Process struct {
 
 // history is what is known of a process while it lives.
 type history struct {
-	threads []*Thread
-	handles map[uint64]*Thread // by pthread_t
-	joiners map[uint64]*Thread // by the pthread_t that they are joining
-	locks   map[uint64]*Lock
+	threads  []*Thread
+	handles  map[uint64]*Thread // by pthread_t
+	joiners  map[uint64]*Thread // by the pthread_t that they are joining
+	locks    map[uint64]*Lock
+	disowned map[uint64]*Lock // the live ones, by address
 	// nearby caches locks in the order of their addresses, in which a map would miss the processor's cache each time.
 	nearby   []*Lock
 	channels map[uint64]*Channel
@@ -45,7 +46,7 @@ type history struct {
 func newProcess(number uint32, pid int, parent *Process) *Process {
 	p := &Process{Number: number, PID: pid, Modules: map[uint64]uint64{}, history: history{
 		handles: map[uint64]*Thread{}, joiners: map[uint64]*Thread{}, locks: map[uint64]*Lock{}, channels: map[uint64]*Channel{},
-		steps: []Step{}, allowance: minAllowance,
+		disowned: map[uint64]*Lock{}, steps: []Step{}, allowance: minAllowance,
 	}}
 	if parent != nil {
 		p.Parent, p.Modules = parent.Number, maps.Clone(parent.Modules)
@@ -100,6 +101,9 @@ func (p *Process) destroy(key uint64) {
 	if lock := p.locks[key]; lock != nil {
 		lock.Dead, lock.handOvers, lock.lastHold = true, nil, nil
 		delete(p.locks, key)
+		if p.disowned[lock.Address] == lock {
+			delete(p.disowned, lock.Address)
+		}
 	}
 }
 
@@ -108,3 +112,6 @@ func (p *Process) Disowned(claim trace.Claim) bool {
 	lock := p.locks[lockKey(claim.Address, claim.Serial)]
 	return lock != nil && lock.Disowned
 }
+
+// DisownedAt reports the same of the lock that is now at an address.
+func (p *Process) DisownedAt(address uint64) bool { return p.disowned[address] != nil }

@@ -17,15 +17,20 @@ import (
 // Confirm runs the command again, up to three times, and steers it into a predicted deadlock.
 // It reports whether a look found the steered threads hung.
 func (r *Run) Confirm(ctx context.Context, d *predict.Deadlock, announce func(attempt int)) (proven bool, err error) {
+	// The predicted hang needs no grace: it is what was asked for. Nor does one that the first run did not get over.
+	grace := r.options.Grace
+	if r.Ended {
+		grace = 0
+	}
 	for i, plan := range plans(d, r.took) {
 		announce(i + 1)
 		r.command.rewindInput()
 		again, err := r.command.Run(ctx, Options{
-			Files: r.options.Files, Root: r.options.Root, NoStop: r.options.NoStop, plan: plan,
+			Files: r.options.Files, Root: r.options.Root, NoStop: r.options.NoStop, Grace: grace, plan: plan,
 			Timeout: min(2*r.took+plan.Patience+5*time.Second, cmp.Or(r.options.Timeout, math.MaxInt64)),
-			OnHang: func(hang *report.Report, again *Run) bool {
+			OnHang: func(hang *report.Report, lasting []report.Finding, again *Run) bool {
 				proven = again.areSteeredHung(hang)
-				return proven || IsProven(hang)
+				return proven || IsProven(lasting)
 			},
 		})
 		if err != nil || proven {
@@ -38,9 +43,9 @@ func (r *Run) Confirm(ctx context.Context, d *predict.Deadlock, announce func(at
 	return false, nil
 }
 
-// IsProven reports whether a report has a proven finding.
-func IsProven(r *report.Report) bool {
-	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Certainty == report.Proven })
+// IsProven reports whether one of some findings is proven.
+func IsProven(findings []report.Finding) bool {
+	return slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Certainty == report.Proven })
 }
 
 func (r *Run) areSteeredHung(hang *report.Report) bool {

@@ -26,29 +26,49 @@ var ErrExited = errors.New("the command has exited")
 
 type looker func(context.Context, snapshot.Host, []int, diagnose.Options) (*report.Report, error)
 
-// poll looks for hangs without stopping anything, and takes a full look if there is a new one.
+// tally counts the findings of a poll: all, those that have lasted, and whether one of these is proven.
+type tally struct {
+	hangs, lasting int
+	proven         bool
+}
+
+// poll looks for hangs without stopping anything, and takes a full look if there is news.
 func (r *Run) poll(ctx context.Context) {
 	_, tree := r.process.family()
 	r.unrecorded.check(tree)
 	survey, err := r.look(ctx, diagnose.Survey, tree, true)
-	if err != nil || survey.TimedOut || r.Seen != nil && identify(survey) == r.surveyed {
+	if err != nil || survey.TimedOut {
 		return
 	}
-	r.Seen, r.surveyed = nil, identify(survey)
-	if len(survey.Findings) == 0 {
+	lasting := r.remember(survey)
+	now := tally{len(survey.Findings), len(lasting), IsProven(lasting)}
+	isNew := func(f report.Finding) bool { return r.history.JustLasted(f, 0) }
+	if r.Seen != nil && now == r.surveyed && !slices.ContainsFunc(survey.Findings, isNew) {
+		return
+	}
+	if r.Seen, r.surveyed = nil, now; now.hangs == 0 {
 		return
 	}
 	if hang, err := r.Look(ctx); err == nil && len(hang.Findings) > 0 {
 		r.Seen = hang
-		r.Ended = r.options.OnHang(hang, r)
+		r.Ended = r.options.OnHang(hang, r.remember(hang), r)
 	}
 }
 
-func identify(r *report.Report) (hangs string) {
-	for _, f := range r.Findings {
-		hangs += fmt.Sprint(f.Kind, f.Certainty, f.Threads)
+// remember adds a look to the history, and returns its findings that have lasted.
+func (r *Run) remember(look *report.Report) []report.Finding {
+	r.history = r.history.After(report.NewIndex(look))
+	return r.history.Lasting(look.Findings, r.options.Grace)
+}
+
+// hungFor returns for how long the command has been seen to hang.
+func (r *Run) hungFor() (longest time.Duration) {
+	if r.Seen != nil {
+		for _, f := range r.Seen.Findings {
+			longest = max(longest, r.history.Lasted(f))
+		}
 	}
-	return hangs
+	return longest
 }
 
 // Look reports on the command's whole tree, with the places where held locks were taken.
@@ -97,12 +117,22 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*re
 	defer host.Close()
 
 	holders := r.Forecast.Holders(func(tid int) snapshot.Memory { return memory(tid) })
-	look, err := how(ctx, host, pids, diagnose.Options{Tree: !quick, Files: r.options.Files, Holders: func(pid int, address uint64) (tids []int, known bool) {
+	ask := func(question func()) {
 		if ctx.Err() == nil { // a look that was left behind must not touch the recording
-			r.recording.current(func() { tids, known = holders.Of(pid, address) })
+			r.recording.current(question)
 		}
-		return tids, known
-	}})
+	}
+	look, err := how(ctx, host, pids, diagnose.Options{
+		Tree: !quick, Files: r.options.Files,
+		Holders: func(pid int, address uint64) (tids []int, known bool) {
+			ask(func() { tids, known = holders.Of(pid, address) })
+			return tids, known
+		},
+		Disowned: func(pid int, address uint64) (disowned bool) {
+			ask(func() { disowned = holders.Disowned(pid, address) })
+			return disowned
+		},
+	})
 	if err == nil && !quick {
 		r.recording.current(func() { holders.AddTakings(look) })
 		for i, stack := range look.Stacks {

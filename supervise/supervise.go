@@ -24,8 +24,11 @@ type Options struct {
 	Timeout time.Duration
 	// Trace gets every event, unless it is nil.
 	Trace *trace.Writer
-	// OnHang is told of each new hang at once, and returns whether to end the command.
-	OnHang func(hang *report.Report, run *Run) (end bool)
+	// Grace is how long a hang must last to count as lasting.
+	Grace time.Duration
+	// OnHang is told of each new hang at once, and again when it has lasted. It gets
+	// the findings that have, and returns whether to end the command.
+	OnHang func(hang *report.Report, lasting []report.Finding, run *Run) (end bool)
 
 	plan *recorder.Plan
 }
@@ -44,11 +47,12 @@ type Run struct {
 	options     Options
 	process     *process
 	recording   *recording
-	took        time.Duration
+	took        time.Duration // until it ended, or hung
 	interrupted bool
 	lookError   error
 	unrecorded  unrecorded
-	surveyed    string // identifies the hangs of the last poll
+	history     report.History
+	surveyed    tally // by the last poll
 }
 
 // Run runs the command to its end.
@@ -66,6 +70,7 @@ func (c *Command) Run(ctx context.Context, options Options) (*Run, error) {
 	r.watch(ctx)
 	r.took = time.Since(began)
 	if r.Ended {
+		r.took -= r.hungFor()
 		r.process.endTree()
 	}
 	r.interrupted = r.process.release()

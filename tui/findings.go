@@ -39,7 +39,7 @@ func (s *scene) longestWaits() *node {
 	}
 	all := &node{children: []*node{caption(title)}}
 	for _, chain := range chains {
-		scope := "chain " + resourceKey(chain.Links[0].Resource)
+		scope := "chain " + chain.Links[0].Resource.Key()
 		nodes := append(s.diagram(scope, chain, nil), gap())
 		if chain.IsTimedCycle() {
 			nodes = append(nodes, prose(scope, report.Labelled{Label: "Note", Text: report.TimedCycle}, subject{}), gap())

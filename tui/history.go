@@ -8,49 +8,15 @@ import (
 	"lockspy/report"
 )
 
-// history is what comparing looks has shown of each thread. It is never changed, only succeeded.
-type history struct {
-	taken   time.Time
-	looks   int
-	threads map[int]trace
-}
-
-type trace struct {
-	switches     uint64 // what the next look will count if the thread does not run
-	resource     string
-	isNew, moved bool
-	stillSince   time.Time
-	waitingSince time.Time
-}
+// history words what comparing looks has shown of each thread.
+type history struct{ report.History }
 
 // after returns the history with one more report. h may be nil.
 func (h *history) after(x *report.Index) *history {
-	h = cmp.Or(h, &history{})
-	now := cmp.Or(x.Taken, time.Now())
-	next := &history{taken: now, looks: h.looks + 1, threads: make(map[int]trace, len(x.Threads))}
-	keys := map[string]string{}
-	for i := range x.Resources {
-		keys[x.Resources[i].ID] = resourceKey(&x.Resources[i])
-	}
-	for _, t := range x.AllThreads() {
-		is := trace{switches: t.Switches + t.OwnSwitches, stillSince: now, waitingSince: now}
-		if t.Wait != nil {
-			is.resource = keys[t.Wait.Resource]
-		}
-		was, seen := h.threads[t.TID]
-		is.isNew, is.moved = !seen, seen && (t.Switches != was.switches || t.State == report.Running)
-		if seen && !is.moved {
-			is.stillSince = was.stillSince
-		}
-		if seen && is.resource != "" && is.resource == was.resource {
-			is.waitingSince = was.waitingSince
-		}
-		next.threads[t.TID] = is
-	}
-	return next
+	return &history{cmp.Or(h, &history{}).After(x)}
 }
 
-// progress sums up some threads' traces. Its times are the shortest among them.
+// progress sums up some threads' pasts. Its times are the shortest among them.
 type progress struct {
 	threads, moved, fresh int
 	still, waiting        time.Duration
@@ -59,14 +25,14 @@ type progress struct {
 func (h *history) progress(g report.Group) progress {
 	p := progress{threads: len(g), still: 1<<63 - 1, waiting: 1<<63 - 1}
 	for _, t := range g {
-		switch is := h.threads[t.TID]; {
-		case is.isNew:
+		switch is := h.Of(t.TID); {
+		case is.New:
 			p.fresh++
-		case is.moved:
+		case is.Moved:
 			p.moved++
-			p.waiting = min(p.waiting, h.taken.Sub(is.waitingSince))
+			p.waiting = min(p.waiting, h.Taken.Sub(is.WaitingSince))
 		default:
-			p.still, p.waiting = min(p.still, h.taken.Sub(is.stillSince)), min(p.waiting, h.taken.Sub(is.waitingSince))
+			p.still, p.waiting = min(p.still, h.Taken.Sub(is.StillSince)), min(p.waiting, h.Taken.Sub(is.WaitingSince))
 		}
 	}
 	return p
@@ -74,7 +40,7 @@ func (h *history) progress(g report.Group) progress {
 
 // brief says in a word or two whether threads have moved. After one look there is nothing to say.
 func (h *history) brief(g report.Group) line {
-	if h.looks < 2 {
+	if h.Looks < 2 {
 		return nil
 	}
 	switch p := h.progress(g); {
@@ -102,7 +68,7 @@ func (h *history) cell(g report.Group) cell {
 
 // sentence spells out what cell abbreviates.
 func (h *history) sentence(g report.Group) line {
-	if h.looks < 2 {
+	if h.Looks < 2 {
 		return nil
 	}
 	switch p := h.progress(g); {

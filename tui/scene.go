@@ -121,8 +121,3 @@ func (s *scene) lead(of subject) *report.Holder {
 		return nil
 	}
 }
-
-// resourceKey identifies a resource from one report to the next, which its ID does not.
-func resourceKey(r *report.Resource) string {
-	return r.Name + "\n" + strconv.Itoa(r.PID) + "\n" + r.Address.String()
-}

@@ -104,7 +104,7 @@ func (s *scene) branchNode(t *table, b *report.Branch) *node {
 		}}
 	case b.Resource != nil:
 		r := b.Resource
-		return &node{id: identity{scope: resourceKey(r)}, subject: subject{resource: r}, table: t, cells: func() []cell {
+		return &node{id: identity{scope: r.Key()}, subject: subject{resource: r}, table: t, cells: func() []cell {
 			state := say(report.Aside, "has no holder")
 			if holders := s.Holders(r); holders != nil {
 				state = words(say(report.Prose, r.Kind.Relation()), holders)
@@ -131,7 +131,7 @@ func (s *scene) lockNodes() []*node {
 
 	var nodes []*node
 	for i, r := range s.Awaited() {
-		scope := resourceKey(r)
+		scope := r.Key()
 		var holders []*report.Thread
 		for _, h := range r.Holders {
 			if s.IsPresent(&h) {

@@ -20,20 +20,21 @@ const maxUnsaved = 32 << 20
 type archive struct {
 	dir     string
 	journal *journal
-	unsaved []entry
+	unsaved []*savedReport
 }
 
-type entry struct {
+type savedReport struct {
 	name, headline string
 	json           []byte
+	path           string // empty until it is on disk
 }
 
-func newEntry(r *report.Report) entry {
+func newSavedReport(r *report.Report) *savedReport {
 	var json bytes.Buffer
 	_ = r.WriteJSON(&json) // a buffer does not fail
 	x := report.NewIndex(r)
 	name := fmt.Sprintf("lockspy-%s-%d.json", r.Taken.UTC().Format("20060102T150405.000Z"), culprit(x).PID)
-	return entry{name: name, headline: x.Headline(), json: json.Bytes()}
+	return &savedReport{name: name, headline: x.Headline(), json: json.Bytes()}
 }
 
 // check finds a wrong directory now, and not on the night that it is needed.
@@ -50,11 +51,11 @@ func (a *archive) check() (err error) {
 	return nil
 }
 
-// add returns the path that a report was saved at, or "" if it has to wait.
-func (a *archive) add(e entry) string {
-	path, err := a.save(e)
+// add saves a report, now or when it can.
+func (a *archive) add(e *savedReport) {
+	err := a.save(e)
 	if err == nil {
-		return path
+		return
 	}
 	a.journal.say("cannot save the report, and will keep trying: %s: %v", e.headline, err)
 	a.unsaved = append(a.unsaved, e)
@@ -65,27 +66,27 @@ func (a *archive) add(e entry) string {
 			break
 		}
 	}
-	return ""
 }
 
-func (a *archive) save(e entry) (string, error) {
+func (a *archive) save(e *savedReport) error {
 	path := filepath.Join(a.dir, e.name)
 	err := os.MkdirAll(a.dir, 0o700) // a cleaner may have removed it
 	if err == nil {
 		err = replaceFile(path, e.json, 0o600, true)
 	}
 	if err == nil {
+		e.path = path
 		a.journal.say("%s; saved as %s", e.headline, path)
 	}
-	return path, err
+	return err
 }
 
 func (a *archive) retry() {
 	for len(a.unsaved) > 0 {
-		if _, err := a.save(a.unsaved[0]); err != nil {
+		if err := a.save(a.unsaved[0]); err != nil {
 			return
 		}
-		a.unsaved[0], a.unsaved = entry{}, a.unsaved[1:]
+		a.unsaved[0], a.unsaved = nil, a.unsaved[1:]
 	}
 }
 

@@ -18,8 +18,8 @@ import (
 
 const (
 	shell = "/bin/sh"
-	// grace is the time between asking a command to end and killing it.
-	grace = 2 * time.Second
+	// killAfter is the time between asking a command to end and killing it.
+	killAfter = 2 * time.Second
 )
 
 // hook runs the user's command, beside the watch so that a slow one delays nothing.
@@ -38,18 +38,18 @@ func (h *hook) check() error {
 }
 
 // start runs the command for a hang, with the report on its standard input.
-func (h *hook) start(ctx context.Context, hang *report.Report, savedAt string, json []byte) {
+func (h *hook) start(ctx context.Context, hang *report.Report, saved *savedReport) {
 	if h.command == "" {
 		return
 	}
 	x := report.NewIndex(hang)
 	ctx, cancel := context.WithTimeout(ctx, h.timeout)
 	cmd := exec.CommandContext(ctx, shell, "-c", h.command)
-	cmd.Env = append(os.Environ(), factsOf(x, savedAt)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(json), h.journal.out, h.journal.out
+	cmd.Env = append(os.Environ(), factsOf(x, saved.path)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(saved.json), h.journal.out, h.journal.out
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = grace
+	cmd.WaitDelay = killAfter
 	subject := culprit(x).String()
 	h.running.Go(func() {
 		defer cancel()

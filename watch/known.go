@@ -1,95 +1,75 @@
 package watch
 
 import (
-	"maps"
 	"slices"
+	"time"
 
 	"lockspy/report"
 )
 
-// patience is how many looks in a row must miss a hang before it counts as over.
-// One can miss it because a signal woke one of its threads just then.
-const patience = 3
-
-// known is the hangs that were acted on and still last, by PID.
-type known map[int]*hungProcess
+// known is the hangs that still last.
+type known struct {
+	history   report.History
+	processes map[int]*hungProcess // that cause them, by PID
+}
 
 type hungProcess struct {
 	process
 	described report.Process
 	worst     report.Finding
 	threads   int // that cause a hang or are blocked by one
-	// misses counts, for each lock, the looks since a hung thread last waited for it.
-	// A hang is known by its locks, because its threads grow in number.
-	misses map[lock]int
+	// saved is the last report that it is in, which the command gets.
+	saved *savedReport
 }
 
-// lock identifies a resource from one report to the next.
-type lock struct {
-	kind    report.Kind
-	address report.Address
-	name    string
-}
-
-func lockOf(x *report.Index, t *report.Thread) lock {
-	if t.Wait == nil {
-		return lock{}
-	}
-	resource := x.Resource(t.Wait.Resource)
-	if resource.Address != 0 {
-		return lock{kind: resource.Kind, address: resource.Address}
-	}
-	return lock{kind: resource.Kind, name: resource.Name}
-}
-
-// update takes the findings of a look, and returns the new hangs. Findings that
-// share a process are one hang, so that it is not restarted twice.
-func (k known) update(x *report.Index, findings []report.Finding) (hangs [][]report.Finding) {
-	maps.DeleteFunc(k, func(_ int, p *hungProcess) bool { return p.closeIfEnded() })
-	for _, group := range byProcess(x, findings) {
-		if slices.ContainsFunc(group, func(f report.Finding) bool { return k.isNew(x, f) }) {
-			hangs = append(hangs, group)
+// update takes the next look.
+func (k *known) update(x *report.Index) {
+	var halted []int
+	for pid, p := range k.processes {
+		if p.closeIfEnded() {
+			k.history = k.history.Without(pid)
+			delete(k.processes, pid)
+		} else if p.halted() {
+			halted = append(halted, pid)
 		}
 	}
-	if !x.TimedOut {
-		k.miss()
+	k.history = k.history.After(x, halted...)
+	k.remember(x)
+	hung := k.history.Hung()
+	for pid, p := range k.processes {
+		if !hung[pid] {
+			p.Close()
+			delete(k.processes, pid)
+		}
 	}
-	k.remember(x, findings)
-	k.forget()
-	return hangs
 }
 
-func (k known) isNew(x *report.Index, f report.Finding) bool {
-	return !slices.ContainsFunc(x.ThreadsOf(f.Threads), func(t *report.Thread) bool {
-		p := k[t.PID]
-		if p == nil {
-			return false
-		}
-		_, seen := p.misses[lockOf(x, t)]
-		return seen
+// justLasted returns the hangs that the last look is the first to see last for some time.
+// Findings that share a process are one hang, so that it is not restarted twice.
+func (k *known) justLasted(x *report.Index, findings []report.Finding, least time.Duration) [][]report.Finding {
+	return slices.DeleteFunc(byProcess(x, k.history.Lasting(findings, least)), func(hang []report.Finding) bool {
+		return !slices.ContainsFunc(hang, func(f report.Finding) bool { return k.history.JustLasted(f, least) })
 	})
 }
 
-func (k known) miss() {
-	for _, p := range k {
-		if !p.halted() {
-			for lock := range p.misses {
-				p.misses[lock]++
-			}
+// causing returns the process of each thread that causes a hang.
+func (k *known) causing(x *report.Index, hang []report.Finding) (processes []*hungProcess) {
+	for _, f := range hang {
+		for _, t := range x.ThreadsOf(f.Threads) {
+			processes = append(processes, k.processes[t.PID])
 		}
 	}
+	return processes
 }
 
-func (k known) remember(x *report.Index, findings []report.Finding) {
+func (k *known) remember(x *report.Index) {
 	seen := map[int]bool{}
-	for _, f := range findings {
+	for _, f := range x.Findings {
 		for _, t := range x.ThreadsOf(f.Threads) {
-			if k[t.PID] == nil {
-				k[t.PID] = &hungProcess{process: openProcess(t.PID), misses: map[lock]int{}}
+			if k.processes[t.PID] == nil {
+				k.processes[t.PID] = &hungProcess{process: openProcess(t.PID)}
 			}
-			p := k[t.PID]
-			p.misses[lockOf(x, t)] = 0
-			if !seen[t.PID] { // a report has its worst finding first
+			if p := k.processes[t.PID]; !seen[t.PID] { // a report has its worst finding first
 				seen[t.PID] = true
 				p.described, p.worst, p.threads = *x.Process(t.PID), f, 0
 			}
@@ -97,17 +77,7 @@ func (k known) remember(x *report.Index, findings []report.Finding) {
 	}
 	for _, t := range x.AllThreads() {
 		if f, _ := x.FindingOf(t); f != nil && seen[t.PID] {
-			k[t.PID].threads++
-		}
-	}
-}
-
-func (k known) forget() {
-	for pid, p := range k {
-		maps.DeleteFunc(p.misses, func(_ lock, misses int) bool { return misses >= patience })
-		if len(p.misses) == 0 {
-			p.Close()
-			delete(k, pid)
+			k.processes[t.PID].threads++
 		}
 	}
 }

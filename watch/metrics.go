@@ -52,7 +52,7 @@ func (m *metrics) looked(r *report.Report, err error, started time.Time) {
 	}
 }
 
-func (m *metrics) write(hung known) error {
+func (m *metrics) write(hung map[int]*hungProcess) error {
 	if m.path == "" {
 		return nil
 	}

@@ -20,7 +20,10 @@ type Options struct {
 	// With an error it may still return a report, for its counts.
 	Look  func(ctx context.Context, pids []int) (*report.Report, error)
 	Every time.Duration
-	// Proven leaves out findings that are only likely. Once ends the watch at the first hang.
+	// Grace is how long a hang must last before Command runs, and before Once ends the watch.
+	// It is shown, saved and counted at first sight, for it may be gone by then.
+	Grace time.Duration
+	// Proven leaves out findings that are only likely. Once ends the watch at the first hang that lasts.
 	Proven, Once bool
 
 	Show           func(*report.Report) error // is called for each hang
@@ -31,9 +34,9 @@ type Options struct {
 	Log            io.Writer // must be safe for concurrent use
 }
 
-// Run watches until ctx ends or the processes do. With Once, it reports whether it met a hang.
+// Run watches until ctx ends or the processes do. With Once, it reports whether it met a hang that lasted.
 func Run(ctx context.Context, options Options) (hung bool, err error) {
-	w := &watcher{Options: options, journal: newJournal(options.Log), known: known{}, metrics: newMetrics(options.Metrics)}
+	w := &watcher{Options: options, journal: newJournal(options.Log), known: known{processes: map[int]*hungProcess{}}, metrics: newMetrics(options.Metrics)}
 	w.archive = &archive{dir: options.Dir, journal: w.journal}
 	w.hook = &hook{command: options.Command, timeout: options.CommandTimeout, journal: w.journal}
 	if err := errors.Join(w.hook.check(), w.metrics.check(), w.archive.check()); err != nil {
@@ -52,6 +55,7 @@ func Run(ctx context.Context, options Options) (hung bool, err error) {
 		}
 		select {
 		case <-ticker.C:
+		case <-w.graceOver:
 		case <-ctx.Done():
 			return false, nil
 		}
@@ -68,6 +72,8 @@ type watcher struct {
 	archive *archive
 	hook    *hook
 	metrics *metrics
+	// graceOver tells when a hang of the last look will have lasted. It is nil if nothing waits for that.
+	graceOver <-chan time.Time
 }
 
 // hasTargets drops the named processes that have ended, so that a reused PID is not watched.
@@ -76,13 +82,14 @@ func (w *watcher) hasTargets() bool {
 	return len(w.targets) > 0 || len(w.PIDs) == 0
 }
 
-// round takes one look, and reports whether it found a new hang.
-func (w *watcher) round(ctx context.Context) (found bool) {
+// round takes one look, and reports whether a hang has now lasted.
+func (w *watcher) round(ctx context.Context) (lasted bool) {
 	var pids []int
 	for _, target := range w.targets {
 		pids = append(pids, target.PID)
 	}
 	started := time.Now()
+	w.graceOver = nil
 	r, err := w.Look(ctx, pids)
 	if ctx.Err() != nil {
 		return false
@@ -90,27 +97,50 @@ func (w *watcher) round(ctx context.Context) (found bool) {
 	w.metrics.looked(r, err, started)
 	w.archive.retry()
 	if err == nil {
-		found = w.act(ctx, r)
+		lasted = w.act(ctx, r)
 		if r.TimedOut {
 			err = errors.New("it timed out, so hangs may be missed; raise --timeout")
 		}
 	}
 	w.journal.trouble("the look", err)
-	w.journal.trouble("writing the metrics", w.metrics.write(w.known))
-	return found
+	w.journal.trouble("writing the metrics", w.metrics.write(w.known.processes))
+	return lasted
 }
 
-func (w *watcher) act(ctx context.Context, r *report.Report) (found bool) {
-	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return w.Proven && f.Certainty != report.Proven })
-	for _, hang := range w.known.update(report.NewIndex(r), findings) {
-		found = true
+func (w *watcher) act(ctx context.Context, look *report.Report) (lasted bool) {
+	r := *look
+	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return w.Proven && f.Certainty != report.Proven })
+	x := report.NewIndex(&r)
+	w.known.update(x)
+	for _, hang := range w.known.justLasted(x, r.Findings, 0) {
 		w.metrics.hangs[hang[0].Kind]++
-		excerpt := excerptOf(r, hang)
-		w.journal.trouble("printing the report", w.Show(excerpt))
-		entry := newEntry(excerpt)
-		w.hook.start(ctx, excerpt, w.archive.add(entry), entry.json)
+		w.publish(x, excerptOf(&r, hang))
 	}
-	return found
+	if w.Command == "" && !w.Once {
+		return false
+	}
+	for _, hang := range w.known.justLasted(x, r.Findings, w.Grace) {
+		lasted = true
+		excerpt, first := excerptOf(&r, hang), w.known.causing(x, hang)[0]
+		if first.saved == nil { // the hang has spread to this process
+			w.publish(x, excerpt)
+		}
+		w.hook.start(ctx, excerpt, first.saved)
+	}
+	if at, pending := w.known.history.Due(r.Findings, w.Grace); pending {
+		w.graceOver = time.After(time.Until(at))
+	}
+	return lasted
+}
+
+// publish shows and saves the report of one hang.
+func (w *watcher) publish(x *report.Index, excerpt *report.Report) {
+	w.journal.trouble("printing the report", w.Show(excerpt))
+	saved := newSavedReport(excerpt)
+	w.archive.add(saved)
+	for _, p := range w.known.causing(x, excerpt.Findings) {
+		p.saved = saved
+	}
 }
 
 func (w *watcher) close() {
@@ -119,7 +149,7 @@ func (w *watcher) close() {
 	for _, target := range w.targets {
 		target.Close()
 	}
-	for _, hung := range w.known {
+	for _, hung := range w.known.processes {
 		hung.Close()
 	}
 }

@@ -131,6 +131,29 @@ func TestOnceForEachHang(t *testing.T) {
 	}
 }
 
+func TestOnlyAHangThatLastsIsActedOn(t *testing.T) {
+	pid, _ := sleeper(t)
+	one, other, nothing := sees(stuck{pid, 0x10, []int{1}}), sees(stuck{pid, 0x10, []int{2}}), sees()
+	// The looks are a second apart.
+	for name, c := range map[string]struct {
+		looks []look
+		runs  int
+	}{
+		"brief":           {[]look{one, one, nothing}, 0},
+		"again and again": {[]look{one, one, nothing, one, one, nothing, one, one}, 0},
+		"in turns":        {[]look{one, one, other, other, one, one}, 0},
+		"lasting":         {[]look{one, one, one}, 1},
+		"lasting longer":  {[]look{one, one, one, one, nothing, one, one, one, one}, 1},
+	} {
+		dir := t.TempDir()
+		// The end of the watch cuts the command short, so it is counted by either of its outcomes.
+		shown, log := play(t, Options{Dir: dir, Grace: 2 * time.Second, Command: "exit 3"}, c.looks...)
+		if saved, _ := os.ReadDir(dir); len(shown) != 1 || len(saved) != 1 || strings.Count(log, "the command for") != c.runs {
+			t.Errorf("%s: %d shown and %d saved; want one of each, and %d commands in: %s", name, len(shown), len(saved), c.runs, log)
+		}
+	}
+}
+
 func TestProvenLeavesOutLikelyFindings(t *testing.T) {
 	hang := stuck{os.Getpid(), 0x10, []int{1}}
 	likely := func() (*report.Report, error) {

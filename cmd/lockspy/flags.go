@@ -80,17 +80,31 @@ func lookFlags() []cli.Flag {
 	return []cli.Flag{treeFlag(), noStopFlag(), stopFlag(), timeoutFlag(), debugDirFlag()}
 }
 
+// defaultGrace is how long a hang must last before lockspy does something about it.
+const defaultGrace = 10 * time.Second
+
+func graceFlag(value time.Duration, usage string) cli.Flag {
+	return &cli.FlagBase[time.Duration, durationConfig, duration]{
+		Name: "grace", Value: value, Usage: usage, HideDefault: value == 0, Config: durationConfig{mayBeZero: true},
+	}
+}
+
 // durationFlag takes a positive duration. A bare number is seconds, as timeout(1) and sleep(1) have it.
 // Read it with Command.Duration.
 func durationFlag(name string, value time.Duration, usage string) cli.Flag {
-	return &cli.FlagBase[time.Duration, cli.NoConfig, duration]{Name: name, Value: value, Usage: usage, HideDefault: value == 0}
+	return &cli.FlagBase[time.Duration, durationConfig, duration]{Name: name, Value: value, Usage: usage, HideDefault: value == 0}
 }
 
-type duration struct{ value *time.Duration }
+type durationConfig struct{ mayBeZero bool }
 
-func (duration) Create(value time.Duration, into *time.Duration, _ cli.NoConfig) cli.Value {
+type duration struct {
+	value *time.Duration
+	durationConfig
+}
+
+func (duration) Create(value time.Duration, into *time.Duration, config durationConfig) cli.Value {
 	*into = value
-	return duration{into}
+	return duration{into, config}
 }
 
 func (duration) ToString(value time.Duration) string { return value.String() }
@@ -102,7 +116,7 @@ func (d duration) Set(text string) error {
 		text += "s"
 	}
 	value, err := time.ParseDuration(text)
-	if err != nil || value <= 0 {
+	if err != nil || value < 0 || value == 0 && !d.mayBeZero {
 		return errors.New("it must be a positive duration, such as 500ms, 30s or 10m")
 	}
 	*d.value = value

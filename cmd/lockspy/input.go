@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/charmbracelet/x/term"
+	"github.com/urfave/cli/v3"
 )
 
 // input is a file or a pipe whose first bytes can be peeked at, to tell what it holds.
@@ -18,7 +19,7 @@ type input struct {
 }
 
 // openInput opens a path, or stdin for "-", and waits for its first bytes.
-func openInput(path string) (*input, error) {
+func openInput(command *cli.Command, path string) (*input, error) {
 	in := &input{file: os.Stdin, name: "standard input"}
 	if path != "-" {
 		file, err := os.Open(path)
@@ -32,6 +33,10 @@ func openInput(path string) (*input, error) {
 	if term.IsTerminal(in.file.Fd()) {
 		in.close()
 		return nil, fmt.Errorf("%s is a terminal; name a file, or pipe one in: coredumpctl dump | lockspy snapshot -", in.name)
+	}
+	if info, err := in.file.Stat(); err == nil && isOutput(command, info) {
+		in.close()
+		return nil, fmt.Errorf("--output would overwrite its own input, %s; choose another --output", in.name)
 	}
 	const longestMagic = 16
 	in.Reader = bufio.NewReaderSize(in.file, 64<<10)

@@ -39,6 +39,7 @@ to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command 
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the report to `FILE`, not to stderr", TakesFile: true},
 			allFlag(), provenFlag(),
 			durationFlag("timeout", 0, "after `DURATION`, report on the command and its descendants, and end them"),
+			graceFlag(defaultGrace, "end the command only when a proven hang has lasted `DURATION`; may be 0"),
 			&cli.BoolFlag{Name: "confirm", Usage: "prove each potential deadlock: run the command again, and steer it into it"},
 			&cli.StringFlag{Name: "trace", Usage: "keep the recording in `FILE`, for snapshot and view", TakesFile: true},
 			&cli.BoolFlag{Name: "attach", Usage: "browse a hang in the terminal before the command is ended"},
@@ -58,6 +59,9 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return statusOfStart(err)
 	}
+	if err := checkRunOutputs(command); err != nil {
+		return err
+	}
 	root, err := safefile.OpenRoot("/")
 	if err != nil {
 		return err
@@ -70,7 +74,10 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 
 	run, err := program.Run(ctx, supervise.Options{
 		Files: lookOptions(command).Files, Root: root, NoStop: command.Bool("no-stop"), Timeout: command.Duration("timeout"), Trace: saved.Writer,
-		OnHang: func(hang *report.Report, run *supervise.Run) bool { return onHang(ctx, command, hang, run) },
+		Grace: command.Duration("grace"),
+		OnHang: func(hang *report.Report, lasting []report.Finding, run *supervise.Run) bool {
+			return onHang(ctx, command, hang, lasting, run)
+		},
 	})
 	if err != nil {
 		return statusOfStart(err)
@@ -130,10 +137,14 @@ func say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "lockspy:", report.Plain(fmt.Sprintf(format, args...)))
 }
 
-// onHang shows a hang as soon as it is seen, and returns whether to end the command.
-func onHang(ctx context.Context, command *cli.Command, hang *report.Report, run *supervise.Run) bool {
-	proven := supervise.IsProven(hang)
+// onHang shows a hang once it has lasted, and returns whether to end the command.
+func onHang(ctx context.Context, command *cli.Command, hang *report.Report, lasting []report.Finding, run *supervise.Run) bool {
+	proven := supervise.IsProven(lasting)
 	switch {
+	case len(lasting) == 0:
+		if supervise.IsProven(hang.Findings) {
+			say("the command seems hung, and will be ended if that lasts for its --grace of %v", command.Duration("grace"))
+		}
 	case command.Bool("attach") && tui.Available():
 		err := tui.Show(ctx, hang, func(ctx context.Context) (*report.Report, error) {
 			again, err := run.Look(ctx)

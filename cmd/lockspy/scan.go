@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,16 +21,13 @@ func scanCommand() *cli.Command {
 
    sudo lockspy scan
    sudo lockspy scan --format json --output hung.json`,
-		Flags: slices.Concat(reportFlags(), surveyFlags()),
+		Flags: slices.Concat(reportFlags(), surveyFlags(), []cli.Flag{lookAgainFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if command.Args().Present() {
 				return fmt.Errorf("scan looks at every process and takes no arguments; try: lockspy snapshot --no-stop %s", command.Args().First())
 			}
-			r, err := survey(ctx, command, nil, lookOptions(command))
-			if r == nil {
-				return err
-			}
-			return cmp.Or(deliver(command, r), err)
+			options := lookOptions(command)
+			return deliverLasting(command, func() (*report.Report, error) { return survey(ctx, command, nil, options) })
 		},
 	}
 }

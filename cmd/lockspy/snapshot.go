@@ -28,19 +28,24 @@ func snapshotCommand() *cli.Command {
    coredumpctl dump ledgerd | lockspy snapshot -
    lockspy snapshot --format json --output hang.json 4121
    lockspy snapshot --format dot hang.json | dot -Tsvg > hang.svg`,
-		Flags: slices.Concat(reportFlags(promelaFormat), lookFlags(), []cli.Flag{sysrootFlag(), debuginfodFlag()}),
+		Flags: slices.Concat(reportFlags(promelaFormat), lookFlags(), []cli.Flag{lookAgainFlag(), sysrootFlag(), debuginfodFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if wantsModel(command) {
 				return exportModel(command)
 			}
 			// One look keeps nearly all that it allocates, so a collection finds little.
 			debug.SetGCPercent(300)
-			r, err := lookAtTargets(ctx, command, command.Args().Slice())
-			if err != nil {
-				return err
+			targets := command.Args().Slice()
+			if _, live := parsePIDs(targets); !live && command.Duration("grace") > 0 {
+				return errors.New("--grace looks twice, so it takes only live processes; leave it out for a file")
 			}
-			addDownloadedSymbols(ctx, command, r)
-			return deliver(command, r)
+			return deliverLasting(command, func() (*report.Report, error) {
+				r, err := lookAtTargets(ctx, command, targets)
+				if err == nil {
+					addDownloadedSymbols(ctx, command, r)
+				}
+				return r, err
+			})
 		},
 	}
 }
@@ -94,7 +99,7 @@ func lookAtFile(ctx context.Context, command *cli.Command, path string) (*report
 		ctx, cancel = withTimeout(ctx, command)
 		defer cancel()
 	}
-	in, err := within(ctx, func() (*input, error) { return openInput(path) })
+	in, err := within(ctx, func() (*input, error) { return openInput(command, path) })
 	if err != nil {
 		return nil, err
 	}

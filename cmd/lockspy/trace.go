@@ -80,7 +80,7 @@ func exportModel(command *cli.Command) error {
 	if _, live := parsePIDs(command.Args().Slice()); live || command.NArg() != 1 {
 		return noTrace
 	}
-	in, err := openInput(command.Args().First())
+	in, err := openInput(command, command.Args().First())
 	if err != nil {
 		return err
 	}

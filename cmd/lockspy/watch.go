@@ -31,9 +31,10 @@ LOCKSPY_PID, _PIDS, _NAME, _CONTAINER, _UNIT, _VERDICT, _CERTAINTY, _SUMMARY and
 		Flags: append([]cli.Flag{
 			durationFlag("every", 10*time.Second, "look once in each `DURATION`"),
 			&cli.StringFlag{Name: "dir", Value: ".", Usage: "save a JSON report of each hang in `DIR`", TakesFile: true},
-			&cli.StringFlag{Name: "exec", Usage: "run the shell command `CMD` for each hang"},
+			graceFlag(defaultGrace, "hold back --exec and --once until a hang has lasted `DURATION`; may be 0"),
+			&cli.StringFlag{Name: "exec", Usage: "run the shell command `CMD` for each hang that lasts"},
 			durationFlag("exec-timeout", 5*time.Minute, "end that command after `DURATION`"),
-			&cli.BoolFlag{Name: "once", Usage: "exit 1 at the first hang"},
+			&cli.BoolFlag{Name: "once", Usage: "exit 1 at the first hang that lasts"},
 			&cli.BoolFlag{Name: "proven", Usage: "ignore findings that are only likely"},
 			&cli.StringFlag{Name: "metrics", Usage: "keep Prometheus metrics in the textfile `FILE`", TakesFile: true},
 			treeFlag(), formatFlag(), allFlag(),
@@ -60,7 +61,7 @@ func runWatch(ctx context.Context, command *cli.Command) error {
 			return survey(ctx, command, pids, options)
 		},
 		Show:  func(r *report.Report) error { return writeAs(command, r, os.Stdout) },
-		Every: command.Duration("every"), Proven: command.Bool("proven"), Once: command.Bool("once"),
+		Every: command.Duration("every"), Grace: command.Duration("grace"), Proven: command.Bool("proven"), Once: command.Bool("once"),
 		Dir: command.String("dir"), Metrics: command.String("metrics"), Log: os.Stderr,
 		Command: command.String("exec"), CommandTimeout: command.Duration("exec-timeout"),
 	})

@@ -1,4 +1,4 @@
-# Restarts a container that has a proven hang, and keeps the report as its termination message.
+# Restarts a container that has a proven hang for 10 s, and keeps the report as its termination message.
 # The app's image needs a shell and this line:
 #   COPY --from=registry.example/lockspy:0.1.0 /usr/bin/ /usr/local/bin/
 apiVersion: v1
@@ -16,5 +16,5 @@ spec:
         exec:
           command: [lockspy-probe]
         periodSeconds: 30
-        timeoutSeconds: 20 # well above lockspy's own 5 s: a probe that times out has failed
+        timeoutSeconds: 30 # above two looks of at most 5 s and the 10 s between them: a probe that times out has failed
         failureThreshold: 2

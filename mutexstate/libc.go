@@ -2,7 +2,6 @@ package mutexstate
 
 import (
 	"bytes"
-	"path"
 	"strings"
 
 	"lockspy/objfile"
@@ -27,17 +26,13 @@ type library struct {
 	static  bool
 }
 
-var (
-	glibcFiles = []string{"libc.so.6", "libc-2.", "libpthread", "ld-linux", "ld-2."}
-	muslFiles  = []string{"ld-musl-", "libc.musl-", "libc.so"}
-)
-
 func (t *Target) findLibc() library {
-	if t.module(glibcFiles...) != nil {
+	switch t.Space.Libc() {
+	case objfile.Glibc:
 		return library{flavour: glibc}
-	}
-	if t.module(muslFiles...) != nil {
+	case objfile.Musl:
 		return library{flavour: musl}
+	case objfile.NoLibc:
 	}
 	// glibc's start-up code brings the note NT_GNU_ABI_TAG, and musl's does not.
 	const abiTag = "\x04\x00\x00\x00\x10\x00\x00\x00\x01\x00\x00\x00GNU\x00"
@@ -60,7 +55,7 @@ func hasSymbol(m *objfile.Module, name string) bool {
 // inLibc reports whether addr lies in a shared C library or its loader.
 func (t *Target) inLibc(addr uint64) bool {
 	m := t.Space.Module(addr)
-	return m != nil && (hasAnyPrefix(path.Base(m.Path), glibcFiles...) || hasAnyPrefix(path.Base(m.Path), muslFiles...))
+	return m != nil && objfile.IsLibc(m.Path)
 }
 
 // libcDepth returns how many of the innermost frames are in a shared C library.

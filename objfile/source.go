@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"debug/elf"
 	"fmt"
-	"path"
-	"strings"
 	"sync"
 
 	"lockspy/objfile/internal/debuginfo"
@@ -47,17 +45,6 @@ func (f *file) source(find func() *finder) *source {
 		f.foundSource.Store(s)
 	})
 	return f.foundSource.Load()
-}
-
-// IsLibc reports whether a path is that of a part of the C library, glibc's or musl's.
-func IsLibc(file string) bool {
-	name := path.Base(file)
-	for _, part := range []string{"libc", "libpthread", "librt", "libdl"} {
-		if rest, ok := strings.CutPrefix(name, part); ok && (strings.HasPrefix(rest, ".so") || strings.HasPrefix(rest, "-2.")) {
-			return true
-		}
-	}
-	return strings.HasPrefix(name, "ld-linux") || strings.HasPrefix(name, "ld-musl") || strings.HasPrefix(name, "ld-2.")
 }
 
 func (s *source) symbolAt(addr uint64) symbol {

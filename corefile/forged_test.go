@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lockspy/internal/elfheader"
 	"lockspy/snapshot"
 )
 
@@ -51,14 +52,14 @@ func (f *forged) load(addr uint64, contents []byte) {
 }
 
 func (f *forged) bytes() []byte {
-	notes := elf.Prog64{Type: uint32(elf.PT_NOTE), Off: uint64(headerSize + segmentSize*(1+len(f.loads))), Filesz: uint64(len(f.notes))}
+	notes := elf.Prog64{Type: uint32(elf.PT_NOTE), Off: uint64(elfheader.Size + elfheader.SegmentSize*(1+len(f.loads))), Filesz: uint64(len(f.notes))}
 	loads := slices.Clone(f.loads)
 	for i := range loads {
 		loads[i].Off += notes.Off + notes.Filesz
 	}
 	header := elf.Header64{
 		Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: uint16(elf.ET_CORE), Machine: uint16(f.machine),
-		Phoff: headerSize, Phentsize: segmentSize, Phnum: uint16(min(1+len(loads), manySegments)),
+		Phoff: elfheader.Size, Phentsize: elfheader.SegmentSize, Phnum: uint16(min(1+len(loads), manySegments)),
 	}
 	return encode(header, notes, loads, f.notes, f.memory)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"lockspy/internal/elfheader"
 	"lockspy/snapshot"
 )
 
@@ -50,13 +51,14 @@ func findImages(mapped snapshot.Mappings, dumped snapshot.Memory, files snapshot
 
 // segmentsAt returns the segments of the ELF file whose first page is at base, with
 // their addresses in the process. It returns none for any other page.
-func segmentsAt(base uint64, page []byte) (segments []elf.ProgHeader) {
-	table := page[min(le.Uint64(page[32:]), pageSize):]
-	for i := range min(int(le.Uint16(page[56:])), len(table)/segmentSize) {
-		segments = append(segments, decodeSegment(table[i*segmentSize:]))
+func segmentsAt(base uint64, page []byte) []elf.ProgHeader {
+	header, isELF := elfheader.Parse(page)
+	if !isELF {
+		return nil
 	}
+	segments := elfheader.Segments(header.SegmentTable(page))
 	first := slices.IndexFunc(segments, isLoad)
-	if first < 0 || !bytes.HasPrefix(page, []byte(elf.ELFMAG)) {
+	if first < 0 {
 		return nil
 	}
 	bias := base - (segments[first].Vaddr - segments[first].Off)
@@ -108,7 +110,7 @@ func (im *image) read(p []byte, offset uint64) int {
 		}
 		// Stripping rewrites the ELF header, and leaves the same build.
 		page := make([]byte, pageSize)
-		if _, err := file.ReadAt(page, 0); err == nil && bytes.Equal(page[headerSize:], im.firstPage[headerSize:]) {
+		if _, err := file.ReadAt(page, 0); err == nil && bytes.Equal(page[elfheader.Size:], im.firstPage[elfheader.Size:]) {
 			im.file.Store(file)
 		} else {
 			_ = file.Close()

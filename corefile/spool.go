@@ -12,6 +12,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"lockspy/internal/elfheader"
 )
 
 // maxSpool bounds what a spool may take of a disk. Pages of zeros take nothing.
@@ -34,7 +36,7 @@ func spool(ctx context.Context, stream *bufio.Reader) (*os.File, error) {
 		}
 	}
 	core := bufio.NewReader(unpacked)
-	header, err := core.Peek(headerSize)
+	header, err := core.Peek(elfheader.Size)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, damaged(err)
 	}

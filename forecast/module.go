@@ -2,8 +2,8 @@ package forecast
 
 import (
 	"debug/elf"
-	"encoding/binary"
 
+	"lockspy/internal/elfheader"
 	"lockspy/objfile"
 	"lockspy/snapshot"
 )
@@ -26,18 +26,16 @@ type module struct {
 
 func newModule(path string, headers []byte) *module {
 	m := &module{path: path, headers: headers}
-	var header elf.Header64
-	_, _ = binary.Decode(headers, binary.LittleEndian, &header) // a page is long enough
-	m.process = &snapshot.Process{Arch: snapshot.ArchOf(elf.Machine(header.Machine)), Memory: m, Dumped: true}
-	segments := make([]elf.Prog64, min(header.Phnum, headerPage))
-	if _, err := binary.Decode(headers[min(header.Phoff, headerPage):], binary.LittleEndian, segments); err != nil || m.process.Arch == nil {
+	header, isELF := elfheader.Parse(headers)
+	m.process = &snapshot.Process{Arch: snapshot.ArchOf(header.Machine), Memory: m, Dumped: true}
+	if !isELF || m.process.Arch == nil {
 		return m
 	}
-	for _, s := range segments {
-		if elf.ProgType(s.Type) == elf.PT_LOAD {
+	for _, s := range elfheader.Segments(header.SegmentTable(headers)) {
+		if s.Type == elf.PT_LOAD {
 			m.process.Mappings = append(m.process.Mappings, snapshot.Mapping{
 				Start: moduleBias + s.Vaddr, End: moduleBias + s.Vaddr + s.Memsz, Offset: s.Off, Path: path,
-				Readable: true, Executable: elf.ProgFlag(s.Flags)&elf.PF_X != 0,
+				Readable: true, Executable: s.Flags&elf.PF_X != 0,
 			})
 		}
 	}

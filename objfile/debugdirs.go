@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"lockspy/internal/elfheader"
 	"lockspy/internal/safefile"
 )
 
@@ -44,8 +45,8 @@ func buildIDOf(path string) string {
 		return ""
 	}
 	defer opened.Close()
-	var magic [len(elfMagic)]byte
-	if _, err := opened.ReadAt(magic[:], 0); err != nil || string(magic[:]) != elfMagic {
+	var magic [len(elfheader.Magic)]byte
+	if _, err := opened.ReadAt(magic[:], 0); err != nil || string(magic[:]) != elfheader.Magic {
 		return ""
 	}
 	info, err := opened.Stat()

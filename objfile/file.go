@@ -1,23 +1,20 @@
 package objfile
 
 import (
-	"bytes"
 	"debug/elf"
 	"debug/gosym"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
+	"lockspy/internal/elfheader"
 	"lockspy/internal/filemap"
 	"lockspy/objfile/internal/debuginfo"
 	"lockspy/objfile/internal/unpack"
 	"lockspy/objfile/internal/wire"
 )
-
-const elfMagic = elf.ELFMAG + "\x02\x01" // ELFCLASS64, ELFDATA2LSB
 
 var errNotELF = errors.New("not a 64-bit little-endian ELF file")
 
@@ -52,13 +49,13 @@ type file struct {
 }
 
 type segment struct {
-	elf.Prog64
+	elf.ProgHeader
 	data []byte // as much of it as is there
 }
 
-func (s *segment) is(kind elf.ProgType) bool { return elf.ProgType(s.Type) == kind }
+func (s *segment) is(kind elf.ProgType) bool { return s.Type == kind }
 
-func (s *segment) isCode() bool { return s.is(elf.PT_LOAD) && elf.ProgFlag(s.Flags)&elf.PF_X != 0 }
+func (s *segment) isCode() bool { return s.is(elf.PT_LOAD) && s.Flags&elf.PF_X != 0 }
 
 // enter locks the file and makes a fault in its bytes a panic, as when it has been
 // truncated. Use it as: defer f.leave(f.enter()).
@@ -95,35 +92,24 @@ func (f *file) note(panicked any) {
 func parseFile(data []byte, mapping *filemap.Map) (f *file, err error) {
 	f, err = &file{data: data, Map: mapping}, errNotELF
 	defer f.leave(f.enter())
-	header, ok := f.readSegments(f.Fetch(wire.Clip(data, 0, pageSize)))
+	header, ok := f.readSegments(data)
 	if !ok {
 		return f, errNotELF
 	}
-	for i := range f.segments {
-		f.segments[i].data = wire.Clip(data, f.segments[i].Off, f.segments[i].Filesz)
-	}
 	// A file runs without its section headers, so they may be missing or garbage.
-	f.try(func() { f.readSections(&header) })
+	f.try(func() { f.readSections(header) })
 	f.try(f.readBuildID)
 	return f, nil
 }
 
-// readSegments reads the ELF header and the program headers from the start of a file.
-func (f *file) readSegments(start []byte) (header elf.Header64, ok bool) {
-	if _, err := binary.Decode(start, binary.LittleEndian, &header); err != nil || !bytes.HasPrefix(start, []byte(elfMagic)) {
+// readSegments reads the ELF header and the program headers from a file, or from its start.
+func (f *file) readSegments(data []byte) (header elfheader.Header, ok bool) {
+	if header, ok = elfheader.Parse(f.Fetch(wire.Clip(data, 0, elfheader.Size))); !ok {
 		return header, false
 	}
-	f.machine = elf.Machine(header.Machine)
-	const headerSize = 56
-	if f.data != nil {
-		start = f.data // patchelf moves the program headers to the end
-	}
-	r := wire.Reader{Data: f.Fetch(wire.Clip(start, header.Phoff, headerSize*uint64(header.Phnum)))}
-	for range header.Phnum {
-		f.segments = append(f.segments, segment{Prog64: elf.Prog64{
-			Type: uint32(r.Uint(4)), Flags: uint32(r.Uint(4)), Off: r.Uint(8), Vaddr: r.Uint(8),
-			Paddr: r.Uint(8), Filesz: r.Uint(8), Memsz: r.Uint(8), Align: r.Uint(8),
-		}})
+	f.machine = header.Machine
+	for _, s := range elfheader.Segments(f.Fetch(header.SegmentTable(data))) {
+		f.segments = append(f.segments, segment{s, wire.Clip(data, s.Off, s.Filesz)})
 	}
 	return header, true
 }

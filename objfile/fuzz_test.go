@@ -79,7 +79,7 @@ func FuzzUnwindTable(f *testing.F) {
 		if isHeader {
 			for _, kind := range []elf.ProgType{elf.PT_LOAD, elf.PT_GNU_EH_FRAME} {
 				size := uint64(len(table))
-				object.segments = append(object.segments, segment{elf.Prog64{Type: uint32(kind), Vaddr: addr, Filesz: size, Memsz: size}, table})
+				object.segments = append(object.segments, segment{elf.ProgHeader{Type: kind, Vaddr: addr, Filesz: size, Memsz: size}, table})
 			}
 		}
 		var regs snapshot.Registers

@@ -3,7 +3,6 @@ package objfile
 import (
 	"debug/elf"
 
-	"lockspy/objfile/internal/wire"
 	"lockspy/snapshot"
 )
 
@@ -22,9 +21,6 @@ func readHeaders(memory snapshot.Memory, start uint64) (f *file, ok bool) {
 	if _, ok := f.readSegments(page); !ok || f.segmentOf(elf.PT_LOAD) == nil {
 		return f, false
 	}
-	for i := range f.segments {
-		f.segments[i].data = wire.Clip(page, f.segments[i].Off, f.segments[i].Filesz)
-	}
 	f.readBuildID()
 	return f, true
 }
@@ -36,7 +32,7 @@ func (f *file) readImage(memory snapshot.Memory, bias uint64) (whole bool) {
 	budget := uint64(maxImage)
 	for i := range f.segments {
 		s := &f.segments[i]
-		if !s.is(elf.PT_DYNAMIC) && (!s.is(elf.PT_LOAD) || elf.ProgFlag(s.Flags)&elf.PF_W != 0) {
+		if !s.is(elf.PT_DYNAMIC) && (!s.is(elf.PT_LOAD) || s.Flags&elf.PF_W != 0) {
 			continue
 		}
 		// A core file has the first page of most objects, and no more.

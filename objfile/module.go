@@ -117,7 +117,7 @@ func sameBuild(f, headers *file) bool {
 		return false
 	}
 	for i := range f.segments {
-		if f.segments[i].Prog64 != headers.segments[i].Prog64 {
+		if f.segments[i].ProgHeader != headers.segments[i].ProgHeader {
 			return false
 		}
 	}

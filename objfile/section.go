@@ -3,6 +3,7 @@ package objfile
 import (
 	"debug/elf"
 
+	"lockspy/internal/elfheader"
 	"lockspy/objfile/internal/wire"
 )
 
@@ -15,12 +16,12 @@ type section struct {
 	data  []byte
 }
 
-func (f *file) readSections(header *elf.Header64) {
+func (f *file) readSections(header elfheader.Header) {
 	const headerSize = 64
-	if header.Shoff == 0 {
+	if header.SectionsAt == 0 {
 		return
 	}
-	r := wire.Reader{Data: f.Fetch(wire.Clip(f.data, header.Shoff, headerSize*uint64(header.Shnum)))}
+	r := wire.Reader{Data: f.Fetch(wire.Clip(f.data, header.SectionsAt, headerSize*header.SectionCount))}
 	sections := make([]section, len(r.Data)/headerSize)
 	nameOffsets := make([]uint64, len(sections))
 	for i := range sections {
@@ -33,7 +34,7 @@ func (f *file) readSections(header *elf.Header64) {
 		s.link = r.Uint(4)
 		r.Bytes(4 + 8 + 8) // info, alignment and the size of an entry
 	}
-	names := f.Fetch(sections[header.Shstrndx].data)
+	names := f.Fetch(sections[header.SectionNames].data)
 	for i := range sections {
 		sections[i].name = names[nameOffsets[i]:]
 	}

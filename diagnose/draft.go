@@ -164,7 +164,9 @@ func (d *draft) report() *report.Report {
 	r.Resources, r.Notes = slices.Clone(r.Resources), slices.Clone(r.Notes)
 	if d.named.Load() {
 		for _, s := range d.shown {
-			r.Notes = append(r.Notes, s.Space.Gaps()...)
+			for _, gap := range s.Space.Gaps() {
+				r.Notes = append(r.Notes, gap.String())
+			}
 		}
 		r.Notes = distinct(r.Notes)
 	} else {

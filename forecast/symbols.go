@@ -137,7 +137,9 @@ func (s *symbols) name(p *predict.Process, kind report.Kind, address uint64) str
 func (s *symbols) gaps() (gaps []string) {
 	for _, m := range s.modules {
 		if m.used && s.savedStacks == nil {
-			gaps = append(gaps, m.space.Gaps()...)
+			for _, gap := range m.space.Gaps() {
+				gaps = append(gaps, gap.String())
+			}
 		}
 	}
 	slices.Sort(gaps)

@@ -25,7 +25,8 @@ type opener func(path string) (*os.File, error)
 type finder struct {
 	store *Store
 	roots []opener
-	path  string // of the object, if it is known
+	path  string   // of the object, if it is known
+	given []string // paths to try before the usual places
 	// mismatch is the path of a file that had the right name and was another build.
 	mismatch string
 }
@@ -68,6 +69,11 @@ func (d *finder) withBuildID(id string) iter.Seq[*file] {
 		try := func(open opener, path string) bool {
 			f, err := d.store.adopt(open(path))
 			return err != nil || f.buildID != id || yield(f)
+		}
+		for _, path := range d.given {
+			if !try(safefile.Open, path) {
+				return
+			}
 		}
 		name := path.Join(".build-id", id[:2], id[2:]+".debug")
 		for _, open := range d.roots {
@@ -120,32 +126,6 @@ func (d *finder) linkedFrom(f *file) iter.Seq[*file] {
 			}
 		}
 	}
-}
-
-// sharedFile returns the file into which dwz has moved a part of f's debug info, or nil.
-func (d *finder) sharedFile(f *file) *file {
-	name, rest := f.link(".gnu_debugaltlink")
-	id := hex.EncodeToString(rest)
-	if id == "" {
-		return nil
-	}
-	paths := []string{name}
-	if !path.IsAbs(name) {
-		// It is relative to the debug file, which lies beside the object or in its mirror.
-		home := path.Dir(d.path)
-		paths = []string{path.Join(home, name), path.Join(systemDebugDir, home, name)}
-	}
-	for _, open := range d.roots {
-		for _, path := range paths {
-			if shared, err := d.store.adopt(open(path)); err == nil && shared.buildID == id {
-				return shared
-			}
-		}
-	}
-	for shared := range d.withBuildID(id) {
-		return shared
-	}
-	return nil
 }
 
 func (f *file) has(section string) bool {

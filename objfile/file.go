@@ -34,8 +34,8 @@ type file struct {
 
 	sourceOnce  sync.Once
 	foundSource atomic.Pointer[source]
-	// trouble is a phrase on the first thing in it that could not be read.
-	trouble atomic.Pointer[string]
+	// trouble is the first thing in it that could not be read.
+	trouble atomic.Pointer[Gap]
 
 	// What follows is read when it is first needed.
 	mu                  sync.Mutex
@@ -78,14 +78,9 @@ func (f *file) try(step func()) {
 }
 
 func (f *file) note(panicked any) {
-	if panicked == nil {
-		return
+	if panicked != nil && f.trouble.Load() == nil {
+		f.trouble.Store(gapOfPanic(panicked))
 	}
-	phrase := "it is damaged, or was changed while it was read"
-	if limit, ok := panicked.(unpack.Limit); ok {
-		phrase = string(limit)
-	}
-	f.trouble.CompareAndSwap(nil, &phrase)
 }
 
 // parseFile reads the headers of a whole ELF file.
@@ -134,6 +129,10 @@ func (f *file) readBuildID() {
 				return
 			}
 		}
+	}
+	// The shared file of dwz -5 has no note. Its checksum is what the build ID would have been.
+	if link, isShared := f.readDebugSup(); isShared {
+		f.buildID = link.id
 	}
 }
 

@@ -3,7 +3,9 @@ package objfile
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"os"
+	"strings"
 	"testing"
 
 	"lockspy/internal/fixture"
@@ -11,12 +13,12 @@ import (
 	"lockspy/snapshot"
 )
 
-func seeds(f *testing.F) (objects [][]byte) {
+func seeds(t testing.TB) (objects [][]byte) {
 	for _, flags := range [][]string{{"-gdwarf-5"}, {"-gdwarf-4", "-fno-asynchronous-unwind-tables"}, {"-gz"}, {"-s"}} {
 		flags = append(flags, "-shared", "-fPIC", "-nostdlib", "-Wl,--build-id,-z,noseparate-code,-z,norelro,-z,max-page-size=4096")
-		data, err := os.ReadFile(fixture.Build(f, "symbols/seed.c", flags...))
+		data, err := os.ReadFile(fixture.Build(t, "symbols/seed.c", flags...))
 		if err != nil {
-			f.Fatal(err)
+			t.Fatal(err)
 		}
 		objects = append(objects, data)
 	}
@@ -32,30 +34,76 @@ func FuzzELF(f *testing.F) {
 	for _, object := range seeds(f) {
 		f.Add(object)
 	}
-	store := NewStore(Options{})
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var files []*file
-		if whole, err := parseFile(data, nil); err == nil {
-			files = append(files, whole)
+	f.Fuzz(func(t *testing.T, data []byte) { readAll(t, data) })
+}
+
+// readAll asks every kind of question of seed.c, as a file and as an image, and returns the gaps.
+func readAll(t *testing.T, data []byte) (gaps []Gap) {
+	var files []*file
+	if whole, err := parseFile(data, nil); err == nil {
+		files = append(files, whole)
+	}
+	if image, ok := readHeaders(bytesAt(data), 0); ok {
+		image.readImage(bytesAt(data), 0)
+		files = append(files, image)
+	}
+	for _, object := range files {
+		source := object.source(func() *finder { return &finder{store: NewStore(Options{})} })
+		function, variable := object.symbolNamed("visit"), object.symbolNamed("table")
+		for offset := uint64(0); offset < 128; offset += 7 {
+			source.locate(function.addr + offset)
+			source.variable(variable.addr+offset, 8)
+			object.ehRow(function.addr + offset)
+			object.debugRow(function.addr + offset)
 		}
-		if image, ok := readHeaders(bytesAt(data), 0); ok {
-			image.readImage(bytesAt(data), 0)
-			files = append(files, image)
+		if again := object.symbolNamed("visit"); again != function {
+			t.Errorf("a symbol changed from %v to %v", function, again)
 		}
-		for _, object := range files {
-			source := object.source(func() *finder { return &finder{store: store} })
-			function, variable := object.symbolNamed("visit"), object.symbolNamed("table")
-			for offset := uint64(0); offset < 128; offset += 7 {
-				source.locate(function.addr + offset)
-				source.variable(variable.addr+offset, 8)
-				object.ehRow(function.addr + offset)
-				object.debugRow(function.addr + offset)
+		gaps = append(gaps, object.gaps("seed", false)...)
+	}
+	for _, gap := range gaps {
+		if gap.Kind == Bug {
+			t.Error(gap)
+		}
+	}
+	return gaps
+}
+
+func TestBadBytesAreCalledDamage(t *testing.T) {
+	for _, object := range seeds(t) {
+		if gaps := readAll(t, object); len(gaps) > 0 {
+			t.Errorf("a sound file has the gaps %q", gaps)
+		}
+		damaged := 0
+		for i, original := range object {
+			for _, object[i] = range []byte{0, 0xff} {
+				if object[i] != original {
+					damaged += len(readAll(t, object))
+				}
 			}
-			if again := object.symbolNamed("visit"); again != function {
-				t.Errorf("a symbol changed from %v to %v", function, again)
-			}
+			object[i] = original
 		}
-	})
+		if damaged == 0 {
+			t.Error("no damage was noticed")
+		}
+	}
+}
+
+func TestABugIsNotCalledDamage(t *testing.T) {
+	for name, step := range map[string]func(*file){
+		"index":       func(f *file) { _ = f.sections[1] },
+		"nil pointer": func(f *file) { f.symbols.count() },
+		"short slice": func(f *file) { binary.LittleEndian.Uint32(f.data) },
+	} {
+		f := new(file)
+		func() {
+			defer f.leave(f.enter())
+			step(f)
+		}()
+		if gaps := f.gaps("a", false); len(gaps) != 1 || gaps[0].Kind != Bug || !strings.Contains(gaps[0].Cause, ".go:") {
+			t.Errorf("%s: %q", name, gaps)
+		}
+	}
 }
 
 func FuzzUnwindTable(f *testing.F) {

@@ -35,6 +35,7 @@ func (f *file) miniDebugInfo() *file {
 // package allocates whatever dictionary each one asks for, up to 4 GiB.
 func unxz(packed []byte, limit int) []byte {
 	const streamHeader, checkKind = 12, 7
+	wire.Check(len(packed) > streamHeader && packed[checkKind] < 16, "its MiniDebugInfo is not xz")
 	checkSize := [...]uint64{0, 4, 8, 16, 32, 64}[(packed[checkKind]+2)/3]
 	var out bytes.Buffer
 	r := wire.Reader{Data: packed, Pos: streamHeader}

@@ -3,7 +3,6 @@ package objfile
 import (
 	"debug/elf"
 	"errors"
-	"fmt"
 	"io/fs"
 	"sync"
 	"sync/atomic"
@@ -24,9 +23,9 @@ type Module struct {
 
 	once    sync.Once
 	opened  atomic.Bool
-	missing string // a sentence on why its file could not be used
-	file    *file  // empty if nothing could be read
-	foreign bool   // it is no ELF file after all, as a JIT compiler's may be
+	missing *Gap  // why its file could not be used
+	file    *file // empty if nothing could be read
+	foreign bool  // it is no ELF file after all, as a JIT compiler's may be
 }
 
 // open finds the module's file, or else what memory holds of it.
@@ -98,14 +97,10 @@ func (m *Module) explainMissing(err error, inMemory bool) {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}
-	effect := "its frames lack names and stacks may end there"
+	m.missing = &Gap{Kind: Unusable, Module: m.Path, Cause: err.Error(), Dumped: m.space.process.Dumped}
 	if inMemory {
-		effect = "it was read from memory, which has only its exported names"
+		m.missing.Kind = FromMemory
 	}
-	if m.space.process.Dumped {
-		effect += "; give the original with --sysroot or --debug-dir"
-	}
-	m.missing = fmt.Sprintf("%s could not be used (%v): %s.", m.Path, err, effect)
 }
 
 // sameBuild compares a file with the headers that were loaded: by build ID, or by layout if there is none.
@@ -199,22 +194,13 @@ func (m *Module) source() *source { return m.open().source(m.finder) }
 
 func (m *Module) finder() *finder { return m.space.store.finder(m.Path, m.space.process.Files.Open) }
 
-func (m *Module) gaps() (gaps []string) {
-	if m.missing != "" {
-		gaps = append(gaps, m.missing)
+func (m *Module) gaps() []Gap {
+	gaps := m.file.gaps(m.Path, false)
+	if m.missing != nil {
+		gaps = append(gaps, *m.missing)
 	}
-	if trouble := m.file.trouble.Load(); trouble != nil {
-		gaps = append(gaps, fmt.Sprintf("A part of %s could not be read: %s.", m.Path, *trouble))
-	}
-	s := m.file.foundSource.Load()
-	if s == nil {
-		return gaps
-	}
-	if trouble := s.debug.trouble.Load(); trouble != nil && s.debug != m.file {
-		gaps = append(gaps, fmt.Sprintf("A part of the debug file of %s could not be read: %s.", m.Path, *trouble))
-	}
-	if s.mismatch != "" {
-		gaps = append(gaps, fmt.Sprintf("%s was not used: it belongs to another build of %s.", s.mismatch, m.Path))
+	if s := m.file.foundSource.Load(); s != nil {
+		gaps = append(gaps, s.gaps(m.Path)...)
 	}
 	return gaps
 }

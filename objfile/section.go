@@ -34,9 +34,10 @@ func (f *file) readSections(header elfheader.Header) {
 		s.link = r.Uint(4)
 		r.Bytes(4 + 8 + 8) // info, alignment and the size of an entry
 	}
+	wire.Check(header.SectionNames < uint64(len(sections)), "the names of its sections are missing")
 	names := f.Fetch(sections[header.SectionNames].data)
 	for i := range sections {
-		sections[i].name = names[nameOffsets[i]:]
+		sections[i].name = wire.From(names, nameOffsets[i])
 	}
 	f.sections = sections
 }

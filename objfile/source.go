@@ -20,7 +20,9 @@ type Location struct {
 type source struct {
 	object *file
 	debug  *file // may be object itself
-	shared *file // dwz's, or nil
+	// shared is the file that sharedLink names, or nil.
+	shared     *file
+	sharedLink sharedLink
 	// namesOnly is set if its DWARF is not worth unpacking.
 	namesOnly bool
 	mismatch  string
@@ -39,13 +41,18 @@ func (f *file) source(find func() *finder) *source {
 		// Every stack has frames in libc, views fold them away, and to unpack their
 		// lines takes several times as long as all the rest of a small look.
 		s.namesOnly = IsLibc(d.path) && s.debug != f && len(d.store.options.DebugDirs) == 0
-		if !s.namesOnly {
-			s.shared = d.sharedFile(s.debug)
+		if !s.namesOnly && s.debug.hasDWARF() { // strip leaves the link behind
+			s.sharedLink = s.debug.sharedLink()
+			s.shared = d.sharedFile(s.sharedLink)
 		}
 		f.foundSource.Store(s)
 	})
 	return f.foundSource.Load()
 }
+
+// lacksSharedFile reports whether any name or type in the debug info may be missing. A path or
+// a qualified name that is put together from the rest would look right and be wrong.
+func (s *source) lacksSharedFile() bool { return s.sharedLink.id != "" && s.shared == nil }
 
 func (s *source) symbolAt(addr uint64) symbol {
 	if found := s.object.symbolAt(addr); found.name != "" {
@@ -66,6 +73,10 @@ func (s *source) locate(addr uint64) []Location {
 	// _start comes without debug info, and to make sure of that reads every unit.
 	if name != "_start" {
 		s.withDWARF(func(d *debuginfo.Data) { calls = d.Calls(addr, name) })
+	}
+	if calls != nil && s.lacksSharedFile() {
+		calls = calls[len(calls)-1:]
+		calls[0].Function = name
 	}
 	if calls == nil {
 		calls = s.object.goCalls(addr)
@@ -90,7 +101,7 @@ func (s *source) variable(addr, size uint64) string {
 	if offset != 0 {
 		path = fmt.Sprintf("+%#x", offset)
 	}
-	if offset != 0 || symbol.size != size {
+	if (offset != 0 || symbol.size != size) && !s.lacksSharedFile() {
 		s.withDWARF(func(d *debuginfo.Data) {
 			if found, ok := d.Path(symbol.addr, offset, size); ok {
 				path = found
@@ -141,15 +152,11 @@ func (f *file) debugSection(name string) unpack.Section {
 type Detached struct{ source *source }
 
 // Detached finds an object's debug file or its unstripped binary, or returns nil.
-// It tries the given paths before the usual places.
+// It tries the given paths before the usual places, also for dwz's shared file.
 func (s *Store) Detached(buildID string, paths ...string) *Detached {
 	d := s.finder("")
+	d.given = paths
 	best := d.debugFile(&file{buildID: buildID})
-	for _, path := range paths {
-		if f, err := s.adopt(d.roots[0](path)); err == nil && f.buildID == buildID && !best.hasDWARF() {
-			best = f
-		}
-	}
 	if best.data == nil {
 		return nil
 	}
@@ -161,3 +168,16 @@ func (d *Detached) Locate(offset uint64) []Location { return d.source.locate(off
 
 // Variable is Space.Variable for an address in the file, and a lock of unknown size.
 func (d *Detached) Variable(offset uint64) string { return d.source.variable(offset, 0) }
+
+// MissingSharedFile returns the build ID of the file of dwz that the object needs and lacks, or "".
+func (d *Detached) MissingSharedFile() string {
+	if !d.source.lacksSharedFile() {
+		return ""
+	}
+	return d.source.sharedLink.id
+}
+
+// Gaps is Space.Gaps for the object, which its process knew by the path module.
+func (d *Detached) Gaps(module string) []Gap {
+	return append(d.source.object.gaps(module, true), d.source.gaps(module)...)
+}

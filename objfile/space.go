@@ -1,6 +1,7 @@
 package objfile
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -151,14 +152,14 @@ func (s *Space) Variable(addr, size uint64) string {
 	return m.source().variable(addr-m.Bias, size)
 }
 
-// Gaps returns sentences on the files that were needed and could not be used.
-func (s *Space) Gaps() []string {
-	var gaps []string
+// Gaps returns what was needed so far and could not be read, by the paths of the modules.
+func (s *Space) Gaps() []Gap {
+	var gaps []Gap
 	for _, m := range s.modules() {
 		if m.opened.Load() {
 			gaps = append(gaps, m.gaps()...)
 		}
 	}
-	slices.Sort(gaps)
+	slices.SortFunc(gaps, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Module, b.Module), cmp.Compare(a.Kind, b.Kind)) })
 	return slices.Compact(gaps)
 }

@@ -59,7 +59,7 @@ func TestImageFromMemory(t *testing.T) {
 	if space.Function(addr) != "on_exported" || space.Module(addr).Row(addr) == nil {
 		t.Errorf("got %q and the rules %v", space.Function(addr), space.Module(addr).Row(addr))
 	}
-	if gaps := space.Gaps(); len(gaps) != 1 || !strings.Contains(gaps[0], library) {
+	if gaps := space.Gaps(); len(gaps) != 1 || gaps[0].Kind != FromMemory || gaps[0].Module != library {
 		t.Errorf("the gaps are %q", gaps)
 	}
 	name := map[string]string{"amd64": "__vdso_clock_gettime", "arm64": "__kernel_clock_gettime"}[runtime.GOARCH]
@@ -76,7 +76,7 @@ func TestFileTruncatedWhileMapped(t *testing.T) {
 		t.Fatal(err)
 	}
 	m := space.Module(addr)
-	if space.Locate(addr) != nil || m.Row(addr) != nil || m.Read(make([]byte, 8), addr) != 0 || len(space.Gaps()) != 1 {
+	if space.Locate(addr) != nil || m.Row(addr) != nil || m.Read(make([]byte, 8), addr) != 0 || len(space.Gaps()) != 1 || space.Gaps()[0].Kind != Truncated {
 		t.Errorf("got %v, with the gaps %q", space.Locate(addr), space.Gaps())
 	}
 }

@@ -37,6 +37,7 @@ func (f *file) symbolTable() *symbolTable {
 	f.symbols = t
 	var entries, names []byte
 	if s := cmp.Or(f.section(".symtab"), f.section(".dynsym")); s != nil {
+		wire.Check(s.link < uint64(len(f.sections)), "the names of its symbols are missing")
 		entries, names = s.data, f.sections[s.link].data
 	} else {
 		entries, names = f.dynamicSymbols()
@@ -67,7 +68,7 @@ func (f *file) dynamicSymbols() (entries, names []byte) {
 	}
 	var count uint64
 	if hash := tables[elf.DT_HASH]; len(hash) > 0 {
-		count = uint64(binary.LittleEndian.Uint32(hash[4:]))
+		count = (&wire.Reader{Data: hash, Pos: 4}).Uint(4)
 	} else if hash := tables[elf.DT_GNU_HASH]; len(hash) > 0 {
 		count = countByGNUHash(hash)
 	}
@@ -127,7 +128,7 @@ func (f *file) symbolAt(addr uint64) (best symbol) {
 	}
 	for i := range t.index.Covering(addr) {
 		s, name, _ := t.entry(i)
-		s.name, _, _ = strings.Cut(wire.String(t.names[name:]), "@")
+		s.name, _, _ = strings.Cut(wire.String(wire.From(t.names, uint64(name))), "@")
 		if best.name == "" || s.name != "" && compareAliases(s, best) < 0 {
 			best = s
 		}

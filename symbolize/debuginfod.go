@@ -11,6 +11,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"lockspy/objfile"
 )
 
 // The client does the networking and the caching, so that lockspy needs neither.
@@ -27,13 +29,30 @@ func CheckDebuginfod() error {
 	return nil
 }
 
-// Download gets an object's debug file from the servers in DEBUGINFOD_URLS, and returns its path.
-func Download(ctx context.Context, wanted Wanted, progress io.Writer) (string, error) {
-	if _, err := hex.DecodeString(wanted.BuildID); err != nil {
+// Download gets an object's debug file from the servers in DEBUGINFOD_URLS, and the shared
+// file of dwz if it needs one that store cannot find. It returns the paths of what it got.
+func Download(ctx context.Context, wanted Wanted, store *objfile.Store, progress io.Writer) ([]string, error) {
+	name := path.Base(wanted.Module)
+	debugFile, err := fetch(ctx, name, wanted.BuildID, progress)
+	if err != nil {
+		return nil, err
+	}
+	paths := []string{debugFile}
+	if object := store.Detached(wanted.BuildID, debugFile); object != nil && object.MissingSharedFile() != "" {
+		// If this fails, Later notes that the file is missing.
+		if shared, err := fetch(ctx, name+"'s shared file", object.MissingSharedFile(), progress); err == nil {
+			paths = append(paths, shared)
+		}
+	}
+	return paths, nil
+}
+
+func fetch(ctx context.Context, name, buildID string, progress io.Writer) (string, error) {
+	if _, err := hex.DecodeString(buildID); err != nil {
 		return "", errors.New("its build ID is not valid")
 	}
-	fmt.Fprintf(progress, "lockspy: asking debuginfod for %q (%s)\n", path.Base(wanted.Module), wanted.BuildID)
-	client := exec.CommandContext(ctx, debuginfodClient, "debuginfo", wanted.BuildID)
+	fmt.Fprintf(progress, "lockspy: asking debuginfod for %q (%s)\n", name, buildID)
+	client := exec.CommandContext(ctx, debuginfodClient, "debuginfo", buildID)
 	client.Env = append(os.Environ(), "DEBUGINFOD_PROGRESS=1")
 	client.Stderr, client.WaitDelay = progress, time.Second
 	switch out, err := client.Output(); {

@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,8 +36,8 @@ func Missing(r *report.Report) []Wanted {
 // Later adds the names and lines that a finished report lacks. find gives an object by
 // its build ID, or nil. It returns those of Missing that were not found.
 func Later(r *report.Report, find func(buildID string) *objfile.Detached) (absent []Wanted) {
-	objects := map[string]*objfile.Detached{}
-	for _, wanted := range Missing(r) {
+	objects, missing := map[string]*objfile.Detached{}, Missing(r)
+	for _, wanted := range missing {
 		if objects[wanted.BuildID] = find(wanted.BuildID); objects[wanted.BuildID] == nil {
 			absent = append(absent, wanted)
 		}
@@ -45,7 +46,20 @@ func Later(r *report.Report, find func(buildID string) *objfile.Detached) (absen
 		r.Stacks[i] = completed(stack, objects)
 	}
 	nameLocks(r, objects)
+	for _, wanted := range missing {
+		if object := objects[wanted.BuildID]; object != nil {
+			addNotes(r, object.Gaps(wanted.Module))
+		}
+	}
 	return absent
+}
+
+func addNotes(r *report.Report, gaps []objfile.Gap) {
+	for _, gap := range gaps {
+		if note := gap.String(); !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
 }
 
 func completed(stack report.Stack, objects map[string]*objfile.Detached) report.Stack {

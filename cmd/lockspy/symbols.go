@@ -68,13 +68,16 @@ func addDownloadedSymbols(ctx context.Context, command *cli.Command, r *report.R
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	paths := map[string]string{}
+	// A store remembers that a shared file was missing, so the one that finds out is not used for names.
+	probe := lookOptions(command).Files
+	paths := map[string][]string{}
 	for _, wanted := range symbolize.Missing(r) {
-		path, err := symbolize.Download(ctx, wanted, os.Stderr)
-		if paths[wanted.BuildID] = path; err != nil && (ctx.Err() != nil || !objfile.IsLibc(wanted.Module)) {
+		var err error
+		paths[wanted.BuildID], err = symbolize.Download(ctx, wanted, probe, os.Stderr)
+		if err != nil && (ctx.Err() != nil || !objfile.IsLibc(wanted.Module)) {
 			r.Notes = append(r.Notes, fmt.Sprintf("The debug file of %s was not downloaded: %v.", wanted.Module, err))
 		}
 	}
 	store := lookOptions(command).Files
-	symbolize.Later(r, func(buildID string) *objfile.Detached { return store.Detached(buildID, paths[buildID]) })
+	symbolize.Later(r, func(buildID string) *objfile.Detached { return store.Detached(buildID, paths[buildID]...) })
 }

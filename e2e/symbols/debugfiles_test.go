@@ -66,15 +66,6 @@ func TestAnotherBuildsDebugFileIsRefused(t *testing.T) {
 	}
 }
 
-func TestDebugInfoSharedByDwz(t *testing.T) {
-	fixture.Need(t, "dwz")
-	binary := fixture.Build(t, "symbols/names.cc", "-w")
-	sh(t, binary, `cp $1 twin; dwz -m shared.debug -M "$PWD/shared.debug" $1 twin`)
-	r := look(t, binary)
-	checkLockNames(t, r, lockPaths)
-	checkCxxFrames(t, r)
-}
-
 func TestMiniDebugInfo(t *testing.T) {
 	fixture.Need(t, "xz")
 	binary := fixture.Build(t, "symbols/stacks.c")
@@ -104,26 +95,37 @@ func TestSymbolsLater(t *testing.T) {
 	}
 }
 
+func buildID(t *testing.T, file string) string {
+	_, id, _ := strings.Cut(fixture.Run(t, "readelf", "-n", file), "Build ID: ")
+	return strings.Fields(id)[0]
+}
+
+// serving answers as a debuginfod server that has these files, by their build IDs.
+func serving(files map[string]string) http.HandlerFunc {
+	mux := http.NewServeMux()
+	for id, file := range files {
+		mux.HandleFunc("/buildid/"+id+"/debuginfo", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, file) })
+	}
+	return mux.ServeHTTP
+}
+
+func snapshotWithServer(t *testing.T, serve http.HandlerFunc, args ...string) fixture.Result {
+	server := httptest.NewServer(serve)
+	defer server.Close()
+	t.Setenv("DEBUGINFOD_URLS", server.URL)
+	t.Setenv("DEBUGINFOD_CACHE_PATH", t.TempDir())
+	t.Setenv("no_proxy", "*")
+	return fixture.Exec(t, append([]string{fixture.Lockspy(t), "snapshot", "--format", "json"}, args...)...)
+}
+
 func TestDebuginfod(t *testing.T) {
 	fixture.Need(t, "debuginfod-find")
 	saved, debugFile := savedFromStripped(t)
-	_, id, _ := strings.Cut(fixture.Run(t, "readelf", "-n", debugFile), "Build ID: ")
 	ask := func(t *testing.T, serve http.HandlerFunc, flags ...string) fixture.Result {
-		server := httptest.NewServer(serve)
-		defer server.Close()
-		t.Setenv("DEBUGINFOD_URLS", server.URL)
-		t.Setenv("DEBUGINFOD_CACHE_PATH", t.TempDir())
-		t.Setenv("no_proxy", "*")
-		return fixture.Exec(t, append([]string{fixture.Lockspy(t), "snapshot", "--format", "json", saved}, flags...)...)
+		return snapshotWithServer(t, serve, append(flags, saved)...)
 	}
 	t.Run("serves", func(t *testing.T) {
-		result := ask(t, func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/buildid/"+strings.Fields(id)[0]+"/debuginfo" {
-				http.NotFound(w, r)
-				return
-			}
-			http.ServeFile(w, r, debugFile)
-		}, "--debuginfod")
+		result := ask(t, serving(map[string]string{buildID(t, debugFile): debugFile}), "--debuginfod")
 		if checkCxxFrames(t, result.Report(t)); !strings.Contains(result.Stderr, "names") {
 			t.Errorf("no progress in %q", result.Stderr)
 		}

@@ -73,6 +73,7 @@ func (t *abbrevTable) readOne() {
 		if f.form == formImplicitConst {
 			f.implicit = uint64(r.SLEB())
 		}
+		wire.Check(count < mostFields, "an entry has too many attributes")
 		fields[count] = f
 		a.hasCode = a.hasCode || f.attr == dwarf.AttrHighpc || f.attr == dwarf.AttrRanges
 		if size, fixed := t.size(f.form); fixed {

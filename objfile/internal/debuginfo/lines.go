@@ -115,6 +115,7 @@ func (t *lineTable) readHeader(offset uint64) {
 	}
 	r.U8() // whether rows begin as statements
 	lineBase, lineRange := r.Int(1), uint32(r.U8())
+	wire.Check(lineRange != 0, "a line table has a range of 0")
 	t.operandCounts = r.Bytes(r.Uint(1) - 1)
 	t.unread.Data = whole.Rest()
 	for opcode := len(t.operandCounts) + 1; opcode < len(t.special); opcode++ {

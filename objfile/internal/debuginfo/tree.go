@@ -2,9 +2,10 @@ package debuginfo
 
 import (
 	"debug/dwarf"
-	"encoding/binary"
 	"iter"
 	"sort"
+
+	"lockspy/objfile/internal/wire"
 )
 
 // below yields the entries under e, each with its depth from 1 on. It enters
@@ -63,7 +64,7 @@ func (e entry) children() iter.Seq2[entry, int] { return e.below(func(entry) boo
 func (e entry) sibling(end uint64) uint64 {
 	if last := len(e.fields) - 1; last >= 0 && e.fields[last].attr == dwarf.AttrSibling {
 		if e.fields[last].form == formRef4 {
-			return uint64(binary.LittleEndian.Uint32(e.unit.bytes[end-4:]))
+			return (&wire.Reader{Data: e.unit.bytes, Pos: end - 4}).Uint(4)
 		}
 		return e.get(dwarf.AttrSibling).number
 	}

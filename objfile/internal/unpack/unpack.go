@@ -61,11 +61,12 @@ func Compressed(file *filemap.Map, stored []byte) Section {
 
 // Legacy opens a .zdebug section, as older linkers wrote them.
 func Legacy(file *filemap.Map, stored []byte) Section {
+	r := wire.Reader{Data: file.Fetch(stored), Pos: uint64(len("ZLIB"))}
 	var size uint64
-	for _, b := range file.Fetch(stored)[len("ZLIB"):12] {
+	for _, b := range r.Bytes(8) {
 		size = size<<8 | uint64(b)
 	}
-	return open(file, elf.COMPRESS_ZLIB, size, stored[12:])
+	return open(file, elf.COMPRESS_ZLIB, size, r.Rest())
 }
 
 func open(file *filemap.Map, method elf.CompressionType, size uint64, packed []byte) Section {
@@ -76,9 +77,9 @@ func open(file *filemap.Map, method elf.CompressionType, size uint64, packed []b
 	case size == 0:
 		return Plain(nil, nil)
 	case method == elf.COMPRESS_ZLIB && size > keptWhole:
-		return &seekable{file: file, packed: packed[zlibHeader:], size: size, checkpoints: make([]flate.InflateCheckpoint, 1)}
+		return &seekable{file: file, packed: wire.From(packed, zlibHeader), size: size, checkpoints: make([]flate.InflateCheckpoint, 1)}
 	case method == elf.COMPRESS_ZLIB:
-		return newPrefix(size, inflate(packed[zlibHeader:]))
+		return newPrefix(size, inflate(wire.From(packed, zlibHeader)))
 	case method == elf.COMPRESS_ZSTD:
 		// With a concurrency of 1 it starts no goroutine, which would be outside the fence.
 		decoder, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))

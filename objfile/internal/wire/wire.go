@@ -1,13 +1,24 @@
 // Package wire reads the little-endian and variable-length values of ELF and DWARF.
 //
 // A read past the end panics. Every way into objfile is fenced, so the parsers
-// need no error path of their own for truncated input.
+// need no error path of their own for truncated input. A run-time error anywhere else
+// is reported as a bug, so a parser passes a number from the file to Check before it relies on it.
 package wire
 
 import (
 	"bytes"
 	"encoding/binary"
 )
+
+// Check panics with a phrase on the damage, unless the input is sound.
+func Check(sound bool, damage string) {
+	if !sound {
+		panic(damage)
+	}
+}
+
+// From returns the bytes from an offset on.
+func From(data []byte, offset uint64) []byte { return data[offset:] }
 
 // Reader is a position in a slice of bytes.
 type Reader struct {

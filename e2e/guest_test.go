@@ -24,6 +24,7 @@ func TestInGuest(t *testing.T) {
 	t.Run("waits", func(t *testing.T) { runInGuest(t, g, "locks/waits.c", waitCases) })
 	t.Run("processes", func(t *testing.T) { runInGuest(t, g, "locks/processes.c", liveOnlyCases(processCases)) })
 	t.Run("no harm", func(t *testing.T) { testNoHarm(t, g) })
+	t.Run("no samples", func(t *testing.T) { testWithoutSamples(t, g) })
 	t.Run("core handler", func(t *testing.T) { testCoreHandler(t, g) })
 	t.Run("run", func(t *testing.T) { testRunInGuest(t, g) })
 	t.Run("Yama", func(t *testing.T) { testYama(t, g) }) // last: scope 3 cannot be undone
@@ -56,6 +57,8 @@ func runInGuest(t *testing.T, g *guest.Guest, source string, cases []hangCase, f
 			if c.traits&liveOnly != 0 {
 				return
 			}
+			c.check(t, look("--stop "+pid), symbols)
+			g.Run(t, "settle "+pid)
 			core := path.Join(path.Dir(binary), "core."+pid)
 			g.Run(t, fmt.Sprintf("dump %s %s", pid, core))
 			c.checkCore(t, look(core), live, symbols)
@@ -119,12 +122,26 @@ func testYama(t *testing.T, g *guest.Guest) {
 	}
 }
 
+// testWithoutSamples needs Debian's kernel, on which level 3 refuses perf_event_open to ordinary users.
+func testWithoutSamples(t *testing.T, g *guest.Guest) {
+	g.Run(t, fmt.Sprintf("echo 3 >/proc/sys/kernel/perf_event_paranoid; echo 0 >/proc/sys/kernel/yama/ptrace_scope; cp %s /tmp/restless; chmod a+rx /tmp/restless", g.Build(t, "harm/restless.c")))
+	pid := g.Start(t, "su nobody -c 'exec /tmp/restless leader_computing'")
+	look := func(args string) *report.Report { return g.Sh(t, "su nobody -c '"+guestSnapshot+args+"'").Report(t) }
+	if r := look(pid); !strings.Contains(r.Threads[0].Gap, "--stop") {
+		t.Errorf("the computing thread is %+v", r.Threads[0])
+	}
+	if r := look("--stop " + pid); !threadHasFrame(r, r.Threads[0], "main") {
+		t.Errorf("under --stop its stack is %+v", r.Stacks[r.Threads[0].Stack])
+	}
+}
+
 // testNoHarm matters most on arm64, where a call that a stop has interrupted cannot be repaired.
 func testNoHarm(t *testing.T, g *guest.Guest) {
 	restless := g.Build(t, "harm/restless.c")
 	for name, c := range map[string]struct{ command, prepare, frame, unharmed string }{
 		"canary":    {g.Build(t, "harm/canary.c"), "settle", "in_epoll", "disturbed:"},
 		"flitting":  {restless + " flitting", "true", "main", "0"},
+		"napping":   {restless + " napping", "true", "write_after_rest", "0"},
 		"signalled": {restless + " signalled", "true", "main", "0"},
 		"computing": {restless + " computing", "true", "crunch", "0"},
 	} {

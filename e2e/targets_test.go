@@ -32,6 +32,10 @@ func expectHeadline(t *testing.T, r *report.Report, want string) {
 	}
 }
 
+func threadHasFrame(r *report.Report, thread report.Thread, function string) bool {
+	return slices.ContainsFunc(r.Stacks[thread.Stack], func(f report.Frame) bool { return f.Function == function })
+}
+
 func TestStoppedProcess(t *testing.T) {
 	p := plainDeadlock.start(t, fixture.Build(t, "locks/mutexes.c"))
 	_ = syscall.Kill(p.PID, syscall.SIGSTOP)
@@ -79,6 +83,52 @@ func TestInNamespaces(t *testing.T) {
 	script := `mount -t tmpfs none "$1" && cp "$0" "$1/inner" && exec "$1/inner" "$2"`
 	family := plainDeadlock.start(t, "unshare", "-Urpfm", "--mount-proc", "sh", "-c", script, fixture.Build(t, "locks/mutexes.c"), t.TempDir()).Family()
 	plainDeadlock.check(t, fixture.Snapshot(t, strconv.Itoa(family[1])), true)
+}
+
+func TestStopFindsTheSameHangs(t *testing.T) {
+	for source, cases := range map[string][]hangCase{"locks/mutexes.c": mutexCases, "locks/waits.c": waitCases} {
+		binary := fixture.Build(t, source)
+		for _, c := range cases {
+			t.Run(c.scenario, func(t *testing.T) {
+				p := c.start(t, binary)
+				fixture.Until(t, "it is judged as without --stop", func() bool {
+					return len(c.mismatches(fixture.Snapshot(t, "--stop", p.Arg()), true)) == 0
+				})
+			})
+		}
+	}
+}
+
+// withPoorerProc returns a command line for a look at a process that stands still. In it each thread
+// has only the named files, and a status that is a copy, without NSpid and without switches counted.
+func withPoorerProc(t *testing.T, pid int, files string, flags ...string) []string {
+	fixture.NeedRoot(t)
+	const script = `set -e; real=$1/$2/task; poor=/proc/$2/task; files=$3
+		mount --bind /proc "$1"; mount --make-private "$1"; mount -t tmpfs none $poor
+		for tid in $(ls $real); do
+			mkdir $poor/$tid
+			sed '/^NS/d; /ctxt_switches/d' $real/$tid/status >$poor/$tid/status
+			for file in $files; do ln -s $real/$tid/$file $poor/$tid; done
+		done
+		mount --bind $poor/$2/status /proc/$2/status
+		shift 3; exec "$@"`
+	id := strconv.Itoa(pid)
+	return append([]string{"unshare", "-m", "sh", "-c", script, "sh", t.TempDir(), id, files, fixture.Lockspy(t), "snapshot", "--format", "json", id}, flags...)
+}
+
+func TestWithoutSyscallFile(t *testing.T) {
+	p := plainDeadlock.start(t, fixture.Build(t, "locks/mutexes.c"))
+	expectRefusal(t, "--stop", withPoorerProc(t, p.PID, "stat")...)
+	fixture.Until(t, "--stop finds the deadlock", func() bool {
+		r := fixture.Exec(t, withPoorerProc(t, p.Settle().PID, "stat", "--stop")...).Report(t)
+		return len(plainDeadlock.mismatches(r, true)) == 0
+	})
+}
+
+func TestInNamespaceWithoutNSpid(t *testing.T) {
+	fixture.NeedRoot(t)
+	family := plainDeadlock.start(t, "unshare", "-pf", fixture.Build(t, "locks/mutexes.c")).Family()
+	plainDeadlock.check(t, fixture.Exec(t, withPoorerProc(t, family[1], "stat syscall", "--no-stop")...).Report(t), true)
 }
 
 func TestFrozenProcess(t *testing.T) {
@@ -139,7 +189,7 @@ func TestEveryStackWithoutHarm(t *testing.T) {
 		for _, stopping := range []string{"--no-stop=false", "--no-stop"} {
 			r := fixture.Snapshot(t, stopping, canary.Arg())
 			for _, thread := range r.Threads[1:] {
-				if !slices.ContainsFunc(r.Stacks[thread.Stack], func(f report.Frame) bool { return f.Function == "in_"+thread.Name }) {
+				if !threadHasFrame(r, thread, "in_"+thread.Name) {
 					t.Errorf("%s %s: %s has the stack %+v", optimise, stopping, thread.Name, r.Stacks[thread.Stack])
 				}
 			}

@@ -5,21 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"lockspy/internal/procfs"
 	"lockspy/snapshot"
 )
 
-const (
-	// quiet is how long a thread must have slept before it is stopped. One that wakes
-	// more often could be in a call that a stop disturbs by the time the stop lands.
-	quiet = 10 * time.Millisecond
-	// computeTicks is the processor time, in hundredths of a second, that a running
-	// thread must use without sleeping or doing I/O before it is stopped.
-	computeTicks = 2
-	// chase is how long a thread that runs and sleeps by turns is watched, to catch it
-	// asleep; starved is how long one is watched that the scheduler gives little time.
-	chase, starved = 20 * time.Millisecond, time.Second
-)
+// quiet is how long a thread must have slept before it is stopped. One that wakes
+// more often could be in a call that a stop disturbs by the time the stop lands.
+const quiet = 100 * time.Millisecond
 
 // Complete implements snapshot.Host.
 func (h *Host) Complete(ctx context.Context, p *snapshot.Process, threads []*snapshot.Thread) []*snapshot.Thread {
@@ -28,82 +19,51 @@ func (h *Host) Complete(ctx context.Context, p *snapshot.Process, threads []*sna
 		return nil
 	}
 	defer t.done()
+	if h.options.Stop && p.TracerPID == 0 {
+		return t.completeByStop(ctx, threads)
+	}
 	began := time.Now()
-	mayStop := !h.options.NoStop && p.TracerPID == 0
-
 	var running, stoppable []*snapshot.Thread
 	for _, thread := range threads {
 		if thread.State == snapshot.Running {
 			running = append(running, thread)
-		} else if mayStop && t.stopIsHarmless(thread) {
+		} else if !h.options.NoStop && p.TracerPID == 0 && t.stopIsHarmless(thread) {
 			stoppable = append(stoppable, thread)
 		}
 	}
-	learned, computing := t.watch(ctx, running, mayStop)
-	stoppable = append(stoppable, computing...)
-	if len(stoppable) == 0 {
-		return learned
-	}
-	if slices.ContainsFunc(p.Threads, t.signalsDisturb) {
+	// A survey, which stops nothing and copies no stacks, has no time for samples either.
+	learned := t.watch(ctx, running, t.copiesStacks || !h.options.NoStop)
+	if len(stoppable) > 0 && slices.ContainsFunc(p.Threads, t.signalsDisturb) {
 		stoppable = slices.DeleteFunc(stoppable, t.receivesProcessSignals)
 	}
-	time.Sleep(quiet - time.Since(began))
-	return append(learned, t.stopEach(ctx, stoppable)...)
+	return append(learned, t.stopEach(ctx, t.keepingStill(ctx, stoppable, began))...)
 }
 
-// activity is what tells a thread that computes from one that keeps making system calls.
-type activity struct {
-	sleeps uint64
-	stat   procfs.Stat
-	io     string
-}
-
-func (t *target) activity(tid int) (a activity) {
-	status, _ := t.tasks.Status(taskFile(tid, "status"))
-	a.sleeps = status.Sleeps
-	a.stat, _ = t.tasks.Stat(taskFile(tid, "stat"))
-	a.io, _ = t.tasks.Text(taskFile(tid, "io"))
-	return a
-}
-
-// watch follows running threads until each is caught asleep, or has shown that it only
-// computes, or that it does neither. A computing thread's Switches are its sleeps alone.
-func (t *target) watch(ctx context.Context, running []*snapshot.Thread, findComputing bool) (asleep, computing []*snapshot.Thread) {
-	began := time.Now()
-	first := make(map[int]activity, len(running))
-	for pause := 50 * time.Microsecond; len(running) > 0 && ctx.Err() == nil; pause = min(pause*3/2, 2*time.Millisecond) {
-		running = slices.DeleteFunc(running, func(thread *snapshot.Thread) bool {
-			now := t.readThread(thread.TID, true)
-			if now == nil {
-				return true
-			}
-			if now.State != snapshot.Running {
-				asleep = append(asleep, now)
-				return true
-			}
-			if !findComputing {
-				return time.Since(began) > chase
-			}
-			is := t.activity(thread.TID)
-			was, seen := first[thread.TID]
-			if !seen {
-				first[thread.TID] = is
-				return false
-			}
-			// The kernel's split of time between user and system is an estimate, so one tick proves nothing.
-			if is.sleeps != was.sleeps || is.io != was.io || is.stat.SystemTicks > was.stat.SystemTicks+1 {
-				return time.Since(began) > chase
-			}
-			if is.stat.UserTicks >= was.stat.UserTicks+computeTicks+2*(is.stat.SystemTicks-was.stat.SystemTicks) {
-				now.Switches = is.sleeps
-				computing = append(computing, now)
-				return true
-			}
-			return time.Since(began) > starved
-		})
-		if len(running) > 0 {
-			nap(pause)
-		}
+// keepingStill waits until the threads have been quiet for long enough, and leaves out those that wake.
+func (t *target) keepingStill(ctx context.Context, threads []*snapshot.Thread, since time.Time) []*snapshot.Thread {
+	isYoung := func(thread *snapshot.Thread) bool {
+		return thread.State != snapshot.Stopped && time.Since(since) < quiet
 	}
-	return asleep, computing
+	for slices.ContainsFunc(threads, isYoung) && ctx.Err() == nil {
+		time.Sleep(quiet / 10)
+		threads = slices.DeleteFunc(threads, func(thread *snapshot.Thread) bool { return !t.unmoved(thread) })
+	}
+	return threads
+}
+
+// completeByStop is Complete for those who have asked for stops, harmless or not.
+func (t *target) completeByStop(ctx context.Context, threads []*snapshot.Thread) []*snapshot.Thread {
+	if t.lacksSyscallFile {
+		return t.stopTogether(ctx, threads, false)
+	}
+	running := slices.DeleteFunc(slices.Clone(threads), func(thread *snapshot.Thread) bool { return thread.State != snapshot.Running })
+	asleep := t.watch(ctx, running, false)
+	return overlay(asleep, t.stopTogether(ctx, overlay(threads, asleep), false))
+}
+
+// overlay returns both lists as one, ordered by TID. Where both have a thread, it is the newer.
+func overlay(older, newer []*snapshot.Thread) []*snapshot.Thread {
+	all := slices.Concat(newer, older)
+	slices.SortStableFunc(all, func(a, b *snapshot.Thread) int { return a.TID - b.TID })
+	return slices.CompactFunc(all, func(a, b *snapshot.Thread) bool { return a.TID == b.TID })
 }

@@ -20,7 +20,28 @@ func (t *target) stopIsHarmless(thread *snapshot.Thread) bool {
 	case thread.Call != nil && thread.Call.Name == "futex" && lendsPriority(thread.Call.Args[1]):
 		return false // the lock's holder would lose the priority that this waiter lends it
 	default:
-		return t.restarts(thread.Call)
+		return t.restarts(thread.Call) && !wakesByItself(thread)
+	}
+}
+
+// wakesByItself reports whether a call that restarts has a time limit. At that
+// limit the thread could wake into another call just as the stop lands.
+func wakesByItself(thread *snapshot.Thread) bool {
+	switch args := thread.Call.Args; thread.Call.Name {
+	case "nanosleep", "clock_nanosleep":
+		return true
+	case "restart_syscall": // of the calls without a limit, only poll goes by this name after a stop
+		return !strings.Contains(thread.Wchan, "poll") || int32(args[2]) >= 0
+	case "futex":
+		return args[3] != 0
+	case "poll":
+		return int32(args[2]) >= 0
+	case "ppoll":
+		return args[2] != 0
+	case "select", "pselect6":
+		return args[4] != 0
+	default:
+		return false
 	}
 }
 
@@ -53,8 +74,8 @@ func lendsPriority(op uint64) bool {
 // thread: to the leader, or in the case of SIGCHLD to the child's parent. While such a thread is
 // traced, the kernel no longer drops ignored signals, and one may interrupt another thread.
 func (t *target) receivesProcessSignals(thread *snapshot.Thread) bool {
-	children, _ := t.tasks.Text(taskFile(thread.TID, "children"))
-	return thread.TID == t.pid || children != ""
+	children, err := t.tasks.Text(taskFile(thread.TID, "children")) // some kernels are built without it
+	return thread.TID == t.pid || children != "" || err != nil
 }
 
 // signalsDisturb reports whether such a signal could make a thread's call fail.

@@ -19,7 +19,7 @@ func restless(t *testing.T, scenario string) *fixture.Process {
 	return fixture.Start(t, fixture.Build(t, "harm/restless.c"), scenario)
 }
 
-// completeAll does the most that a look can do to a process, and returns the threads that it stopped.
+// completeAll does the most that a look can do to a process, and returns the threads whose registers it got.
 func completeAll(t *testing.T, options Options, pid int) (stopped []*snapshot.Thread) {
 	t.Helper()
 	host := NewHost(options)
@@ -28,7 +28,11 @@ func completeAll(t *testing.T, options Options, pid int) (stopped []*snapshot.Th
 	if err != nil {
 		t.Fatal(err)
 	}
-	return slices.DeleteFunc(host.Complete(t.Context(), p, p.Threads), func(thread *snapshot.Thread) bool {
+	threads := p.Threads
+	if !options.Stop {
+		threads = host.Complete(t.Context(), p, threads)
+	}
+	return slices.DeleteFunc(threads, func(thread *snapshot.Thread) bool {
 		_, known := thread.Regs.Get(p.Arch.CalleeSaved[0])
 		return !known
 	})
@@ -74,12 +78,12 @@ func needStops(t *testing.T) {
 	}
 }
 
-func TestOnlyCallsThatRestartAreStopped(t *testing.T) {
+func TestOnlyEndlessCallsThatRestartAreStopped(t *testing.T) {
 	needStops(t)
 	canary := fixture.Start(t, fixture.Build(t, "harm/canary.c")).Settle()
 	for range 3 {
 		// The leader is left alone beside threads in epoll, and so is the waiter that lends its priority.
-		if got, want := names(completeAll(t, Options{}, canary.PID)), []string{"mutex", "pause", "pipe_read", "poll", "select", "sleep"}; !slices.Equal(got, want) {
+		if got, want := names(completeAll(t, Options{}, canary.PID)), []string{"endless_poll", "mutex", "pause", "pipe_read"}; !slices.Equal(got, want) {
 			t.Errorf("stopped %v, want %v", got, want)
 		}
 		canary.Settle()
@@ -124,15 +128,110 @@ func TestAStopIsNotTakenForProgress(t *testing.T) {
 	}
 }
 
-func TestComputingThreadIsStopped(t *testing.T) {
-	needStops(t)
-	p := restless(t, "computing")
-	fixture.Until(t, "it is stopped with its stack", func() bool {
-		return slices.ContainsFunc(completeAll(t, Options{}, p.PID), func(thread *snapshot.Thread) bool {
-			return thread.Name == "cruncher" && len(thread.Stack) > 0 && thread.Call == nil
+func needSamples(t *testing.T) {
+	t.Helper()
+	s, err := newSampler(os.Getpid())
+	if err != nil {
+		fixture.Unavailable(t, "perf_event_open is not allowed")
+	}
+	s.close()
+}
+
+// sleeps counts the times that the threads of this name have given up the processor, as they do for a stop.
+func sleeps(pid int, name string) (count uint64) {
+	for _, s := range statuses(pid) {
+		if s.Name == name {
+			count += s.Sleeps
+		}
+	}
+	return count
+}
+
+func TestRunningThreadsAreSampledNotStopped(t *testing.T) {
+	needSamples(t)
+	for _, c := range []struct {
+		scenario, name string
+		count          int
+		options        Options
+	}{
+		{"spinners", "cruncher", 6, Options{}},
+		{"leader_computing", "main", 1, Options{NoStop: true}},
+	} {
+		t.Run(c.scenario, func(t *testing.T) {
+			p := restless(t, c.scenario)
+			allSampled := func() bool {
+				return len(slices.DeleteFunc(completeAll(t, c.options, p.PID), func(thread *snapshot.Thread) bool {
+					return thread.Name != c.name || len(thread.Stack) == 0 || thread.Regs.PC == 0 || thread.Gap != ""
+				})) == c.count
+			}
+			fixture.Until(t, "they have started", allSampled)
+			before := sleeps(p.PID, c.name)
+			fixture.Until(t, "they are sampled again", allSampled)
+			if after := sleeps(p.PID, c.name); after != before {
+				t.Errorf("they left the processor %d times", after-before)
+			}
 		})
-	})
+	}
+}
+
+func TestThreadsThatWakeAreNotStopped(t *testing.T) {
+	p := restless(t, "napping")
+	stoppedWorker := 0
+	for range 20 {
+		for _, thread := range completeAll(t, Options{}, p.PID) {
+			if thread.State != snapshot.Running && thread.Name == "worker" {
+				stoppedWorker++
+			} else if thread.State != snapshot.Running && (thread.Name == "napper" || thread.Name == "boss") {
+				t.Errorf("%s was stopped in %s", thread.Name, thread.Call.Name)
+			}
+		}
+	}
+	if stoppedWorker > 4 { // a busy machine can leave it without work for long
+		t.Errorf("the worker was stopped in %d looks of 20", stoppedWorker)
+	}
 	expectUnharmed(t, p, "0")
+}
+
+func TestStopGetsEveryThread(t *testing.T) {
+	needStops(t)
+	for scenario, want := range map[string]int{"crowd": 301, "spinners": 7, "ignoring": 2} {
+		t.Run(scenario, func(t *testing.T) {
+			p := restless(t, scenario)
+			fixture.Until(t, "all are read with their stacks", func() bool {
+				threads := completeAll(t, Options{Stop: true}, p.PID)
+				if isHeld(p.PID) {
+					t.Fatal("a thread was left traced or stopped")
+				}
+				return len(threads) == want && !slices.ContainsFunc(threads, func(thread *snapshot.Thread) bool {
+					return len(thread.Stack) == 0 || (thread.Call == nil) != (thread.Name == "cruncher")
+				})
+			})
+		})
+	}
+}
+
+func TestStopPassesOverDState(t *testing.T) {
+	needStops(t)
+	p := restless(t, "vforking")
+	fixture.Until(t, "the child exists", func() bool { return len(p.Family()) == 2 })
+	if got := names(completeAll(t, Options{Stop: true}, p.Settle().PID)); !slices.Equal(got, []string{"main"}) {
+		t.Errorf("stopped %v", got)
+	}
+	expectUnharmed(t, p, "0")
+}
+
+func TestMergedStacksAreCopiedOnlyToTheirTops(t *testing.T) {
+	host := NewHost(Options{})
+	defer host.Close()
+	p, err := host.Process(t.Context(), restless(t, "merged").Settle().PID, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, thread := range p.Threads[1:] {
+		if len(thread.Stack) == 0 || cap(thread.Stack) > stackTop {
+			t.Fatalf("thread %d has a copy of %d bytes in %d", thread.TID, len(thread.Stack), cap(thread.Stack))
+		}
+	}
 }
 
 func TestFlittingThreadsAreNotDisturbed(t *testing.T) {
@@ -154,12 +253,8 @@ func stopRegardless(t *testing.T, pid int, name string, times int) {
 	defer target.close()
 	fixture.Until(t, "it has been stopped often enough", func() bool {
 		for _, s := range statuses(pid) {
-			thread := &snapshot.Thread{TID: s.IDs[0], State: stateOf(s.State), Switches: s.Switches}
-			if thread.State == snapshot.Running {
-				thread.Switches = s.Sleeps
-			}
 			if s.Name == name {
-				times -= len(target.stopEach(t.Context(), []*snapshot.Thread{thread}))
+				times -= len(target.stopTogether(t.Context(), []*snapshot.Thread{{TID: s.IDs[0]}}, false))
 			}
 		}
 		return times <= 0
@@ -206,10 +301,12 @@ func TestStoppedTargetStaysStopped(t *testing.T) {
 	}
 	_ = syscall.Kill(p.PID, syscall.SIGSTOP)
 	fixture.Until(t, "it stops", allStopped)
-	if stopped := completeAll(t, Options{}, p.PID); len(stopped) != 301 {
-		t.Errorf("got the registers of %d threads", len(stopped))
+	for _, options := range []Options{{}, {Stop: true}} {
+		if stopped := completeAll(t, options, p.PID); len(stopped) != 301 {
+			t.Errorf("%+v: got the registers of %d threads", options, len(stopped))
+		}
+		fixture.Until(t, "it is as it was", allStopped)
 	}
-	fixture.Until(t, "it is as it was", allStopped)
 	_ = syscall.Kill(p.PID, syscall.SIGCONT)
 	expectUnharmed(t, p.Settle(), "0")
 }
@@ -218,12 +315,12 @@ func TestStoppedTargetStaysStopped(t *testing.T) {
 func TestTargetOutlivesItsTracer(t *testing.T) {
 	needStops(t)
 	p := restless(t, "crowd")
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
+	for i, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGKILL, syscall.SIGSTOP} {
 		fixture.Until(t, "a tracer is hit while it holds a thread", func() bool {
 			done := make(chan struct{})
 			go func() {
 				defer close(done)
-				completeAll(t, Options{}, p.Settle().PID)
+				completeAll(t, Options{Stop: i >= 2}, p.Settle().PID)
 			}()
 			hit := signalTracer(p.PID, signal, done)
 			<-done
@@ -252,8 +349,8 @@ func TestChangingTargetsAreLetGo(t *testing.T) {
 	for _, scenario := range []string{"churning", "execing"} {
 		p := restless(t, scenario)
 		read := 0
-		for range 40 {
-			host := NewHost(Options{})
+		for i := range 40 {
+			host := NewHost(Options{Stop: i%4 == 0})
 			if process, err := host.Process(t.Context(), p.PID, true); err == nil {
 				read++
 				host.Complete(t.Context(), process, process.Threads)

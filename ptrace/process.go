@@ -50,7 +50,12 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 	}
 	defer t.done()
 
-	if err := t.describe(p); err != nil {
+	t.copiesStacks = copyStacks
+	t.hidesInnerTIDs = !status.HasNamespaceIDs && t.inOtherPIDNamespace()
+	if err = t.describe(p); err == nil && t.lacksSyscallFile && !h.options.Stop {
+		err = fmt.Errorf("cannot read process %d without stopping it: this system has no /proc/PID/task/TID/syscall, as under gVisor; try: lockspy snapshot --stop %[1]d", t.pid)
+	}
+	if err != nil {
 		h.Release(p)
 		return nil, err
 	}
@@ -62,10 +67,17 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 		p.Incomplete = true
 	}
 	t.mappings = p.Mappings
-	t.readAllThreads(ctx, p, tids, copyStacks)
+	t.readAllThreads(ctx, p, tids, copyStacks && !h.options.Stop)
+	stopFailed := h.options.Stop && !p.Incomplete && !t.stopAll(ctx, p)
 	if !p.Incomplete && (len(p.Threads) == 0 || len(p.Mappings) == 0 || t.replaced()) {
 		h.Release(p)
 		return nil, errReplaced
+	}
+	if stopFailed && t.lacksSyscallFile {
+		h.Release(p)
+		return nil, fmt.Errorf("cannot read process %d: %s, and this system shows no registers otherwise", t.pid, whyNotStopped(p))
+	} else if stopFailed {
+		p.Gaps = append(p.Gaps, whyNotStopped(p)+", so they were read one after another")
 	}
 	p.Stopped = slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State == snapshot.Stopped }) &&
 		(p.TracerPID == 0 || !slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State != snapshot.Stopped }))
@@ -114,11 +126,14 @@ func (t *target) useLiveThread() error {
 
 // describe fills in what is known of the process as a whole.
 func (t *target) describe(p *snapshot.Process) error {
+	// The file is also missing for a moment during an exec, so its absence is checked twice.
+	syscallFile := taskFile(t.pid, "syscall")
+	missing := t.tasks.Lacks(syscallFile)
 	stat, err := t.tasks.Stat(taskFile(t.pid, "stat"))
 	if err != nil || stat.KernelThread {
 		return explain(t.pid, unix.ESRCH)
 	}
-	p.Forked = stat.Forked
+	p.Forked, t.lacksSyscallFile = stat.Forked, missing && t.tasks.Lacks(syscallFile)
 	// The first entry of a 64-bit auxiliary vector is a small tag; a 32-bit one has its value there too.
 	if auxv, _ := t.self.Text("auxv"); len(auxv) >= 8 && binary.NativeEndian.Uint64([]byte(auxv)) > 0xffff {
 		return fmt.Errorf("process %d is a 32-bit program, and lockspy reads only 64-bit ones; try: gdb -p %[1]d -batch -ex 'thread apply all bt'", t.pid)

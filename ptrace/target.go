@@ -28,6 +28,10 @@ type target struct {
 	mappings   snapshot.Mappings
 	executable string
 
+	copiesStacks     bool
+	lacksSyscallFile bool // as under gVisor, where switches are not counted either
+	hidesInnerTIDs   bool // it is in another PID namespace, and the kernel has no NSpid
+
 	// A look that ran out of time leaves readers behind, and they must not find the
 	// descriptors reused. The last of them closes.
 	users  atomic.Int64

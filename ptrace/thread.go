@@ -14,12 +14,6 @@ import (
 )
 
 const (
-	// stackCopy is how much of a stack is copied with the registers. The rest, which
-	// changes more rarely the deeper it lies, is read when it is unwound.
-	stackCopy = 32 << 10
-	// stackTop is left out of all but the shortest copies. It holds glibc's data on the
-	// thread, which for most threads is larger than their frames.
-	stackTop = 4 << 10
 	// listings bounds the passes over a process that keeps starting threads.
 	listings = 4
 	// rereads bounds the tries at a thread that moves while it is being read.
@@ -88,9 +82,13 @@ func (t *target) readThread(tid int, copyStack bool) (thread *snapshot.Thread) {
 		if err != nil || status.Exited() {
 			return nil
 		}
-		thread = &snapshot.Thread{TID: tid, InnerTID: status.InnerID(), Name: status.Name, Switches: status.Switches}
+		thread = &snapshot.Thread{TID: tid, InnerTID: t.innerTID(tid, &status), Name: status.Name, Switches: status.Switches}
 		if status.State == 'R' {
 			break
+		}
+		if t.lacksSyscallFile {
+			thread.State, thread.Gap = stateOf(status.State), "it could not be stopped, and this system shows no registers otherwise"
+			return thread
 		}
 		call, steady, err := t.readCall(thread, copyStack)
 		if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENOENT) {
@@ -120,19 +118,9 @@ func (t *target) readCall(thread *snapshot.Thread, copyStack bool) (call procfs.
 	if call, err = procfs.ReadSyscall(file); err != nil || call.Running || !copyStack {
 		return call, !call.Running, err
 	}
-	thread.Stack = t.copyStack(call.SP)
+	thread.Stack = t.copyStack(thread.TID, call.SP)
 	again, err := procfs.ReadSyscall(file)
 	return call, again == call, err
-}
-
-func (t *target) copyStack(sp uint64) []byte {
-	m := t.mappings.At(sp)
-	if m == nil {
-		return nil
-	}
-	size := m.End - sp
-	stack := make([]byte, min(size, max(size-min(size, stackTop), stackTop/2), stackCopy))
-	return stack[:t.Read(stack, sp)]
 }
 
 // place records where a thread that is off the processor stands.
@@ -174,6 +162,9 @@ func (h *Host) Recheck(p *snapshot.Process, thread *snapshot.Thread) *snapshot.T
 		return nil
 	}
 	defer t.done()
+	if t.lacksSyscallFile {
+		return t.recheckByStop(thread)
+	}
 	if t.unmoved(thread) {
 		return thread
 	}

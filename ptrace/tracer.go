@@ -2,12 +2,11 @@ package ptrace
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"os"
+	"slices"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -16,27 +15,36 @@ import (
 )
 
 // This file is the tracer: a child process that stops threads and does nothing else.
-// Whatever goes wrong, it ends, and the kernel then lets go of the thread it held.
+// Whatever goes wrong, it ends, and the kernel then lets go of the threads it held.
 
 const (
 	tracerName = "lockspy-tracer"
-	// The descriptors that it inherits: the target's task directory and its memory.
-	tracerTasks, tracerMem = procfs.Dir(3), 4
+	// The descriptors that it inherits: the target's task directory, its memory and its own directory.
+	tracerTasks, tracerMem, tracerSelf = procfs.Dir(3), 4, procfs.Dir(5)
 	// holdLimit is when the kernel kills a tracer that is stopped or blocked over one thread.
 	holdLimit = 500 * time.Millisecond
-	// runningStackCopy is how much of a computing thread's stack is copied while it is held.
-	runningStackCopy = 64 << 10
+	// stopLimit is how long threads are waited for when none of them stops.
+	stopLimit = holdLimit * 3 / 5
+	// idleLimit is holdLimit for the long steps during which nothing is held.
+	idleLimit = 5 * time.Second
 )
 
-// request asks for one thread, provided that it is still as it was seen.
+// The tracer's argument says how it stops the threads that it is asked for.
+const (
+	oneByOne     = "each"     // and only if they still sleep as they were seen to
+	together     = "together" // whatever they are doing
+	wholeProcess = "all"      // likewise, along with any others
+)
+
+// request asks for one thread.
 type request struct {
-	TID       int64
-	Computing bool
-	Switches  uint64 // of a computing thread, only the times it slept
+	TID      int64
+	Switches uint64
 }
 
 // reply is followed by StackSize bytes.
 type reply struct {
+	TID       int64
 	Stopped   bool
 	Registers [34 * 8]byte
 	StackSize uint32
@@ -45,155 +53,176 @@ type reply struct {
 // Initialisers run on the main thread, and ptrace needs all its calls made from one.
 // Being here also makes any program that imports this package, a test too, its own tracer.
 func init() {
-	if os.Args[0] == tracerName {
-		if trace() != nil {
+	if os.Args[0] == tracerName && len(os.Args) == 2 {
+		if trace(os.Args[1]) != nil {
 			os.Exit(2)
 		}
 		os.Exit(0)
 	}
 }
 
-func trace() error {
+type tracer struct {
+	watchdog watchdog
+	replies  *bufio.Writer
+}
+
+func trace(mode string) (err error) {
 	setTimeSlice(hurrying)
-	watchdog, err := newWatchdog()
-	if err != nil {
+	t := tracer{replies: bufio.NewWriter(os.Stdout)}
+	if t.watchdog, err = newWatchdog(); err != nil {
 		return err
 	}
-	requests := bufio.NewReader(os.Stdin)
-	stack := make([]byte, runningStackCopy)
-	for {
-		// It stays armed between threads too, or lockspy would wait for a tracer that was stopped there.
-		if err := watchdog.restart(holdLimit); err != nil {
+	// It stays armed between threads too, or lockspy would wait for a tracer that was stopped there.
+	if err := t.watchdog.restart(holdLimit); err != nil {
+		return err
+	}
+	var requests []request
+	for input, r := bufio.NewReader(os.Stdin), (request{}); binary.Read(input, binary.NativeEndian, &r) == nil; {
+		requests = append(requests, r)
+	}
+	if mode != oneByOne {
+		return t.visitTogether(requests, mode == wholeProcess)
+	}
+	for _, r := range requests {
+		t.progress()
+		e, err := visit(r)
+		if err != nil {
 			return err
-		}
-		var r request
-		if binary.Read(requests, binary.NativeEndian, &r) != nil {
-			return nil
-		}
-		var answer reply
-		if r.stillHolds() {
-			if err := visit(r, &answer, stack); err != nil {
-				return err
-			}
 		}
 		// The thread is free again by now, so a parent that does not read harms nobody.
-		var out bytes.Buffer
-		_ = binary.Write(&out, binary.NativeEndian, &answer)
-		out.Write(stack[:answer.StackSize])
-		if _, err := os.Stdout.Write(out.Bytes()); err != nil {
-			return err
+		if t.answer(e); t.replies.Flush() != nil {
+			break
 		}
 	}
+	return nil
+}
+
+// progress puts the watchdog off. Should that fail, it only fires sooner.
+func (t *tracer) progress() { _ = t.watchdog.restart(holdLimit) }
+
+func (t *tracer) answer(e *tracee) {
+	e.reply.TID, e.reply.StackSize = int64(e.tid), uint32(len(e.stack))
+	_ = binary.Write(t.replies, binary.NativeEndian, &e.reply)
+	_, _ = t.replies.Write(e.stack)
+}
+
+// visit stops a thread if it has not moved, copies its registers and lets it go.
+func visit(r request) (*tracee, error) {
+	skipped := &tracee{tid: int(r.TID)}
+	file, err := tracerTasks.OpenFile(taskFile(skipped.tid, "syscall"))
+	if err != nil {
+		return skipped, nil
+	}
+	defer unix.Close(file)
+	// To lose the processor between the last check and the stop would give the thread time to wake.
+	setUrgent(true)
+	defer setUrgent(false)
+	call, err := procfs.ReadSyscall(file)
+	if err != nil || call.Running || !r.stillHolds() {
+		return skipped, nil
+	}
+	e, err := seize(skipped.tid)
+	if errors.Is(err, errNotSeized) {
+		return skipped, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// Seizing is slow and stops nothing, so the last check comes after it.
+	if now, err := procfs.ReadSyscall(file); err != nil || now != call {
+		return nil, unix.EAGAIN
+	}
+	if err := unix.PtraceInterrupt(e.tid); err != nil {
+		return nil, err
+	}
+	awaitStops([]*tracee{e}, stopLimit, func() {})
+	return e, e.detach()
 }
 
 func (r request) stillHolds() bool {
 	status, err := tracerTasks.Status(taskFile(int(r.TID), "status"))
-	if r.Computing {
-		return err == nil && status.State == 'R' && status.Sleeps == r.Switches
-	}
 	return err == nil && (status.State == 'S' || status.State == 'T') && status.Switches == r.Switches
 }
 
-// visit stops a thread, copies what is wanted and lets it go. After an error the thread may
-// still be attached, and only the tracer's exit is sure to free it.
-func visit(r request, answer *reply, stack []byte) error {
-	tid := int(r.TID)
-	// Not PTRACE_ATTACH: its SIGSTOP would outlive a tracer that is killed.
-	if unix.PtraceSeize(tid) != nil {
-		return nil // gone, traced by someone else, or not allowed
+// visitTogether stops the threads, copies their registers and stacks once all stand still, and lets them go.
+func (t *tracer) visitTogether(requests []request, newcomers bool) error {
+	_ = t.watchdog.restart(idleLimit)
+	memory := &target{mem: tracerMem}
+	memory.users.Store(1)
+	memory.mappings, _ = tracerSelf.Mappings("maps")
+	tids := make([]int, len(requests))
+	for i, r := range requests {
+		tids[i] = int(r.TID)
 	}
-	if err := unix.Faccessat(int(tracerTasks), taskFile(tid, ""), unix.F_OK, 0); err != nil {
-		return err // the TID now names a thread of another process
+
+	held, err := t.hold(tids, newcomers)
+	for _, e := range held {
+		if arch := snapshot.Native(); e.reply.Stopped && err == nil {
+			t.progress()
+			regs := arch.Registers(e.reply.Registers[:])
+			sp, _ := regs.Get(arch.SP)
+			e.stack = memory.copyStack(e.tid, sp)
+		}
 	}
-	if err := unix.PtraceInterrupt(tid); err != nil {
-		return err
+	// The leader was seized last, and goes first.
+	for _, e := range slices.Backward(held) {
+		if t.progress(); !e.stopped && e.poll() {
+			e.readRegisters()
+		}
+		_ = e.detach() // one that has not stopped is freed by our exit
 	}
-	signal, err := awaitStop(tid)
 	if err != nil {
 		return err
 	}
-	arch := snapshot.Native()
-	set := answer.Registers[:arch.RegSetSize]
-	if err := transferRegisters(unix.PTRACE_GETREGSET, tid, set); err != nil {
-		return err
+	for _, e := range held {
+		t.progress()
+		t.answer(e)
 	}
-	if arch == snapshot.AMD64 && repairInterruptedCall(set) {
-		if err := transferRegisters(unix.PTRACE_SETREGSET, tid, set); err != nil {
-			return err
+	return t.replies.Flush()
+}
+
+// hold stops threads, but for those in D state, which would stop only later. With
+// newcomers it goes on to those that were started meanwhile, until there are none.
+func (t *tracer) hold(tids []int, newcomers bool) (held []*tracee, err error) {
+	seen := map[int]bool{}
+	for pass := 0; len(tids) > 0 && pass < 2*listings && err == nil; pass++ {
+		for _, tid := range tids {
+			seen[tid] = true
+		}
+		from := len(held)
+		for _, tid := range t.inOrderOfStopping(tids) {
+			t.progress()
+			var e *tracee
+			if e, err = seize(tid); errors.Is(err, errNotSeized) {
+				err = nil
+			} else if err != nil {
+				break
+			} else if unix.PtraceInterrupt(tid) == nil {
+				held = append(held, e)
+			}
+		}
+		awaitStops(held[from:], stopLimit, t.progress)
+		if t.progress(); !newcomers {
+			break
+		}
+		tids, _ = tracerTasks.Numbers(".")
+		tids = slices.DeleteFunc(tids, func(tid int) bool { return seen[tid] })
+	}
+	return held, err
+}
+
+// inOrderOfStopping returns the threads that can stop, with the leader last:
+// while it is traced, signals that the process ignores interrupt the others.
+func (t *tracer) inOrderOfStopping(tids []int) []int {
+	var others, leader []int
+	for _, tid := range tids {
+		t.progress()
+		switch status, err := tracerTasks.Status(taskFile(tid, "status")); {
+		case err != nil || status.Exited() || status.State == 'D':
+		case status.PID == tid:
+			leader = append(leader, tid)
+		default:
+			others = append(others, tid)
 		}
 	}
-	if r.Computing {
-		regs := arch.Registers(set)
-		sp, _ := regs.Get(arch.SP)
-		n, _ := unix.Pread(tracerMem, stack, int64(sp))
-		answer.StackSize = uint32(max(n, 0))
-	}
-	answer.Stopped = true
-	return detach(tid, signal)
-}
-
-// awaitStop waits for a seized thread to stop. If it stopped to take a signal, that is
-// returned, to be handed back. WNOWAIT leaves the signal with the thread should we die.
-func awaitStop(tid int) (signal int, err error) {
-	const trapped = 4 // CLD_TRAPPED
-	var info struct {
-		_      [2]int32
-		code   int32
-		_      [3]int32
-		status int32
-		_      [100]byte
-	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Waitid(unix.P_PID, tid, (*unix.Siginfo)(unsafe.Pointer(&info)), unix.WSTOPPED|unix.WEXITED|unix.WALL|unix.WNOWAIT, nil)
-	}
-	switch {
-	case err != nil:
-		return 0, err
-	case info.code != trapped:
-		return 0, unix.ESRCH // it exited, and an exec or its parent waits for us to let go
-	case info.status>>8 == unix.PTRACE_EVENT_STOP:
-		return 0, nil
-	default:
-		return int(info.status), nil
-	}
-}
-
-// repairInterruptedCall handles a thread that entered a call just before the stop, which
-// made it fail with EINTR. ERESTARTNOHAND has the kernel make the call again, unless a
-// signal handler runs. It is safe only on x86-64, and only for calls that had no effect.
-func repairInterruptedCall(set []byte) bool {
-	const rax, restartNoHandler = 10, 514
-	result := set[8*rax:]
-	if -int64(binary.LittleEndian.Uint64(result)) != int64(unix.EINTR) {
-		return false
-	}
-	switch snapshot.AMD64.CallName(int(binary.LittleEndian.Uint64(set[8*snapshot.AMD64OrigRax:]))) {
-	case "epoll_wait", "epoll_pwait", "epoll_pwait2", "rt_sigtimedwait", "semop", "semtimedop",
-		"read", "readv", "recvfrom", "recvmsg", "recvmmsg", "accept", "accept4", "connect",
-		"write", "writev", "sendto", "sendmsg", "io_getevents", "io_uring_enter":
-		binary.LittleEndian.PutUint64(result, ^uint64(restartNoHandler-1))
-		return true
-	default:
-		return false
-	}
-}
-
-func transferRegisters(request, tid int, set []byte) error {
-	const prstatus = 1 // NT_PRSTATUS
-	vector := unix.Iovec{Base: &set[0], Len: uint64(len(set))}
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), prstatus, uintptr(unsafe.Pointer(&vector)), 0, 0); errno != 0 {
-		return errno
-	}
-	if vector.Len != uint64(len(set)) {
-		return unix.EINVAL // it runs 32-bit code
-	}
-	return nil
-}
-
-// detach hands back a signal, which unix.PtraceDetach cannot.
-func detach(tid, signal int) error {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(tid), 0, uintptr(signal), 0, 0); errno != 0 {
-		return errno
-	}
-	return nil
+	return append(others, leader...)
 }

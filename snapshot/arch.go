@@ -106,6 +106,22 @@ func (a *Arch) CallIn(number int, regs *Registers) *Call {
 	return call
 }
 
+// InterruptedCall returns the system call that a thread slept in until it was stopped, or nil.
+// The set is NT_PRSTATUS.
+func (a *Arch) InterruptedCall(set []byte, code Memory) *Call {
+	regs := a.Registers(set)
+	if a == ARM64 {
+		return a.CallAt(&regs, code)
+	}
+	const eintr, erestartSys, erestartRestartBlock = -4, -512, -516
+	number := int64(binary.LittleEndian.Uint64(set[8*AMD64OrigRax:]))
+	value, _ := regs.Get(rax)
+	if result := int64(value); number < 0 || result != eintr && (result > erestartSys || result < erestartRestartBlock) {
+		return nil
+	}
+	return a.CallIn(int(number), &regs)
+}
+
 // CallAt returns the system call that a thread was interrupted in and will make again, or
 // nil. The kernel has then wound the pc back and restored the number and the arguments.
 func (a *Arch) CallAt(regs *Registers, code Memory) *Call {

@@ -61,7 +61,7 @@ const (
 // Thread is one thread of a Process. It is never changed: a new look makes a new one.
 type Thread struct {
 	TID      int // as the user's ps shows it
-	InnerTID int // as the process itself knows it, and so as its locks record it
+	InnerTID int // as the process itself knows it, and so as its locks record it; 0 if unknown
 	Name     string
 	State    State
 	Wchan    string // the kernel function it sleeps in; read only where it tells something

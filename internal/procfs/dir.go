@@ -5,6 +5,7 @@ package procfs
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 	"slices"
@@ -32,6 +33,11 @@ func (d Dir) Open(name string) (Dir, error) {
 // OpenFile opens a file below d for reading.
 func (d Dir) OpenFile(name string) (int, error) {
 	return unix.Openat(int(d), name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+}
+
+// Lacks reports whether there is no such file below d.
+func (d Dir) Lacks(name string) bool {
+	return errors.Is(unix.Faccessat(int(d), name, unix.F_OK, 0), unix.ENOENT)
 }
 
 // Close closes the directory.

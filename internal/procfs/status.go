@@ -16,9 +16,11 @@ type Status struct {
 	Threads        int
 	HasMemory      bool // kernel threads and exited ones have none
 	// IDs are the thread's TIDs in each PID namespace, outermost first.
-	IDs          []int
-	Caught       uint64 // signals
-	Capabilities uint64 // effective
+	// Without HasNamespaceIDs, which needs Linux 4.1, there is only the outermost.
+	IDs             []int
+	HasNamespaceIDs bool
+	Caught          uint64 // signals
+	Capabilities    uint64 // effective
 	// Sleeps counts the times it gave up the processor, and Switches adds the times it lost it.
 	Sleeps, Switches uint64
 }
@@ -54,8 +56,8 @@ func (s *Status) set(key, value []byte) {
 		s.State = value[0]
 	case "Tgid":
 		s.PID = int(decimal(value))
-	case "Pid", "NSpid": // the latter is missing before Linux 4.1
-		s.IDs = s.IDs[:0]
+	case "Pid", "NSpid":
+		s.IDs, s.HasNamespaceIDs = s.IDs[:0], key[0] == 'N'
 		for id := range bytes.FieldsSeq(value) {
 			s.IDs = append(s.IDs, int(decimal(id)))
 		}
@@ -86,8 +88,6 @@ type Stat struct {
 	ParentPID int
 	// Forked is set if it has not called exec since it was forked.
 	Forked, KernelThread bool
-	// UserTicks and SystemTicks are processor time in hundredths of a second.
-	UserTicks, SystemTicks uint64
 }
 
 // Stat reads a stat file below d.
@@ -100,7 +100,6 @@ func (d Dir) Stat(name string) (s Stat, err error) {
 			s = Stat{
 				ParentPID: int(decimal(fields[2])),
 				Forked:    flags&forkNoExec != 0, KernelThread: flags&kernelThread != 0,
-				UserTicks: decimal(fields[12]), SystemTicks: decimal(fields[13]),
 			}
 		}
 	})

@@ -48,6 +48,7 @@ static long await_aio(void) {
     X(aio, await_aio())                                                             \
     X(pipe_read, read(pipe_end(0), bulk, 1))                                        \
     X(poll, poll(&(struct pollfd){pipe_end(0), POLLIN, 0}, 1, 10000000))            \
+    X(endless_poll, poll(&(struct pollfd){pipe_end(0), POLLIN, 0}, 1, -1))          \
     X(select, select(0, NULL, NULL, NULL, &(struct timeval){.tv_sec = 10000}))      \
     X(sleep, nanosleep(&long_time, NULL))                                           \
     X(pause, pause())                                                               \

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
@@ -32,6 +33,11 @@ static void *rest(void *unused) { return idle(), unused; }
 
 static void computing(void) { start("cruncher", compute, NULL), answer(NULL); }
 
+static void spinners(void) {
+    for (int i = 0; i < 6; i++) start("cruncher", compute, NULL);
+    answer(NULL);
+}
+
 static void crowd(void) {
     for (int i = 0; i < 300; i++) start("resting", rest, NULL);
     answer(NULL);
@@ -56,6 +62,37 @@ static void *read_slowly(void *unused) {
 static void flitting(void) {
     if (pipe(ends)) abort();
     start("poller", poll_between_work, NULL), start("writer", write_much, NULL), start("reader", read_slowly, NULL);
+    answer(NULL);
+}
+
+// Threads rest for 20 ms, by the clock or until they are woken, and then make a write that a stop would cut short.
+static sem_t work;
+static void *write_after_rest(void *woken) {
+    static char block[1 << 17];
+    for (;; harm += write(ends[1], block, sizeof block) != sizeof block) woken ? sem_wait(&work) : usleep(20000);
+    return woken;
+}
+static void *hand_out_work(void *unused) {
+    for (;; usleep(20000)) sem_post(&work);
+    return unused;
+}
+static void napping(void) {
+    if (pipe(ends) || sem_init(&work, 0, 0)) abort();
+    start("napper", write_after_rest, NULL), start("worker", write_after_rest, &work);
+    start("boss", hand_out_work, NULL), start("reader", read_slowly, NULL);
+    answer(NULL);
+}
+
+// The stacks lie side by side in one mapping, as glibc 2.42 has them.
+static void merged(void) {
+    enum { threads = 50, size = 256 << 10 };
+    char *stacks = mmap(NULL, threads * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    for (pthread_t i = 0, thread; i < threads; i++) {
+        pthread_attr_setstack(&attributes, stacks + i * size, size);
+        pthread_create(&thread, &attributes, rest, NULL);
+    }
     answer(NULL);
 }
 
@@ -86,6 +123,11 @@ static void *poll_for_good(void *unused) {
     return unused;
 }
 static void ignoring(void) { start("poller", poll_for_good, NULL), answer(NULL); }
+
+static void leader_computing(void) {
+    start("poller", poll_for_good, NULL), ready();
+    compute(NULL);
+}
 
 static void *vfork_for_good(void *unused) {
     if (vfork() == 0) idle();
@@ -130,4 +172,4 @@ static void missing_page(void) {
 static void secretive(void) { prctl(PR_SET_DUMPABLE, 0), answer(NULL); }
 
 SCENARIOS(S(computing), S(crowd), S(flitting), S(signalled), S(ignoring), S(vforking), S(churning), S(execing), S(exec_again),
-          S(missing_page), S(secretive))
+          S(missing_page), S(secretive), S(spinners), S(napping), S(merged), S(leader_computing))

@@ -1,0 +1,28 @@
+package ptrace
+
+const (
+	// stackCopy is how much of a stack is copied with the registers. The rest, which
+	// changes more rarely the deeper it lies, is read when it is unwound.
+	stackCopy = 32 << 10
+	// stackTop is left out of all but the shortest copies. It holds glibc's data on the
+	// thread, which for most threads is larger than their frames.
+	stackTop = 4 << 10
+	// aboveRobustList is about how much of that data lies above the head of the robust list.
+	aboveRobustList = 1536
+)
+
+func (t *target) copyStack(tid int, sp uint64) []byte {
+	m := t.mappings.At(sp)
+	if m == nil {
+		return nil
+	}
+	size := m.End - sp
+	// From glibc 2.42 many stacks can share a mapping, so its end may not be this one's.
+	if size > 2*stackTop {
+		if head := robustList(tid); head > sp && head < m.End {
+			size = min(size, head+aboveRobustList-sp)
+		}
+	}
+	stack := make([]byte, min(size, max(size-min(size, stackTop), stackTop/2), stackCopy))
+	return stack[:t.Read(stack, sp)]
+}

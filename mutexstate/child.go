@@ -34,6 +34,9 @@ func childWait(w *waiter) *Wait {
 	for _, child := range w.awaitedChildren(int(awaited)) {
 		need.Holders = append(need.Holders, Holder{PID: child.PID, Source: fmt.Sprintf("process %d is a child of %d", child.PID, w.PID)})
 	}
+	if awaited <= 0 && !w.kernel.ListsAllChildren() {
+		need.Open, wait.Doubt = true, unreadDoubt
+	}
 	if awaited > 0 && len(need.Holders) == 1 {
 		wait.Name = fmt.Sprintf("child %d", need.Holders[0].PID)
 	} else if len(w.Threads) > 1 {
@@ -42,7 +45,7 @@ func childWait(w *waiter) *Wait {
 	if len(need.Holders) > 0 {
 		wait.Needs = []Need{need}
 	}
-	return wait
+	return w.withWaysOut(wait)
 }
 
 func (w *waiter) awaitedChildren(awaited int) []snapshot.Task {
@@ -57,12 +60,15 @@ func (w *waiter) awaitedChildren(awaited int) []snapshot.Task {
 	if child, ok := w.kernel.Task(awaited); ok && !isOther(child) {
 		return []snapshot.Task{child}
 	}
+	if w.kernel.HidesInnerIDs(w.PID) {
+		return w.kernel.Children(w.PID) // it is one of them
+	}
 	return slices.DeleteFunc(w.kernel.Children(w.PID), isOther)
 }
 
 // handlerDoubt is the doubt about a call that a signal handler could end.
 func (w *waiter) handlerDoubt() string {
-	if !w.catchesSignals() {
+	if !w.CatchesSignals() {
 		return ""
 	}
 	return fmt.Sprintf("Process %d has signal handlers, and a signal could end its wait.", w.PID)

@@ -21,6 +21,7 @@ func fileLock(w *waiter) *Wait {
 	if !ok {
 		return nil
 	}
+	file, identified := w.kernel.Identify(file)
 	wanted, ok := w.wantedLock(file)
 	if !ok {
 		return nil
@@ -29,6 +30,10 @@ func fileLock(w *waiter) *Wait {
 		Key:  Key{Kind: report.FileLock, Object: fmt.Sprint(file.Device, file.Inode, wanted)},
 		Kind: report.FileLock, Name: file.Target, Detail: describeLock(wanted),
 	}}
+	if !identified {
+		wait.Key = Key{Kind: report.FileLock, PID: w.PID, Object: fmt.Sprint(file.FD, wanted)}
+		return wait.withUnknownHolder("stat is refused")
+	}
 	// Every conflicting lock must go, and any process that shares its descriptor can release it.
 	sharers := w.kernel.Sharers(file, true)
 	needOf := map[snapshot.FileLock]int{}
@@ -49,10 +54,13 @@ func fileLock(w *waiter) *Wait {
 			need.Holders = append(need.Holders, Holder{PID: other.PID, Source: fmt.Sprintf("/proc/%d/fdinfo/%d lists the lock", other.PID, other.FD)})
 		}
 	}
-	if wanted.Class != snapshot.POSIX {
-		wait.Doubt = hiddenDoubt(sharers.Hidden)
+	if len(wait.Needs) == 0 {
+		return wait.withUnknownHolder("no readable process lists it, and before Linux 4.1 none does")
 	}
-	return wait
+	if wanted.Class != snapshot.POSIX || slices.ContainsFunc(wait.Needs, func(n Need) bool { return n.Open }) {
+		wait.Doubt = searchDoubt(sharers)
+	}
+	return w.withWaysOut(wait)
 }
 
 // descriptor returns the open file that is the call's first argument.

@@ -39,7 +39,7 @@ func streamWait(w *waiter) *Wait {
 	default:
 		return nil
 	}
-	return wait
+	return w.withWaysOut(wait)
 }
 
 func (w *waiter) findPeer(wait *Wait, socket snapshot.Descriptor, writing bool) {
@@ -49,26 +49,43 @@ func (w *waiter) findPeer(wait *Wait, socket snapshot.Descriptor, writing bool) 
 		wait.Needs, wait.Partial = []Need{{}}, true
 		return
 	}
-	connection, local := w.kernel.Connection(socket)
+	connection := w.kernel.Connection(socket)
 	wait.Name = cmp.Or(connection.Name, wait.Name)
-	if !local {
+	switch {
+	case connection.Refused:
+		wait.withUnknownHolder("sock_diag is refused, or the socket is in another network namespace")
+	case !connection.Local:
 		wait.Detail += ", peer out of sight"
-	}
-	if !local || writing && connection.PeerDrained || !writing && connection.Incoming {
-		return
-	}
-	w.findOtherEnd(wait, connection.Peer, func(snapshot.Descriptor) bool { return true })
-	if w.effort == Confirming {
-		timed, known := w.kernel.SocketTimeout(socket, writing)
-		wait.Timed = wait.Timed || timed
-		if !known {
-			wait.Doubt = "A socket may have a timeout, which could not be read."
+	case writing && connection.PeerDrained || !writing && connection.Incoming:
+	default:
+		peers := w.findOtherEnd(wait, connection.Peer, func(snapshot.Descriptor) bool { return true })
+		if w.effort == Confirming {
+			w.findTimeouts(wait, socket, peers, connection, writing)
 		}
 	}
 }
 
-// findOtherEnd makes the wait depend on the processes that have the other end.
-func (w *waiter) findOtherEnd(wait *Wait, stream snapshot.Descriptor, isOtherEnd func(snapshot.Descriptor) bool) {
+// findTimeouts reads the options that end a blocked call. TCP_USER_TIMEOUT ends the connection, at
+// either end, but only while that end has data that it cannot send (tcp_probe_timer). Keepalive
+// never does, because the kernel answers for a peer that is hung.
+func (w *waiter) findTimeouts(wait *Wait, socket snapshot.Descriptor, peers []snapshot.Descriptor, c snapshot.Connection, writing bool) {
+	count := func(timed, known bool) {
+		wait.Timed = wait.Timed || timed
+		if !known {
+			wait.Doubt = cmp.Or(wait.Doubt, "A socket may have a timeout. To read it takes pidfd_getfd (Linux 5.6), which could not be used.")
+		}
+	}
+	count(w.kernel.SocketTimeout(socket, writing))
+	if c.Outgoing {
+		count(w.kernel.UserTimeout(socket))
+	}
+	if c.Incoming && len(peers) > 0 {
+		count(w.kernel.UserTimeout(peers[0]))
+	}
+}
+
+// findOtherEnd makes the wait depend on the processes that have the other end, and returns their descriptors.
+func (w *waiter) findOtherEnd(wait *Wait, stream snapshot.Descriptor, isOtherEnd func(snapshot.Descriptor) bool) []snapshot.Descriptor {
 	sharers := w.kernel.Sharers(stream, w.effort > Quick)
 	need := Need{Open: sharers.Hidden == snapshot.ChildOrSibling}
 	listed := map[int]bool{}
@@ -76,7 +93,7 @@ func (w *waiter) findOtherEnd(wait *Wait, stream snapshot.Descriptor, isOtherEnd
 		switch {
 		case !isOtherEnd(d) || listed[d.PID]:
 		case d.PID == w.PID: // which any of its threads, or a signal handler, may use
-			need.Anyone, need.Open = true, need.Open || w.catchesSignals()
+			need.Anyone, need.Open = true, need.Open || w.CatchesSignals()
 			wait.Cause = "The process itself has the other end open, and no thread is left that could use or close it."
 			wait.Cure = "Close the unused end after fork, and open descriptors with O_CLOEXEC."
 		default:
@@ -84,9 +101,10 @@ func (w *waiter) findOtherEnd(wait *Wait, stream snapshot.Descriptor, isOtherEnd
 			need.Holders = append(need.Holders, Holder{PID: d.PID, Source: fmt.Sprintf("/proc/%d/fd/%d is the other end", d.PID, d.FD)})
 		}
 	}
-	wait.Partial, wait.Doubt = sharers.Partial, cmp.Or(hiddenDoubt(sharers.Hidden), wait.Doubt)
+	wait.Partial, wait.Doubt = sharers.Partial, cmp.Or(searchDoubt(sharers), wait.Doubt)
 	// The call would have returned if nobody had the other end, so then it is out of sight.
 	if need.Anyone || len(need.Holders) > 0 || sharers.Partial {
 		wait.Needs = []Need{need}
 	}
+	return sharers.Found
 }

@@ -4,14 +4,11 @@ import (
 	"errors"
 	"math"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/internal/parallel"
 	"lockspy/internal/procfs"
 	"lockspy/snapshot"
 )
@@ -29,6 +26,7 @@ func (f openFile) path(folder string) string {
 type fileID struct{ device, inode uint64 }
 
 // stat does not ask a network file system's server, which may be the cause of the hang.
+// The ID is zero where statx is refused, or missing as before Linux 4.11.
 func (f openFile) stat() (id fileID, s unix.Statx_t) {
 	_ = unix.Statx(unix.AT_FDCWD, f.path("fd"), unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_SIZE, &s)
 	return fileID{unix.Mkdev(s.Dev_major, s.Dev_minor), s.Ino}, s
@@ -65,15 +63,6 @@ func privateDescriptors(pid int) (files []openFile) {
 	return files
 }
 
-// carriesDescriptors reports whether f is a unix socket with descriptors in its queue.
-func (f openFile) carriesDescriptors() bool {
-	if !strings.HasPrefix(f.target, "socket:") {
-		return false
-	}
-	info, _ := procfs.Root.Text(f.path("fdinfo"))
-	return strings.Contains(info, "scm_fds: ") && !strings.Contains(info, "scm_fds: 0\n")
-}
-
 func threadDescriptors(pid, tid int) ([]openFile, error) {
 	dir, err := procfs.Root.Open(procfs.Path(tid, "fd"))
 	if err != nil {
@@ -92,93 +81,26 @@ func threadDescriptors(pid, tid int) ([]openFile, error) {
 	return files, err
 }
 
-// descriptorIndex is every open file of the system.
-type descriptorIndex struct {
-	byName map[string][]openFile // pipes and sockets
-	byFile func() map[fileID][]openFile
-	hidden unseen
-}
-
-func indexDescriptors() *descriptorIndex {
-	type table struct {
-		files []openFile
-		// hidden is set if there may be more: it cannot be read, or has been sent descriptors that it has yet to receive.
-		hidden bool
-	}
-	index := &descriptorIndex{byName: map[string][]openFile{}}
-	var withPaths []openFile
-	index.hidden.settled = eachProcess(func(pid int) table {
-		files, err := descriptorTable(pid)
-		files = append(files, privateDescriptors(pid)...)
-		return table{files, errors.Is(err, os.ErrPermission) || slices.ContainsFunc(files, openFile.carriesDescriptors)}
-	}, func(pid int, t table) {
-		if t.hidden {
-			index.hidden.pids = append(index.hidden.pids, pid)
-		}
-		for _, f := range t.files {
-			if isPath(f.target) {
-				withPaths = append(withPaths, f)
-			} else {
-				index.byName[f.target] = append(index.byName[f.target], f)
-			}
-		}
-	})
-	// One file has many paths, through links and mount namespaces.
-	index.byFile = sync.OnceValue(func() map[fileID][]openFile {
-		ids := make([]fileID, len(withPaths))
-		parallel.For(len(ids), 64, func(i int) { ids[i], _ = withPaths[i].stat() })
-		byFile := map[fileID][]openFile{}
-		for i, id := range ids {
-			byFile[id] = append(byFile[id], withPaths[i])
-		}
-		return byFile
-	})
-	return index
-}
-
-// Sharers implements snapshot.Kernel.
-func (k *Kernel) Sharers(d snapshot.Descriptor, everywhere bool) snapshot.Search[snapshot.Descriptor] {
-	if !everywhere && !isPath(d.Target) {
-		return sharersNearby(d)
-	}
-	index := k.descriptors()
-	var key any = d.Target
-	if isPath(d.Target) {
-		key = fileID{d.Device, d.Inode}
-	}
-	// Thousands of processes may wait on one pipe.
-	return remember(&k.sharers, key, func() snapshot.Search[snapshot.Descriptor] {
-		files := index.byName[d.Target]
-		if id, isFile := key.(fileID); isFile {
-			files = index.byFile()[id]
-		}
-		search := snapshot.Search[snapshot.Descriptor]{Found: describeAll(files)}
-		pids := []int{d.PID}
-		for _, f := range files {
-			pids = append(pids, f.pid)
-		}
-		search.Hidden = k.relation(index.hidden, pids)
-		return search
-	})
-}
-
-func sharersNearby(d snapshot.Descriptor) snapshot.Search[snapshot.Descriptor] {
-	search := snapshot.Search[snapshot.Descriptor]{Partial: true}
-	for _, pid := range relatives(d.PID) {
-		files, _ := descriptorTable(pid)
-		if files = slices.DeleteFunc(files, func(f openFile) bool { return f.target != d.Target }); len(files) > 0 {
-			search.Found = describeAll(files)
-			break
-		}
-	}
-	return search
-}
-
 // Descriptor implements snapshot.Kernel.
 func (*Kernel) Descriptor(pid, tid, fd int) (snapshot.Descriptor, bool) {
 	f := openFile{pid: pid, via: tid, fd: fd}
 	f.target, _ = procfs.Root.Link(f.path("fd"))
 	return f.describe()
+}
+
+// Identify implements snapshot.Kernel.
+func (*Kernel) Identify(d snapshot.Descriptor) (snapshot.Descriptor, bool) {
+	if d.Inode != 0 {
+		return d, true
+	}
+	var stat unix.Stat_t
+	err := unix.Stat(fileOf(d).path("fd"), &stat)
+	d.Device, d.Inode, d.Size = stat.Dev, stat.Ino, stat.Size
+	return d, err == nil
+}
+
+func fileOf(d snapshot.Descriptor) openFile {
+	return openFile{pid: d.PID, via: d.TID, fd: d.FD, target: d.Target}
 }
 
 func describeAll(files []openFile) []snapshot.Descriptor {
@@ -195,7 +117,7 @@ func describeAll(files []openFile) []snapshot.Descriptor {
 // and reading it stalls every file lock on the system.
 func (f openFile) describe() (snapshot.Descriptor, bool) {
 	info, err := procfs.Root.Text(f.path("fdinfo"))
-	d := snapshot.Descriptor{PID: f.pid, FD: f.fd}
+	d := snapshot.Descriptor{PID: f.pid, TID: f.via, FD: f.fd}
 	d.Target, _ = procfs.CutDeleted(f.target)
 	if isPath(f.target) {
 		id, stat := f.stat()

@@ -4,7 +4,6 @@ package peers
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -16,17 +15,21 @@ import (
 
 // Kernel implements snapshot.Kernel. Each search of the whole system is made at most once.
 type Kernel struct {
+	hides       func() bool
 	family      func() family
 	descriptors func() *descriptorIndex
 	mappers     func() *mapperIndex
 	tcpTables   sync.Map // by network namespace
 	sharers     sync.Map // by a pipe's or socket's name, or by fileID
+	outboxes    sync.Map // by PID
 }
 
 // New returns a view of the system that has read nothing yet.
 func New() *Kernel {
+	hides := sync.OnceValue(procHides)
 	return &Kernel{
-		family:      sync.OnceValue(readFamily),
+		hides:       hides,
+		family:      sync.OnceValue(func() family { return readFamily(hides()) }),
 		descriptors: sync.OnceValue(indexDescriptors),
 		mappers:     sync.OnceValue(indexMappers),
 	}
@@ -55,16 +58,39 @@ func (k *Kernel) Threads(pid int) []snapshot.Task {
 }
 
 // Children implements snapshot.Kernel.
-func (k *Kernel) Children(pid int) []snapshot.Task { return k.tasks(k.family().children[pid]) }
+func (k *Kernel) Children(pid int) []snapshot.Task {
+	family := k.family()
+	children := k.tasks(family.children[pid])
+	for _, child := range family.concealed[pid] {
+		children = append(children, snapshot.Task{PID: child, TID: child, ParentPID: pid, IDs: []int{child}})
+	}
+	return children
+}
+
+// ListsAllChildren implements snapshot.Kernel.
+func (k *Kernel) ListsAllChildren() bool { return !k.family().incomplete }
+
+// HidesInnerIDs implements snapshot.Kernel.
+func (*Kernel) HidesInnerIDs(pid int) bool {
+	status, err := procfs.Root.Text(procfs.Path(pid, "status"))
+	return err == nil && !strings.Contains(status, "\nNSpid:") && namespace(procfs.Path(pid, "ns/pid")) != namespace("/proc/self/ns/pid")
+}
 
 // SharesMemory implements snapshot.Kernel. Such a process is made by clone without
 // CLONE_THREAD, as sanitizers and crash handlers do.
 func (k *Kernel) SharesMemory(pid int) bool {
 	family := k.family()
 	return slices.ContainsFunc(append([]int{family.parent[pid]}, family.children[pid]...), func(other int) bool {
-		same, _ := share(pid, other, kcmpMemory)
-		return same
+		same, known := share(pid, other, kcmpMemory)
+		return same || !known && usesSameMemory(pid, other)
 	})
+}
+
+// usesSameMemory stands in for kcmp. Even a fresh fork has other counts of resident pages than its parent.
+func usesSameMemory(a, b int) bool {
+	pagesOfA, err := procfs.Root.Text(procfs.Path(a, "statm"))
+	pagesOfB, _ := procfs.Root.Text(procfs.Path(b, "statm"))
+	return err == nil && pagesOfA == pagesOfB
 }
 
 // What two threads can share.
@@ -86,77 +112,4 @@ func (k *Kernel) tasks(ids []int) []snapshot.Task {
 		}
 	}
 	return tasks
-}
-
-// family is the tree of user processes.
-type family struct {
-	parent   map[int]int
-	children map[int][]int
-}
-
-func readFamily() family {
-	f := family{parent: map[int]int{}, children: map[int][]int{}}
-	eachProcess(func(pid int) procfs.Stat {
-		stat, err := procfs.Root.Stat(procfs.Path(pid, "stat"))
-		stat.KernelThread = stat.KernelThread || err != nil
-		return stat
-	}, func(pid int, stat procfs.Stat) {
-		if !stat.KernelThread {
-			f.parent[pid] = stat.ParentPID
-			f.children[stat.ParentPID] = append(f.children[stat.ParentPID], pid)
-		}
-	})
-	return f
-}
-
-// relatives returns, without a search of the system, the processes that most often share a
-// pipe with pid: its parent, and the children of its own and its parent's main thread.
-func relatives(pid int) []int {
-	stat, _ := procfs.Root.Stat(procfs.Path(pid, "stat"))
-	pids := []int{stat.ParentPID}
-	for _, parent := range []int{pid, stat.ParentPID} {
-		list, _ := procfs.Root.Text(procfs.Path(parent, "task/"+strconv.Itoa(parent)+"/children"))
-		for field := range strings.FieldsSeq(list) {
-			if child, _ := strconv.Atoi(field); child != pid {
-				pids = append(pids, child)
-			}
-		}
-	}
-	const most = 32 // beyond that, a search of the system costs little more
-	return pids[:min(len(pids), most)]
-}
-
-// unseen are the processes that a search could not read whole.
-type unseen struct {
-	pids    []int
-	settled bool // else there may be others, which came and went too fast
-}
-
-// relation returns the closest relation of a hidden process to one in found. init is left
-// out: it is every daemon's parent, and its children have nothing in common.
-func (k *Kernel) relation(u unseen, found []int) (closest snapshot.Relation) {
-	hidden := u.pids
-	if !u.settled {
-		return snapshot.ChildOrSibling
-	}
-	if len(hidden) == 0 || len(hidden) == 1 && hidden[0] == 1 {
-		return snapshot.Nobody
-	}
-	parentOf := k.family().parent
-	isFound, isParent := map[int]bool{}, map[int]bool{}
-	for _, pid := range found {
-		isFound[pid], isParent[parentOf[pid]] = true, parentOf[pid] > 1
-	}
-	for _, pid := range hidden {
-		switch parent, isUserProcess := parentOf[pid]; {
-		case !isUserProcess || pid == 1:
-		case isFound[parent] || isParent[parent]:
-			return snapshot.ChildOrSibling
-		case isParent[pid]:
-			closest = snapshot.Parent
-		default:
-			closest = max(closest, snapshot.Unrelated)
-		}
-	}
-	return closest
 }

@@ -1,8 +1,7 @@
 package peers
 
 import (
-	"errors"
-	"os"
+	"slices"
 
 	"lockspy/internal/procfs"
 	"lockspy/snapshot"
@@ -36,7 +35,7 @@ func indexMappers() *mapperIndex {
 		}
 		return shared{files, err}
 	}, func(pid int, s shared) {
-		if errors.Is(s.err, os.ErrPermission) {
+		if isDenied(pid, s.err) {
 			index.hidden.pids = append(index.hidden.pids, pid)
 		}
 		for id := range s.files {
@@ -50,11 +49,11 @@ func indexMappers() *mapperIndex {
 func (k *Kernel) Mappers(m *snapshot.Mapping) snapshot.Search[int] {
 	index := k.mappers()
 	search := snapshot.Search[int]{Found: index.byFile[fileID{m.Device, m.Inode}]}
-	search.Hidden = k.relation(index.hidden, search.Found)
+	search.Hidden, search.Obstacle = k.closestUnseen(index.hidden, search.Found)
 	// From inside a container, another that maps the same file cannot be seen at all.
 	const initialNamespace = "pid:[4026531836]"
-	if !m.IsAnonymous() && namespace("/proc/self/ns/pid") != initialNamespace {
-		search.Hidden = snapshot.ChildOrSibling
+	if !m.IsAnonymous() && namespace("/proc/self/ns/pid") != initialNamespace || slices.ContainsFunc(search.Found, k.HidesInnerIDs) {
+		search.Hidden, search.Obstacle = snapshot.ChildOrSibling, snapshot.OtherNamespace
 	}
 	return search
 }

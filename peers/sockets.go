@@ -18,29 +18,54 @@ import (
 )
 
 // Connection implements snapshot.Kernel.
-func (k *Kernel) Connection(d snapshot.Descriptor) (c snapshot.Connection, ok bool) {
-	var inode, peer uint64
-	if _, err := fmt.Sscanf(d.Target, "socket:[%d]", &inode); err != nil {
-		return c, false
+func (k *Kernel) Connection(d snapshot.Descriptor) (c snapshot.Connection) {
+	socket := fileOf(d)
+	var peer uint64
+	// Where the protocol is not told, both are tried.
+	protocol := socket.protocol()
+	if protocol == "" || strings.HasPrefix(protocol, "TCP") {
+		c, peer = k.tcpTable(d.TID).connection(socket.inode())
 	}
-	var protocol [32]byte
-	n, _ := unix.Getxattr(openFile{via: d.PID, fd: d.FD}.path("fd"), "system.sockprotoname", protocol[:])
-	switch name := string(protocol[:max(n, 0)]); {
-	case strings.HasPrefix(name, "UNIX"):
-		c.Name, peer = "unix socket "+strconv.FormatUint(inode, 10), unixPeer(d.PID, inode)
-	case strings.HasPrefix(name, "TCP"):
-		c, peer = k.tcpTable(d.PID).connection(inode)
+	if protocol == "" && c.Name == "" || strings.HasPrefix(protocol, "UNIX") {
+		state, known := socket.unixState()
+		peer, c.Refused = state.peer, !known && protocol != ""
+		if known || c.Refused {
+			c.Name = "unix socket " + strconv.FormatUint(socket.inode(), 10)
+		}
 	}
-	c.Peer = snapshot.Descriptor{PID: d.PID, Target: fmt.Sprintf("socket:[%d]", peer)}
-	return c, peer != 0 // a connection that has not been accepted has no inode yet
+	// A connection that has not been accepted has no inode yet.
+	c.Local, c.Peer = peer != 0, snapshot.Descriptor{PID: d.PID, Target: socketName(peer)}
+	return c
 }
 
-// unixPeer asks sock_diag for the inode at the other end of a unix socket, or returns 0.
-func unixPeer(pid int, inode uint64) uint64 {
-	const showPeer, peerAttribute, messageSize = 4, 2, 16
-	socket := diagSocket(pid)
+func socketName(inode uint64) string { return fmt.Sprintf("socket:[%d]", inode) }
+
+func (f openFile) isSocket() bool { return strings.HasPrefix(f.target, "socket:[") }
+
+// inode is that of a socket.
+func (f openFile) inode() uint64 {
+	inode, _ := strconv.ParseUint(strings.Trim(strings.TrimPrefix(f.target, "socket:"), "[]"), 10, 64)
+	return inode
+}
+
+// protocol returns a socket's, such as "TCPv6" or "UNIX-STREAM", or "" if that is refused.
+func (f openFile) protocol() string {
+	var name [32]byte
+	n, _ := unix.Getxattr(f.path("fd"), "system.sockprotoname", name[:])
+	return string(name[:max(n, 0)])
+}
+
+// unixState is what sock_diag tells of a unix socket.
+type unixState struct {
+	peer   uint64 // an inode, or 0
+	unread bool   // some of what it has sent has not been received
+}
+
+func (f openFile) unixState() (state unixState, known bool) {
+	const showPeer, showQueues, peerAttribute, queuesAttribute, messageSize, listening = 4, 16, 2, 4, 16, 10
+	socket := diagSocket(f.via)
 	if socket < 0 {
-		return 0
+		return state, false
 	}
 	defer unix.Close(socket)
 	request := struct { // struct unix_diag_req
@@ -50,20 +75,28 @@ func unixPeer(pid int, inode uint64) uint64 {
 		cookie              [2]uint32
 	}{
 		NlMsghdr: unix.NlMsghdr{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST},
-		family:   unix.AF_UNIX, inode: uint32(inode), show: showPeer, cookie: [2]uint32{^uint32(0), ^uint32(0)},
+		family:   unix.AF_UNIX, inode: uint32(f.inode()), show: showPeer | showQueues, cookie: [2]uint32{^uint32(0), ^uint32(0)},
 	}
 	request.Len = uint32(unsafe.Sizeof(request))
 	if _, err := unix.Write(socket, unsafe.Slice((*byte)(unsafe.Pointer(&request)), request.Len)); err != nil {
-		return 0
+		return state, false
 	}
-	reply := make([]byte, 256)
+	reply, native := make([]byte, 256), binary.NativeEndian
 	n, _ := unix.Read(socket, reply)
-	const attribute = unix.SizeofNlMsghdr + messageSize
-	if n < attribute+8 || binary.NativeEndian.Uint16(reply[4:]) != unix.SOCK_DIAG_BY_FAMILY ||
-		binary.NativeEndian.Uint16(reply[attribute+2:]) != peerAttribute {
-		return 0
+	at := unix.SizeofNlMsghdr + messageSize
+	if n < at || native.Uint16(reply[4:]) != unix.SOCK_DIAG_BY_FAMILY {
+		return state, false
 	}
-	return uint64(binary.NativeEndian.Uint32(reply[attribute+4:]))
+	// Each attribute starts with its length and its type, and is padded to four bytes.
+	for ; at+8 <= n; at += max(4, int(native.Uint16(reply[at:])+3)&^3) {
+		switch native.Uint16(reply[at+2:]) {
+		case peerAttribute:
+			state.peer = uint64(native.Uint32(reply[at+4:]))
+		case queuesAttribute: // a listener gives its backlog there
+			state.unread = reply[unix.SizeofNlMsghdr+2] != listening && native.Uint32(reply[at+8:]) != 0
+		}
+	}
+	return state, true
 }
 
 // diagSocket opens a sock_diag socket in the network namespace of a process, or returns -1.
@@ -146,41 +179,6 @@ func (t *tcpTable) connection(inode uint64) (c snapshot.Connection, peerInode ui
 	if peer == nil {
 		return c, 0
 	}
-	c.Incoming, c.PeerDrained = peer.unsent, !peer.unread
+	c.Incoming, c.PeerDrained, c.Outgoing = peer.unsent, !peer.unread, own.unsent
 	return c, peer.inode
-}
-
-// SocketTimeout implements snapshot.Kernel. Only a copy of the descriptor can tell, and
-// taking one moves the socket to our traffic class, so that must be the process's own.
-func (*Kernel) SocketTimeout(d snapshot.Descriptor, write bool) (timed, known bool) {
-	if trafficClass(procfs.Path(d.PID, "cgroup")) != trafficClass("/proc/self/cgroup") {
-		return false, false
-	}
-	process, err := unix.PidfdOpen(d.PID, 0)
-	if err != nil {
-		return false, false
-	}
-	defer unix.Close(process)
-	socket, err := unix.PidfdGetfd(process, d.FD, 0)
-	if err != nil {
-		return false, false
-	}
-	defer unix.Close(socket)
-	option := unix.SO_RCVTIMEO
-	if write {
-		option = unix.SO_SNDTIMEO
-	}
-	timeout, err := unix.GetsockoptTimeval(socket, unix.SOL_SOCKET, option)
-	return err == nil && timeout.Nano() != 0, err == nil
-}
-
-// trafficClass returns the lines of a cgroup file for version 1's net_cls and net_prio.
-func trafficClass(cgroupFile string) (lines string) {
-	text, _ := procfs.Root.Text(cgroupFile)
-	for line := range strings.Lines(text) {
-		if fields := strings.SplitN(line, ":", 3); len(fields) == 3 && strings.Contains(fields[1], "net_") {
-			lines += line
-		}
-	}
-	return lines
 }

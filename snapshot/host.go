@@ -35,9 +35,15 @@ type Kernel interface {
 	// Threads lists the threads of a process.
 	Threads(pid int) []Task
 	// Children lists the child processes of a process.
+	// Of one that /proc hides, only the PID is known.
 	Children(pid int) []Task
+	// ListsAllChildren is false if /proc hides processes and has no other way to name them.
+	ListsAllChildren() bool
 	// Descriptor describes an open file of a process, as its thread tid sees it.
 	Descriptor(pid, tid, fd int) (Descriptor, bool)
+	// Identify fills in the inode and size that Descriptor lacks where statx fails.
+	// It may have to wait for the file system.
+	Identify(d Descriptor) (Descriptor, bool)
 	// Sharers finds the descriptors, in any process, that are open on d's pipe, socket or
 	// file. Unless everywhere is set it may stop at the first relative of d.PID that has one.
 	Sharers(d Descriptor, everywhere bool) Search[Descriptor]
@@ -46,9 +52,18 @@ type Kernel interface {
 	// SharesMemory reports whether a process's parent or a child has the same address space.
 	SharesMemory(pid int) bool
 	// Connection describes the unix or local TCP connection that d is one end of.
-	Connection(d Descriptor) (Connection, bool)
+	Connection(d Descriptor) Connection
 	// SocketTimeout tells whether reads, or writes, on a socket time out.
 	SocketTimeout(d Descriptor, write bool) (timed, known bool)
+	// UserTimeout tells whether a TCP socket gives up on data that its peer does not take.
+	UserTimeout(d Descriptor) (timed, known bool)
+	// HasPendingIO reports whether a process may have io_uring requests that have not completed.
+	HasPendingIO(pid int) bool
+	// HasTimer reports whether a POSIX timer, if it is armed, will interrupt or kill a sleeping thread.
+	HasTimer(pid, tid int) bool
+	// HidesInnerIDs reports whether a process is in another PID namespace, and the kernel does not
+	// tell its IDs there, as before Linux 4.1. The numbers that it stores then name no known thread.
+	HidesInnerIDs(pid int) bool
 }
 
 // Search is what a search of the system's processes found.
@@ -58,7 +73,23 @@ type Search[T any] struct {
 	Partial bool
 	// Hidden tells how closely the processes that could not be read are related to those found.
 	Hidden Relation
+	// Obstacle is what hides the closest of them.
+	Obstacle Obstacle
 }
+
+// Obstacle is a reason why a search may have missed a process.
+type Obstacle uint8
+
+// The obstacles.
+const (
+	Unreadable      Obstacle = iota // no permission, or hidepid
+	Churn                           // processes came and went too fast
+	InFlight                        // descriptors wait in a unix socket's queue
+	MaybeInFlight                   // a message does, and the kernel does not count its descriptors
+	RegisteredFiles                 // an io_uring holds files that the kernel does not name
+	PrivateTables                   // kcmp is refused, and there are too many threads to read each one's descriptors
+	OtherNamespace                  // it may be outside this PID namespace, or its IDs in its own are unknown
+)
 
 // Relation says how likely a process is to share what others have, which mostly passes on by fork.
 type Relation uint8
@@ -85,6 +116,7 @@ type Task struct {
 // Descriptor is an open file of a process.
 type Descriptor struct {
 	PID, FD int
+	TID     int // a thread that has it in its table
 	// Target is the file's path, or a name such as "pipe:[4711]".
 	Target         string
 	Device, Inode  uint64
@@ -112,13 +144,18 @@ const (
 	OFD   LockClass = "OFDLCK"
 )
 
-// Connection is a connected socket whose other end is on this system.
+// Connection is what is known of a socket's other end.
 type Connection struct {
-	// Peer stands for the other end, for Kernel.Sharers.
-	Peer Descriptor
+	// Local is set if the other end is on this system. Peer then stands for it, for Kernel.Sharers.
+	Local bool
+	Peer  Descriptor
+	// Refused is set if the kernel would not name a unix socket's peer.
+	Refused bool
 	// Name is such as "unix socket" or "TCP 127.0.0.1:80 to 127.0.0.1:40112".
 	Name string
 	// Incoming is set if bytes are on their way from the peer, and PeerDrained if the
 	// peer has read all that reached it. The kernel will then end a wait by itself.
 	Incoming, PeerDrained bool
+	// Outgoing is set if bytes wait to be sent to the peer. All three are for TCP only.
+	Outgoing bool
 }

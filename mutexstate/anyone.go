@@ -92,5 +92,3 @@ func hiddenDoubt(hidden snapshot.Relation) string {
 	}
 	return unreadDoubt
 }
-
-func (t *Target) catchesSignals() bool { return t.CatchesSignals() }

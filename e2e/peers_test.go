@@ -59,7 +59,7 @@ func TestWaysOutOfAWait(t *testing.T) {
 		"own_ring_idle": true, "own_ring_pending": false, "peer_ring_idle": true, "peer_ring_pending": false,
 		"registered_other_file": true, "registered_end": false,
 		"own_pipe": true, "sent_to_stranger": false, "sent_and_hung_up": false, "sent_before_accept": false, "sent_as_datagram": false,
-		"harmless_timers": true, "fatal_timer": false,
+		"sent_plain_message": true, "harmless_timers": true, "fatal_timer": false,
 	} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
@@ -135,7 +135,7 @@ func TestOldKernelsAndRefusals(t *testing.T) {
 		{"sock_diag", "unix_readers", without(unix.SYS_SOCKET), false, "sock_diag"},
 		{"kcmp", "end_in_private_table", without(unix.SYS_KCMP), false, ""},
 		{"kcmp", "unix_readers", without(unix.SYS_KCMP), true, ""},
-		{"scm_fds", "sent_to_stranger", oldRelease, false, ""},
+		{"scm_fds", "sent_plain_message", oldRelease, false, ""},
 		{"scm_fds", "unix_readers", oldRelease, true, ""},
 	} {
 		t.Run(c.scenario+" without "+c.lacking, func(t *testing.T) {

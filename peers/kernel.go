@@ -4,7 +4,6 @@ package peers
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -72,8 +71,8 @@ func (k *Kernel) ListsAllChildren() bool { return !k.family().incomplete }
 
 // HidesInnerIDs implements snapshot.Kernel.
 func (*Kernel) HidesInnerIDs(pid int) bool {
-	status, err := procfs.Root.Text(procfs.Path(pid, "status"))
-	return err == nil && !strings.Contains(status, "\nNSpid:") && namespace(procfs.Path(pid, "ns/pid")) != namespace("/proc/self/ns/pid")
+	status, err := procfs.Root.Status(procfs.Path(pid, "status"))
+	return err == nil && !status.HasNamespaceIDs && namespace(procfs.Path(pid, "ns/pid")) != namespace("/proc/self/ns/pid")
 }
 
 // SharesMemory implements snapshot.Kernel. Such a process is made by clone without

@@ -173,6 +173,12 @@ static void sent_and_hung_up(void) { close(send_to_stranger(SOCK_STREAM, 1)), re
 static void sent_before_accept(void) { send_to_stranger(SOCK_STREAM, 0), read_pipe(); }
 static void sent_as_datagram(void) { send_to_stranger(SOCK_DGRAM, 0), read_pipe(); }
 
+static void sent_plain_message(void) {
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    if (!spawn_stranger()) carry_on(), idle();
+    close(ends[1]), must(write(ends[0], bulk, 1)), own_pipe();
+}
+
 // Only the second child is asked about.
 static void sibling_with_own_queue(void) {
     if (!spawn()) must(socketpair(AF_UNIX, SOCK_STREAM, 0, ends)), pass(ends[0], STDIN_FILENO), carry_on(), idle();
@@ -248,4 +254,4 @@ SCENARIOS(S(own_pipe), S(churn), S(relayed_end), S(tcp_writers), S(tcp_writers_w
           S(tcp_peer_with_timeout), S(unix_readers), S(own_ring_pending), S(own_ring_idle), S(peer_ring_pending), S(peer_ring_idle),
           S(registered_end), S(registered_other_file), S(sent_to_stranger), S(sent_and_hung_up), S(sent_before_accept),
           S(sent_as_datagram), S(sibling_with_own_queue), S(fatal_timer), S(harmless_timers), S(hidden_writer), S(awaits_hidden_child),
-          S(awaits_hung_child), S(lock_queue), S(lock_cycle), S(lock_kept_by_mapping), S(end_in_private_table))
+          S(awaits_hung_child), S(lock_queue), S(lock_cycle), S(lock_kept_by_mapping), S(end_in_private_table), S(sent_plain_message))

@@ -29,6 +29,8 @@ func TestRunTimeoutReportsAHangThatItDoesNotEnd(t *testing.T) {
 	t.Parallel()
 	result := fixture.Exec(t, fixture.Lockspy(t), "run", "--grace", "1h", "--timeout", "2s", fixture.Build(t, "run/hangs.c"), "pair")
 	expectOutput(t, result, 1, "DEADLOCK", "ran for its --timeout")
+	result = fixture.Exec(t, fixture.Lockspy(t), "run", "--grace", "0", "--timeout", "2s", fixture.Build(t, "run/passing.c"), "relocked")
+	expectOutput(t, result, 1, "DEADLOCK (likely)", "ran for its --timeout")
 }
 
 func TestConfirmDoesNotWaitForTheGrace(t *testing.T) {

@@ -53,13 +53,21 @@ func (f *Forecast) Deadlocks(seen *report.Report) []*predict.Deadlock {
 	deadlocks, _ := f.Finish()
 	x := report.NewIndex(seen)
 	happened := linesOfHangs(x)
-	return slices.DeleteFunc(slices.Clone(deadlocks), func(d *predict.Deadlock) bool { return happened[f.Lines(d)] || hasHappened(d, x) })
+	return slices.DeleteFunc(slices.Clone(deadlocks), func(d *predict.Deadlock) bool { return happened[f.Lines(d)] || isReported(d, x) || isHappening(d, x) })
 }
 
 // Report ends the recording, and returns what was seen with the predicted deadlocks added.
 func (f *Forecast) Report(outcome Outcome) *report.Report {
 	b := newBuilder(outcome.Seen, f.symbols)
-	for _, d := range f.Deadlocks(outcome.Seen) {
+	predicted, cutShort := f.Finish()
+	x := report.NewIndex(outcome.Seen)
+	for _, d := range predicted {
+		if isHappening(d, x) {
+			b.addHappening(d)
+		}
+	}
+	hangs := len(b.Findings)
+	for _, d := range f.Deadlocks(b.Report) {
 		finding := b.finding(d)
 		switch {
 		case slices.Contains(outcome.Proven, f.Lines(d)):
@@ -71,10 +79,10 @@ func (f *Forecast) Report(outcome Outcome) *report.Report {
 		}
 		b.Findings = append(b.Findings, finding)
 	}
-	if len(b.Findings) > len(outcome.Seen.Findings) && len(outcome.Seen.Findings) == 0 {
+	if hangs == 0 && len(b.Findings) > 0 {
 		b.Verdict = report.Potential
 	}
-	if _, cutShort := f.Finish(); cutShort {
+	if cutShort {
 		b.Notes = append(b.Notes, "The search for lock-order cycles met its limit, so there may be more of them.")
 	}
 	if len(b.Findings) > 0 {

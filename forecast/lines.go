@@ -46,19 +46,6 @@ func linesOfHangs(x *report.Index) map[string]bool {
 	return lines
 }
 
-// hasHappened reports whether the very threads of a deadlock hang, on the very locks. Their
-// stacks, and so their lines, may not have been read.
-func hasHappened(d *predict.Deadlock, x *report.Index) bool {
-	return !slices.ContainsFunc(d.Parties, func(party *predict.Party) bool {
-		if !x.Has(party.Thread.TID) {
-			return true
-		}
-		t := x.Thread(party.Thread.TID)
-		finding, _ := x.FindingOf(t)
-		return finding == nil || t.Wait == nil || party.Lock != nil && uint64(x.Resource(t.Wait.Resource).Address) != party.Lock.Address
-	})
-}
-
 // linesOf takes the innermost line of each stack that is not a wrapper's. Were it the innermost of all, the
 // bugs behind one wrapper would be one; were it the whole stack, each caller of one faulty function would be a bug.
 func linesOf(edges []edge) string {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lockspy/diagnose"
+	"lockspy/internal/procfs"
 	"lockspy/ptrace"
 	"lockspy/recorder"
 	"lockspy/report"
@@ -34,9 +35,7 @@ type tally struct {
 
 // poll looks for hangs without stopping anything, and takes a full look if there is news.
 func (r *Run) poll(ctx context.Context) {
-	_, tree := r.process.family()
-	r.unrecorded.check(tree)
-	survey, err := r.look(ctx, diagnose.Survey, tree, true)
+	survey, err := r.survey(ctx)
 	if err != nil || survey.TimedOut {
 		return
 	}
@@ -53,6 +52,24 @@ func (r *Run) poll(ctx context.Context) {
 		r.Seen = hang
 		r.Ended = r.options.OnHang(hang, r.remember(hang), r)
 	}
+}
+
+func (r *Run) survey(ctx context.Context) (*report.Report, error) {
+	_, tree := r.process.family()
+	r.unrecorded.check(tree)
+	survey, err := r.look(ctx, diagnose.Survey, tree, true)
+	if err != nil || survey.TimedOut || len(survey.Findings) > 0 {
+		return survey, err
+	}
+	// A survey takes waits on semaphores for idle ones, and leaves their processes out.
+	var pids []int
+	r.recording.current(func() { pids = r.Forecast.SemaphoreUsers() })
+	if pids = slices.DeleteFunc(pids, func(pid int) bool { return !slices.Contains(tree, pid) }); len(pids) > 0 {
+		if closer, err := r.look(ctx, diagnose.Live, pids, true); err == nil {
+			return closer, nil
+		}
+	}
+	return survey, nil
 }
 
 // remember adds a look to the history, and returns its findings that have lasted.
@@ -133,6 +150,9 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*re
 			return disowned
 		},
 	})
+	if err == nil {
+		r.recording.current(func() { holders.AddCycles(look, isStill) })
+	}
 	if err == nil && !quick {
 		r.recording.current(func() { holders.AddTakings(look) })
 		for i, stack := range look.Stacks {
@@ -140,6 +160,12 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*re
 		}
 	}
 	return look, err
+}
+
+// isStill reports whether a thread has slept ever since a look.
+func isStill(t *report.Thread) bool {
+	status, err := procfs.Root.Status(procfs.Path(t.TID, "status"))
+	return err == nil && status.State == 'S' && status.Switches == t.Switches+t.OwnSwitches
 }
 
 // memory is the memory of a live thread.

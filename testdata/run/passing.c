@@ -1,4 +1,4 @@
-// Waits that look like hangs and pass, and one that stays although it is disturbed.
+// Waits that look like hangs and pass, and hangs that stay although something could end them.
 #include <signal.h>
 #include <sys/time.h>
 
@@ -66,8 +66,20 @@ static void handed(void) {
     pthread_join(start("returner", hand_back, NULL), NULL);
 }
 
+static void *stand_by(void *unused) {
+    for (;;) usleep(10000);
+    return unused;
+}
+
+// The bystander could unlock it, but never does.
+static void relocked(void) {
+    start("bystander", stand_by, NULL);
+    pthread_mutex_lock(&orders);
+    pthread_mutex_lock(&orders);
+}
+
 int main(int argc, char **argv) {
-    MODE(ticking); MODE(signalled); MODE(handed);
+    MODE(ticking); MODE(signalled); MODE(handed); MODE(relocked);
     // Else the cycle is broken when a file appears.
     start("rescuer", rescue, argv[1]);
     close_cycle();

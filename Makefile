@@ -8,14 +8,14 @@ NFPM := go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 export VERSION SOURCE_DATE_EPOCH
 
-.PHONY: dist docs clean
+.PHONY: dist dist/changelog.gz docs clean
 
 # Tarballs, .deb and .rpm for each architecture, and their checksums.
 dist: $(ARCHES:%=dist-%)
 	cd dist && sha256sum lockspy?$(VERSION)* >SHA256SUMS
 
 # dist/ARCH is laid out as the installation prefix, and is what all three formats hold.
-dist-%:
+dist-%: dist/changelog.gz
 	rm -rf dist/$*
 	CGO_ENABLED=0 GOOS=linux GOARCH=$* go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$*/bin/lockspy ./cmd/lockspy
 	install -t dist/$*/bin deploy/lockspy-probe deploy/lockspy-core-handler
@@ -32,6 +32,13 @@ dist-%:
 		--sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX $*
 	ARCH=$* $(NFPM) package --config packaging/nfpm.yaml --target dist --packager deb
 	ARCH=$* $(NFPM) package --config packaging/nfpm.yaml --target dist --packager rpm
+
+# Debian wants this name and format of a package whose version has no revision.
+dist/changelog.gz:
+	mkdir -p dist
+	printf 'lockspy (%s) unstable; urgency=medium\n\n  * CHANGELOG.md, beside this file, has the changes of each release.\n\n -- %s  %s\n' \
+		$(VERSION) "$$(sed -n 's/^maintainer: //p' packaging/nfpm.yaml)" "$$(date -uRd @$(SOURCE_DATE_EPOCH))" | gzip -9n >$@
+	touch -d @$(SOURCE_DATE_EPOCH) $@
 
 # Rewrites docs/commands.md, the man page and the completions from the command definitions.
 docs:

@@ -11,12 +11,12 @@ import (
 
 func TestRunDropsAHangThatTheCommandGetsOver(t *testing.T) {
 	t.Parallel()
-	// The cycle is broken once lockspy has said that it sees it.
-	const line = `cd $1; $0 run --grace 1h -- $2 seen 2>log & run=$!
-		for i in $(seq 3000); do grep -qs 'seems hung' log && break; sleep 0.01; done
-		touch seen; wait $run; echo status $?; cat log`
-	result := fixture.Exec(t, "sh", "-c", line, fixture.Lockspy(t), t.TempDir(), fixture.Build(t, "run/passing.c"))
-	expectOutput(t, result, 0, "seems hung", "status 7", "CLEAR")
+	seen := filepath.Join(t.TempDir(), "seen")
+	ui := startOnTerminal(t, fixture.Lockspy(t), "run", "--grace", "1h", fixture.Build(t, "run/passing.c"), seen)
+	ui.expect("", "seems hung")
+	fixture.Run(t, "touch", seen)
+	ui.expect("", "CLEAR")
+	ui.ends(7)
 }
 
 func TestRunEndsAHangThatSignalsKeepWaking(t *testing.T) {

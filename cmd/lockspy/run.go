@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/charmbracelet/x/term"
 	"github.com/urfave/cli/v3"
 
 	"lockspy/forecast"
@@ -142,7 +143,8 @@ func onHang(ctx context.Context, command *cli.Command, hang *report.Report, last
 	proven := supervise.IsProven(lasting)
 	switch {
 	case len(lasting) == 0:
-		if supervise.IsProven(hang.Findings) {
+		// A script may take all of stderr for the report.
+		if supervise.IsProven(hang.Findings) && term.IsTerminal(os.Stderr.Fd()) {
 			say("the command seems hung, and will be ended if that lasts for its --grace of %v", command.Duration("grace"))
 		}
 	case command.Bool("attach") && tui.Available():

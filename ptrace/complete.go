@@ -31,8 +31,7 @@ func (h *Host) Complete(ctx context.Context, p *snapshot.Process, threads []*sna
 			stoppable = append(stoppable, thread)
 		}
 	}
-	// A survey, which stops nothing and copies no stacks, has no time for samples either.
-	learned := t.watch(ctx, running, t.copiesStacks || !h.options.NoStop)
+	learned := t.watch(ctx, running, t.clocks != nil)
 	if len(stoppable) > 0 && slices.ContainsFunc(p.Threads, t.signalsDisturb) {
 		stoppable = slices.DeleteFunc(stoppable, t.receivesProcessSignals)
 	}
@@ -42,7 +41,7 @@ func (h *Host) Complete(ctx context.Context, p *snapshot.Process, threads []*sna
 // keepingStill waits until the threads have been quiet for long enough, and leaves out those that wake.
 func (t *target) keepingStill(ctx context.Context, threads []*snapshot.Thread, since time.Time) []*snapshot.Thread {
 	isYoung := func(thread *snapshot.Thread) bool {
-		return thread.State != snapshot.Stopped && time.Since(since) < quiet
+		return thread.State != snapshot.Stopped && thread.Asleep+time.Since(since) < quiet
 	}
 	for slices.ContainsFunc(threads, isYoung) && ctx.Err() == nil {
 		time.Sleep(quiet / 10)

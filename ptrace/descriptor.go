@@ -1,6 +1,7 @@
 package ptrace
 
 import (
+	"encoding/binary"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -17,23 +18,27 @@ func robustList(tid int) uint64 {
 	return head
 }
 
-// innerTID returns the TID as the thread itself knows it, or 0 if that cannot be found.
-func (t *target) innerTID(tid int, status *procfs.Status) int {
-	if !t.hidesInnerTIDs {
-		return status.InnerID()
-	}
+// recordedTID returns the TID in glibc's descriptor of a thread, which is the one that
+// its locks record, or 0 if there is no such descriptor.
+func (t *target) recordedTID(tid int) int {
+	const headToMark = 8
+	var fields [snapshot.GlibcTIDToMark + 8]byte
 	head := robustList(tid)
-	markAt := head + 8
-	mark, _ := snapshot.Uint64(t, markAt)
-	inner, _ := snapshot.Uint32(t, markAt-snapshot.GlibcTIDToMark)
-	if head == 0 || int64(mark) != snapshot.GlibcMark || inner > snapshot.MaxTID {
+	if head == 0 || t.Read(fields[:], head+headToMark-snapshot.GlibcTIDToMark) != len(fields) {
+		return 0
+	}
+	inner, mark := binary.NativeEndian.Uint32(fields[:]), binary.NativeEndian.Uint64(fields[snapshot.GlibcTIDToMark:])
+	if int64(mark) != snapshot.GlibcMark || inner > snapshot.MaxTID {
 		return 0
 	}
 	return int(inner)
 }
 
 // inOtherPIDNamespace reports whether the process's TIDs differ from those that lockspy sees.
-func (t *target) inOtherPIDNamespace() bool {
+func (t *target) inOtherPIDNamespace(leader *procfs.Status) bool {
+	if leader.HasNamespaceIDs {
+		return len(leader.IDs) > 1
+	}
 	theirs, _ := t.self.Link("ns/pid")
 	ours, _ := procfs.Root.Link("/proc/self/ns/pid")
 	return theirs != ours

@@ -26,6 +26,7 @@ type Options struct {
 // Host is the system that lockspy runs on. It implements snapshot.Host.
 type Host struct {
 	options Options
+	clocks  taskClocks
 	mu      sync.Mutex
 	open    map[*snapshot.Process]*target
 }

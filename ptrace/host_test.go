@@ -192,6 +192,38 @@ func TestThreadsThatWakeAreNotStopped(t *testing.T) {
 	expectUnharmed(t, p, "0")
 }
 
+func TestAsleepIsHowLongAThreadHasSlept(t *testing.T) {
+	if procfs.Root.Lacks("/proc/self/sched") {
+		fixture.Unavailable(t, "the kernel has no sched file")
+	}
+	started := time.Now()
+	target := restless(t, "crowd").Settle()
+	read := func() []*snapshot.Thread {
+		host := NewHost(Options{})
+		defer host.Close()
+		p, err := host.Process(t.Context(), target.PID, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p.Threads
+	}
+	const old = 300 * time.Millisecond
+	fixture.Until(t, "most threads have slept for long", func() bool {
+		return len(slices.DeleteFunc(read(), func(thread *snapshot.Thread) bool { return thread.Asleep < old })) > 150
+	})
+	asked := time.Now()
+	target.Ask("")
+	for i, thread := range read() {
+		most := time.Since(started)
+		if i == 0 {
+			most = time.Since(asked)
+		}
+		if thread.Asleep > most {
+			t.Errorf("thread %d has slept for %v, but ran at most %v ago", thread.TID, thread.Asleep, most)
+		}
+	}
+}
+
 func TestStopGetsEveryThread(t *testing.T) {
 	needStops(t)
 	for scenario, want := range map[string]int{"crowd": 301, "spinners": 7, "ignoring": 2} {

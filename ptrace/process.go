@@ -50,8 +50,10 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 	}
 	defer t.done()
 
-	t.copiesStacks = copyStacks
-	t.hidesInnerTIDs = !status.HasNamespaceIDs && t.inOtherPIDNamespace()
+	if isSurvey := h.options.NoStop && !copyStacks; !isSurvey {
+		t.clocks = &h.clocks
+	}
+	t.inNamespace = t.inOtherPIDNamespace(&status)
 	if err = t.describe(p); err == nil && t.lacksSyscallFile && !h.options.Stop {
 		err = fmt.Errorf("cannot read process %d without stopping it: this system has no /proc/PID/task/TID/syscall, as under gVisor; try: lockspy snapshot --stop %[1]d", t.pid)
 	}

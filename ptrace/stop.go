@@ -159,8 +159,9 @@ func (t *target) afterStop(before *snapshot.Thread, r *reply, stack []byte) *sna
 	if sp != oldSP && r.StackSize == 0 {
 		thread.Stack = nil // the copy from before the stop no longer fits
 	}
-	switch thread.Call = call; {
+	switch thread.Call, thread.Asleep = call, 0; {
 	case before.State == snapshot.Stopped:
+		thread.Asleep = before.Asleep
 	case call == nil:
 		thread.State = snapshot.Running
 	default:

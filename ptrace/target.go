@@ -28,9 +28,10 @@ type target struct {
 	mappings   snapshot.Mappings
 	executable string
 
-	copiesStacks     bool
+	// clocks is nil in a survey, which has no time for ages or samples.
+	clocks           *taskClocks
 	lacksSyscallFile bool // as under gVisor, where switches are not counted either
-	hidesInnerTIDs   bool // it is in another PID namespace, and the kernel has no NSpid
+	inNamespace      bool // its threads know themselves by other TIDs
 
 	// A look that ran out of time leaves readers behind, and they must not find the
 	// descriptors reused. The last of them closes.

@@ -78,33 +78,72 @@ func (t *target) readThreads(ctx context.Context, tids []int, copyStacks bool) (
 // The counters come first, so that if they are the same later, so was all the rest.
 func (t *target) readThread(tid int, copyStack bool) (thread *snapshot.Thread) {
 	for range rereads {
-		status, err := t.tasks.Status(taskFile(tid, "status"))
-		if err != nil || status.Exited() {
+		var state byte
+		if thread, state = t.readState(tid); thread == nil {
 			return nil
-		}
-		thread = &snapshot.Thread{TID: tid, InnerTID: t.innerTID(tid, &status), Name: status.Name, Switches: status.Switches}
-		if status.State == 'R' {
+		} else if state == 'R' {
 			break
 		}
 		if t.lacksSyscallFile {
-			thread.State, thread.Gap = stateOf(status.State), "it could not be stopped, and this system shows no registers otherwise"
+			thread.State, thread.Gap = stateOf(state), "it could not be stopped, and this system shows no registers otherwise"
 			return thread
 		}
 		call, steady, err := t.readCall(thread, copyStack)
 		if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENOENT) {
 			return nil
 		} else if err != nil {
-			thread.State = stateOf(status.State)
+			thread.State = stateOf(state)
 			thread.Gap = "its registers could not be read: " + err.Error()
 			return thread
 		}
 		if steady {
-			t.place(thread, status.State, call)
+			t.place(thread, state, call)
 			return thread
 		}
 	}
-	thread.Stack, thread.Gap = nil, "it was running"
+	thread.Stack, thread.Asleep, thread.Gap = nil, 0, "it was running"
 	return thread
+}
+
+// readState reads what the scheduler knows of a thread, or returns nil if it has exited.
+func (t *target) readState(tid int) (thread *snapshot.Thread, state byte) {
+	if t.clocks != nil {
+		thread, state = t.readStateWithAge(tid)
+	}
+	if thread != nil && thread.InnerTID != 0 {
+		return thread, state
+	}
+	status, err := t.tasks.Status(taskFile(tid, "status"))
+	if err != nil || status.Exited() {
+		return nil, 0
+	}
+	if thread == nil || thread.Switches != status.Switches {
+		thread = &snapshot.Thread{TID: tid, Name: status.Name, Switches: status.Switches}
+	}
+	if thread.InnerTID = status.InnerID(); t.inNamespace && !status.HasNamespaceIDs {
+		thread.InnerTID = t.recordedTID(tid)
+	}
+	return thread, status.State
+}
+
+// readStateWithAge does without the status, which is slow to read. It returns nil if that is needed after all.
+func (t *target) readStateWithAge(tid int) (thread *snapshot.Thread, state byte) {
+	sched, err := t.tasks.Sched(taskFile(tid, "sched"))
+	if err != nil {
+		return nil, 0
+	}
+	stat, err := t.tasks.Stat(taskFile(tid, "stat"))
+	if err != nil || stat.State == 'Z' || stat.State == 'X' {
+		return nil, 0
+	}
+	thread = &snapshot.Thread{TID: tid, InnerTID: tid, Name: stat.Name, Switches: sched.Switches}
+	if t.inNamespace {
+		thread.InnerTID = t.recordedTID(tid)
+	}
+	if stat.State != 'R' {
+		thread.Asleep = t.clocks.since(stat.Processor, sched.LastRan)
+	}
+	return thread, stat.State
 }
 
 // readCall reads where a thread sleeps and copies its stack. It is steady if the thread

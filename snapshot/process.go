@@ -5,6 +5,7 @@ package snapshot
 import (
 	"os"
 	"slices"
+	"time"
 )
 
 // Process is one process as it was seen, live or in a core file.
@@ -73,6 +74,9 @@ type Thread struct {
 	// Switches counts context switches, and OwnSwitches those that stopping the thread
 	// added. While the kernel's count equals their sum, the thread has not run.
 	Switches, OwnSwitches uint64
+	// Asleep is how long, at least, it had been off the processor when it was read, or 0 if that is
+	// not known. Time that a hypervisor took is left out, and a stop, by anyone, starts it anew.
+	Asleep time.Duration
 	// Signal is the signal that the thread received to end the process, in a core file.
 	Signal int
 	// Gap says why the registers are missing, if they are.

@@ -83,9 +83,12 @@ func (s *Status) set(key, value []byte) {
 	}
 }
 
-// Stat is what a stat file adds to the status.
+// Stat is what a stat file says.
 type Stat struct {
+	Name      string
+	State     byte // as ps shows it
 	ParentPID int
+	Processor int // where it last ran
 	// Forked is set if it has not called exec since it was forked.
 	Forked, KernelThread bool
 }
@@ -95,11 +98,23 @@ func (d Dir) Stat(name string) (s Stat, err error) {
 	const forkNoExec, kernelThread = 0x40, 0x00200000
 	err = d.Record(name, func(text []byte) {
 		// The name may hold spaces and brackets, so count from its end.
-		if fields := bytes.SplitN(text[bytes.LastIndexByte(text, ')')+1:], []byte(" "), 15); len(fields) == 15 {
-			flags := decimal(fields[7])
-			s = Stat{
-				ParentPID: int(decimal(fields[2])),
-				Forked:    flags&forkNoExec != 0, KernelThread: flags&kernelThread != 0,
+		start, end := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
+		if start < 0 || end < start {
+			return
+		}
+		s.Name = string(text[start+1 : end])
+		number := 2 // as proc(5) counts the fields
+		for field := range bytes.FieldsSeq(text[end+1:]) {
+			switch number++; number {
+			case 3:
+				s.State = field[0]
+			case 4:
+				s.ParentPID = int(decimal(field))
+			case 9:
+				s.Forked, s.KernelThread = decimal(field)&forkNoExec != 0, decimal(field)&kernelThread != 0
+			case 39:
+				s.Processor = int(decimal(field))
+				return
 			}
 		}
 	})

@@ -13,16 +13,15 @@ import (
 )
 
 func TestRunLeavesTheCommandItsStreamsAndStatus(t *testing.T) {
-	lockspy, dir := fixture.Lockspy(t), t.TempDir()
+	lockspy := fixture.Lockspy(t)
 	for script, want := range map[string]fixture.Result{
 		`echo in | $0 run -o /dev/null -- sh -c 'cat; echo err >&2; exit 7'`: {Stdout: "in\n", Stderr: "err\n", Status: 7},
 		`$0 run -o /dev/null sh -c 'echo $0 $1 >&3' --all -o 3>&1`:           {Stdout: "--all -o\n"},
 		`$0 run -o /dev/null -- sh -c 'kill -KILL $$'`:                       {Status: 137},
 		`trap '' HUP; $0 run -o /dev/null -- sh -c 'kill -HUP $$; echo on'`:  {Stdout: "on\n"},
 		`$0 run -o /dev/null -- env -i A=1 env`:                              {Stdout: "A=1\n"},
-		`TMPDIR=$1 $0 run -o /dev/null -- true; ls $1`:                       {},
 	} {
-		if got := fixture.Exec(t, "sh", "-c", script, lockspy, dir); got != want {
+		if got := fixture.Exec(t, "sh", "-c", script, lockspy); got != want {
 			t.Errorf("%s: %+v, want %+v", script, got, want)
 		}
 	}

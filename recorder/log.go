@@ -2,8 +2,8 @@ package recorder
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
-	"os"
 	"sync/atomic"
 	"unsafe"
 
@@ -17,6 +17,7 @@ const (
 	laneBytes    = 8 << 15
 	sequenceSize = 8
 	logMagic     = "lockspy1"
+	magicAt      = int64(unsafe.Offsetof(shared{}.magic))
 )
 
 // shared is struct log of c/log.c, which explains it. The program can write anything here.
@@ -24,7 +25,7 @@ type shared struct {
 	sequence                    atomic.Uint64
 	_                           [56]byte
 	magic                       [8]byte
-	threads, closed, incomplete atomic.Uint32
+	threads, reader, incomplete atomic.Uint32
 	_                           [44]byte
 	lanes                       [lanes]struct {
 		written atomic.Uint64 // in words, like read
@@ -33,38 +34,42 @@ type shared struct {
 		_       [56]byte
 	}
 	rings [lanes][laneBytes]byte
+	plan  [1 << 20]byte
 }
 
 type log struct {
-	file    *os.File
+	file    *sharedFile
 	mapping []byte
 	*shared
+	leave  func()
 	copies [lanes][]byte
 }
 
 func newLog(plan []byte) (*log, error) {
-	file, err := newMemoryFile(LogName)
+	const size = int(unsafe.Sizeof(shared{}))
+	if len(plan) > len(shared{}.plan) {
+		return nil, errors.New("the deadlock has too many threads to steer")
+	}
+	file, err := newSharedFile(LogName, int64(size))
 	if err != nil {
 		return nil, err
 	}
 	l := &log{file: file}
-	const planAt = int(unsafe.Sizeof(shared{}))
-	if _, err = file.WriteAt(plan, int64(planAt)); err == nil {
-		l.mapping, err = unix.Mmap(int(file.Fd()), 0, planAt, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	}
-	if err != nil {
-		file.Close()
+	if l.mapping, err = unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		file.close()
 		return nil, err
 	}
 	l.shared = (*shared)(unsafe.Pointer(&l.mapping[0]))
+	copy(l.plan[:], plan)
 	copy(l.magic[:], logMagic)
+	l.leave = showPresence(&l.reader)
 	return l, nil
 }
 
 func (l *log) close() {
-	l.closed.Store(1)
+	l.leave()
 	_ = unix.Munmap(l.mapping)
-	l.file.Close()
+	l.file.close()
 }
 
 // Incomplete reports whether some process had to stop recording, or wrote over the log.

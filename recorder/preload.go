@@ -1,7 +1,11 @@
 package recorder
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,15 +19,22 @@ type preload struct {
 	memory *os.File // nil if it is on disk
 }
 
-// newPreload prefers a temporary file. The loader complains on stderr of a library that it
-// cannot open, and a path in /proc fails for a child that changes user or outlives lockspy.
+// newPreload prefers a file that all of a user's runs share, and that stays. The loader complains on stderr
+// of a library that it cannot open, and a path in /proc fails for a child that changes user or outlives lockspy.
 func newPreload() (*preload, error) {
-	if path, err := writeTemporary(); err == nil {
-		return &preload{path: path}, nil
+	name := fmt.Sprintf("%s-%d-%08x.so", LibraryName, os.Geteuid(), crc32.ChecksumIEEE(library))
+	var failures []error
+	for _, dir := range temporaryFolders() {
+		path := filepath.Join(dir, name)
+		err := install(path)
+		if err == nil {
+			return &preload{path: path}, nil
+		}
+		failures = append(failures, fmt.Errorf("%s: %w", dir, err))
 	}
 	memory, err := newMemoryFile(LibraryName)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; nor will memory do: %w; it needs a folder such as /tmp that may be written and executed", errors.Join(failures...), err)
 	}
 	if _, err := memory.Write(library); err != nil {
 		memory.Close()
@@ -32,27 +43,47 @@ func newPreload() (*preload, error) {
 	return &preload{procPath(memory), memory}, nil
 }
 
-func writeTemporary() (string, error) {
+func install(path string) error {
 	var mount unix.Statfs_t
-	dir := os.TempDir()
-	if err := unix.Statfs(dir, &mount); err != nil || mount.Flags&unix.ST_NOEXEC != 0 || !filepath.IsAbs(dir) || strings.ContainsAny(dir, " :$") {
-		return "", errors.New("no library can be preloaded from the temporary folder")
+	dir := filepath.Dir(path)
+	switch err := unix.Statfs(dir, &mount); {
+	case err != nil:
+		return err
+	case mount.Flags&unix.ST_NOEXEC != 0:
+		return errors.New("it is mounted noexec")
+	case !filepath.IsAbs(dir) || strings.ContainsAny(dir, " :$"):
+		return errors.New("LD_PRELOAD cannot name it")
+	case isInstalled(path):
+		return nil
 	}
-	file, err := os.CreateTemp(dir, LibraryName+"-*.so")
+	file, err := os.CreateTemp(dir, LibraryName+"-*")
 	if err != nil {
-		return "", err
+		return err
 	}
 	_, err = file.Write(library)
-	if err = errors.Join(err, file.Chmod(0o444), file.Close()); err != nil {
+	if err = errors.Join(err, file.Chmod(0o444), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
 		_ = os.Remove(file.Name())
 	}
-	return file.Name(), err
+	return err
 }
 
-func (p *preload) close(keep bool) {
+// isInstalled trusts no file that another user could change, for anyone can foresee its name.
+func isInstalled(path string) bool {
+	file, stat, err := openOwn(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	content := make([]byte, len(library))
+	_, err = io.ReadFull(file, content)
+	return err == nil && stat.Mode&0o7777 == 0o444 && stat.Size == int64(len(library)) && bytes.Equal(content, library)
+}
+
+func (p *preload) close() {
 	if p.memory != nil {
 		p.memory.Close()
-	} else if !keep {
-		_ = os.Remove(p.path)
 	}
 }

@@ -10,9 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // Parts of the paths that a recorded process has mapped.
@@ -52,14 +51,32 @@ func (r *Recorder) Environment(env []string) []string {
 	asan := strings.TrimPrefix(lookup(env, "ASAN_OPTIONS")+":verify_asan_link_order=0", ":")
 
 	env = set(slices.Clone(env), "LD_PRELOAD", strings.Join(append(preloads, r.library.path), ":"))
-	return set(set(env, "ASAN_OPTIONS", asan), "LOCKSPY_LOG", procPath(r.log.file))
+	env = set(set(env, "ASAN_OPTIONS", asan), "LOCKSPY_LOG", r.log.file.path)
+	// Filters that lockspy itself lives under, such as a container's, are taken to allow the recorder's few calls.
+	// c/filter.h has the format.
+	if filters := seccompFilters(); filters > 0 {
+		env = set(env, "LOCKSPY_FILTERS", fmt.Sprintf("%08x%08x", filters, 0))
+	}
+	return env
 }
 
-// Close ends the recording. Processes that outlive it run on unrecorded, and their
-// children will look for the library: for their sake, keep leaves it in place.
-func (r *Recorder) Close(keep bool) {
+// seccompFilters counts lockspy's own. Before Linux 5.9 the kernel tells only whether there are any.
+func seccompFilters() (count int) {
+	status, _ := os.ReadFile("/proc/self/status")
+	for line := range strings.Lines(string(status)) {
+		if line == "Seccomp:\t2\n" {
+			count = 1
+		} else if number, ok := strings.CutPrefix(line, "Seccomp_filters:"); ok {
+			count, _ = strconv.Atoi(strings.TrimSpace(number))
+		}
+	}
+	return count
+}
+
+// Close ends the recording. Processes that outlive it run on unrecorded.
+func (r *Recorder) Close() {
 	r.log.close()
-	r.library.close(keep)
+	r.library.close()
 }
 
 func lookup(env []string, name string) string {
@@ -74,18 +91,4 @@ func lookup(env []string, name string) string {
 func set(env []string, name, value string) []string {
 	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(env, name+"="+value)
-}
-
-func newMemoryFile(name string) (*os.File, error) {
-	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), name), nil
-}
-
-// procPath lets a descendant open a file of ours, even one that has closed all its descriptors.
-func procPath(file *os.File) string {
-	self, _ := os.Readlink("/proc/self")
-	return fmt.Sprintf("/proc/%s/fd/%d", self, file.Fd())
 }

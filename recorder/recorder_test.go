@@ -96,10 +96,36 @@ func TestEnvironment(t *testing.T) {
 		if _, err := os.Stat(library); err != nil || !keepsOthers || len(env) != 4 || !strings.HasPrefix(env[0], "ASAN_OPTIONS=verbosity=1:") {
 			t.Errorf("environment %q: %v", env, err)
 		}
-		outer.Close(false)
-		inner.Close(false)
-		if left, _ := os.ReadDir(temporary); len(left) > 0 {
-			t.Errorf("left behind: %v", left)
+		outer.Close()
+		inner.Close()
+	}
+}
+
+func TestOnlyTheUsersOwnIntactLibraryIsReused(t *testing.T) {
+	fixture.NeedRoot(t)
+	t.Setenv("TMPDIR", t.TempDir())
+	library := func() (string, os.FileInfo) {
+		r, err := recorder.New(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer r.Close()
+		path := strings.TrimPrefix(r.Environment(nil)[0], "LD_PRELOAD=")
+		info, err := os.Lstat(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return path, info
+	}
+	for change, reused := range map[string]bool{
+		"true": true, "chown 61001 $0": false, "chmod 666 $0": false, "echo >>$0": false,
+		"printf x | dd of=$0 conv=notrunc": false, "mv $0 $0.moved; ln -s $0.moved $0": false,
+	} {
+		path, _ := library()
+		fixture.Run(t, "sh", "-c", change, path)
+		before, _ := os.Lstat(path)
+		if _, after := library(); os.SameFile(before, after) != reused {
+			t.Errorf("after %q, reused is not %v", change, reused)
 		}
 	}
 }

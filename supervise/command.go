@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 
 	"lockspy/internal/safefile"
+	"lockspy/internal/spawn"
 )
 
 // Command is a program that was found, with its arguments.
@@ -20,7 +22,8 @@ type Command struct {
 	path string
 	argv []string
 	// input is where stdin stood before the first run, or -1 if it cannot be rewound.
-	input int64
+	input     int64
+	inherited *spawn.Inherited
 }
 
 // StartError says why a command could not be started.
@@ -33,7 +36,7 @@ func (e *StartError) Error() string {
 	if e.NotFound() {
 		return fmt.Sprintf("%s: command not found; check its name, or give its path", e.Name)
 	}
-	return fmt.Sprintf("%s cannot be run: %v; check that it is a program, or a script with a #! line, that you may execute", e.Name, e.Err)
+	return fmt.Sprintf("%s cannot be run: %v; check that it is a script, or a program for this machine, that you may execute", e.Name, e.Err)
 }
 
 // NotFound reports whether there is no such program.
@@ -58,7 +61,29 @@ func Find(argv []string) (*Command, error) {
 	if err != nil {
 		input = -1
 	}
-	return &Command{path, argv, input}, nil
+	return &Command{path, argv, input, spawn.Recover()}, nil
+}
+
+// spawn gives a script without a #! line to the shell, as execvp does.
+func (c *Command) spawn(env []string) (pid int, err error) {
+	pid, err = c.inherited.Start(c.path, c.argv, env)
+	if errors.Is(err, syscall.ENOEXEC) && c.isText() {
+		return c.inherited.Start("/bin/sh", append([]string{"/bin/sh", "--", c.path}, c.argv[1:]...), env)
+	}
+	return pid, err
+}
+
+// isText keeps a program for another machine from being read as commands.
+func (c *Command) isText() bool {
+	file, err := safefile.Open(c.path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 128)
+	n, _ := file.Read(start)
+	line, _, _ := bytes.Cut(start[:n], []byte("\n"))
+	return !bytes.Contains(line, []byte{0})
 }
 
 func (c *Command) name() string { return filepath.Base(c.argv[0]) }

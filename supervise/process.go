@@ -3,16 +3,23 @@ package supervise
 import (
 	"os"
 	"os/signal"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"lockspy/internal/spawn"
 )
 
 // process is a started command. It stays in lockspy's process group, so that job control,
 // pipelines and the terminal treat the two as they would have treated the command alone.
 type process struct {
-	*os.Process
+	Pid int
+	// reaping keeps a signal from going to a PID that has been freed.
+	reaping sync.Mutex
+	reaped  bool
+
 	childEnded, signals chan os.Signal
 	// strangers are the children that lockspy had before.
 	strangers   []int
@@ -25,31 +32,36 @@ func (c *Command) start(environment func([]string) []string) (*process, error) {
 	p := &process{childEnded: make(chan os.Signal, 1), signals: make(chan os.Signal, 16)}
 	p.strangers = p.roots()
 	signal.Notify(p.childEnded, unix.SIGCHLD)
-	for _, forwarded := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
-		if !signal.Ignored(forwarded) { // as under nohup, which the command is to inherit
-			signal.Notify(p.signals, forwarded)
-		}
-	}
+	signal.Notify(p.signals, unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM)
 	var err error
-	p.Process, err = os.StartProcess(c.path, c.argv, &os.ProcAttr{Env: environment(os.Environ()), Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
-	if err != nil {
+	if p.Pid, err = c.spawn(environment(c.inherited.Environment)); err != nil {
 		p.release()
 		return nil, startError(c.argv[0], err)
 	}
-	go p.forwardSignals()
+	go p.forwardSignals(c.inherited)
 	return p, nil
 }
 
-func (p *process) forwardSignals() {
-	for s := range p.signals {
+// forwardSignals passes on even those that the command began by ignoring, for it may have a handler by now.
+func (p *process) forwardSignals(inherited *spawn.Inherited) {
+	for received := range p.signals {
+		s := received.(unix.Signal)
 		fromKeyboard := s == unix.SIGINT || s == unix.SIGQUIT
-		if fromKeyboard || s == unix.SIGTERM || s == unix.SIGHUP {
+		if (fromKeyboard || s == unix.SIGTERM || s == unix.SIGHUP) && !inherited.Ignores(s) {
 			p.interrupted.Store(true)
 		}
 		// The terminal has sent these to the command too, and a second often means "at once".
 		if !fromKeyboard || !inForeground() {
-			_ = p.Signal(s)
+			p.signal(s)
 		}
+	}
+}
+
+func (p *process) signal(s unix.Signal) {
+	p.reaping.Lock()
+	defer p.reaping.Unlock()
+	if !p.reaped {
+		_ = unix.Kill(p.Pid, s)
 	}
 }
 
@@ -74,6 +86,8 @@ func (p *process) release() bool {
 // reap collects every child that has ended, and reports whether the command was one.
 // It must not run during a look, which waits for a child of its own.
 func (p *process) reap() (commandStatus syscall.WaitStatus, exited bool) {
+	p.reaping.Lock()
+	defer p.reaping.Unlock()
 	for {
 		var status syscall.WaitStatus
 		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
@@ -81,7 +95,7 @@ func (p *process) reap() (commandStatus syscall.WaitStatus, exited bool) {
 			return commandStatus, exited
 		}
 		if pid == p.Pid {
-			commandStatus, exited = status, true
+			commandStatus, exited, p.reaped = status, true, true
 		}
 	}
 }

@@ -107,10 +107,10 @@ func (r *recording) tidy() {
 	}
 }
 
-func (r *recording) stop(survivors bool) {
+func (r *recording) stop() {
 	close(r.stopping)
 	<-r.stopped
 	r.tidy()
 	r.incomplete = r.Incomplete()
-	r.Close(survivors)
+	r.Close()
 }

@@ -64,7 +64,7 @@ func (c *Command) Run(ctx context.Context, options Options) (*Run, error) {
 	}
 	began := time.Now()
 	if r.process, err = c.start(r.recording.Environment); err != nil {
-		r.recording.stop(false)
+		r.recording.stop()
 		return nil, err
 	}
 	r.watch(ctx)
@@ -75,7 +75,7 @@ func (c *Command) Run(ctx context.Context, options Options) (*Run, error) {
 	}
 	r.interrupted = r.process.release()
 	survivors := len(r.process.roots())
-	r.recording.stop(survivors > 0)
+	r.recording.stop()
 	r.addNotes(survivors)
 	return r, nil
 }

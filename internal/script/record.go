@@ -17,7 +17,7 @@ func Record(t testing.TB, visit func(*trace.Event), argv ...string) (output stri
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer r.Close(false)
+	defer r.Close()
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 	cmd.Env = r.Environment(os.Environ())
 	done := make(chan []byte)

@@ -1,14 +1,19 @@
 #include "environment.h"
 
-enum { LOG, PRELOAD, SANITIZER, VARIABLES };
+#include "filter.h"
+
+enum { LOG, PRELOAD, SANITIZER, FILTERS, VARIABLES };
 #define ADDED "LOCKSPY_ADDED="
 
-static char log_path[64];
+static char log_path[256];
+static const char *verdict;
 
-// recorder/recorder.go sets the same three.
+// recorder/recorder.go sets the same ones.
 static struct variable {
     const char *name, *value;
-} variables[VARIABLES] = {{"LOCKSPY_LOG=", log_path}, {"LD_PRELOAD=", NULL}, {"ASAN_OPTIONS=", "verify_asan_link_order=0"}};
+} variables[VARIABLES] = {
+    {"LOCKSPY_LOG=", log_path}, {"LD_PRELOAD=", NULL}, {"ASAN_OPTIONS=", "verify_asan_link_order=0"}, {"LOCKSPY_FILTERS=", filters_verdict},
+};
 
 FROM_LIBC int dladdr(const void *address, const char *info[4]);
 
@@ -21,7 +26,7 @@ static const char *after(const char *text, const char *prefix) {
 
 static bool contains(const char *text, const char *part) {
     while (*text && !after(text, part)) text++;
-    return *text;
+    return *text || !*part;
 }
 
 static size_t length(const char *text) {
@@ -45,15 +50,19 @@ const char *environment_read(void) {
     if (!path || length(path) >= sizeof log_path) return NULL;
     append(log_path, path);
     if (dladdr(log_path, library)) variables[PRELOAD].value = library[0];
+    verdict = value_of(environ, &variables[FILTERS]);
     const char *added = after(*environ, ADDED);
     if (added)
         for (int count = *added - '0'; count >= 0 && *environ; count--) environ++;
     return log_path;
 }
 
+const char *environment_verdict(void) { return verdict; }
+
 static bool is_reachable(const char *path) {
-    enum { READ = 4 };
-    return !kernel(SYS_faccessat, AT_FDCWD, path, READ);
+    long result = kernel(MAY_READ, path);
+    if (result == FORBIDDEN && (result = open_as_loader(path)) >= 0) kernel(CLOSE, result);
+    return result >= 0;
 }
 
 size_t environment_room(strings env) {
@@ -63,7 +72,7 @@ size_t environment_room(strings env) {
     size_t text = 0, count = 0;
     for (struct variable *v = variables; v < variables + VARIABLES; v++) {
         const char *value = value_of(env, v);
-        if (!value || !contains(value, v->value)) text += length(v->name) + (value ? length(value) : 0) + length(v->value) + sizeof ":";
+        if (!contains(value ? value : "", v->value)) text += length(v->name) + (value ? length(value) : 0) + length(v->value) + sizeof ":";
     }
     // In a sandbox, the loader would complain of a library that it cannot find.
     if (!text || !is_reachable(log_path) || !is_reachable(variables[PRELOAD].value)) return 0;
@@ -76,7 +85,7 @@ strings environment_complete(strings env, char **room) {
     while (env && env[count]) count++;
     char *text = (char *)(room + 1 + VARIABLES + count + 1);
     for (struct variable *v = variables; v < variables + VARIABLES; v++) {
-        if (value_of(env, v)) continue;
+        if (value_of(env, v) || !*v->value) continue;
         room[++added] = text;
         text = append(append(text, v->name), v->value) + 1;
     }

@@ -10,6 +10,9 @@ FROM_LIBC extern char **environ;
 // Returns the path of the log, or NULL if lockspy has not asked for a recording.
 const char *environment_read(void);
 
+// Returns what lockspy or an earlier program knew of the seccomp filters, or NULL.
+const char *environment_verdict(void);
+
 // Returns the bytes of room that environment_complete needs, or 0 if env is to stay as it is.
 size_t environment_room(strings env);
 strings environment_complete(strings env, char **room);

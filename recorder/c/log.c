@@ -1,14 +1,16 @@
 #include "log.h"
 
+#include "calls.h"
+
 #define MAGIC 0x317970736b636f6c  // "lockspy1"
 
-enum { LANES = 32, LANE_WORDS = 1 << 15, CACHE_LINE = 64 };
+enum { LANES = 32, LANE_WORDS = 1 << 15, CACHE_LINE = 64, PLAN_WORDS = 1 << 17 };
 
 static struct log {
     _Alignas(CACHE_LINE) uint64_t sequence;
     _Alignas(CACHE_LINE) uint64_t magic;
     uint32_t threads;
-    uint32_t closed;      // lockspy reads no more
+    uint32_t reader;      // a robust futex, whose owner the kernel clears if lockspy is killed
     uint32_t incomplete;  // a process gave up
     struct lane {
         _Alignas(CACHE_LINE) uint64_t written;
@@ -16,22 +18,20 @@ static struct log {
         _Alignas(CACHE_LINE) uint64_t read;
     } lanes[LANES];
     uint64_t words[LANES][LANE_WORDS];
-    uint64_t plan[];
+    uint64_t plan[PLAN_WORDS];
 } *shared;
 
 static __thread unsigned last_lane;
 
 bool log_open(const char *path) {
-    enum { READ_WRITE_CLOEXEC = 0x80002, SEEK_END = 2, READ_WRITE = 3, SHARED = 1, DONT_DUMP = 16 };
-    long fd = kernel(SYS_openat, AT_FDCWD, path, READ_WRITE_CLOEXEC);
+    long fd = kernel(OPEN_LOG, path);
     if (fd < 0) return false;
-    long size = kernel(SYS_lseek, fd, 0, SEEK_END);
-    long mapped = size > (long)sizeof *shared ? kernel(SYS_mmap, 0, size, READ_WRITE, SHARED, fd, 0) : -1;
-    kernel(SYS_close, fd);
-    if (mapped < 0) return false;
     // A process may outlive lockspy, and the path then lead anywhere.
-    if (((struct log *)mapped)->magic != MAGIC) return kernel(SYS_munmap, mapped, size), false;
-    kernel(SYS_madvise, mapped, size, DONT_DUMP);
+    long size = kernel(SEEK_END, fd), mapped = size == sizeof *shared || size == FORBIDDEN ? kernel(MAP_LOG, sizeof *shared, fd) : -1;
+    kernel(CLOSE, fd);
+    if (mapped < 0) return false;
+    if (((struct log *)mapped)->magic != MAGIC) return kernel(UNMAP, mapped, sizeof *shared), false;
+    kernel(ADVISE_NO_DUMP, mapped, sizeof *shared);
     shared = (struct log *)mapped;
     return true;
 }
@@ -39,6 +39,11 @@ bool log_open(const char *path) {
 const void *log_plan(void) { return shared->plan; }
 
 uint32_t log_new_thread(void) { return increment(shared->threads); }
+
+bool log_is_read(void) {
+    enum { OWNER = 0x3fffffff };
+    return peek(shared->reader) & OWNER;
+}
 
 void log_give_up(void) {
     store(recording, false);
@@ -67,7 +72,7 @@ static bool write_to(unsigned number, const struct event *event, const void *pay
 
 void log_write(const struct event *event, const void *payload) {
     unsigned rounds = 0;
-    while (peek(recording) && !peek(shared->closed)) {
+    while (peek(recording) && log_is_read()) {
         for (unsigned i = 0; i < LANES; i++, last_lane = (last_lane + 1) % LANES)
             if (write_to(last_lane, event, payload)) return;
         if (!wait_briefly(&rounds)) break;

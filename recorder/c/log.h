@@ -14,6 +14,9 @@ const void *log_plan(void);
 // Returns a number that no other thread of the command has.
 uint32_t log_new_thread(void);
 
+// Whether lockspy is still there.
+bool log_is_read(void);
+
 void log_write(const struct event *event, const void *payload);
 
 // Ends the recording of this process, and lets lockspy know.

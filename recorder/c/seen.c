@@ -1,5 +1,6 @@
 #include "seen.h"
 
+#include "calls.h"
 #include "locks.h"
 
 static void give_back(struct seen *seen, uint64_t *keys, uint64_t size) {
@@ -19,11 +20,10 @@ void seen_reset(struct seen *seen) {
 }
 
 static bool grow(struct seen *seen) {
-    enum { HUGE_PAGES = 14 };
     uint64_t *old = seen->keys, old_size = seen->mask + 1, size = 2 * old_size;
     uint64_t *keys = pages_take(size * sizeof *keys);
     if (!keys) return false;
-    kernel(SYS_madvise, keys, size * sizeof *keys, HUGE_PAGES);
+    kernel(ADVISE_HUGE_PAGES, keys, size * sizeof *keys);
     for (uint64_t i = 0; i < old_size; i++)
         if (old[i]) *seen_slot(keys, size - 1, old[i]) = old[i];
     seen->keys = keys;

@@ -46,7 +46,8 @@ static bool is_at(const struct place *place, uintptr_t address, uint64_t stack) 
 static bool pause_until(bool (*ready)(uint32_t role), uint32_t role) {
     uint64_t start = milliseconds();
     for (unsigned rounds = 0; !ready(role); wait_briefly(&rounds)) {
-        uint64_t waited = milliseconds() - start;
+        uint64_t waited = start ? milliseconds() - start : (uint64_t)rounds * NAP_NS / 1000000;
+        if (!log_is_read()) store(steering, false);
         if (waited <= plan->pause_ms && peek(steering)) continue;
         if (__atomic_add_fetch(&paused_ms, waited, __ATOMIC_RELAXED) >= plan->patience_ms) store(steering, false);
         return false;
@@ -114,7 +115,7 @@ static bool reaches_request(struct thread *self, const void *wants, uint64_t sta
         }
         if (role->waits) return true;  // it blocks by itself
         if (!pause_until(all_arrived, i)) leave_role(self);
-        else kernel(SYS_nanosleep, ((const long[]){0, role->delay_ms * 1000000L}));
+        else nap(role->delay_ms * 1000000L);
         return true;
     }
     // Of several workers with the same code, any may turn out to be the one that is joined.

@@ -1,51 +1,56 @@
 #include "system.h"
 
+#include "calls.h"
 #include "log.h"
 
 bool recording;
 
-long kernel6(long number, long a, long b, long c, long d, long e, long f) {
-#ifdef __x86_64__
-    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
-    return number;
-#else
-    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c,
-                     x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
-    return x0;
-#endif
+enum { RESERVE = 64 << 20 };
+static long reserve;
+
+void pages_reserve(void) {
+    if (peek(reserve) <= 0) store(reserve, kernel(MAP_PAGES, RESERVE));
+}
+
+static long take_reserved(size_t size) {
+    static size_t used;
+    size_t at = __atomic_fetch_add(&used, (size + PAGE - 1) / PAGE * PAGE, __ATOMIC_RELAXED);
+    return load(reserve) > 0 && at + size <= RESERVE ? reserve + at : 0;
 }
 
 void *pages_take(size_t size) {
-    enum { READ_WRITE = 3, PRIVATE_ANONYMOUS = 0x22 };
-    long pages = kernel(SYS_mmap, 0, size, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0);
+    long pages = kernel(MAP_PAGES, size);
+    if (pages == FORBIDDEN) pages = take_reserved(size);
     if (pages > 0) return (void *)pages;
     log_give_up();
     return NULL;
 }
 
-void pages_give_back(void *pages, size_t size) { kernel(SYS_munmap, pages, size); }
+void pages_give_back(void *pages, size_t size) { kernel(UNMAP, pages, size); }
 
 // The kernel reads the signal set before it refuses the operation.
 bool is_readable(uintptr_t address) {
-    enum { NO_OPERATION = -1, EINVAL = 22 };
-    return kernel(SYS_rt_sigprocmask, NO_OPERATION, address, 0, 8) == -EINVAL;
+    enum { EINVAL = 22 };
+    return kernel(PROBE_MEMORY, address) == -EINVAL;
 }
 
 uint64_t milliseconds(void) {
-    enum { MONOTONIC = 1 };
     long now[2] = {0};
-    kernel(SYS_clock_gettime, MONOTONIC, now);
+    kernel(GET_TIME, now);
     return now[0] * 1000 + now[1] / 1000000;
+}
+
+void nap(long nanoseconds) {
+    enum { RELAX_NS = 25 };
+    if (kernel(SLEEP, ((const long[]){0, nanoseconds})) == FORBIDDEN)
+        for (long i = 0; i < nanoseconds / RELAX_NS; i++) relax();
 }
 
 // It counts rounds and not time, so that a job that was suspended loses no patience.
 bool wait_briefly(unsigned *rounds) {
-    enum { YIELDS = 4, NAP_NS = 200000, NAPS = 50000 };
-    const long nap[2] = {0, NAP_NS};
-    if (++*rounds <= YIELDS) kernel(SYS_sched_yield);
-    else kernel(SYS_nanosleep, nap);
+    enum { YIELDS = 4, NAPS = 50000 };
+    if (++*rounds <= YIELDS) kernel(YIELD);
+    else nap(NAP_NS);
     return *rounds < NAPS;
 }
 

@@ -23,33 +23,10 @@
 #define BY_ARCH(amd64, arm64) arm64
 #endif
 
-enum {
-    SYS_clock_gettime = BY_ARCH(228, 113),
-    SYS_close = BY_ARCH(3, 57),
-    SYS_faccessat = BY_ARCH(269, 48),
-    SYS_futex = BY_ARCH(202, 98),
-    SYS_getcwd = BY_ARCH(79, 17),
-    SYS_getpid = BY_ARCH(39, 172),
-    SYS_gettid = BY_ARCH(186, 178),
-    SYS_lseek = BY_ARCH(8, 62),
-    SYS_madvise = BY_ARCH(28, 233),
-    SYS_mmap = BY_ARCH(9, 222),
-    SYS_munmap = BY_ARCH(11, 215),
-    SYS_nanosleep = BY_ARCH(35, 101),
-    SYS_openat = BY_ARCH(257, 56),
-    SYS_prctl = BY_ARCH(157, 167),
-    SYS_pread64 = BY_ARCH(17, 67),
-    SYS_readlinkat = BY_ARCH(267, 78),
-    SYS_rt_sigprocmask = BY_ARCH(14, 135),
-    SYS_sched_yield = BY_ARCH(24, 124),
-};
-enum { AT_FDCWD = -100, PAGE = 4096 };
+enum { SYS_futex = BY_ARCH(202, 98), SYS_prctl = BY_ARCH(157, 167), SYS_seccomp = BY_ARCH(317, 277) };
+enum { PAGE = 4096 };
 
-// Returns the result, or the negated error number.
-long kernel6(long number, long a, long b, long c, long d, long e, long f);
-#define kernel(...) kernel_padded(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define kernel_padded(number, a, b, c, d, e, f, ...) \
-    kernel6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+INLINE void relax(void) { __asm__ volatile(BY_ARCH("pause", "isb")); }
 
 // Set while this process is recorded. When the recorder cannot go on, it clears
 // this and the program runs on without it.
@@ -58,9 +35,17 @@ extern bool recording;
 // Returns zeroed pages, or gives up recording and returns NULL.
 void *pages_take(size_t size);
 void pages_give_back(void *pages, size_t size);
+
+// Sets pages aside for when no more may be mapped.
+void pages_reserve(void);
+
 bool is_readable(uintptr_t address);
 
+// Returns 0 if the clock may not be read.
 uint64_t milliseconds(void);
+
+enum { NAP_NS = 200000 };
+void nap(long nanoseconds);
 
 // Lets other threads run, and returns false once *rounds says that it has gone on for seconds.
 bool wait_briefly(unsigned *rounds);

@@ -1,6 +1,7 @@
 #include "threads.h"
 
 #include "environment.h"
+#include "filter.h"
 #include "log.h"
 #include "steer.h"
 
@@ -10,6 +11,7 @@ bool threaded;
 // The number of the process's first thread, or 0 until that has been logged.
 static uint32_t process;
 static uint32_t parent_process;
+static long first_thread_id;
 static unsigned exit_key;
 
 static latch spares_latch;
@@ -48,21 +50,31 @@ void thread_recycle(struct thread *thread) {
 }
 
 void thread_log_name(const struct thread *self) {
-    enum { GET_NAME = 16 };
     uint64_t name[2] = {0};
-    kernel(SYS_prctl, GET_NAME, name);
+    if (kernel(GET_NAME, name) < 0) return;
     log_write(&(struct event){.kind = EVENT_NAME, .words = LENGTH(name), .thread = self->number}, name);
+}
+
+// The ID of a thread's clock is made from the one that libc has for it.
+static long thread_id(void) {
+    int tid = kernel(GET_TID), clock;
+    return tid == FORBIDDEN && !pthread_getcpuclockid(pthread_self(), &clock) ? ~clock >> 3 : tid;
+}
+
+static long process_id(void) {
+    long pid = kernel(GET_PID);
+    return pid == FORBIDDEN ? first_thread_id : pid;
 }
 
 static void announce(struct thread *self) {
     if (replace(process, 0, self->number))
-        log_write(&(struct event){.kind = EVENT_PROCESS, .thread = self->number, .object = kernel(SYS_getpid), .value = parent_process}, NULL);
+        log_write(&(struct event){.kind = EVENT_PROCESS, .thread = self->number, .object = process_id(), .value = parent_process}, NULL);
     else
         store(threaded, true);
     self->process = process;
     const uint64_t details[] = {process, (uintptr_t)self};
     log_write(&(struct event){.kind = EVENT_START, .words = LENGTH(details), .thread = self->number, .epoch = self->epoch,
-                              .object = pthread_self(), .value = kernel(SYS_gettid)}, details);
+                              .object = pthread_self(), .value = thread_id()}, details);
     thread_log_name(self);
 }
 
@@ -114,6 +126,8 @@ static void before_fork(void) {
 static void after_fork_in_parent(void) { this_thread = forking; }
 
 static void after_fork_in_child(void) {
+    calls_after_fork();
+    first_thread_id = thread_id();
     if (process) parent_process = process;
     process = 0;
     threaded = false;
@@ -136,8 +150,11 @@ __attribute__((constructor)) void threads_start_recording(void) {
     if (peek(started) || !replace(started, 0, 1)) return;
     real_resolve();
     const char *path = environment_read();
-    if (!path || !log_open(path) || pthread_key_create(&exit_key, at_thread_exit)) return;
+    if (!path) return (void)calls_forbid(ALL_CALLS);
+    filters_inherit(environment_verdict());
+    if (!log_open(path) || pthread_key_create(&exit_key, at_thread_exit)) return;
     if (real_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) return;
+    first_thread_id = thread_id();
     absent.busy = true;
     store(recording, true);
     steer_start();

@@ -51,31 +51,29 @@ static void take_back(const void *condition, void *mutex, uint64_t stack, bool t
     take_back(condition, mutex, stack, timed, result == 0); \
     return result
 
-HOOK int pthread_cond_wait(void *condition, void *mutex) { WAIT(condition, mutex, false, REAL(pthread_cond_wait)(condition, mutex)); }
+HOOK_BOTH(2.3.2, pthread_cond_wait, (void *condition, void *mutex), WAIT(condition, mutex, false, next(condition, mutex)))
 
-HOOK int cnd_wait(void *condition, void *mutex) { WAIT(condition, mutex, false, REAL(cnd_wait)(condition, mutex)); }
+HOOK_SINCE(2.28, int, cnd_wait)(void *condition, void *mutex) { WAIT(condition, mutex, false, REAL(cnd_wait)(condition, mutex)); }
 
-HOOK int pthread_cond_timedwait(void *condition, void *mutex, deadline until) {
-    WAIT(condition, mutex, true, REAL(pthread_cond_timedwait)(condition, mutex, until));
-}
+HOOK_BOTH(2.3.2, pthread_cond_timedwait, (void *condition, void *mutex, deadline until), WAIT(condition, mutex, true, next(condition, mutex, until)))
 
-HOOK int pthread_cond_clockwait(void *condition, void *mutex, int clock, deadline until) {
+HOOK_SINCE(2.30, int, pthread_cond_clockwait)(void *condition, void *mutex, int clock, deadline until) {
     WAIT(condition, mutex, true, REAL(pthread_cond_clockwait)(condition, mutex, clock, until));
 }
 
-HOOK int cnd_timedwait(void *condition, void *mutex, deadline until) { WAIT(condition, mutex, true, REAL(cnd_timedwait)(condition, mutex, until)); }
+HOOK_SINCE(2.28, int, cnd_timedwait)(void *condition, void *mutex, deadline until) { WAIT(condition, mutex, true, REAL(cnd_timedwait)(condition, mutex, until)); }
 
-HOOK int pthread_cond_signal(void *condition) { return before_signalling(condition), REAL(pthread_cond_signal)(condition); }
+HOOK_BOTH(2.3.2, pthread_cond_signal, (void *condition), return before_signalling(condition), next(condition))
 
-HOOK int pthread_cond_broadcast(void *condition) { return before_signalling(condition), REAL(pthread_cond_broadcast)(condition); }
+HOOK_BOTH(2.3.2, pthread_cond_broadcast, (void *condition), return before_signalling(condition), next(condition))
 
-HOOK int cnd_signal(void *condition) { return before_signalling(condition), REAL(cnd_signal)(condition); }
+HOOK_SINCE(2.28, int, cnd_signal)(void *condition) { return before_signalling(condition), REAL(cnd_signal)(condition); }
 
-HOOK int cnd_broadcast(void *condition) { return before_signalling(condition), REAL(cnd_broadcast)(condition); }
+HOOK_SINCE(2.28, int, cnd_broadcast)(void *condition) { return before_signalling(condition), REAL(cnd_broadcast)(condition); }
 
-HOOK int pthread_cond_destroy(void *condition) { return after_closing(condition, REAL(pthread_cond_destroy)(condition)); }
+HOOK_BOTH(2.3.2, pthread_cond_destroy, (void *condition), return after_closing(condition, next(condition)))
 
-HOOK void cnd_destroy(void *condition) {
+HOOK_SINCE(2.28, void, cnd_destroy)(void *condition) {
     REAL(cnd_destroy)(condition);
     after_closing(condition, 0);
 }

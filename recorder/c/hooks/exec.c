@@ -15,17 +15,26 @@ HOOK int execvpe(const char *name, strings argv, strings env) { return REAL(exec
 
 HOOK int fexecve(int fd, strings argv, strings env) { return REAL(fexecve)(fd, argv, COMPLETE(env)); }
 
-HOOK int posix_spawn(int *pid, const char *path, const void *actions, const void *attributes, strings argv, strings env) {
-    return REAL(posix_spawn)(pid, path, actions, attributes, argv, COMPLETE(env));
+HOOK_BOTH(2.15, posix_spawn, (int *pid, const char *path, const void *actions, const void *attributes, strings argv, strings env),
+          return next(pid, path, actions, attributes, argv, COMPLETE(env)))
+
+HOOK_BOTH(2.15, posix_spawnp, (int *pid, const char *name, const void *actions, const void *attributes, strings argv, strings env),
+          return next(pid, name, actions, attributes, argv, COMPLETE(env)))
+
+// These call no exported name, which the program may have taken for a function of its own.
+static int by_path(const char *path, strings argv) {
+    strings env = COMPLETE(environ);
+    return env == environ ? REAL(execv)(path, argv) : REAL(execve)(path, argv, env);
 }
 
-HOOK int posix_spawnp(int *pid, const char *name, const void *actions, const void *attributes, strings argv, strings env) {
-    return REAL(posix_spawnp)(pid, name, actions, attributes, argv, COMPLETE(env));
+static int by_name(const char *name, strings argv) {
+    strings env = COMPLETE(environ);
+    return env == environ ? REAL(execvp)(name, argv) : REAL(execvpe)(name, argv, env);
 }
 
-HOOK int execv(const char *path, strings argv) { return environment_room(environ) ? execve(path, argv, environ) : REAL(execv)(path, argv); }
+HOOK int execv(const char *path, strings argv) { return by_path(path, argv); }
 
-HOOK int execvp(const char *name, strings argv) { return environment_room(environ) ? execvpe(name, argv, environ) : REAL(execvp)(name, argv); }
+HOOK int execvp(const char *name, strings argv) { return by_name(name, argv); }
 
 // Declares argv, and leaves rest just after its end.
 #define COLLECT(first)                                                         \
@@ -41,18 +50,18 @@ HOOK int execvp(const char *name, strings argv) { return environment_room(enviro
 HOOK int execl(const char *path, char *first, ...) {
     COLLECT(first);
     va_end(rest);
-    return execv(path, argv);
+    return by_path(path, argv);
 }
 
 HOOK int execlp(const char *name, char *first, ...) {
     COLLECT(first);
     va_end(rest);
-    return execvp(name, argv);
+    return by_name(name, argv);
 }
 
 HOOK int execle(const char *path, char *first, ...) {
     COLLECT(first);
     strings env = va_arg(rest, strings);
     va_end(rest);
-    return execve(path, argv, env);
+    return REAL(execve)(path, argv, COMPLETE(env));
 }

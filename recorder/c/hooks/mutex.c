@@ -5,7 +5,7 @@
 INLINE void *after_a_pause_if_held(void *mutex) {
     enum { PAUSES = 256 };
     if (unlikely(peek(((uint32_t *)mutex)[is_glibc ? 0 : 1])))
-        for (int i = 0; i < PAUSES; i++) __asm__ volatile(BY_ARCH("pause", "isb"));
+        for (int i = 0; i < PAUSES; i++) relax();
     return mutex;
 }
 
@@ -13,28 +13,28 @@ HOOK int pthread_mutex_lock(void *mutex) {
     LOCK(mutex, MODE_MUTEX, REAL(pthread_mutex_lock)(guessed && !wanted.again ? after_a_pause_if_held(mutex) : mutex));
 }
 
-HOOK int mtx_lock(void *mutex) { LOCK(mutex, MODE_MUTEX, REAL(mtx_lock)(mutex)); }
+HOOK_SINCE(2.28, int, mtx_lock)(void *mutex) { LOCK(mutex, MODE_MUTEX, REAL(mtx_lock)(mutex)); }
 
 HOOK int pthread_mutex_trylock(void *mutex) { return after_trying(mutex, MODE_MUTEX, CALLER, REAL(pthread_mutex_trylock)(mutex)); }
 
-HOOK int mtx_trylock(void *mutex) { return after_trying(mutex, MODE_MUTEX, CALLER, REAL(mtx_trylock)(mutex)); }
+HOOK_SINCE(2.28, int, mtx_trylock)(void *mutex) { return after_trying(mutex, MODE_MUTEX, CALLER, REAL(mtx_trylock)(mutex)); }
 
 HOOK int pthread_mutex_timedlock(void *mutex, deadline until) {
     return after_trying(mutex, MODE_MUTEX, CALLER, REAL(pthread_mutex_timedlock)(mutex, until));
 }
 
-HOOK int pthread_mutex_clocklock(void *mutex, int clock, deadline until) {
+HOOK_SINCE(2.30, int, pthread_mutex_clocklock)(void *mutex, int clock, deadline until) {
     return after_trying(mutex, MODE_MUTEX, CALLER, REAL(pthread_mutex_clocklock)(mutex, clock, until));
 }
 
-HOOK int mtx_timedlock(void *mutex, deadline until) { return after_trying(mutex, MODE_MUTEX, CALLER, REAL(mtx_timedlock)(mutex, until)); }
+HOOK_SINCE(2.28, int, mtx_timedlock)(void *mutex, deadline until) { return after_trying(mutex, MODE_MUTEX, CALLER, REAL(mtx_timedlock)(mutex, until)); }
 
 HOOK int pthread_mutex_unlock(void *mutex) {
     before_unlocking(mutex, MODE_MUTEX);
     return REAL(pthread_mutex_unlock)(mutex);
 }
 
-HOOK int mtx_unlock(void *mutex) {
+HOOK_SINCE(2.28, int, mtx_unlock)(void *mutex) {
     before_unlocking(mutex, MODE_MUTEX);
     return REAL(mtx_unlock)(mutex);
 }
@@ -47,7 +47,7 @@ HOOK int pthread_mutex_init(void *mutex, const void *attributes) {
 
 HOOK int pthread_mutex_destroy(void *mutex) { return forget_lock(mutex, REAL(pthread_mutex_destroy)(mutex)); }
 
-HOOK void mtx_destroy(void *mutex) {
+HOOK_SINCE(2.28, void, mtx_destroy)(void *mutex) {
     REAL(mtx_destroy)(mutex);
     forget_lock(mutex, 0);
 }

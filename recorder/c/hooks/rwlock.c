@@ -4,7 +4,8 @@ enum { WRITING = MODE_RWLOCK, READING = MODE_RWLOCK | MODE_READ };
 
 static uint32_t reading(const uint32_t *rwlock) {
     enum { GLIBC_KIND = 12, PREFER_WRITER_NONRECURSIVE = 2 };
-    return is_glibc && rwlock[GLIBC_KIND] == PREFER_WRITER_NONRECURSIVE ? READING | MODE_WRITERS_FIRST : READING;
+    // Before 2.25, pthread_rwlock_init stores that kind as 1, the static initialiser as 2, and any other as 0.
+    return is_glibc && rwlock[GLIBC_KIND] && (rwlock[GLIBC_KIND] == PREFER_WRITER_NONRECURSIVE || glibc_minor < 25) ? READING | MODE_WRITERS_FIRST : READING;
 }
 
 HOOK int pthread_rwlock_rdlock(void *rwlock) { LOCK(rwlock, reading(rwlock), REAL(pthread_rwlock_rdlock)(rwlock)); }
@@ -23,11 +24,11 @@ HOOK int pthread_rwlock_timedwrlock(void *rwlock, deadline until) {
     return after_trying(rwlock, WRITING, CALLER, REAL(pthread_rwlock_timedwrlock)(rwlock, until));
 }
 
-HOOK int pthread_rwlock_clockrdlock(void *rwlock, int clock, deadline until) {
+HOOK_SINCE(2.30, int, pthread_rwlock_clockrdlock)(void *rwlock, int clock, deadline until) {
     return after_trying(rwlock, READING, CALLER, REAL(pthread_rwlock_clockrdlock)(rwlock, clock, until));
 }
 
-HOOK int pthread_rwlock_clockwrlock(void *rwlock, int clock, deadline until) {
+HOOK_SINCE(2.30, int, pthread_rwlock_clockwrlock)(void *rwlock, int clock, deadline until) {
     return after_trying(rwlock, WRITING, CALLER, REAL(pthread_rwlock_clockwrlock)(rwlock, clock, until));
 }
 

@@ -39,7 +39,7 @@ HOOK int sem_trywait(void *semaphore) { return after_trying_to_take(semaphore, C
 
 HOOK int sem_timedwait(void *semaphore, deadline until) { return after_trying_to_take(semaphore, CALLER, REAL(sem_timedwait)(semaphore, until)); }
 
-HOOK int sem_clockwait(void *semaphore, int clock, deadline until) {
+HOOK_SINCE(2.30, int, sem_clockwait)(void *semaphore, int clock, deadline until) {
     return after_trying_to_take(semaphore, CALLER, REAL(sem_clockwait)(semaphore, clock, until));
 }
 

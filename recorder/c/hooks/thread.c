@@ -35,7 +35,7 @@ HOOK int pthread_create(uintptr_t *handle, const void *attributes, void *(*routi
 }
 
 // The routine returns an int, in the register that begin hands on.
-HOOK int thrd_create(uintptr_t *handle, void *(*routine)(void *), void *argument) {
+HOOK_SINCE(2.28, int, thrd_create)(uintptr_t *handle, void *(*routine)(void *), void *argument) {
     struct thread *child = before_creating(routine, argument);
     if (!child) return REAL(thrd_create)(handle, routine, argument);
     return after_creating(child, REAL(thrd_create)(handle, begin, child));
@@ -55,12 +55,12 @@ static uint64_t before_joining(uintptr_t handle, struct registers caller) {
 
 HOOK int pthread_join(uintptr_t handle, void **value) { JOIN(handle, false, REAL(pthread_join)(handle, value)); }
 
-HOOK int thrd_join(uintptr_t handle, int *value) { JOIN(handle, false, REAL(thrd_join)(handle, value)); }
+HOOK_SINCE(2.28, int, thrd_join)(uintptr_t handle, int *value) { JOIN(handle, false, REAL(thrd_join)(handle, value)); }
 
 HOOK int pthread_tryjoin_np(uintptr_t handle, void **value) { JOIN(handle, true, REAL(pthread_tryjoin_np)(handle, value)); }
 
 HOOK int pthread_timedjoin_np(uintptr_t handle, void **value, deadline until) { JOIN(handle, true, REAL(pthread_timedjoin_np)(handle, value, until)); }
 
-HOOK int pthread_clockjoin_np(uintptr_t handle, void **value, int clock, deadline until) {
+HOOK_SINCE(2.31, int, pthread_clockjoin_np)(uintptr_t handle, void **value, int clock, deadline until) {
     JOIN(handle, true, REAL(pthread_clockjoin_np)(handle, value, clock, until));
 }

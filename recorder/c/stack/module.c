@@ -1,5 +1,6 @@
 #include "module.h"
 
+#include "../calls.h"
 #include "../log.h"
 #include "../real.h"
 #include "table.h"
@@ -40,6 +41,7 @@ struct found_object {
 };
 
 FROM_LIBC __attribute__((weak)) int _dl_find_object(uintptr_t address, struct found_object *found);
+FROM_LIBC uintptr_t getauxval(unsigned long type);
 FROM_LIBC int dl_iterate_phdr(int (*visit)(const struct object *, size_t, void *), void *argument);
 
 static struct table modules;
@@ -71,15 +73,26 @@ static bool find_object(struct search *search) {
     return dl_iterate_phdr(visit, search);
 }
 
+// The first thread may have exited, and /proc/self with it. /proc/thread-self needs Linux 3.17.
+static long program_path(char *path) {
+    long length = kernel(READ_LINK, "/proc/thread-self/exe", path, PATH_MAX - 1);
+    return length < 0 ? kernel(READ_LINK, "/proc/self/exe", path, PATH_MAX - 1) : length;
+}
+
+static char remembered_program[PATH_MAX];
+
+void module_remember_program(void) { program_path(remembered_program); }
+
 // Returns the length of the path.
 static size_t absolute_path(const char *name, bool is_program, char *path) {
+    enum { AT_EXECFN = 31 };
     long length = 0;
     if (is_program) {
-        length = kernel(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, PATH_MAX);
-        if (length < 0) length = kernel(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX);
-        return length < 0 ? 0 : length;
+        if ((length = program_path(path)) > 0) return length;
+        name = *remembered_program ? remembered_program : (const char *)getauxval(AT_EXECFN);
+        if (!name) return 0;
     }
-    if (*name != '/' && (length = kernel(SYS_getcwd, path, PATH_MAX)) > 0) path[length - 1] = '/';
+    if (*name != '/' && (length = kernel(GET_DIRECTORY, path, PATH_MAX)) > 0) path[length - 1] = '/';
     if (length < 0) length = 0;
     while (*name && length < PATH_MAX) path[length++] = *name++;
     return length;
@@ -87,17 +100,16 @@ static size_t absolute_path(const char *name, bool is_program, char *path) {
 
 static bool is_program(const struct object *object) {
     enum { AT_PHDR = 3 };
-    FROM_LIBC uintptr_t getauxval(unsigned long type);
     return !object->name || !*object->name || (!is_glibc && (uintptr_t)object->segments == getauxval(AT_PHDR));
 }
 
-static bool read_at(long fd, void *into, size_t size, uint64_t offset) { return kernel(SYS_pread64, fd, into, size, offset) == (long)size; }
+static bool read_at(long fd, void *into, size_t size, uint64_t offset) { return kernel(READ_AT, fd, into, size, offset) == (long)size; }
 
 // musl-gcc links no index of the unwind tables, and then only the file's sections tell where they are.
 static void find_tables(struct module *module, const char *path, const uint64_t *loaded) {
-    enum { READ_CLOEXEC_NONBLOCK = 0x80800, EH_FRAM = 0x6d6172665f68652e };  // ".eh_fram"
+    enum { EH_FRAM = 0x6d6172665f68652e };  // ".eh_fram"
     const struct elf_header *header = (const void *)loaded;
-    long fd = kernel(SYS_openat, AT_FDCWD, path, READ_CLOEXEC_NONBLOCK);
+    long fd = kernel(OPEN_MODULE, path);
     if (fd < 0) return;
     struct section names, section;
     uint64_t on_disk[WORDS(sizeof *header)], name[2];
@@ -110,7 +122,7 @@ static void find_tables(struct module *module, const char *path, const uint64_t 
             module->tables.end = module->tables.start + section.size;
         }
     }
-    kernel(SYS_close, fd);
+    kernel(CLOSE, fd);
 }
 
 // The object's first page has its layout and build ID, by which lockspy knows the file again.

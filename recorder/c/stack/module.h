@@ -12,3 +12,6 @@ struct module {
 
 // Returns NULL for code that is in no object.
 const struct module *module_at(struct unwinder *unwinder, uint32_t thread, uintptr_t pc);
+
+// Reads the program's path while that is still allowed.
+void module_remember_program(void);

@@ -1,0 +1,155 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"lockspy/internal/fixture"
+	"lockspy/report"
+)
+
+// expectSame runs a command behind a launcher, with lockspy between them and without. It returns what the command printed.
+func expectSame(t *testing.T, launcher []string, command ...string) string {
+	t.Helper()
+	want := fixture.Exec(t, slices.Concat(launcher, command)...)
+	got := fixture.Exec(t, slices.Concat(launcher, []string{fixture.Lockspy(t), "run", "-o", os.DevNull}, command)...)
+	if got != want || want.Stdout == "" {
+		t.Errorf("%q %q:\n%+v, want\n%+v", launcher, command, got, want)
+	}
+	return got.Stdout
+}
+
+func writeScript(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "script")
+	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestRunHandsOnWhatItInherited(t *testing.T) {
+	state := []string{"grep", "-hE", "^Sig(Ign|Blk)|open files", "/proc/self/status", "/proc/self/limits"}
+	for _, launcher := range []string{
+		"env", "env --ignore-signal=PIPE", "env --ignore-signal", "env --block-signal",
+		"env --ignore-signal=CHLD,TSTP,PROF --block-signal=TERM,URG,USR1,RTMAX", "prlimit --nofile=200:",
+	} {
+		expectSame(t, strings.Fields(launcher), state...)
+	}
+	expectSame(t, []string{"sh", "-c", `exec "$@" 3</dev/null 9</dev/zero`, "sh"}, "ls", "/proc/self/fd")
+}
+
+func TestRunGivesAScriptWithoutAnInterpreterToTheShell(t *testing.T) {
+	expectSame(t, []string{"env"}, writeScript(t, `echo "$0" "$@"; exit 3`), "one", "-x")
+	expectOutput(t, fixture.Exec(t, fixture.Lockspy(t), "run", writeScript(t, "\x7fELF\x00\x00\necho ran")), 126, "exec format error")
+}
+
+func TestRunSurvivesSeccomp(t *testing.T) {
+	for _, compiler := range []string{"cc", "musl-gcc"} {
+		program := fixture.BuildWith(t, compiler, "run/confined.c")
+		for how, recorded := range map[string]bool{
+			"prctl": true, "syscall": true, "libseccomp": true, "strict": true, "refused": true,
+			"prctl SELF none": true, "syscall SELF prctl": true, "read-only SELF none": false, "bare SELF none": false, "bare SELF prctl": false,
+		} {
+			if how == "libseccomp" && compiler != "cc" {
+				continue
+			}
+			t.Run(compiler+" "+how, func(t *testing.T) {
+				result := underRun(t, strings.Fields(strings.ReplaceAll("SELF "+how, "SELF", program))...)
+				if result.Stderr != "survived\n" {
+					t.Fatalf("%+v", result)
+				}
+				if !recorded {
+					expectOutput(t, result, 0, "Nothing was recorded")
+					return
+				}
+				r := expectPotential(t, result, 1, report.Likely)
+				x := report.NewIndex(r)
+				for _, step := range r.Findings[0].Schedule {
+					if site := x.Stack(step.Stack).Site(); site.Function != "take_both" || step.TID < r.Processes[0].PID {
+						t.Errorf("thread %d locks at %+v", step.TID, site)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestRunBindsEachReferenceAsLibcWould(t *testing.T) {
+	t.Setenv("SCRIPT", writeScript(t, "exit 7"))
+	check := func(t *testing.T, compiler string, flags []string, libraryFlags ...string) string {
+		library := fixture.BuildWith(t, compiler, "run/versions.c", slices.Concat(flags, libraryFlags, []string{"-shared", "-fPIC"})...)
+		return expectSame(t, nil, fixture.BuildWith(t, compiler, "run/empty.c", slices.Concat([]string{"-Wl,--no-as-needed", library}, flags)...))
+	}
+	t.Run("musl", func(t *testing.T) { check(t, "musl-gcc", nil) })
+	t.Run("this glibc", func(t *testing.T) { check(t, "cc", nil) })
+	for _, version := range []string{"2.17", "2.28", "2.39"} {
+		t.Run(version, func(t *testing.T) {
+			flags := withGlibc(t, version).flags
+			for flag, layout := range map[string]string{"-DNEW": "old layout: 0", "-DOLD": "old layout: 1", "-nostdlib": "old layout: 1"} {
+				if got := check(t, "cc", flags, flag); !strings.Contains(got, layout) {
+					t.Errorf("%s lacks %q:\n%s", flag, layout, got)
+				}
+			}
+		})
+	}
+}
+
+func TestRunKnowsWriterPreferenceInEveryGlibc(t *testing.T) {
+	for _, version := range []string{"2.17", "2.28"} {
+		program := fixture.Build(t, "run/preference.c", withGlibc(t, version).flags...)
+		for kind, deadlocks := range map[string]int{"0": 0, "1": 0, "2": 1, "static": 1} {
+			expectPotential(t, underRun(t, program, kind), deadlocks, report.Likely)
+		}
+	}
+}
+
+func TestRunKilledHoldsNothingUpAndPilesNothingUp(t *testing.T) {
+	lockspy, program, dir := fixture.Lockspy(t), fixture.Build(t, "run/bereaved.c"), t.TempDir()
+	for range 3 {
+		if got := fixture.Exec(t, "env", "TMPDIR="+dir, lockspy, "run", program); got.Stdout != "slept hardly\na child\n" || got.Stderr != "" {
+			t.Errorf("%+v", got)
+		}
+	}
+	if left, _ := os.ReadDir(dir); len(left) != 1 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestRunNeedsNoCallAfterLinux310(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		fixture.Unavailable(t, "only x86-64 numbers its system calls by age")
+	}
+	run := slices.Concat([]string{fixture.Build(t, "run/ancient.c"), fixture.Lockspy(t)}, strings.Fields(runFlags))
+	log := strings.TrimSpace(fixture.Exec(t, append(run, "-o", os.DevNull, "sh", "-c", "echo $LOCKSPY_LOG; kill -KILL $PPID")...).Stdout)
+	expectInversion(t, expectPotential(t, fixture.Exec(t, append(run, fixture.Build(t, "run/shapes.c"), "inversion")...), 1, report.Likely))
+	if _, err := os.Stat(log); !strings.HasPrefix(log, "/dev/shm/") || !os.IsNotExist(err) {
+		t.Errorf("the log %q of a killed run is still there: %v", log, err)
+	}
+}
+
+func TestRunWithACapabilityRecordsAndLendsItToNobody(t *testing.T) {
+	fixture.NeedRoot(t)
+	// Another user cannot reach the test's own folders.
+	public, err := os.MkdirTemp("", "lockspy-test-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(public) })
+	lockspy := filepath.Join(public, "lockspy")
+	fixture.Run(t, "cp", fixture.Lockspy(t), fixture.Build(t, "run/shapes.c"), public)
+	fixture.Run(t, "chmod", "-R", "a+rX", public)
+	fixture.Run(t, "setcap", "cap_sys_ptrace+ep", lockspy)
+	run := slices.Concat([]string{"setpriv", "--reuid=61003", "--regid=61003", "--clear-groups", "env", "-u", "GOTRACEBACK", lockspy}, strings.Fields(runFlags))
+
+	expectInversion(t, expectPotential(t, fixture.Exec(t, append(run, filepath.Join(public, "shapes"), "inversion")...), 1, report.Likely))
+	rights := `grep -h CapPrm /proc/$PPID/status /proc/self/status; test -r /proc/$PPID/mem || echo closed $GOTRACEBACK; rm $LD_PRELOAD`
+	want := "CapPrm:\t0000000000080000\nCapPrm:\t0000000000000000\nclosed\n"
+	if got := fixture.Exec(t, append(run, "-o", os.DevNull, "sh", "-c", rights)...); got != (fixture.Result{Stdout: want}) {
+		t.Errorf("%+v", got)
+	}
+}

@@ -40,24 +40,24 @@ func TestHowLongAHangHasLasted(t *testing.T) {
 	unconfirmed := cycle(Mutex, 6, 5)
 	unconfirmed.Findings = nil
 	for name, c := range map[string]struct {
-		looks   []*Report // a second apart
-		seconds time.Duration
+		looks  []*Report // a second apart
+		lasted time.Duration
 	}{
 		"first sight":                    {[]*Report{nothing, still}, 0},
-		"still":                          {[]*Report{still, still, still}, 2},
-		"signals wake one thread":        {[]*Report{still, cycle(Mutex, 6, 5), cycle(Mutex, 7, 5)}, 2},
-		"a look stopped them":            {[]*Report{stopped, cycle(Mutex, 7, 7)}, 1},
-		"formed again between looks":     {[]*Report{still, still, cycle(Mutex, 6, 6), cycle(Mutex, 6, 6)}, 1},
-		"missed, but one has not run":    {[]*Report{still, nothing, cycle(Mutex, 6, 5)}, 2},
-		"unconfirmed for a look":         {[]*Report{still, unconfirmed, cycle(Mutex, 6, 5)}, 2},
+		"still":                          {[]*Report{still, still, still}, 2 * time.Second},
+		"signals wake one thread":        {[]*Report{still, cycle(Mutex, 6, 5), cycle(Mutex, 7, 5)}, 2 * time.Second},
+		"a look stopped them":            {[]*Report{stopped, cycle(Mutex, 7, 7)}, time.Second},
+		"formed again between looks":     {[]*Report{still, still, cycle(Mutex, 6, 6), cycle(Mutex, 6, 6)}, time.Second},
+		"missed, but one has not run":    {[]*Report{still, nothing, cycle(Mutex, 6, 5)}, 2 * time.Second},
+		"unconfirmed for a look":         {[]*Report{still, unconfirmed, cycle(Mutex, 6, 5)}, 2 * time.Second},
 		"gone and back":                  {[]*Report{still, nothing, cycle(Mutex, 6, 6)}, 0},
 		"gone and back, without a count": {[]*Report{cycle(Mutex, 0, 0), nothing, cycle(Mutex, 0, 0)}, 0},
-		"waiters that poll":              {[]*Report{cycle(Monitor, 5, 5), cycle(Monitor, 9, 9)}, 1},
+		"waiters that poll":              {[]*Report{cycle(Monitor, 5, 5), cycle(Monitor, 9, 9)}, time.Second},
 		"another thread":                 {[]*Report{still, pair(waiter{3, 0x20, 5})}, 0},
 		"another lock":                   {[]*Report{still, pair(waiter{2, 0x30, 6})}, 0},
-		"more get stuck":                 {[]*Report{stuck(Likely, waiter{1, 0x10, 5}), stuck(Likely, waiter{2, 0x10, 1}, waiter{1, 0x10, 5})}, 1},
+		"more get stuck":                 {[]*Report{stuck(Likely, waiter{1, 0x10, 5}), stuck(Likely, waiter{2, 0x10, 1}, waiter{1, 0x10, 5})}, time.Second},
 		"a lock used as a signal":        {[]*Report{stuck(Likely, waiter{1, 0x10, 5}), stuck(Likely, waiter{1, 0x10, 6})}, 0},
-		"proven, with a timer's signals": {[]*Report{stuck(Proven, waiter{1, 0x10, 5}), stuck(Proven, waiter{1, 0x10, 6})}, 1},
+		"proven, with a timer's signals": {[]*Report{stuck(Proven, waiter{1, 0x10, 5}), stuck(Proven, waiter{1, 0x10, 6})}, time.Second},
 	} {
 		var h History
 		for i, r := range c.looks {
@@ -65,10 +65,10 @@ func TestHowLongAHangHasLasted(t *testing.T) {
 			h = h.After(NewIndex(r))
 		}
 		findings := c.looks[len(c.looks)-1].Findings
-		if got := h.Lasted(findings[0]); got != c.seconds*time.Second {
-			t.Errorf("%s: lasted %v, want %d s", name, got, c.seconds)
+		if got := h.Lasted(findings[0]); got != c.lasted {
+			t.Errorf("%s: lasted %v, want %v", name, got, c.lasted)
 		}
-		if at, pending := h.Due(findings, 2*time.Second); pending != (c.seconds < 2) || pending && at.Sub(h.Taken) != (2-c.seconds)*time.Second {
+		if at, pending := h.Due(findings, 2*time.Second); pending != (c.lasted < 2*time.Second) || pending && at.Sub(h.Taken) != 2*time.Second-c.lasted {
 			t.Errorf("%s: due at %v: %t", name, at, pending)
 		}
 	}

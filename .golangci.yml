@@ -60,12 +60,17 @@ linters:
           files: ["**/objfile/**/*.go", "**/objfile/*.go", "**/unwind/**/*.go", "**/unwind/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/objfile, lockspy/snapshot, lockspy/unwind/machine]
+          allow: [lockspy/internal/, lockspy/objfile, lockspy/snapshot, lockspy/disasm]
+        code:
+          files: ["**/disasm/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/objfile/cfi, lockspy/snapshot]
         waits:
           files: ["**/mutexstate/*.go", "**/symbolize/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/objfile, lockspy/report, lockspy/snapshot, lockspy/unwind]
+          allow: [lockspy/internal/, lockspy/disasm, lockspy/objfile, lockspy/report, lockspy/snapshot, lockspy/unwind]
         pipeline:
           files: ["**/diagnose/*.go", "!$test"]
           list-mode: lax

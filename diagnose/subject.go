@@ -48,7 +48,7 @@ func (l *look) read(s *subject, everyStack bool) {
 		})
 		var wanted []*snapshot.Thread
 		for _, t := range s.Threads {
-			if _, complete := t.Regs.Get(s.Arch.CalleeSaved[0]); !complete && !tried[t.TID] && (inferring || s.lacksRegisters(t, everyStack)) {
+			if _, complete := t.Regs.Get(s.Arch.CalleeSaved[0]); !complete && !tried[t.TID] && (inferring && s.WantsRegisters(t) || s.lacksRegisters(t, everyStack)) {
 				tried[t.TID] = true
 				wanted = append(wanted, t)
 			}

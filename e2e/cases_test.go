@@ -81,7 +81,7 @@ var waitCases = []hangCase{
 	{"two_writers", deadlock, proven, pair, nil, []wantedWait{{"right", report.RWLock, "table", "left", ""}}, ownerOnGlibc},
 	{"read_held", deadlock, likely, pair, nil, []wantedWait{{"right", report.RWLock, "table", "left", ""}}, 0},
 	{"held_back", deadlock, likely, [][]string{{"left", "right", "writer"}}, nil, []wantedWait{{"right", report.RWLock, "table", "", ""}}, glibcOnly},
-	{"upgrade", stuck, likely, mainOnly, nil, []wantedWait{{"main", report.RWLock, "table", "", ""}}, 0},
+	{"upgrade", deadlock, likely, mainOnly, nil, []wantedWait{{"main", report.RWLock, "table", "main", ""}}, 0},
 	{"stream", deadlock, proven, pair, nil, []wantedWait{{"right", report.Stdio, "stderr", "left", ""}}, 0},
 	{"spinning", deadlock, likely, pair, nil, []wantedWait{{"right", report.Spinlock, "spinner", "left", ""}}, restless | liveOnly},
 	{"loader", deadlock, proven, pair, nil, []wantedWait{{"right", report.Mutex, "loader", "left", ""}}, glibcOnly | dynamicOnly},

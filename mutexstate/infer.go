@@ -4,87 +4,78 @@ import (
 	"slices"
 
 	"lockspy/internal/parallel"
+	"lockspy/report"
 	"lockspy/snapshot"
 )
 
-// inferHolders names the possible holders of the locks that record none.
-//
-// A holder usually keeps the lock's address, to unlock it. But so do threads that hold nothing,
-// and some holders keep nothing. So it takes strong signs to blame a blocked thread, while
-// weaker ones in a thread that can proceed are enough to clear the wait.
+// inferHolders names the holders of the locks that record none: the threads whose code stands
+// between taking and releasing them. See docs/holders.md.
 func (d *Decoder) inferHolders(waits []*Wait) {
-	var locks []*Resource
-	listed := map[*Resource]bool{}
+	locks := map[uint64]*Resource{}
 	for _, wait := range waits {
-		if wait != nil && wait.Ownerless && !listed[wait.Resource] {
-			listed[wait.Resource] = true
-			locks = append(locks, wait.Resource)
+		if wait != nil && wait.Ownerless {
+			locks[wait.Address] = wait.Resource
 		}
 	}
 	if len(locks) == 0 {
 		return
 	}
-	addresses := make([]uint64, len(locks))
-	for i, lock := range locks {
-		addresses[i] = lock.Address
-	}
-	slices.Sort(addresses)
-	found := make([]map[uint64]signs, len(waits))
-	parallel.For(len(waits), 16, func(i int) { found[i] = d.signsOfHolding(d.Threads[i], waits[i], addresses) })
-
-	suspects := map[uint64][]suspect{}
-	unread := d.Incomplete
+	parallel.For(len(d.Threads), 32, func(i int) { d.Stack(d.Threads[i]) })
+	a := d.analyse()
+	defer a.Unlock()
+	suspects := map[*Resource][]Holder{}
 	for i, t := range d.Threads {
-		unread = unread || t.Regs.PC == 0
-		for addr, signs := range found[i] {
-			suspects[addr] = append(suspects[addr], suspect{t, waits[i], signs})
+		held, wantsRegisters := d.holdingsOf(a, t)
+		if wantsRegisters || d.Stack(t).NeedsRegisters {
+			d.unclear.Store(t.TID, true)
+		}
+		for addr, h := range held {
+			if lock := locks[addr]; lock != nil {
+				if holder, ok := d.suspect(t, h, lock, waits[i] != nil && waits[i].Resource == lock); ok {
+					suspects[lock] = append(suspects[lock], holder)
+				}
+			}
 		}
 	}
-	for _, lock := range locks {
-		need, weak := d.weigh(suspects[lock.Address])
-		for i := 0; weak && !need.Open && i < len(waits); i++ {
-			need.Open = !waits[i].IsEndless() && d.Stack(d.Threads[i]).Gap != "" // its signs may lie beyond
-		}
-		if len(need.Holders) > 0 {
-			need.Open = need.Open || unread // a thread whose registers are unknown may hold it
-			lock.Needs = []Need{need}
-		}
+	for lock, holders := range suspects {
+		lock.Needs = needsOf(lock, holders)
 	}
 }
 
-// suspect is a thread with some sign of holding a lock.
-type suspect struct {
-	thread *snapshot.Thread
-	wait   *Wait
-	signs  signs
+// WantsRegisters reports whether all of a thread's registers might show that it holds a lock that others wait for.
+func (t *Target) WantsRegisters(thread *snapshot.Thread) bool {
+	_, unclear := t.unclear.Load(thread.TID)
+	return unclear
 }
 
-// weigh turns the suspects into a need that any of them can meet.
-//
-// A thread that waits for another lock is blamed on good signs. One that joins or idles has often
-// merely handed the lock to the others, so it is blamed only if nobody else is. The case is then
-// weak, and the faintest sign in a thread that can proceed clears the wait.
-func (d *Decoder) weigh(suspects []suspect) (need Need, weak bool) {
-	isBlamed := func(s suspect) bool {
-		return s.wait.IsEndless() && s.wait.Kind.IsLock() && s.signs&(keepsAddress|isBetweenUses|reenters) != 0
+// suspect returns a thread as a holder, which is vague unless the code leaves no doubt.
+func (d *Decoder) suspect(t *snapshot.Thread, h holding, lock *Resource, waitsForIt bool) (holder Holder, ok bool) {
+	holder = Holder{PID: d.PID, TID: t.TID, Inferred: true}
+	switch {
+	case h.initialises && lock.Kind == report.Once:
+		holder.Source = "it is running the routine that the others wait for"
+	case h.interrupted && h.possible && waitsForIt:
+		holder.Source = "a signal interrupted the code that had taken the lock"
+	case h.takes > 0:
+		holder.Source = "its code stands between taking and releasing the lock"
+	default:
+		holder.Vague = true
 	}
-	anyBlamed := slices.ContainsFunc(suspects, isBlamed)
-	need.Anyone = true // until there is someone to name
-	for _, s := range suspects {
-		var named bool
-		switch {
-		case isBlamed(s):
-			named = true
-		case anyBlamed && s.signs&(keepsAddress|namesAround) == 0:
-			continue
-		case s.wait.IsEndless():
-			named = !anyBlamed && s.signs&keepsAddress != 0
-			weak = weak || named
-		default:
-			named = s.signs&(keepsAddress|namesAround) != 0
+	return holder, !holder.Vague || h.possible
+}
+
+// needsOf turns a lock's suspects into what its waiters need.
+func needsOf(lock *Resource, suspects []Holder) (needs []Need) {
+	sure := slices.DeleteFunc(slices.Clone(suspects), func(h Holder) bool { return h.Vague })
+	switch {
+	case len(sure) == 0:
+		return lock.Needs
+	case lock.Kind == report.RWLock: // every reader has to leave, so one that cannot is enough
+		for _, reader := range sure {
+			needs = append(needs, heldBy(reader)...)
 		}
-		need.Anyone = need.Anyone && !named
-		need.Holders = append(need.Holders, Holder{PID: d.PID, TID: s.thread.TID, Vague: !named, Inferred: true, Source: s.signs.String()})
+		return needs
+	default: // only one can be right, so any that can proceed clears the wait
+		return []Need{{Holders: suspects}}
 	}
-	return need, weak
 }

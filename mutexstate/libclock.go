@@ -1,6 +1,8 @@
 package mutexstate
 
 import (
+	"slices"
+
 	"lockspy/report"
 	"lockspy/snapshot"
 )
@@ -56,8 +58,8 @@ func (w *waiter) libcLockName() string {
 	if libc := w.Space.Module(w.addr); libc != nil {
 		for _, lock := range libcLocks {
 			for _, function := range lock.functions {
-				addr, _, ok := libc.Lookup(function)
-				if ok && w.functionAt(addr).names(w.addr) {
+				addr, size, ok := libc.Lookup(function)
+				if ok && slices.Contains(w.namedBetween(addr, addr+size), w.addr) {
 					return lock.name
 				}
 			}

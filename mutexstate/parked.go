@@ -77,9 +77,9 @@ func (w *waiter) lastNamed() (addresses []uint64) {
 	if caller == 0 || caller == len(frames) {
 		return nil
 	}
-	for _, r := range slices.Backward(w.functionAt(frames[caller].Address()).data) {
-		if r.at < frames[caller].PC {
-			addresses = append(addresses, r.target, r.value)
+	if start, _, ok := w.boundsAround(frames[caller].Address()); ok {
+		for _, addr := range slices.Backward(w.namedBetween(start, frames[caller].PC)) {
+			addresses = append(addresses, addr, w.pointer(addr)) // a global may point to the lock
 		}
 	}
 	return addresses

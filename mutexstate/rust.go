@@ -1,8 +1,6 @@
 package mutexstate
 
 import (
-	"bytes"
-
 	"lockspy/report"
 	"lockspy/snapshot"
 )
@@ -58,14 +56,11 @@ func (w *waiter) syscallCaller() string {
 // waitsForConstantTwo tells a three-state lock from a counter that happens to be 2, in code
 // without names: only for the lock is the 2 compiled into the call of syscall(2).
 func (w *waiter) waitsForConstantTwo() bool {
-	const window = 48
+	const expected = 3 // after the call's number, the word and the operation
 	frames := w.frames()
 	if w.val != 2 || w.timed || len(frames) < 2 {
 		return false
 	}
-	loadsTwo := []byte{0xb9, 2, 0, 0, 0} // mov $2, %ecx
-	if w.Arch == snapshot.ARM64 {
-		loadsTwo = []byte{0x43, 0, 0x80, 0x52} // mov w3, #2
-	}
-	return bytes.Contains(w.code(frames[1].PC-window, window), loadsTwo)
+	value, isConstant := w.constantArgument(frames[1].Address(), expected)
+	return isConstant && value == 2
 }

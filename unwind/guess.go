@@ -1,9 +1,12 @@
 package unwind
 
 import (
+	"math"
+	"slices"
+
+	"lockspy/disasm"
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
-	"lockspy/unwind/machine"
 )
 
 const (
@@ -52,9 +55,13 @@ func (w *walker) search(reason outcome) (best cursor, result outcome) {
 	}
 	inLeaf := reason == lacksRegister && w.lacksLinkRegister()
 	result = reason
-	for slot := (sp + 7) &^ 7; slot < stack.End; slot += 8 {
+	for slot, top := (sp+7)&^7, min(stack.End, w.nextStackAbove(sp)); slot < top; slot += 8 {
 		w.effort++
-		if _, ok := w.memory.word(slot); !ok || slot-sp > maxSearch || w.effort > maxEffort {
+		_, readable := w.memory.word(slot)
+		if !readable && top < stack.End && !w.process.Dumped {
+			break // at the next stack's guard
+		}
+		if !readable || slot-sp > maxSearch || w.effort > maxEffort {
 			return best, result
 		}
 		caller, ok := w.callerAt(slot)
@@ -70,14 +77,14 @@ func (w *walker) search(reason outcome) (best cursor, result outcome) {
 			if between, ok := w.callerOfLeaf(target, caller.site); ok {
 				return between, stepped
 			}
-			reach = machine.Maybe // it is the call of the leaf's caller, whose frame is lost
+			reach = disasm.Maybe // it is the call of the leaf's caller, whose frame is lost
 		}
-		if reach == machine.Never {
+		if reach == disasm.Never {
 			continue
 		}
 		switch trial := w.try(caller); {
 		case trial == corrupt || trial == unreadable:
-		case trial == atStart || trial == endless || reach == machine.Surely:
+		case trial == atStart || trial == endless || reach == disasm.Surely:
 			return caller, stepped
 		case result != stepped:
 			best, result = caller, stepped
@@ -87,6 +94,25 @@ func (w *walker) search(reason outcome) (best cursor, result outcome) {
 		return best, atStart // nothing up to the top of the stack can have called it
 	}
 	return best, result
+}
+
+// nextStackAbove returns the lowest stack pointer above sp. From glibc 2.42 many stacks can share a mapping.
+func (u *Unwinder) nextStackAbove(sp uint64) uint64 {
+	pointers := u.stackPointers()
+	if i, _ := slices.BinarySearch(pointers, sp+1); i < len(pointers) {
+		return pointers[i]
+	}
+	return math.MaxUint64
+}
+
+func (u *Unwinder) findStackPointers() (pointers []uint64) {
+	for _, t := range u.process.Threads {
+		if sp, ok := t.Regs.Get(u.arch.SP); ok {
+			pointers = append(pointers, sp)
+		}
+	}
+	slices.Sort(pointers)
+	return pointers
 }
 
 // callerAt returns the caller's frame, supposing that slot holds the return address.
@@ -133,24 +159,24 @@ func (w *walker) try(c cursor) outcome {
 }
 
 // reach says whether a call of target, which is 0 if it is not known, can have made the frame at s.
-func (u *Unwinder) reach(target uint64, s *site) machine.Reach {
+func (u *Unwinder) reach(target uint64, s *site) disasm.Reach {
 	if target == 0 {
-		return machine.Maybe
+		return disasm.Maybe
 	}
 	switch module := u.space.Module(target); {
 	case module == nil && s.module == nil:
-		return machine.Maybe
+		return disasm.Maybe
 	case module == nil || s.module == nil:
-		return machine.Never
+		return disasm.Never
 	case s.row != nil && target == s.row.Start+s.module.Bias:
-		return machine.Surely
+		return disasm.Surely
 	default:
 		key := [2]uint64{target, s.address()}
 		reach, ok := u.reaches.Load(key)
 		if !ok {
 			reach, _ = u.reaches.LoadOrStore(key, u.code(module).Reaches(target, s.address()))
 		}
-		return reach.(machine.Reach)
+		return reach.(disasm.Reach)
 	}
 }
 
@@ -176,11 +202,11 @@ func (w *walker) callerOfLeaf(function uint64, outer *site) (cursor, bool) {
 		end = row.End + module.Bias
 	}
 	for _, call := range w.code(module).Calls(function, end) {
-		if w.effort++; w.reach(w.throughStub(call.Target), w.site) != machine.Surely {
+		if w.effort++; w.reach(w.throughStub(call.Target), w.site) != disasm.Surely {
 			continue
 		}
 		between := w.cursor
-		between.regs.Set(machine.LinkRegister, call.Return)
+		between.regs.Set(disasm.LinkRegister, call.Return)
 		if w.step(&between) != stepped {
 			continue
 		}

@@ -3,10 +3,10 @@ package unwind
 import (
 	"sync"
 
+	"lockspy/disasm"
 	"lockspy/objfile"
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
-	"lockspy/unwind/machine"
 )
 
 // site is what is known about one pc, worked out once for all threads.
@@ -87,11 +87,11 @@ func (u *Unwinder) mayBeCode(addr uint64) bool {
 }
 
 // code reads a module's code from its file, which a core file needs and breakpoints do not change.
-func (u *Unwinder) code(module *objfile.Module) *machine.Code {
+func (u *Unwinder) code(module *objfile.Module) *disasm.Code {
 	if module == nil {
-		return machine.New(u.arch, u.process.Memory)
+		return disasm.New(u.arch, u.process.Memory)
 	}
-	return machine.New(u.arch, module)
+	return disasm.New(u.arch, module)
 }
 
 // signalRow finds the registers in the ucontext_t that the kernel has put on the stack.

@@ -52,16 +52,18 @@ type Unwinder struct {
 	arch    *snapshot.Arch
 	space   *objfile.Space
 	// addressMask clears the bits in which arm64 signs a return address.
-	addressMask uint64
+	addressMask   uint64
+	stackPointers func() []uint64 // of all the threads, in order
 
 	recent  [256]atomic.Pointer[site] // in front of sites
 	sites   sync.Map                  // *site by siteKey
-	reaches sync.Map                  // machine.Reach by entry and pc
+	reaches sync.Map                  // disasm.Reach by entry and pc
 }
 
 // New returns an unwinder for a process.
 func New(process *snapshot.Process, space *objfile.Space) *Unwinder {
 	u := &Unwinder{process: process, arch: process.Arch, space: space, addressMask: ^uint64(0)}
+	u.stackPointers = sync.OnceValue(u.findStackPointers)
 	if last := len(process.Mappings) - 1; u.arch == snapshot.ARM64 && last >= 0 {
 		u.addressMask = 1<<bits.Len64(process.Mappings[last].End-1) - 1
 	}

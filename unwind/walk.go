@@ -3,9 +3,9 @@ package unwind
 import (
 	"sync"
 
+	"lockspy/disasm"
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
-	"lockspy/unwind/machine"
 )
 
 // outcome is the result of a step from a frame to its caller.
@@ -137,7 +137,7 @@ func (w *walker) stepWithoutFramePointer(c *cursor) outcome {
 		return lacksRegister
 	}
 	// An alloca behind a jump table goes unseen, and the slot may then hold a stale address.
-	if target, _ := caller.site.call(); w.reach(target, c.site) == machine.Never {
+	if target, _ := caller.site.call(); w.reach(target, c.site) == disasm.Never {
 		return lacksRegister
 	}
 	*c = caller

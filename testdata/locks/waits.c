@@ -88,7 +88,7 @@ static void held_back(void) { abort(); }
 static void upgrade(void) {
     pthread_rwlock_rdlock(&table);
     ready();
-    pthread_rwlock_wrlock(&table);
+    pthread_rwlock_wrlock(&table), progress++;
 }
 
 static void *want_mutex(void *unused) { return pthread_mutex_lock(&mutex), progress++, unused; }

@@ -1,4 +1,4 @@
-package machine
+package disasm
 
 import (
 	"slices"
@@ -63,10 +63,11 @@ func (p *path) noteCall() {
 
 func (p *path) apply(arch *snapshot.Arch, e effect) {
 	var at, result place
-	switch e.base {
-	case arch.SP:
+	switch {
+	case e.scale != 0 || e.size != 8:
+	case e.base == arch.SP:
 		at = p.sp.plus(e.offset)
-	case arch.FP:
+	case e.base == arch.FP:
 		at = p.fp.plus(e.offset)
 	}
 	preserved := slices.Contains(arch.CalleeSaved, e.register) || arch == snapshot.ARM64 && e.register == LinkRegister
@@ -82,7 +83,7 @@ func (p *path) apply(arch *snapshot.Arch, e effect) {
 		}
 	case set:
 		result = at
-	case clobber:
+	default:
 	}
 	switch e.register {
 	case arch.SP:

@@ -1,6 +1,7 @@
-// Package machine follows machine code far enough to tell what it does to the stack.
-// That stands in for a missing unwind table, or for a register that is not known.
-package machine
+// Package disasm is the one place where machine code is read, for x86-64 and arm64: bytes go in
+// and facts come out. Code tells what a function does to the stack, which stands in for a missing
+// unwind table. Analyzer tells which locks a function holds at a point; see docs/holders.md.
+package disasm
 
 import (
 	"bytes"
@@ -20,43 +21,6 @@ type Code struct {
 
 // New returns the code in memory.
 func New(arch *snapshot.Arch, memory snapshot.Memory) *Code { return &Code{arch: arch, memory: memory} }
-
-// flow is where control goes after an instruction.
-type flow uint8
-
-const (
-	flowNext flow = iota
-	flowCall
-	flowJump
-	flowBranch
-	flowReturn
-	flowHalt
-	flowLost // an indirect jump, or bytes that are not understood
-)
-
-type instruction struct {
-	size    uint64
-	flow    flow
-	target  uint64 // 0 for an indirect call
-	effects []effect
-}
-
-// effect is a change to the stack pointer or the frame pointer, or a register's way to or from the stack.
-type effect struct {
-	action   action
-	register int
-	base     int // the stack pointer or the frame pointer
-	offset   int64
-}
-
-type action uint8
-
-const (
-	set     action = iota // register = base + offset
-	clobber               // register = something else
-	load                  // register = the word at base + offset
-	store                 // the word at base + offset = register
-)
 
 const longestInstruction = 15
 

@@ -1,4 +1,4 @@
-package machine
+package disasm
 
 import (
 	"debug/elf"

@@ -1,4 +1,4 @@
-package machine
+package disasm
 
 import (
 	"lockspy/objfile/cfi"
@@ -124,16 +124,22 @@ func (c *Code) Calls(start, end uint64) (calls []Call) {
 	return calls
 }
 
-// StubSlot returns the address of the pointer that an arm64 PLT stub jumps through.
+// StubSlot returns the address of the pointer that a PLT stub jumps through.
 func (c *Code) StubSlot(stub uint64) (slot uint64, ok bool) {
-	const landingPad, adrpX16, ldrX17 = 0xd503245f, 0x90000010, 0xf9400211
-	if first, _ := snapshot.Uint32(c.memory, stub); first == landingPad {
-		stub += 4
+	in := c.decode(stub)
+	if in.flow == flowNext && len(in.effects) == 0 { // a landing pad for indirect branches
+		stub += in.size
+		in = c.decode(stub)
 	}
-	pair, ok := snapshot.Uint64(c.memory, stub)
-	page, load := word(pair), word(pair>>32)
-	if !ok || c.arch != snapshot.ARM64 || !page.is(0x9f00001f, adrpX16) || !load.is(0xffc003ff, ldrX17) {
+	if c.arch == snapshot.AMD64 {
+		return in.slot, in.flow == flowLost && in.slot != 0
+	}
+	const x16, x17 = 16, 17
+	next := c.decode(stub + in.size)
+	if len(in.effects) != 1 || len(next.effects) != 1 {
 		return 0, false
 	}
-	return stub&^0xfff + uint64((page.signed(5, 19)<<2|page.field(29, 2))<<12+8*load.field(10, 12)), true
+	page, entry := in.effects[0], next.effects[0]
+	ok = page.action == set && page.register == x16 && page.base == none && entry.action == load && entry.register == x17 && entry.base == x16
+	return uint64(page.offset + entry.offset), ok
 }

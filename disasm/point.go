@@ -1,0 +1,225 @@
+package disasm
+
+import "slices"
+
+// Point is what is known just before an instruction.
+type Point struct {
+	// Locks are those that the function has taken or released on its way here.
+	Locks []Lock
+	// Call is set if the instruction is a call.
+	Call *CallSite
+
+	function *Function
+	state    *state
+}
+
+// Lock is what a function has done to one lock.
+type Lock struct {
+	Address Value
+	// Held counts how often it is surely held. MayHold is set if it is on some way here.
+	Held    int
+	MayHold bool
+	// WillRelease is set if every way on from here releases it.
+	WillRelease bool
+	// Unless is a value that is zero if the lock is held, and not otherwise. It may be the zero Value, which tells nothing.
+	Unless Value
+	// MayRelease is set if it may have been released without having been taken in this function.
+	// Unlocks says that this looked like an unlock, and not like a counter's atomic instruction.
+	MayRelease, Unlocks bool
+}
+
+// CallSite is a call that is about to be made, or has yet to return.
+type CallSite struct {
+	// Target is the function that is called, beyond any stub.
+	Target Value
+	// Role is what that function does to Lock.
+	Role Role
+	Lock Value
+	// Initialises is the first argument of a function that has claimed it with a compare-and-swap
+	// and now calls back, as pthread_once does. It is the zero Value in any other.
+	Initialises Value
+}
+
+// At returns what is known before the instruction that covers pc, or nil if no way leads there.
+func (f *Function) At(pc uint64) *Point {
+	p, known := f.points[pc]
+	if known {
+		return p
+	}
+	for _, b := range f.blocks {
+		if i := slices.IndexFunc(b.instructions, func(in located) bool { return pc-in.pc < in.size }); i >= 0 && b.in != nil {
+			p = f.pointIn(b, i)
+			break
+		}
+	}
+	if f.points == nil {
+		f.points = map[uint64]*Point{}
+	}
+	f.points[pc] = p
+	return p
+}
+
+func (f *Function) pointIn(b *block, i int) *Point {
+	s, in := b.in.clone(), &b.instructions[i]
+	for j := range i {
+		if !f.step(s, &b.instructions[j]) {
+			return nil
+		}
+	}
+	p := &Point{function: f, state: s}
+	for _, h := range s.holds {
+		lock := Lock{Address: h.lock, Held: int(h.least), MayHold: h.most > 0, MayRelease: h.mayDrop, Unlocks: h.unlocks}
+		if lock.WillRelease = lock.MayHold && f.willRelease(b, i, h.lock); lock.WillRelease {
+			lock.Held = max(lock.Held, 1)
+		} else if lock.Held == 0 {
+			lock.Unless = h.failure
+		}
+		p.Locks = append(p.Locks, lock)
+	}
+	if c := f.calls[in.pc]; c != nil {
+		p.Call = &CallSite{Target: constant(int64(c.entry)), Role: c.Role, Lock: f.read(s, f.arguments[c.Argument], in.pc)}
+		if c.entry == 0 && in.target == 0 {
+			loading := s.clone()
+			f.applyAll(loading, in)
+			p.Call.Target = loading.get(in.via)
+			if slices.ContainsFunc(f.ownAtomics(), func(e event) bool { return e.atomic == compareAndSwap || e.atomic == storeExclusive }) {
+				p.Call.Initialises = f.terms.entry(f.arguments[0])
+			}
+		}
+	}
+	return p
+}
+
+// willRelease reports whether every way on from the ith instruction of a block releases a lock before it
+// takes it or returns. Correct code that may hold a lock and is sure to release it does hold it.
+func (f *Function) willRelease(start *block, i int, lock Value) bool {
+	releases, seen := false, map[*block]bool{}
+	var walk func(b *block, from int) bool
+	walk = func(b *block, from int) bool {
+		for _, in := range b.instructions[from:] {
+			for _, e := range f.events[in.pc] {
+				if e.lock == lock {
+					releases = true
+					return !e.takes && e.surely
+				}
+			}
+		}
+		for n, next := range b.next {
+			if next != nil && b.out[n] != nil && !seen[next] {
+				if seen[next] = true; !walk(next, 0) {
+					return false
+				}
+			}
+		}
+		return b.exit == nil
+	}
+	return walk(start, i) && releases
+}
+
+// Role returns what the function at this point does to a lock, if it is one of a lock's own.
+func (p *Point) Role() Role { return p.function.role }
+
+// TailCalls returns the points at which the function jumps to another.
+func (f *Function) TailCalls() (points []*Point) {
+	for _, b := range f.blocks {
+		if last := b.last(); b.in != nil && last.flow != flowCall && f.calls[last.pc] != nil {
+			if p := f.At(last.pc); p != nil {
+				points = append(points, p)
+			}
+		}
+	}
+	return points
+}
+
+// Argument returns the value of the nth argument of the call at this point.
+func (p *Point) Argument(n int) Value { return p.state.get(p.function.arguments[n]) }
+
+// Frame is a function's activation in a real thread.
+type Frame interface {
+	// Register returns a register's value at the point.
+	Register(number int) (uint64, bool)
+	// Passed returns the value that a register had when the function was entered.
+	Passed(number int) (uint64, bool)
+	// Load returns the signed number of size bytes at an address.
+	Load(address uint64, size int) (uint64, bool)
+}
+
+// Register returns the value of a register at this point.
+func (p *Point) Register(number int) Value { return p.state.get(number) }
+
+// Evaluate returns the number that a value is in a frame that stands at this point.
+func (p *Point) Evaluate(v Value, frame Frame) (uint64, bool) {
+	if v.term == nil {
+		return v.Constant()
+	}
+	n, ok := p.kept(v.term, frame)
+	if !ok {
+		n, ok = p.derived(v.term, frame)
+	}
+	return n + uint64(v.offset), ok
+}
+
+// IsZero tells whether a condition is zero in a frame, by the copy of it that the frame has kept.
+func (p *Point) IsZero(v Value, frame Frame) (zero, known bool) {
+	if v.term == nil || v.offset != 0 {
+		return false, false
+	}
+	// Its width is not known, and the bits above a byte may be left over.
+	if n, ok := p.kept(v.term, frame); ok {
+		return uint8(n) == 0, v.isTruth() || n == 0 || uint8(n) != 0
+	}
+	if v.isTruth() && v.term.right == (Value{}) {
+		zero, known = p.IsZero(v.term.left, frame)
+		return !zero, known
+	}
+	if opposite := p.function.terms[term{origin: equality, depth: v.depth() + 1, left: v}]; opposite != nil {
+		n, ok := p.kept(opposite, frame)
+		return uint8(n) != 0, ok
+	}
+	return false, false
+}
+
+// kept finds a term in a variable on the stack, or in a register.
+func (p *Point) kept(t *term, frame Frame) (uint64, bool) {
+	for _, c := range p.state.cells {
+		if c.value.term != t || !p.function.onStack(p.state, c.address) {
+			continue
+		}
+		if base, ok := p.inRegister(c.address.term, frame); ok {
+			if n, ok := frame.Load(base+uint64(c.address.offset), int(c.size)); ok {
+				return n - uint64(c.value.offset), true
+			}
+		}
+	}
+	return p.inRegister(t, frame)
+}
+
+func (p *Point) inRegister(t *term, frame Frame) (uint64, bool) {
+	for number, v := range p.state.registers[:flags] {
+		if v.term == t {
+			if n, ok := frame.Register(number); ok {
+				return n - uint64(v.offset), true
+			}
+		}
+	}
+	return 0, false
+}
+
+// derived works a term out anew. Code that keeps no copy of a pointer must do the same to release the lock.
+func (p *Point) derived(t *term, frame Frame) (uint64, bool) {
+	switch t.origin {
+	case onEntry:
+		return frame.Passed(int(t.n))
+	case loaded:
+		if address, ok := p.Evaluate(t.left, frame); ok && p.state.cell(t.left) == nil {
+			return frame.Load(address, int(t.n))
+		}
+	case summed:
+		if base, ok := p.Evaluate(t.left, frame); ok {
+			index, ok := p.Evaluate(t.right, frame)
+			return base + index*uint64(t.n), ok
+		}
+	default:
+	}
+	return 0, false
+}

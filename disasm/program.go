@@ -1,0 +1,88 @@
+package disasm
+
+import "lockspy/snapshot"
+
+// Program is the code to be analysed, with what its files say about it.
+type Program interface {
+	snapshot.Memory
+	// Bounds returns the extent of the function, or of the part of one, around pc.
+	Bounds(pc uint64) (start, end uint64, ok bool)
+	// IsPart reports whether the code at pc runs in a frame that other code has made, as a .cold part does.
+	IsPart(pc uint64) bool
+	// Name returns the raw name of the function at pc, or "".
+	Name(pc uint64) string
+	// Link returns the pointer at addr if only the loader writes it, and the name that it is
+	// imported by, if any. The pointer is 0 while it is not bound.
+	Link(addr uint64) (pointer uint64, name string, ok bool)
+	// IsLibc reports whether pc is in a shared C library, whose functions give back no lock of their caller's.
+	IsLibc(pc uint64) bool
+}
+
+// These bound the work.
+const (
+	largestFunction   = 20_000 // instructions
+	largestCallee     = 2_000  // halved at each depth
+	largestDeepCallee = 300
+	largestPrimitive  = 450
+	deepestCall       = 10
+	// Steps are instructions decoded or followed: for one function, for all that it calls, and in all.
+	stepsPerInstruction = 60
+	stepsPerQuestion    = 150_000
+	stepsInAll          = 5_000_000
+)
+
+// Analyzer finds the locks that functions hold. It remembers each function, and is not safe for concurrent use.
+type Analyzer struct {
+	terms
+	*Code
+	program   Program
+	arguments []int
+	scratch   []int
+
+	functions map[uint64]*Function
+	callees   map[uint64]*callee
+	// depth is that of the calls being summarised, and steps and limit are the work done and allowed.
+	depth, steps, limit int
+}
+
+// NewAnalyzer returns an analyzer for a program.
+func NewAnalyzer(arch *snapshot.Arch, program Program) *Analyzer {
+	a := &Analyzer{terms: terms{}, Code: New(arch, program), program: program, functions: map[uint64]*Function{}, callees: map[uint64]*callee{}}
+	a.arguments, a.scratch = []int{rdi, rsi, rdx, rcx, 8, 9}, []int{rax, rdx, rcx, rsi, rdi, 8, 9, 10, r11, flags}
+	if arch == snapshot.ARM64 {
+		a.arguments, a.scratch = []int{0, 1, 2, 3, 4, 5, 6, 7, 8}, []int{LinkRegister, flags}
+		for register := range 19 {
+			a.scratch = append(a.scratch, register)
+		}
+	}
+	return a
+}
+
+// Function analyses the function that starts at entry. It returns nil if that is too much work.
+func (a *Analyzer) Function(entry uint64) *Function {
+	f, known := a.functions[entry]
+	if !known && a.steps < stepsInAll {
+		a.limit = a.steps + stepsPerQuestion
+		f = a.analyse(entry, largestFunction)
+		a.functions[entry] = f
+	}
+	return f
+}
+
+// References returns the constant addresses that the code from start up to end names, in its order.
+// It reads straight through, so it needs no entry and finds code that no branch leads to.
+func (a *Analyzer) References(start, end uint64) (addresses []uint64) {
+	f := &Function{Analyzer: a}
+	s := f.entryState()
+	for pc := start; pc < end && pc-start < 4*largestFunction; {
+		in := a.decode(pc)
+		for i, e := range in.effects {
+			if addr, ok := f.operand(s, e).Constant(); ok && addr >= smallestAddress {
+				addresses = append(addresses, addr)
+			}
+			f.apply(s, e, pc, i)
+		}
+		pc += max(in.size, 1)
+	}
+	return addresses
+}

@@ -1,0 +1,78 @@
+package disasm
+
+import "strings"
+
+// Role is what a function does to the lock that one of its arguments points to.
+type Role uint8
+
+// The roles.
+const (
+	NoRole       Role = iota
+	Takes             // waits for it; a result other than 0 is a failure
+	Tries             // has it if the result is 0
+	TriesForTrue      // has it if the result is not 0
+	Releases
+	Lends // releases it while it waits, and has it again on return
+	Ends  // never returns
+)
+
+// Primitive is a row of the table of the functions that locks are made of.
+type Primitive struct {
+	Role     Role
+	Argument int
+	// Names are symbols, parted by spaces and without leading underscores. A * stands for any text.
+	Names string
+}
+
+// primitives need not list a function that can be told by its shape, or that only calls one of these.
+var primitives = [...]Primitive{
+	{Takes, 0, "pthread_mutex_lock pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_spin_lock mtx_lock"},
+	{Tries, 0, "pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock pthread_spin_trylock mtx_trylock mtx_timedlock"},
+	{Tries, 0, "pthread_rwlock_try* pthread_rwlock_timed* pthread_rwlock_clock*"},
+	{Releases, 0, "pthread_mutex_unlock pthread_rwlock_unlock pthread_spin_unlock mtx_unlock"},
+	{Lends, 1, "pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait cnd_wait cnd_timedwait"},
+
+	{TriesForTrue, 0, "cxa_guard_acquire"},
+	{Releases, 0, "cxa_guard_release cxa_guard_abort"},
+
+	{Takes, 0, "g_mutex_lock"},
+	{TriesForTrue, 0, "g_mutex_trylock"},
+	{Releases, 0, "g_mutex_unlock"},
+	{Lends, 1, "g_cond_wait g_cond_wait_until"},
+
+	// Rust's are told by their atomic instructions, except where it does not optimise.
+	{Takes, 0, "ZN3std3sys*5Mutex4lock17h* ZN3std3sys*6RwLock4read17h* ZN3std3sys*6RwLock5write17h*"},
+
+	{Ends, 0, "abort exit Exit quick_exit pthread_exit thrd_exit err errx verr verrx longjmp siglongjmp longjmp_chk"},
+	{Ends, 0, "assert_fail stack_chk_fail chk_fail fortify_fail libc_fatal g_assertion_message_expr"},
+	{Ends, 0, "cxa_throw cxa_rethrow cxa_bad_* cxa_throw_* Unwind_Resume ZSt9terminatev ZSt*__throw_* ZSt*__glibcxx_assert_fail*"},
+}
+
+// Lookup returns the row for a function's raw name. Its role is NoRole if there is none.
+func Lookup(name string) Primitive {
+	if name = strings.TrimLeft(name, "_"); name == "" {
+		return Primitive{}
+	}
+	for _, row := range primitives {
+		for pattern := range strings.SplitSeq(row.Names, " ") {
+			if matches(pattern, name) {
+				return row
+			}
+		}
+	}
+	return Primitive{}
+}
+
+func matches(pattern, name string) bool {
+	prefix, rest, wild := strings.Cut(pattern, "*")
+	name, ok := strings.CutPrefix(name, prefix)
+	if !ok || !wild {
+		return ok && name == ""
+	}
+	for part := range strings.SplitSeq(rest, "*") {
+		if _, name, ok = strings.Cut(name, part); !ok {
+			return false
+		}
+	}
+	return name == "" || strings.HasSuffix(pattern, "*")
+}

@@ -1,0 +1,112 @@
+package mutexstate
+
+import (
+	"sync"
+
+	"lockspy/disasm"
+	"lockspy/objfile/cfi"
+	"lockspy/snapshot"
+)
+
+// analysis is what has been learned from a process's code.
+type analysis struct {
+	sync.Mutex
+	*disasm.Analyzer
+	routes map[routeKey]route
+}
+
+// analyse gives sole use of the process's analysis until it is unlocked.
+func (t *Target) analyse() *analysis {
+	a := &t.analysis
+	if a.Lock(); a.Analyzer == nil {
+		a.Analyzer, a.routes = disasm.NewAnalyzer(t.Arch, &loadedCode{t, map[uint64]link{}}), map[routeKey]route{}
+	}
+	return a
+}
+
+// loadedCode is a process as a disasm.Program.
+type loadedCode struct {
+	*Target
+	links map[uint64]link
+}
+
+type link struct {
+	pointer uint64
+	name    string
+	ok      bool
+}
+
+func (c *loadedCode) Read(p []byte, addr uint64) int {
+	if m := c.Space.Module(addr); m != nil {
+		return m.Read(p, addr)
+	}
+	return 0
+}
+
+func (c *loadedCode) Name(pc uint64) string { return c.Space.Function(pc) }
+
+func (c *loadedCode) IsLibc(pc uint64) bool { return c.inLibc(pc) }
+
+func (c *loadedCode) Bounds(pc uint64) (start, end uint64, ok bool) { return c.boundsAround(pc) }
+
+func (c *loadedCode) IsPart(pc uint64) bool { return c.isPart(pc) }
+
+func (c *loadedCode) Link(addr uint64) (pointer uint64, name string, ok bool) {
+	l, known := c.links[addr]
+	if m := c.Space.Module(addr); !known && m != nil {
+		if l.name, l.ok = m.GOTEntry(addr); l.ok {
+			l.pointer = c.pointer(addr)
+		}
+		if l.ok && m.InPLT(l.pointer) {
+			l.pointer = 0
+		}
+		c.links[addr] = l
+	}
+	return l.pointer, l.name, l.ok
+}
+
+// boundsAround returns the bounds of the function at pc, by its unwind table, which stripping leaves.
+func (t *Target) boundsAround(pc uint64) (start, end uint64, ok bool) {
+	if m := t.Space.Module(pc); m != nil {
+		if row := m.Row(pc); row != nil {
+			return row.Start + m.Bias, row.End + m.Bias, true
+		}
+	}
+	return 0, 0, false
+}
+
+// isPart reports whether the function that starts at an address has a frame already, as a .cold part has.
+func (t *Target) isPart(start uint64) bool {
+	pushed := int64(0)
+	if t.Arch == snapshot.AMD64 {
+		pushed = 8
+	}
+	row := t.Space.Module(start).Row(start)
+	return row != nil && (row.CFA.Kind != cfi.IsRegister || row.CFA.Register != t.Arch.SP || row.CFA.Offset != pushed)
+}
+
+// namedBetween returns the addresses that some code names, in its order.
+func (t *Target) namedBetween(start, end uint64) []uint64 {
+	a := t.analyse()
+	defer a.Unlock()
+	return a.References(start, end)
+}
+
+// constantArgument returns the nth argument of the call at pc, if the code fixes it.
+func (t *Target) constantArgument(pc uint64, n int) (uint64, bool) {
+	a := t.analyse()
+	defer a.Unlock()
+	if start, _, ok := t.boundsAround(pc); ok {
+		if point := a.pointIn(start, pc); point != nil {
+			return point.Argument(n).Constant()
+		}
+	}
+	return 0, false
+}
+
+func (a *analysis) pointIn(entry, pc uint64) *disasm.Point {
+	if f := a.Function(entry); f != nil {
+		return f.At(pc)
+	}
+	return nil
+}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"lockspy/internal/fixture"
+	"lockspy/internal/guest"
 	"lockspy/report"
 )
 
@@ -54,8 +55,9 @@ func TestRunSurvivesSeccomp(t *testing.T) {
 		for how, recorded := range map[string]bool{
 			"prctl": true, "syscall": true, "libseccomp": true, "strict": true, "refused": true,
 			"prctl SELF none": true, "syscall SELF prctl": true, "read-only SELF none": false, "bare SELF none": false, "bare SELF prctl": false,
+			"no-files SELF none": false,
 		} {
-			if how == "libseccomp" && compiler != "cc" {
+			if how == "libseccomp" && compiler != "cc" || how == "no-files SELF none" && compiler == "cc" {
 				continue
 			}
 			t.Run(compiler+" "+how, func(t *testing.T) {
@@ -152,4 +154,20 @@ func TestRunWithACapabilityRecordsAndLendsItToNobody(t *testing.T) {
 	if got := fixture.Exec(t, append(run, "-o", os.DevNull, "sh", "-c", rights)...); got != (fixture.Result{Stdout: want}) {
 		t.Errorf("%+v", got)
 	}
+}
+
+// The numbers of system calls, and the code that starts the command, are each architecture's own.
+func TestRunChangesNothingOnArm64(t *testing.T) {
+	t.Parallel()
+	g := guest.Boot(t)
+	const signals = "grep -E '^Sig(Ign|Blk)' /proc/self/status"
+	want, got := g.Sh(t, "(trap '' PIPE TERM; "+signals+")"), g.Sh(t, "(trap '' PIPE TERM; lockspy run -o /dev/null "+signals+")")
+	if got != want || want.Stdout == "" {
+		t.Errorf("%+v, want %+v", got, want)
+	}
+	confined := g.Build(t, "run/confined.c")
+	for _, how := range []string{"prctl", "syscall", "strict", "prctl " + confined + " none"} {
+		expectPotential(t, g.Sh(t, "lockspy "+runFlags+" "+confined+" "+how), 1, report.Likely)
+	}
+	expectOutput(t, g.Sh(t, "lockspy "+runFlags+" "+confined+" bare "+confined+" none"), 0, "Nothing was recorded")
 }

@@ -84,7 +84,7 @@ OUT_OF_LINE long kernel4(enum call call, long a, long b, long c, long d) {
     return result;
 }
 
-long open_as_loader(const char *path) { return kernel(BY_ARCH(glibc_minor < 26, false) ? OPEN_TO_READ : OPENAT_TO_READ, path); }
+enum call loaders_open(void) { return BY_ARCH(glibc_minor < 26, false) ? OPEN_TO_READ : OPENAT_TO_READ; }
 
 uint32_t calls_forbid(uint32_t set) {
     uint32_t before = __atomic_fetch_or(&forbidden, set, __ATOMIC_SEQ_CST);

@@ -29,8 +29,8 @@ long kernel4(enum call call, long a, long b, long c, long d);
 // For a call of the program's own.
 long kernel6(long number, long a, long b, long c, long d, long e, long f);
 
-// Opens a file with the very call by which the loader has opened the recorder.
-long open_as_loader(const char *path);
+// Returns the very call by which the loader has opened the recorder.
+enum call loaders_open(void);
 
 // A set has a bit for each call.
 enum { ALL_CALLS = (1 << CALLS) - 1 };

@@ -14,5 +14,6 @@ const char *environment_read(void);
 const char *environment_verdict(void);
 
 // Returns the bytes of room that environment_complete needs, or 0 if env is to stay as it is.
-size_t environment_room(strings env);
-strings environment_complete(strings env, char **room);
+// Under a filter that forbids its loading, the recorder is withdrawn from env instead.
+size_t environment_room(strings env, bool *withdrawing);
+strings environment_complete(strings env, bool withdrawing, char **room);

@@ -116,7 +116,7 @@ static void scan(struct field *field, char c) {
 static bool all_are_judged(void) {
     struct field mode = {"\nSeccomp:\t", 0, -1}, filters = {"\nSeccomp_filters:\t", 0, -1};
     char text[2048];
-    long fd = open_as_loader("/proc/self/status"), size;
+    long fd = kernel(loaders_open(), "/proc/self/status"), size;
     if (fd < 0) return false;
     while (filters.value < 0 || !filters.name[filters.matched]) {
         if ((size = kernel(READ, fd, text, sizeof text)) <= 0) break;

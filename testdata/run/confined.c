@@ -5,7 +5,7 @@
 //   confined none           only locks
 //
 // HOW "bare" uses an instruction of its own, "read-only" refuses to open a file for writing,
-// and "refused" is a filter that the kernel does not accept.
+// "no-files" to open any, which only musl can start under, and "refused" is a filter that the kernel does not accept.
 #include "fixture.h"
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -25,12 +25,18 @@ enum { STRICT = 1, FILTER = 2, SET_FILTER = 1, ALL_THREADS = 1 };
 static const int own_calls[] = {SYS_write, SYS_futex, SYS_exit_group};
 static const int starting_calls[] = {
     SYS_execve, SYS_brk, SYS_mmap, SYS_munmap, SYS_mprotect, SYS_read, SYS_pread64, SYS_close, SYS_fstat, SYS_newfstatat, SYS_fcntl,
-    SYS_set_tid_address, SYS_set_robust_list, SYS_prlimit64, SYS_getrandom, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_clone, SYS_openat,
+    SYS_set_tid_address, SYS_set_robust_list, SYS_prlimit64, SYS_getrandom, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_clone,
     SYS_prctl, SYS_membarrier, 435 /* clone3 */,
 #ifdef __x86_64__
-    SYS_open, SYS_access, SYS_arch_prctl, 334 /* rseq */,
+    SYS_access, SYS_arch_prctl, 334 /* rseq */,
 #else
     SYS_faccessat, 293 /* rseq */,
+#endif
+};
+static const int opening_calls[] = {
+    SYS_openat,
+#ifdef SYS_open
+    SYS_open,
 #endif
 };
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -84,6 +90,7 @@ static void confine(const char *how, int starts) {
     if (!strcmp(how, "read-only")) refuse_opening_to_write();
     allow(own_calls, COUNT(own_calls));
     if (starts) allow(starting_calls, COUNT(starting_calls));
+    if (starts && strcmp(how, "no-files")) allow(opening_calls, COUNT(opening_calls));
     if (strcmp(how, "refused")) add((struct instruction){RETURN, 0, 0, KILL});
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     long failed = !strcmp(how, "strict")       ? prctl(PR_SET_SECCOMP, STRICT, 0, 0, 0)

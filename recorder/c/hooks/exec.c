@@ -4,9 +4,10 @@
 #include "../environment.h"
 #include "../real.h"
 
-#define COMPLETE(env) ({                                                       \
-    size_t room = environment_room(env);                                       \
-    room ? environment_complete(env, __builtin_alloca(room)) : (strings)env;   \
+#define COMPLETE(env) ({                                                                    \
+    bool withdrawing;                                                                       \
+    size_t room = environment_room(env, &withdrawing);                                      \
+    room ? environment_complete(env, withdrawing, __builtin_alloca(room)) : (strings)env;   \
 })
 
 HOOK int execve(const char *path, strings argv, strings env) { return REAL(execve)(path, argv, COMPLETE(env)); }

@@ -80,6 +80,8 @@ func (w *watcher) check(r *runner, last bool) bool {
 		return true
 	case !w.sampling:
 		return chased
+	case !r.sampled && last:
+		r.gap = "it was ready to run, but got too little processor time to be sampled; try --stop"
 	case !r.sampled:
 		if r.sampler == nil && w.samplers < w.room {
 			w.startSampler(r)

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"lockspy/internal/fixture"
 	"lockspy/internal/procfs"
+	"lockspy/peers"
 	"lockspy/snapshot"
 )
 
@@ -362,17 +364,24 @@ func TestTargetOutlivesItsTracer(t *testing.T) {
 	}
 }
 
+// signalTracer sends a signal to the tracer while it holds a thread of the process. A hold
+// is too short to aim at, so the tracer is paused again and again until it is caught in one.
 func signalTracer(pid int, signal syscall.Signal, done <-chan struct{}) bool {
-	for {
+	for ; ; nap(100 * time.Microsecond) {
 		select {
 		case <-done:
 			return false
 		default:
 		}
-		for _, s := range statuses(pid) {
-			if tracer, _ := procfs.Root.Status(procfs.Path(s.TracerPID, "status")); s.TracerPID != 0 && tracer.ParentPID == os.Getpid() {
-				return syscall.Kill(s.TracerPID, signal) == nil
+		for _, child := range peers.New().Children(os.Getpid()) {
+			if command, _ := procfs.Root.Text(procfs.Path(child.PID, "cmdline")); !strings.HasPrefix(command, tracerName) {
+				continue
 			}
+			_ = syscall.Kill(child.PID, syscall.SIGSTOP)
+			if slices.ContainsFunc(statuses(pid), func(s procfs.Status) bool { return s.TracerPID == child.PID }) {
+				return syscall.Kill(child.PID, signal) == nil
+			}
+			_ = syscall.Kill(child.PID, syscall.SIGCONT)
 		}
 	}
 }

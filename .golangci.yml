@@ -35,54 +35,120 @@ linters:
     depguard:
       rules:
         static-binary:
-          files: ["$all", "!$test", "!**/internal/fixture/**", "!**/reporttest/**", "!**/internal/guest/**", "!**/internal/script/**", "!**/bench/**"]
+          files: ["$all", "!$test", "!**/internal/testkit/**", "!**/bench/**"]
           deny:
             - {pkg: net$, desc: it links the C library and makes the binary dynamic}
             - {pkg: net/http, desc: it imports net}
             - {pkg: os/user, desc: it links the C library and makes the binary dynamic}
             - {pkg: C$, desc: the binary builds without a C compiler}
             - {pkg: testing$, desc: test code stays out of the binary}
-            - {pkg: lockspy/internal/fixture, desc: test code stays out of the binary}
-        # Imports follow the data: capture, snapshot, analysis, report, views.
-        # Each rule lists the packages of this module that a layer may import.
-        models:
-          files: ["**/snapshot/*.go", "**/graph/*.go", "**/trace/*.go", "!$test"]
+            - {pkg: lockspy/internal/testkit, desc: test code stays out of the binary}
+        # Imports follow the data. Each rule lists the packages of this module, beside internal/, that a layer may import.
+        plumbing:
+          files: ["**/internal/*.go", "**/internal/**/*.go", "**/graph/*.go", "**/demo/*.go", "!**/testkit/**", "!**/objfile/**", "!$test"]
           list-mode: lax
           deny: &other-layers
             - {pkg: lockspy/, desc: imports flow one way; see docs/architecture.md}
+          allow: [lockspy/internal/, lockspy/snapshot]
+        model:
+          files: ["**/model/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
           allow: [lockspy/internal/]
+        snapshot:
+          files: ["**/snapshot/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/model]
         capture:
-          files: ["**/ptrace/*.go", "**/peers/*.go", "**/corefile/*.go", "**/recorder/*.go", "!$test"]
+          files: ["**/ptrace/*.go", "**/ptrace/**/*.go", "**/corefile/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/peers, lockspy/snapshot, lockspy/trace]
-        symbols:
-          files: ["**/objfile/**/*.go", "**/objfile/*.go", "**/unwind/**/*.go", "**/unwind/*.go", "!$test"]
+          allow: [lockspy/internal/, lockspy/model, lockspy/snapshot, lockspy/ptrace/peers]
+        objects:
+          files: ["**/objfile/*.go", "**/objfile/**/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/objfile, lockspy/snapshot, lockspy/disasm]
+          allow: [lockspy/internal/, lockspy/model, lockspy/snapshot, lockspy/objfile, lockspy/unwind]
         code:
-          files: ["**/disasm/*.go", "!$test"]
+          files: ["**/disasm/*.go", "**/disasm/**/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/objfile/cfi, lockspy/snapshot]
-        waits:
-          files: ["**/mutexstate/*.go", "**/symbolize/*.go", "!$test"]
+          allow: [lockspy/internal/, lockspy/objfile/cfi, lockspy/snapshot]
+        stacks:
+          files: ["**/unwind/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/disasm, lockspy/objfile, lockspy/report, lockspy/snapshot, lockspy/unwind]
-        pipeline:
+          allow: [lockspy/internal/, lockspy/disasm, lockspy/objfile$, lockspy/objfile/cfi, lockspy/snapshot]
+        decoders:
+          files: ["**/mutexstate/*.go", "**/mutexstate/**/*.go", "**/runtimes/*.go", "**/runtimes/**/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/disasm, lockspy/model, lockspy/mutexstate, lockspy/objfile, lockspy/runtimes, lockspy/snapshot, lockspy/unwind]
+        judge:
+          files: ["**/judge/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/graph, lockspy/model]
+        diagnose:
           files: ["**/diagnose/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/graph, lockspy/mutexstate, lockspy/objfile, lockspy/report, lockspy/snapshot, lockspy/symbolize, lockspy/unwind]
-        prediction:
-          files: ["**/predict/*.go", "**/promela/*.go", "!$test"]
-          list-mode: lax
-          deny: *other-layers
-          allow: [lockspy/internal/, lockspy/graph, lockspy/predict, lockspy/trace]
+          allow: [lockspy/internal/, lockspy/judge, lockspy/model, lockspy/mutexstate, lockspy/objfile, lockspy/runtimes, lockspy/snapshot, lockspy/unwind]
         views:
-          files: ["**/report/*.go", "**/tui/*.go", "**/watch/*.go", "!$test"]
+          files: ["**/report/*.go", "**/report/**/*.go", "**/tui/*.go", "**/watch/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/report]
+          allow: [lockspy/internal/, lockspy/model, lockspy/report]
+        recording:
+          files: ["**/run/trace/*.go", "**/run/recorder/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/run/trace, lockspy/snapshot]
+        prediction:
+          files: ["**/run/predict/*.go", "**/run/promela/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/graph, lockspy/run/predict, lockspy/run/trace]
+        analysis:
+          files: ["**/run/analysis/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/corefile, lockspy/judge, lockspy/model, lockspy/objfile, lockspy/run/predict, lockspy/run/promela, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot, lockspy/unwind]
+        supervising:
+          files: ["**/run/supervise/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/diagnose, lockspy/model, lockspy/objfile, lockspy/ptrace, lockspy/run/, lockspy/snapshot]
+        # A new package may import nothing of this module until it has a rule, and is listed here.
+        unlisted:
+          files:
+            - $all
+            - "!$test"
+            - "!**/bench/**"
+            - "!**/cmd/**"
+            - "!**/corefile/**"
+            - "!**/demo/**"
+            - "!**/diagnose/**"
+            - "!**/disasm/**"
+            - "!**/e2e/**"
+            - "!**/graph/**"
+            - "!**/internal/**"
+            - "!**/judge/**"
+            - "!**/model/**"
+            - "!**/mutexstate/**"
+            - "!**/objfile/**"
+            - "!**/ptrace/**"
+            - "!**/report/**"
+            - "!**/run/analysis/**"
+            - "!**/run/predict/**"
+            - "!**/run/promela/**"
+            - "!**/run/recorder/**"
+            - "!**/run/supervise/**"
+            - "!**/run/trace/**"
+            - "!**/runtimes/**"
+            - "!**/snapshot/**"
+            - "!**/tui/**"
+            - "!**/unwind/**"
+            - "!**/watch/**"
+          deny: *other-layers

@@ -15,9 +15,10 @@ dist: $(ARCHES:%=dist-%)
 	cd dist && sha256sum lockspy?$(VERSION)* >SHA256SUMS
 
 # dist/ARCH is laid out as the installation prefix, and is what all three formats hold.
+# The symbol table stays: internal/spawn needs it to learn which signals lockspy inherited as ignored.
 dist-%: dist/changelog.gz
 	rm -rf dist/$*
-	CGO_ENABLED=0 GOOS=linux GOARCH=$* go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$*/bin/lockspy ./cmd/lockspy
+	CGO_ENABLED=0 GOOS=linux GOARCH=$* go build -trimpath -ldflags '-w -X main.version=$(VERSION)' -o dist/$*/bin/lockspy ./cmd/lockspy
 	install -t dist/$*/bin deploy/lockspy-probe deploy/lockspy-core-handler
 	install -Dm644 packaging/lockspy.1 dist/$*/share/man/man1/lockspy.1
 	gzip -9n dist/$*/share/man/man1/lockspy.1

@@ -114,7 +114,7 @@ func growthRows() []row {
 			return onTerminal(spy(verdict, "view", "saved.json"))
 		}),
 		growth("`watch --once`, 10,000 threads", 10000, func(threads int) tool {
-			return spy("reports/", "watch", "--once", "--dir", "reports", service(threads).pid)
+			return spy("reports/", "watch", "--once", "--grace", "0", "--dir", "reports", service(threads).pid)
 		}),
 		growth("`scan`, 2,000 processes, 20,000 threads", 2000, func(processes int) tool {
 			host(processes)

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 )
 
 // run runs a step of the set-up, which must succeed.

@@ -13,15 +13,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lockspy/internal/list"
 	"lockspy/internal/safefile"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
 // Core is a dumped process. Its memory and files can be read until Close.
 type Core struct {
 	*snapshot.Process
-	// Truncated is set if the end of the file is missing.
-	Truncated bool
 
 	opened []*os.File
 	images images
@@ -81,9 +81,9 @@ func (c *Core) parse(dump *io.SectionReader, files snapshot.Files) error {
 	}
 	notes := readNotes(dump, layout)
 	size := uint64(dump.Size())
-	c.Truncated = layout.size > size
+	truncated := layout.size > size
 	if len(notes.threads) == 0 {
-		if c.Truncated {
+		if truncated {
 			return fmt.Errorf("the core is truncated (%s) and its list of threads is lost; "+
 				"copy it again, or dump it again with more room", portion(size, layout.size))
 		}
@@ -92,14 +92,14 @@ func (c *Core) parse(dump *io.SectionReader, files snapshot.Files) error {
 
 	p := &snapshot.Process{
 		PID: notes.pid, ParentPID: notes.parentPID, Name: notes.name, Forked: notes.forked,
-		Arch: layout.arch, Files: files, Dumped: true, Incomplete: !notes.whole,
+		Arch: layout.arch, Files: files, Dumped: true, Truncated: truncated, Incomplete: !notes.whole,
 	}
 	dumped := &memory{dump: dump, loads: layout.loads}
 	if len(notes.files) == 0 {
 		notes.files = loaderFiles(layout.loads, notes.auxv, dumped)
 		// Shared memory now looks private, so a holder that is not here may be in another process.
 		p.Incomplete = true
-		p.Gaps = append(p.Gaps, "its core does not list the files that were mapped, so of all hangs only cycles can be found")
+		p.Gaps = append(p.Gaps, model.Note{Kind: model.CoreLacksFiles})
 	}
 	p.Mappings, c.images = addressSpace(layout.loads, notes, dumped, files)
 	p.Memory = &memory{dump: dump, loads: layout.loads, mappings: p.Mappings, images: c.images}
@@ -108,14 +108,24 @@ func (c *Core) parse(dump *io.SectionReader, files snapshot.Files) error {
 	}
 	p.Threads = threadsOf(p, notes.threads)
 
-	if c.Truncated {
-		p.Gaps = append(p.Gaps, fmt.Sprintf("its core is truncated (%s), and stacks and locks in the rest cannot be read", portion(size, layout.size)))
+	if truncated {
+		p.Gaps = append(p.Gaps, model.Note{Kind: model.CoreTruncated, Number: int(size), Total: int(layout.size)})
+	}
+	if lacking := len(list.Filter(p.Threads, func(t *snapshot.Thread) bool { return lacksStack(layout, t) })); lacking > 0 && !truncated {
+		p.Incomplete, p.Gaps = true, append(p.Gaps, model.Note{Kind: model.CoreLacksStacks, Number: lacking})
 	}
 	if !notes.whole {
-		p.Gaps = append(p.Gaps, "its core's list of threads is cut short or damaged, so threads may be missing")
+		p.Gaps = append(p.Gaps, model.Note{Kind: model.CoreLacksThreads})
 	}
 	c.Process = p
 	return nil
+}
+
+// lacksStack reports whether a sleeping thread's stack was left out. A running one's may have overflowed.
+func lacksStack(l *layout, t *snapshot.Thread) bool {
+	sp, _ := t.Regs.Get(l.arch.SP)
+	load := loadAt(l.loads, sp)
+	return t.Call != nil && (load == nil || sp-load.Vaddr >= load.Filesz)
 }
 
 func portion(part, whole uint64) string { return fmt.Sprintf("%d of %d bytes", part, whole) }

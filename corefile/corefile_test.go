@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 	"lockspy/snapshot"
 )
 
@@ -177,7 +177,7 @@ func TestTruncatedCore(t *testing.T) {
 
 	must(t, os.Truncate(path, 1<<20))
 	core := mustRead(t, path, "")
-	if len(core.Threads) != 4 || core.Incomplete || len(core.Gaps) != 1 || !strings.Contains(core.Gaps[0], "truncated") {
+	if len(core.Threads) != 4 || core.Incomplete || len(core.Gaps) != 1 || !strings.Contains(core.Gaps[0].String(), "truncated") {
 		t.Errorf("cut in the memory: %d threads, gaps %q", len(core.Threads), core.Gaps)
 	}
 	if word, _ := snapshot.Uint32(core.Memory, facts["left"]); word != 2 {

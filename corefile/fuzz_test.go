@@ -15,16 +15,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lockspy/diagnose"
-	"lockspy/internal/fixture"
 	"lockspy/internal/safefile"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
+	"lockspy/report/text"
 	"lockspy/snapshot"
 )
 
 // FuzzCore runs the whole pipeline on damaged cores. As a plain test it tries a fixed sample of them.
 func FuzzCore(f *testing.F) {
 	seed, files := smallCore(f)
-	if r := diagnoseBytes(f, seed, files); r == nil || r.Verdict != report.Deadlock {
+	if r := diagnoseBytes(f, seed, files); r == nil || r.Verdict != model.Deadlock {
 		f.Fatalf("the undamaged core gives %+v", r)
 	}
 	f.Add(seed)
@@ -40,7 +41,7 @@ func FuzzCore(f *testing.F) {
 }
 
 // diagnoseBytes returns nil for a core that is refused. Any other must give a report that can be saved and read.
-func diagnoseBytes(t testing.TB, data []byte, files snapshot.Files) *report.Report {
+func diagnoseBytes(t testing.TB, data []byte, files snapshot.Files) *model.Report {
 	core := &Core{}
 	defer core.Close()
 	if core.parse(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), files) != nil {
@@ -50,8 +51,8 @@ func diagnoseBytes(t testing.TB, data []byte, files snapshot.Files) *report.Repo
 	must(t, err)
 	var saved bytes.Buffer
 	must(t, r.WriteJSON(&saved))
-	must(t, r.WriteText(io.Discard, true))
-	_, err = report.Read(&saved)
+	must(t, text.Write(io.Discard, r, true))
+	_, err = model.Read(&saved)
 	must(t, err)
 	return r
 }

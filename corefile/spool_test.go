@@ -13,7 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/list"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
 func TestCompressedCores(t *testing.T) {
@@ -27,7 +29,7 @@ func TestCompressedCores(t *testing.T) {
 				t.Errorf("%d threads, gaps %q", len(core.Threads), core.Gaps)
 			}
 			core = mustRead(t, save(t, packed[:len(packed)*3/4]), "")
-			if len(core.Threads) != 4 || !strings.Contains(strings.Join(core.Gaps, ""), "truncated") {
+			if len(core.Threads) != 4 || !strings.Contains(strings.Join(list.Map(core.Gaps, model.Note.String), ""), "truncated") {
 				t.Errorf("cut short: %d threads, gaps %q", len(core.Threads), core.Gaps)
 			}
 		})

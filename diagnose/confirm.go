@@ -1,45 +1,59 @@
 package diagnose
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"lockspy/internal/list"
+	"lockspy/judge"
+	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/snapshot"
 )
 
 const (
-	// dwell is how long threads must be seen to get nowhere when the evidence cannot prove
-	// it at one instant: a holder is inferred, or the waiters keep running.
-	dwell = 100 * time.Millisecond
 	// rounds bounds how often a process that keeps changing is judged anew.
 	rounds = 6
 	// rechecks bounds the tries at threads that are woken, by signals say, and wait again as before.
 	rechecks = 8
 )
 
-// findHangs returns the hangs whose threads have been shown not to move. The threads were read one
-// after another, so a busy process can show a cycle that never existed at any one instant.
-func (l *look) findHangs() []*hang {
+// claim is a judge.Claim with the subject of each thread that it rests on.
+type claim struct {
+	judge.Claim
+	support map[int]*subject // by TID
+}
+
+// settle follows waits and confirms hangs, until every hang that the subjects show has been shown
+// not to move. It returns the threads that the hangs, and the unconfirmed cycles, are about.
+func (l *look) settle() (involved []model.ID) {
 	for round := 1; ; round++ {
-		hangs, notes := l.follow().hangs()
-		if l.host == nil || len(hangs) == 0 {
-			l.notes = append(l.notes, notes...)
-			return hangs
+		o := l.follow()
+		claims, unconfirmed, beside := l.claimsOf(o)
+		var refuted []*claim
+		if l.host != nil {
+			refuted = l.confirm(claims)
 		}
-		shaken := l.confirm(hangs)
-		if len(shaken) == 0 || round == rounds || l.ctx.Err() != nil {
-			l.notes = append(l.notes, notes...)
-			return slices.DeleteFunc(hangs, func(h *hang) bool { return shaken[h] })
-		}
-		var changed []*subject
-		for h := range shaken {
-			for _, m := range h.support {
-				changed = append(changed, m.subject)
+		again := slices.Collect(maps.Keys(supportBySubject(refuted)))
+		for _, cycle := range unconfirmed {
+			// What could not be read, as while a process starts or ends, often can be a moment later.
+			if involved = append(involved, cycle.Actors...); l.host != nil && cycle.Why.Kind != model.KeepsWaking && round < rounds/2 {
+				again = append(again, list.Map(cycle.Actors, l.subjectOf(o))...)
 			}
 		}
-		for _, s := range distinct(changed) {
+		if len(again) == 0 || round == rounds || l.ctx.Err() != nil {
+			l.notes = append(l.notes, beside...)
+			for _, c := range claims {
+				involved = slices.Concat(involved, c.Actors, c.Support)
+			}
+			if len(refuted) > 0 {
+				l.keepOnly(list.Filter(claims, func(c *claim) bool { return !slices.Contains(refuted, c) }))
+			}
+			return involved
+		}
+		l.kernel, involved = l.host.Kernel(), nil
+		for _, s := range list.Distinct(again) {
 			s.effort = mutexstate.Confirming
 			s.decode(l.kernel)
 		}
@@ -47,58 +61,103 @@ func (l *look) findHangs() []*hang {
 	}
 }
 
-// confirm reads the evidence of hangs again, and then checks that their threads have not run since
-// they were read: then all of it was true at once. It returns the hangs for which that fails.
-func (l *look) confirm(hangs []*hang) (shaken map[*hang]bool) {
-	var longest time.Duration
-	for _, h := range hangs {
-		if longest = max(longest, h.dwell); h.isInferred() || h.isRestless() {
-			longest = max(longest, dwell)
+func (l *look) claimsOf(o *model.Observation) ([]*claim, []model.Suspect, []model.Note) {
+	claims, unconfirmed, beside := judge.Claims(o)
+	subjectOf := l.subjectOf(o)
+	return list.Map(claims, func(c judge.Claim) *claim {
+		support := make(map[int]*subject, len(c.Support))
+		for _, id := range c.Support {
+			support[id.TID] = subjectOf(id)
 		}
-	}
-	if longest > 0 {
-		select {
-		case <-time.After(time.Until(l.lastRead.Add(longest))):
-		case <-l.ctx.Done():
-		}
-	}
-	shaken = map[*hang]bool{}
-	for try := 1; len(hangs) > 0; try++ {
-		l.kernel = l.host.Kernel()
-		counts := l.takeCensus(hangs)
-		changed := l.decodeAgain(hangs)
-		moved := l.recheck(hangs)
-		hangs = slices.DeleteFunc(slices.Clone(hangs), func(h *hang) bool {
-			anyOf := func(threads map[int]bool) bool {
-				return slices.ContainsFunc(h.support, func(m member) bool { return threads[m.thread.TID] })
-			}
-			switch {
-			case anyOf(changed) || !h.agreesWith(counts):
-				shaken[h] = true
-			case !anyOf(moved):
-			case try < rechecks && !h.isInferred() && h.dwell == 0:
-				return false
-			default:
-				shaken[h] = true
-				l.giveUpOn(h, moved)
-			}
-			return true
-		})
-	}
-	return shaken
+		return &claim{c, support}
+	}), unconfirmed, beside
 }
 
-// census is how many threads a subject was known to have, and how many it then had.
+// subjectOf returns a look-up of the subject that an actor is in.
+func (l *look) subjectOf(o *model.Observation) func(model.ID) *subject {
+	if len(l.subjects) == 1 {
+		return func(model.ID) *subject { return l.subjects[0] }
+	}
+	pids := make(map[model.ID]int, len(o.Threads))
+	for a := range o.Actors() {
+		pids[a.ID()] = a.PID
+	}
+	return func(id model.ID) *subject { return l.byPID[pids[id]] }
+}
+
+// keepOnly marks as unsettled the threads of every hang but the confirmed ones, so that no judging finds those.
+func (l *look) keepOnly(confirmed []*claim) {
+	still := map[int]bool{}
+	for _, c := range confirmed {
+		for tid := range c.support {
+			still[tid] = true
+		}
+	}
+	for marked := true; marked; {
+		marked = false
+		claims, _, _ := l.claimsOf(&observe(l.subjects).Observation)
+		for _, c := range claims {
+			for tid, s := range c.support {
+				if !still[tid] {
+					s.unsettled[tid], marked = true, true
+				}
+			}
+		}
+	}
+}
+
+// confirm reads the evidence of claims again, and then checks that their threads have not run since
+// they were read: then all of it was true at once. It returns the claims for which that fails.
+func (l *look) confirm(claims []*claim) (refuted []*claim) {
+	var longest time.Duration
+	for _, c := range claims {
+		longest = max(longest, c.Lasts)
+	}
+	if wait := time.Until(l.lastRead.Add(longest)); wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-l.ctx.Done():
+			return claims
+		}
+	}
+	for try := 1; len(claims) > 0; try++ {
+		l.kernel = l.host.Kernel()
+		counts := l.takeCensus(claims)
+		changed := l.decodeAgain(claims)
+		moved := l.recheck(claims)
+		claims = list.Filter(claims, func(c *claim) (again bool) {
+			anyOf := func(threads map[int]bool) bool {
+				return slices.ContainsFunc(c.Support, func(id model.ID) bool { return threads[id.TID] })
+			}
+			switch isChanged := anyOf(changed) || !c.agreesWith(counts); {
+			case !isChanged && !anyOf(moved):
+				return false
+			case !isChanged && try < rechecks && !c.Fragile:
+				return true
+			case !isChanged || c.Fragile:
+				for tid, s := range c.support {
+					s.unsettled[tid] = s.unsettled[tid] || moved[tid] || changed[tid]
+				}
+			}
+			refuted = append(refuted, c)
+			return false
+		})
+	}
+	return refuted
+}
+
+// census is how many threads a process was known to have, and how many it then had.
 type census struct{ known, live int }
 
-// takeCensus counts the threads of the subjects where that matters, and adds the new ones.
-func (l *look) takeCensus(hangs []*hang) map[*subject]census {
-	counts := map[*subject]census{}
-	for _, h := range hangs {
-		for _, s := range slices.Concat(h.whole, h.bereft) {
-			if _, counted := counts[s]; !counted {
+// takeCensus counts the threads of the processes where that matters, and adds the new ones.
+func (l *look) takeCensus(claims []*claim) map[model.ProcessID]census {
+	counts := map[model.ProcessID]census{}
+	for _, c := range claims {
+		for _, p := range slices.Concat(c.Complete, c.Listed) {
+			if _, counted := counts[p]; !counted {
+				s := l.byPID[p.PID]
 				newcomers, live := l.host.Census(s.Process)
-				counts[s] = census{len(s.Threads), live}
+				counts[p] = census{len(s.Threads), live}
 				s.update(newcomers, nil)
 			}
 		}
@@ -106,15 +165,15 @@ func (l *look) takeCensus(hangs []*hang) map[*subject]census {
 	return counts
 }
 
-func (h *hang) agreesWith(counts map[*subject]census) bool {
-	return !slices.ContainsFunc(h.whole, func(s *subject) bool { return counts[s].live != counts[s].known }) &&
-		!slices.ContainsFunc(h.bereft, func(s *subject) bool { return counts[s].live == 0 })
+func (c *claim) agreesWith(counts map[model.ProcessID]census) bool {
+	return !slices.ContainsFunc(c.Complete, func(p model.ProcessID) bool { return counts[p].live != counts[p].known }) &&
+		!slices.ContainsFunc(c.Listed, func(p model.ProcessID) bool { return counts[p].live == 0 })
 }
 
 // decodeAgain returns the threads whose wait is no longer the same.
-func (l *look) decodeAgain(hangs []*hang) (changed map[int]bool) {
+func (l *look) decodeAgain(claims []*claim) (changed map[int]bool) {
 	changed = map[int]bool{}
-	for s, tids := range supportBySubject(hangs) {
+	for s, tids := range supportBySubject(claims) {
 		l.refresh(s, tids, true)
 		decoder := mutexstate.NewDecoder(s.Target, l.kernel, mutexstate.Confirming)
 		for _, tid := range tids {
@@ -131,9 +190,9 @@ func (l *look) decodeAgain(hangs []*hang) (changed map[int]bool) {
 }
 
 // recheck returns the threads that should have kept still but have run since they were read.
-func (l *look) recheck(hangs []*hang) (moved map[int]bool) {
+func (l *look) recheck(claims []*claim) (moved map[int]bool) {
 	moved = map[int]bool{}
-	for s, tids := range supportBySubject(hangs) {
+	for s, tids := range supportBySubject(claims) {
 		for _, tid := range l.refresh(s, tids, false) {
 			moved[tid] = true
 			l.lastRead = time.Now()
@@ -171,26 +230,15 @@ func (l *look) refresh(s *subject, tids []int, restless bool) (moved []int) {
 	return moved
 }
 
-func (l *look) giveUpOn(h *hang, moved map[int]bool) {
-	for _, m := range h.support {
-		if moved[m.thread.TID] {
-			m.unsettled[m.thread.TID] = true
-			if !h.isInferred() {
-				l.notes = append(l.notes, fmt.Sprintf("Thread %d seems hung but keeps being woken, so that could not be confirmed.", m.thread.TID))
-			}
-		}
-	}
-}
-
-func supportBySubject(hangs []*hang) map[*subject][]int {
+func supportBySubject(claims []*claim) map[*subject][]int {
 	tids := map[*subject][]int{}
-	for _, h := range hangs {
-		for _, m := range h.support {
-			tids[m.subject] = append(tids[m.subject], m.thread.TID)
+	for _, c := range claims {
+		for tid, s := range c.support {
+			tids[s] = append(tids[s], tid)
 		}
 	}
 	for s := range tids {
-		tids[s] = distinct(tids[s])
+		tids[s] = slices.Compact(slices.Sorted(slices.Values(tids[s])))
 	}
 	return tids
 }

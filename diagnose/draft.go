@@ -1,25 +1,27 @@
 package diagnose
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 
+	"lockspy/internal/list"
 	"lockspy/internal/parallel"
+	"lockspy/model"
 	"lockspy/mutexstate"
-	"lockspy/report"
+	"lockspy/objfile"
+	"lockspy/objfile/symbolize"
 	"lockspy/snapshot"
-	"lockspy/symbolize"
 	"lockspy/unwind"
 )
 
-// draft is a report that lacks only the names that take symbols and debug info. Those can be
-// slow to read, so a report can be made at any time from the ones that have arrived.
+// draft is an observation that lacks only the names that take symbols and debug info. Those
+// can be slow to read, so it can be completed at any time with the ones that have arrived.
 type draft struct {
-	base      report.Report
+	base      model.Observation
 	shown     []*subject
 	stacks    []*draftStack
 	resources []*draftResource
@@ -29,72 +31,66 @@ type draft struct {
 type draftStack struct {
 	*subject
 	frames []unwind.Frame
-	named  atomic.Pointer[report.Stack]
+	named  atomic.Pointer[model.Stack]
 }
 
 type draftResource struct {
 	*subject
-	resource *mutexstate.Resource
-	name     atomic.Pointer[string]
+	reading *mutexstate.Resource
+	named   atomic.Pointer[resourceName]
 }
 
-func (l *look) draft(hangs []*hang) *draft {
-	d := &draft{base: l.emptyReport(), shown: l.shown(hangs)}
-	d.base.Notes = slices.Clone(l.notes)
-	holders := newHolderNames(l.kernel, d.shown, hangs)
-	resourceIDs := map[mutexstate.Key]string{}
-	resourceID := func(s *subject, wait *mutexstate.Wait) string {
-		if resourceIDs[wait.Key] == "" {
-			resourceIDs[wait.Key] = d.addResource(s, wait.Resource, holders)
-		}
-		return resourceIDs[wait.Key]
-	}
-	for _, h := range hangs {
-		d.base.Findings = append(d.base.Findings, h.finding())
-		for _, m := range h.causes { // first, so that of a shared resource the confirmed reading is shown
-			resourceID(m.subject, m.wait)
-		}
-	}
-	contended := false
+type resourceName struct {
+	name  string
+	place model.Place
+}
+
+func (l *look) draft(involved []model.ID) *draft {
+	d := &draft{shown: l.shown(involved)}
+	o := observe(d.shown)
+	d.base = o.Observation
+	empty := l.emptyObservation()
+	d.base.Taken, d.base.Survey, d.base.Notes = empty.Taken, empty.Survey, slices.Clone(l.notes)
+	threads := d.base.Threads
 	for _, s := range d.shown {
 		s.unwindAll()
-		d.base.Processes = append(d.base.Processes, describeProcess(s.Process, s.asked))
-		d.base.Notes = append(d.base.Notes, s.notes(len(d.shown) > 1)...)
+		d.base.Notes = append(d.base.Notes, s.notes()...)
+		d.base.TimedOut = d.base.TimedOut || s.TimedOut
 		stackIDs := map[string]int{}
-		for _, t := range s.Threads {
-			thread := describeThread(s.Process, t)
-			thread.Stack, thread.Gap = d.stackID(s, t, stackIDs)
-			if wait := s.waits[t.TID]; wait == nil {
-				thread.Doing = s.Doing(t)
-			} else {
-				thread.Wait = &report.Wait{Resource: resourceID(s, wait), Timed: wait.Timed, Mode: wait.Mode, Inferred: wait.Guessed, Behind: wait.Behind}
-				contended = contended || s.asked && wait.Kind.IsLock()
+		for i, t := range s.Threads {
+			if threads[i].Stack, threads[i].Gap = d.stackID(s, t, stackIDs); threads[i].Wait == nil {
+				threads[i].Doing = s.Doing(t)
 			}
-			d.base.Threads = append(d.base.Threads, thread)
 		}
-		d.base.TimedOut = d.base.TimedOut || s.Incomplete && !s.Dumped
+		threads = threads[len(s.Threads):]
+		if s.dependent {
+			d.base.Sockets = append(d.base.Sockets, l.kernel.RemoteSockets(s.PID)...)
+		}
 	}
-	if len(hangs) > 0 {
-		d.base.Verdict = hangs[0].kind
-	} else if contended {
-		d.base.Verdict = report.Contended
+	d.base.Sockets = list.Map(list.Partition(d.base.Sockets, func(s model.SocketEnd) model.Ends { return s.Ends }), func(same []model.SocketEnd) model.SocketEnd { return same[0] })
+	nameAbsent := l.absentHolderNamer(d.shown)
+	for i, reading := range o.readings {
+		r := &d.base.Resources[i]
+		s := l.byPID[r.PID]
+		r.Name, r.Needs = s.PlaceOf(reading), list.Edit(r.Needs, nameAbsent)
+		d.resources = append(d.resources, &draftResource{subject: s, reading: reading})
+	}
+	if l.host != nil {
+		d.base.Machine = l.host.Machine()
 	}
 	return d
 }
 
-// shown returns the subjects that belong in the report: those that were asked about, unless
-// this is a survey; those in a hang; and those that hold a lock which the others wait for.
-func (l *look) shown(hangs []*hang) []*subject {
-	var shown []*subject
-	if l.survey == nil {
-		shown = slices.DeleteFunc(slices.Clone(l.subjects), func(s *subject) bool { return !s.asked })
+// shown returns the subjects that belong in the observation: those that were asked about, unless this
+// is a survey; those of the involved threads; and those that hold a lock which the others wait for.
+func (l *look) shown(involved []model.ID) []*subject {
+	isInvolved := make(map[int]bool, len(involved))
+	for _, id := range involved {
+		isInvolved[id.TID] = true
 	}
-	for _, h := range hangs {
-		for _, m := range slices.Concat(h.causes, h.blocked) {
-			shown = append(shown, m.subject)
-		}
-	}
-	shown = distinct(shown)
+	shown := list.Filter(l.subjects, func(s *subject) bool {
+		return s.asked && l.survey == nil || slices.ContainsFunc(s.Threads, func(t *snapshot.Thread) bool { return isInvolved[t.TID] })
+	})
 	for i := 0; i < len(shown) && l.survey == nil && len(shown) < len(l.subjects); i++ {
 		for _, t := range shown[i].Threads {
 			if wait := shown[i].waits[t.TID]; wait != nil && wait.Kind.IsLock() {
@@ -109,6 +105,31 @@ func (l *look) shown(hangs []*hang) []*subject {
 		}
 	}
 	return shown
+}
+
+// absentHolderNamer returns a function that names those holders of a need whose processes are not shown.
+func (l *look) absentHolderNamer(shown []*subject) func(*model.Need) {
+	const mostHolders = 256 // thousands of processes can share a pipe
+	isShown := make(map[int]bool, len(shown))
+	for _, s := range shown {
+		isShown[s.PID] = true
+	}
+	return func(need *model.Need) {
+		absent := 0
+		need.Holders = list.Filter(need.Holders, func(h model.Holder) bool {
+			if !h.Gone && !isShown[h.PID] {
+				absent++
+			}
+			return absent <= mostHolders || isShown[h.PID]
+		})
+		for i := 0; i < len(need.Holders) && absent > 0 && l.kernel != nil; i++ {
+			if h := &need.Holders[i]; !h.Gone && !h.Vague && !isShown[h.PID] {
+				if task, ok := l.kernel.Task(cmp.Or(h.TID, h.PID)); ok {
+					h.Name = fmt.Sprintf("%s (pid %d)", task.Name, task.PID)
+				}
+			}
+		}
+	}
 }
 
 // stackID returns the index of a thread's stack, which threads with equal stacks share, and why it is incomplete.
@@ -132,83 +153,62 @@ func (d *draft) stackID(s *subject, t *snapshot.Thread, ids map[string]int) (id 
 	return id, stack.Gap
 }
 
-func (d *draft) addResource(s *subject, r *mutexstate.Resource, holders *holderNames) (id string) {
-	resource := report.Resource{
-		ID: "r" + strconv.Itoa(len(d.resources)+1), Kind: r.Kind, Name: s.PlaceOf(r), Detail: r.Detail,
-		PID: s.PID, Address: report.Address(r.Address),
-	}
-	resource.Holders, resource.Any = holders.of(r)
-	d.base.Resources = append(d.base.Resources, resource)
-	d.resources = append(d.resources, &draftResource{subject: s, resource: r})
-	return resource.ID
-}
-
 // name looks up the symbols and lines.
 func (d *draft) name() {
 	parallel.For(len(d.stacks)+len(d.resources), 4, func(i int) {
 		if i < len(d.resources) {
 			r := d.resources[i]
-			name := r.NameOf(r.resource)
-			r.name.Store(&name)
+			name, place := r.NameOf(r.reading)
+			r.named.Store(&resourceName{name, place})
 			return
 		}
 		s := d.stacks[i-len(d.resources)]
-		stack := symbolize.Stack(s.Space, s.frames)
-		s.named.Store(&stack)
+		s.named.Store(new(symbolize.Stack(s.Space, s.frames)))
 	})
 	d.named.Store(true)
 }
 
-func (d *draft) report() *report.Report {
-	r := d.base
-	r.Resources, r.Notes = slices.Clone(r.Resources), slices.Clone(r.Notes)
+func (d *draft) observation() *model.Observation {
+	o := d.base
+	o.Resources, o.Notes = slices.Clone(o.Resources), slices.Clone(o.Notes)
 	if d.named.Load() {
 		for _, s := range d.shown {
-			for _, gap := range s.Space.Gaps() {
-				r.Notes = append(r.Notes, gap.String())
-			}
+			o.Notes = append(o.Notes, s.about(list.Map(s.Space.Gaps(), objfile.Gap.Note))...)
 		}
-		r.Notes = distinct(r.Notes)
 	} else {
-		r.Notes = append(r.Notes, "Time ran out while symbols were being read, so some frames and locks have only addresses; raise --timeout.")
+		o.Notes = append(o.Notes, model.Note{Kind: model.NoTimeForNames})
 	}
 	for i, resource := range d.resources {
-		if name := resource.name.Load(); name != nil {
-			r.Resources[i].Name = *name
+		if named := resource.named.Load(); named != nil {
+			o.Resources[i].Name, o.Resources[i].Place = named.name, named.place
 		}
 	}
-	r.Stacks = make([]report.Stack, len(d.stacks))
+	o.Stacks = make([]model.Stack, len(d.stacks))
 	for i, s := range d.stacks {
 		if named := s.named.Load(); named != nil {
-			r.Stacks[i] = *named
+			o.Stacks[i] = *named
 			continue
 		}
 		for _, frame := range s.frames {
-			r.Stacks[i] = append(r.Stacks[i], report.Frame{Offset: report.Address(frame.Address()), Signal: frame.Signal, Guessed: frame.Guessed})
+			o.Stacks[i] = append(o.Stacks[i], model.Frame{Offset: model.Address(frame.Address()), Signal: frame.Signal, Guessed: frame.Guessed})
 		}
 	}
-	return &r
+	return &o
 }
 
-// notes returns sentences on what could not be read of a subject, or cannot be seen in it.
-func (s *subject) notes(amongOthers bool) (notes []string) {
-	waits := make([]*mutexstate.Wait, 0, len(s.waits))
-	for _, wait := range s.waits {
-		waits = append(waits, wait)
-	}
-	gaps := slices.Concat(s.Gaps, s.BlindSpots(waits))
-	if s.Incomplete && !s.Dumped {
-		gaps = append(gaps, "time ran out before every thread was read")
+// notes says what could not be read of a subject, or cannot be seen in it.
+func (s *subject) notes() []model.Note {
+	notes := slices.Concat(s.Gaps, s.BlindSpots(slices.Collect(maps.Values(s.waits))))
+	if s.TimedOut {
+		notes = append(notes, model.Note{Kind: model.NoTimeForThreads})
 	}
 	if s.TracerPID != 0 {
-		gaps = append(gaps, fmt.Sprintf("the process is traced by process %d, so it was read without any stop", s.TracerPID))
+		notes = append(notes, model.Note{Kind: model.Traced, Number: s.TracerPID})
 	}
-	for _, gap := range gaps {
-		note := strings.ToUpper(gap[:1]) + strings.TrimSuffix(gap[1:], ".") + "."
-		if amongOthers {
-			note = fmt.Sprintf("Process %d: %s", s.PID, note)
-		}
-		notes = append(notes, note)
-	}
-	return notes
+	return s.about(notes)
+}
+
+// about marks notes as being about the subject, so that they go wherever it does.
+func (s *subject) about(notes []model.Note) []model.Note {
+	return list.Edit(notes, func(n *model.Note) { n.PID = s.PID })
 }

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"lockspy/graph"
+	"lockspy/internal/list"
 	"lockspy/internal/parallel"
+	"lockspy/judge"
+	"lockspy/model"
 	"lockspy/mutexstate"
-	"lockspy/report"
 	"lockspy/snapshot"
 )
 
@@ -15,50 +16,62 @@ import (
 const maxFollowed = 4096
 
 // follow looks into other processes for as long as a thread that was asked about may
-// be blocked by them, and returns the graph of all that it has then read.
-func (l *look) follow() *waitGraph {
+// be blocked by them, and returns the observation of all that it has then read.
+func (l *look) follow() *model.Observation {
 	// One peer that can proceed is enough, so they are read a few at a time.
 	for batch := 1; ; batch = min(4*batch, maxFollowed) {
-		w := buildWaitGraph(l.subjects, l.able)
+		o := observe(l.subjects)
 		if l.host == nil || l.ctx.Err() != nil {
-			return w
+			return &o.Observation
 		}
-		unread, shallow := w.openQuestions(batch)
-		unread = append(unread, l.unreadLockHolders()...)
-		switch {
-		case len(unread) > 0:
-			l.readFollowed(unread)
-		case len(shallow) > 0:
-			for s := range shallow {
-				s.effort = mutexstate.Thorough
-				s.decode(l.kernel)
+		learned := l.answer(o, l.unreadLockHolders(), batch)
+		if learned == nil {
+			return &o.Observation
+		}
+		// To judge all anew at each link would make a long chain cost its length squared.
+		for step := 1; step < batch && len(learned) > 0 && l.ctx.Err() == nil; step++ {
+			o = observe(learned)
+			for i := range o.Processes {
+				o.Processes[i].Followed = false
 			}
-		default:
-			return w
+			learned = l.answer(o, nil, 1)
 		}
 	}
 }
 
-// openQuestions returns the processes to read, and the subjects to decode with more effort, to
-// settle the waits that matter. A thread that merely idles on a pipe is not worth a search.
-func (w *waitGraph) openQuestions(batch int) (unread []int, shallow map[*subject]bool) {
-	solution := w.graph.Solve()
-	var roots []graph.Node
-	for n := range graph.Node(len(w.members)) {
-		if m := w.members[n]; m.asked && solution.Blocked(n) && (w.suffers(solution, n) || m.wait.Kind == report.Child) {
-			roots = append(roots, n)
+// answer reads what an observation leaves open, and some more processes. It returns
+// the subjects of which it has learned something, and nil if there was nothing to try.
+func (l *look) answer(o *observer, unread []int, batch int) (learned []*subject) {
+	questions := judge.Ask(&o.Observation, l.isUnexplored)
+	for _, candidates := range questions.Unread {
+		for _, p := range candidates[:min(batch, len(candidates))] {
+			unread = append(unread, p.PID)
 		}
 	}
-	shallow = map[*subject]bool{}
-	for _, node := range solution.Support(roots) {
-		if n := w.needs[node]; n != nil {
-			unread = append(unread, n.unread[:min(batch, len(n.unread))]...)
-			if n.resource.Partial && n.waiter.effort == mutexstate.Quick {
-				shallow[n.waiter] = true
-			}
+	if len(unread) > 0 {
+		return l.readFollowed(list.Distinct(unread))
+	}
+	for _, r := range questions.Partial {
+		learned = append(learned, l.decodeWith(mutexstate.Thorough, o.readers[r.ID]...)...)
+	}
+	for _, p := range questions.Dependent {
+		l.byPID[p.PID].dependent = true
+		learned = append(learned, l.decodeWith(mutexstate.Confirming, l.byPID[p.PID])...)
+	}
+	return list.Distinct(learned)
+}
+
+func (l *look) isUnexplored(p model.ProcessID) bool { return l.byPID[p.PID] == nil && !l.able[p.PID] }
+
+// decodeWith decodes anew those of the subjects that had less effort spent on them, and returns them.
+func (l *look) decodeWith(effort mutexstate.Effort, subjects ...*subject) (decoded []*subject) {
+	for _, s := range subjects {
+		if s.effort < effort {
+			s.effort, l.searched, decoded = effort, true, append(decoded, s)
+			s.decode(l.kernel)
 		}
 	}
-	return unread, shallow
+	return decoded
 }
 
 // unreadLockHolders returns the processes that hold a lock which a thread that was asked
@@ -74,7 +87,7 @@ func (l *look) unreadLockHolders() (pids []int) {
 			seen[wait.Resource] = true
 			for _, need := range wait.Needs[:min(len(wait.Needs), mostPerLock)] {
 				for _, holder := range need.Holders[:min(len(need.Holders), mostPerLock)] {
-					if !holder.Gone && l.byPID[holder.PID] == nil && !l.able[holder.PID] {
+					if !holder.Gone && l.isUnexplored(holder.Process()) {
 						pids = append(pids, holder.PID)
 					}
 				}
@@ -84,37 +97,31 @@ func (l *look) unreadLockHolders() (pids []int) {
 	return pids
 }
 
-func (l *look) readFollowed(pids []int) {
-	pids = distinct(pids)
+// readFollowed returns the subjects that it has added. The list may be empty, but is not nil.
+func (l *look) readFollowed(pids []int) []*subject {
+	effort := mutexstate.Quick
+	if l.searched { // the search is remembered, and is then the quicker way
+		effort = mutexstate.Thorough
+	}
 	subjects, errs := make([]*subject, len(pids)), make([]error, len(pids))
 	parallel.For(len(pids), 1, func(i int) {
 		var p *snapshot.Process
 		if l.followed+i >= maxFollowed {
 			errs[i] = fmt.Errorf("waits led to more than %d processes", maxFollowed)
 		} else if p, errs[i] = l.host.Process(l.patient(), pids[i], false); errs[i] == nil {
-			subjects[i] = l.newSubject(p, mutexstate.Quick)
+			subjects[i] = l.newSubject(p, effort)
 			l.read(subjects[i], false)
 		}
 	})
 	l.followed += len(pids)
+	added := []*subject{}
 	for i, s := range subjects {
 		if s == nil || s.PID != pids[i] {
 			l.cannotRead(pids[i], errs[i])
 		} else {
-			l.add(s, false)
+			added = append(added, l.add(s, false))
 		}
 	}
 	l.lastRead = time.Now()
-}
-
-// distinct drops the later of equal elements.
-func distinct[T comparable](all []T) (kept []T) {
-	seen := make(map[T]bool, len(all))
-	for _, element := range all {
-		if !seen[element] {
-			seen[element] = true
-			kept = append(kept, element)
-		}
-	}
-	return kept
+	return added
 }

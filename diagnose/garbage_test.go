@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -32,7 +32,7 @@ func TestGarbageGivesASoundReport(t *testing.T) {
 		if err := r.WriteJSON(&saved); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := report.Read(&saved); err != nil {
+		if _, err := model.Read(&saved); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 		host.Release(p)

@@ -1,5 +1,5 @@
-// Package diagnose is the pipeline from snapshots to a report, the same for every command:
-// read and decode, follow waits into other processes, solve the graph, confirm, and name.
+// Package diagnose observes, the same for every command: it reads and decodes, follows waits into other
+// processes, confirms what seems hung, and names. It is the only loop from judging back to the system.
 package diagnose
 
 import (
@@ -13,9 +13,10 @@ import (
 	"time"
 
 	"lockspy/internal/parallel"
+	"lockspy/judge"
+	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/objfile"
-	"lockspy/report"
 	"lockspy/snapshot"
 )
 
@@ -45,19 +46,21 @@ type look struct {
 	// able are the processes that count as able to proceed without being subjects.
 	able     map[int]bool
 	followed int
-	survey   *report.Survey
-	notes    []string
+	survey   *model.Survey
+	notes    []model.Note
+	// searched is set once the system has been searched for the other side of a wait.
+	searched bool
 	// lastRead is when a thread was last read.
 	lastRead time.Time
 
 	// partial makes the report to give if time runs out.
-	partial  atomic.Pointer[func() *report.Report]
+	partial  atomic.Pointer[func() *model.Observation]
 	sketched []sketch
 }
 
 // Live looks at running processes, and follows their waits into others. When ctx
 // expires it returns what it has, marked as timed out.
-func Live(ctx context.Context, host snapshot.Host, pids []int, options Options) (*report.Report, error) {
+func Live(ctx context.Context, host snapshot.Host, pids []int, options Options) (*model.Report, error) {
 	l := newLook(ctx, host, options)
 	return l.run(func() error {
 		for i, id := range l.withDescendants(pids) {
@@ -80,9 +83,9 @@ func Live(ctx context.Context, host snapshot.Host, pids []int, options Options) 
 
 // Survey is Live for many processes. It passes over those that cannot be read, and
 // reports only those that are hung.
-func Survey(ctx context.Context, host snapshot.Host, pids []int, options Options) (*report.Report, error) {
+func Survey(ctx context.Context, host snapshot.Host, pids []int, options Options) (*model.Report, error) {
 	l := newLook(ctx, host, options)
-	l.survey = &report.Survey{}
+	l.survey = &model.Survey{}
 	return l.run(func() error {
 		pids := slices.Compact(slices.Sorted(slices.Values(l.withDescendants(pids))))
 		suspects := make([]*subject, len(pids))
@@ -109,7 +112,7 @@ func Survey(ctx context.Context, host snapshot.Host, pids []int, options Options
 }
 
 // Dump looks at a process in a core file.
-func Dump(ctx context.Context, p *snapshot.Process, options Options) (*report.Report, error) {
+func Dump(ctx context.Context, p *snapshot.Process, options Options) (*model.Report, error) {
 	l := newLook(ctx, nil, options)
 	return l.run(func() error {
 		l.readAsked(p)
@@ -136,9 +139,9 @@ func newLook(ctx context.Context, host snapshot.Host, options Options) *look {
 
 // run runs the pipeline after gather has added the subjects. Any read of a sick process can
 // block in the kernel, so the work is done apart, and is left behind when time is up.
-func (l *look) run(gather func() error) (*report.Report, error) {
+func (l *look) run(gather func() error) (*model.Report, error) {
 	type outcome struct {
-		report *report.Report
+		report *model.Report
 		err    error
 	}
 	l.publishSketch()
@@ -151,10 +154,10 @@ func (l *look) run(gather func() error) (*report.Report, error) {
 			return
 		}
 		l.lastRead = time.Now()
-		draft := l.draft(l.findHangs())
-		l.publish(draft.report)
+		draft := l.draft(l.settle())
+		l.publish(draft.observation)
 		draft.name()
-		result.report = draft.report()
+		result.report = judge.Judge(draft.observation())
 	}()
 	select {
 	case result := <-done:
@@ -164,9 +167,9 @@ func (l *look) run(gather func() error) (*report.Report, error) {
 	if !errors.Is(l.ctx.Err(), context.DeadlineExceeded) {
 		return nil, l.ctx.Err()
 	}
-	r := (*l.partial.Load())()
-	r.TimedOut = true
-	return r, nil
+	o := (*l.partial.Load())()
+	o.TimedOut = true
+	return judge.Judge(o), nil
 }
 
 // fence turns a panic into an error, so that a target with unforeseen garbage in it
@@ -177,7 +180,7 @@ func fence(err *error) {
 	}
 }
 
-func (l *look) publish(partial func() *report.Report) { l.partial.Store(&partial) }
+func (l *look) publish(partial func() *model.Observation) { l.partial.Store(&partial) }
 
 // patient returns a context for reading one process. It ends before the look's own does,
 // so that there is time to report a process that blocks its readers.
@@ -214,6 +217,6 @@ func (l *look) cannotRead(pid int, err error) {
 	l.able[pid] = true
 	const mostNotes = 5
 	if err != nil && !errors.Is(err, snapshot.ErrNoProcess) && len(l.notes) < mostNotes {
-		l.notes = append(l.notes, fmt.Sprintf("Process %d counts as able to proceed: %v.", pid, err))
+		l.notes = append(l.notes, model.Note{Kind: model.UnreadableProcess, PID: pid, Cause: err.Error()})
 	}
 }

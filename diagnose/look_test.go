@@ -2,11 +2,11 @@ package diagnose
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 	"lockspy/ptrace"
 	"lockspy/report"
 	"lockspy/snapshot"
@@ -88,8 +88,8 @@ func TestPanicBecomesAnError(t *testing.T) {
 func TestThreadsThatKeepMovingAreNotHung(t *testing.T) {
 	for _, c := range []struct {
 		moves int
-		want  report.Verdict
-	}{{3, report.Deadlock}, {1 << 30, report.Contended}} {
+		want  model.Verdict
+	}{{3, model.Deadlock}, {1 << 30, model.Contended}} {
 		host := newMeddlingHost(t)
 		host.recheck = func(thread *snapshot.Thread) *snapshot.Thread {
 			if c.moves--; c.moves < 0 {
@@ -102,8 +102,8 @@ func TestThreadsThatKeepMovingAreNotHung(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		saysWhy := slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, "could not be confirmed") })
-		if r.Verdict != c.want || saysWhy != (c.want == report.Contended) {
+		saysWhy := strings.Contains(report.Headline(r), "a cycle of 2 threads was seen but not confirmed (Thread")
+		if r.Verdict != c.want || saysWhy != (c.want == model.Contended) {
 			t.Errorf("verdict %s with notes %q, want %s", r.Verdict, r.Notes, c.want)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"lockspy/internal/parallel"
+	"lockspy/judge"
 	"lockspy/mutexstate"
 	"lockspy/snapshot"
 )
@@ -12,9 +13,11 @@ import (
 type subject struct {
 	*mutexstate.Target
 	// asked is set unless only a wait led to it.
-	asked  bool
-	effort mutexstate.Effort
-	waits  map[int]*mutexstate.Wait // by TID
+	asked bool
+	// dependent is set if it is wholly blocked unless a peer on another machine can proceed.
+	dependent bool
+	effort    mutexstate.Effort
+	waits     map[int]*mutexstate.Wait // by TID
 	// unsettled are the threads that would not keep still, and so count as able to proceed.
 	unsettled map[int]bool
 }
@@ -115,7 +118,7 @@ func (l *look) screen(pid int) (suspect *subject, err error) {
 	s := l.newSubject(p, mutexstate.Thorough)
 	l.read(s, false)
 	if len(s.waits) > 0 {
-		if w := buildWaitGraph([]*subject{s}, nil); w.anyBlocked(w.graph.Solve()) {
+		if judge.MayBeHung(&observe([]*subject{s}).Observation) {
 			return s, nil
 		}
 	}

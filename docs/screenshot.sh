@@ -7,7 +7,7 @@ work=$(mktemp -d)
 target=
 trap '[ -z "$target" ] || kill "$target"; rm -r "$work"' EXIT
 
-go build -o "$work/" ./cmd/lockspy ./internal/vterm/screenshot
+go build -o "$work/" ./cmd/lockspy ./internal/testkit/vterm/screenshot
 cp testdata/ui/ledgerd.c testdata/fixture.h "$work"
 # The source is named by a relative path, so that the picture shows no folder of this machine.
 (cd "$work" && cc -O2 -g -pthread -fdebug-prefix-map="$work"=. ledgerd.c -o ledgerd)

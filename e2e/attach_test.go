@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/internal/fixture"
-	"lockspy/internal/vterm"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/vterm"
 )
 
 // onTerminal is a command that runs on a terminal of its own.

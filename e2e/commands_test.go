@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
 func TestDemoIsAsInTheReadme(t *testing.T) {
@@ -81,7 +81,7 @@ func TestSeveralTargetsMakeOneReport(t *testing.T) {
 	slow := hangCase{scenario: "slow_holder"}.start(t, binary)
 	fixture.Exec(t, lockspy, "snapshot", "-f", "json", "-o", saved, slow.Arg())
 	r := fixture.Snapshot(t, saved, plainDeadlock.start(t, binary).Arg())
-	r.Threads = slices.DeleteFunc(r.Threads, func(thread report.Thread) bool { return thread.PID == slow.PID })
+	r.Threads = slices.DeleteFunc(r.Threads, func(thread model.Actor) bool { return thread.PID == slow.PID })
 	if plainDeadlock.check(t, r, true); len(r.Processes) != 2 {
 		t.Errorf("processes %+v", r.Processes)
 	}

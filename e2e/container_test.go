@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
 const (
@@ -57,7 +57,7 @@ func expectLedgerDeadlock(t *testing.T, result fixture.Result) (hasLines bool) {
 	if result.Status != 1 || r.TimedOut || len(r.Findings) != 1 || r.Findings[0].Certainty != proven || len(r.Findings[0].Blocked) != 1 {
 		t.Fatalf("exit status %d, want a proven deadlock with one thread behind it:\n%s", result.Status, result.Stdout)
 	}
-	return slices.ContainsFunc(slices.Concat(r.Stacks...), func(f report.Frame) bool { return strings.HasSuffix(f.File, "ledger.c") })
+	return slices.ContainsFunc(slices.Concat(r.Stacks...), func(f model.Frame) bool { return strings.HasSuffix(f.File, "ledger.c") })
 }
 
 // The capabilities that docs/production.md names are enough, and each is needed.

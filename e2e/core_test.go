@@ -8,8 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/internal/guest"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/guest"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -20,18 +22,17 @@ func startPair(t *testing.T, argv ...string) *fixture.Process {
 }
 
 // expectPair checks a report on cores/pair.c. Without its files the cycle must still be found.
-func expectPair(t *testing.T, r *report.Report, withFiles bool) {
+func expectPair(t *testing.T, r *model.Report, withFiles bool) {
 	t.Helper()
-	var text strings.Builder
-	_ = r.WriteText(&text, true)
-	if len(r.Findings) != 1 || r.Verdict != report.Deadlock || r.Findings[0].Certainty != report.Proven ||
-		len(r.Findings[0].Threads) != 2 || !slices.Equal(r.Findings[0].Blocked, []int{r.Processes[0].PID}) {
-		t.Fatalf("want a proven cycle of two, with main behind it:\n%s", &text)
+	text := reporttest.Text(r, true)
+	if len(r.Findings) != 1 || r.Verdict != model.Deadlock || r.Findings[0].Certainty != model.Proven ||
+		len(r.Findings[0].Actors) != 2 || !slices.Equal(r.Findings[0].Blocked, []model.ID{{TID: r.Processes[0].PID}}) {
+		t.Fatalf("want a proven cycle of two, with main behind it:\n%s", text)
 	}
-	x := report.NewIndex(r)
-	for _, thread := range x.ThreadsOf(r.Findings[0].Threads) {
-		if slices.ContainsFunc(x.Stack(thread.Stack), func(f report.Frame) bool { return f.Function == "cross" }) != withFiles {
-			t.Fatalf("want the frame in cross: %v\n%s", withFiles, &text)
+	x := report.NewView(r)
+	for _, thread := range x.ActorsOf(r.Findings[0].Actors) {
+		if slices.ContainsFunc(x.Stack(thread.Stack), func(f model.Frame) bool { return f.Function == "cross" }) != withFiles {
+			t.Fatalf("want the frame in cross: %v\n%s", withFiles, text)
 		}
 	}
 }
@@ -59,7 +60,7 @@ func TestCoresAsUsersHaveThem(t *testing.T) {
 	t.Run("rebuilt program", func(t *testing.T) {
 		fixture.Run(t, "mv", fixture.Build(t, "cores/pair.c", "-O1"), program)
 		r := fixture.Snapshot(t, byKernel)
-		if expectPair(t, r, false); !strings.Contains(strings.Join(r.Notes, ""), program) {
+		if expectPair(t, r, false); !strings.Contains(strings.Join(r.Sentences(), ""), program) {
 			t.Errorf("no note names the program: %q", r.Notes)
 		}
 	})
@@ -90,8 +91,8 @@ func TestTruncatedCoreSaysSo(t *testing.T) {
 	if err := os.Truncate(core, 1<<20); err != nil {
 		t.Fatal(err)
 	}
-	if r := fixture.Snapshot(t, core); r.Verdict != report.Deadlock || !strings.Contains(strings.Join(r.Notes, ""), "truncated") {
-		t.Errorf("%s; notes %q", r.Headline(), r.Notes)
+	if r := fixture.Snapshot(t, core); r.Verdict != model.Deadlock || !strings.Contains(strings.Join(r.Sentences(), ""), "truncated") {
+		t.Errorf("%s; notes %q", report.Headline(r), r.Notes)
 	}
 	const withinNotes = 5000
 	if err := os.Truncate(core, withinNotes); err != nil {

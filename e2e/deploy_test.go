@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 )
 
 // systemCalls expands the names of systemd's groups. It spells each call as both unix.SYS_PIDFD_OPEN and unix.PidfdOpen reduce to.

@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 )
 
 // withGlibc builds against another release of glibc, whose libraries are stripped, and runs with it.

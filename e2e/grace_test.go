@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/internal/script"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/script"
+	"lockspy/model"
 )
 
 func TestRunDropsAHangThatTheCommandGetsOver(t *testing.T) {
@@ -37,7 +37,7 @@ func TestConfirmDoesNotWaitForTheGrace(t *testing.T) {
 	t.Parallel()
 	program, inversion := script.Build(t), "1: +a +b /a -b -a 2: +a +b -b -a"
 	result := fixture.Exec(t, fixture.Lockspy(t), "run", "--grace", "1h", "--confirm", "-f", "json", "-o", "-", program, inversion, filepath.Join(t.TempDir(), "ran"))
-	expectPotential(t, result, 1, report.Proven)
+	expectPotential(t, result, 1, model.Proven)
 }
 
 func TestSnapshotUnderGrace(t *testing.T) {

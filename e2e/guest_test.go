@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/internal/guest"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/guest"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 )
 
 // Emulation is slow, so the deadline is long.
@@ -44,7 +45,7 @@ func runInGuest(t *testing.T, g *guest.Guest, source string, cases []hangCase, f
 	for _, c := range cases {
 		t.Run(c.scenario, func(t *testing.T) {
 			pid := g.Start(t, binary+" "+c.scenario)
-			look := func(args string) *report.Report { return g.Sh(t, guestSnapshot+args).Report(t) }
+			look := func(args string) *model.Report { return g.Sh(t, guestSnapshot+args).Report(t) }
 			if c.traits&restless != 0 { // a look rightly gives up on a spinning thread that emulation has starved
 				fixture.Until(t, "it is seen to hang", func() bool { return len(c.mismatches(look(pid), symbols)) == 0 })
 				return
@@ -68,10 +69,10 @@ func runInGuest(t *testing.T, g *guest.Guest, source string, cases []hangCase, f
 }
 
 // checkCore is check for a core, which records neither threads' names nor signal handlers.
-func (c hangCase) checkCore(t *testing.T, core, live *report.Report, symbols bool) {
+func (c hangCase) checkCore(t *testing.T, core, live *model.Report, symbols bool) {
 	t.Helper()
 	for i, thread := range core.Threads {
-		core.Threads[i].Name = strings.Join(threadNames(live, []int{thread.TID}), "")
+		core.Threads[i].Name = strings.Join(threadNames(live, reporttest.IDs(thread.TID)), "")
 	}
 	if c.verdict == stuck {
 		c.certainty = ""
@@ -126,7 +127,7 @@ func testYama(t *testing.T, g *guest.Guest) {
 func testWithoutSamples(t *testing.T, g *guest.Guest) {
 	g.Run(t, fmt.Sprintf("echo 3 >/proc/sys/kernel/perf_event_paranoid; echo 0 >/proc/sys/kernel/yama/ptrace_scope; cp %s /tmp/restless; chmod a+rx /tmp/restless", g.Build(t, "harm/restless.c")))
 	pid := g.Start(t, "su nobody -c 'exec /tmp/restless leader_computing'")
-	look := func(args string) *report.Report { return g.Sh(t, "su nobody -c '"+guestSnapshot+args+"'").Report(t) }
+	look := func(args string) *model.Report { return g.Sh(t, "su nobody -c '"+guestSnapshot+args+"'").Report(t) }
 	if r := look(pid); !strings.Contains(r.Threads[0].Gap, "--stop") {
 		t.Errorf("the computing thread is %+v", r.Threads[0])
 	}

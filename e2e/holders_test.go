@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 )
 
 // runShapes checks that "left" is blamed in the scenarios where it holds the lock, and that nobody is where it only seems to.

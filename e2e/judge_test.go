@@ -8,13 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 )
 
 // mismatches lists how a report differs from what the case wants. Without symbols,
 // the names of locks and functions are not compared.
-func (c hangCase) mismatches(r *report.Report, symbols bool) (wrong []string) {
+func (c hangCase) mismatches(r *model.Report, symbols bool) (wrong []string) {
 	differs := func(what string, got, want any) {
 		if !reflect.DeepEqual(got, want) {
 			wrong = append(wrong, fmt.Sprintf("%s: %v, want %v", what, got, want))
@@ -22,11 +23,11 @@ func (c hangCase) mismatches(r *report.Report, symbols bool) (wrong []string) {
 	}
 	differs("verdict", r.Verdict, c.verdict)
 	var causes [][]string
-	var blocked []int
+	var blocked []model.ID
 	for _, f := range r.Findings {
-		causes, blocked = append(causes, threadNames(r, f.Threads)), append(blocked, f.Blocked...)
+		causes, blocked = append(causes, threadNames(r, f.Actors)), append(blocked, f.Blocked...)
 		// To a user other than root, other users' processes are a doubt about any hang between processes.
-		if c.certainty != "" && !strings.Contains(f.Doubt, "as root") {
+		if c.certainty != "" && f.Doubt.Kind != model.UnreadablePeer {
 			differs("certainty", f.Certainty, c.certainty)
 		}
 		differs("has a cause and a cure", f.Cause != "" && f.Cure != "", true)
@@ -44,17 +45,17 @@ func (c hangCase) mismatches(r *report.Report, symbols bool) (wrong []string) {
 	return wrong
 }
 
-func (want wantedWait) mismatch(r *report.Report, symbols bool) string {
-	i := slices.IndexFunc(r.Threads, func(t report.Thread) bool { return t.Name == want.thread && t.Wait != nil })
+func (want wantedWait) mismatch(r *model.Report, symbols bool) string {
+	i := slices.IndexFunc(r.Threads, func(t model.Actor) bool { return t.Name == want.thread && t.Wait != nil })
 	if i < 0 {
 		return "has no wait"
 	}
 	thread := r.Threads[i]
-	resource := r.Resources[slices.IndexFunc(r.Resources, func(x report.Resource) bool { return x.ID == thread.Wait.Resource })]
-	isHolder := func(h report.Holder) bool {
-		return h.Gone && want.holder == "gone" || !h.Gone && slices.Contains(threadNames(r, []int{h.TID}), want.holder)
+	resource := r.Resources[slices.IndexFunc(r.Resources, func(x model.Resource) bool { return x.ID == thread.Wait.Resource })]
+	isHolder := func(h model.Holder) bool {
+		return h.Gone && want.holder == "gone" || !h.Gone && slices.Contains(threadNames(r, []model.ID{h.ID()}), want.holder)
 	}
-	isFrame := func(f report.Frame) bool { return strings.Contains(f.Function, want.frame) }
+	isFrame := func(f model.Frame) bool { return strings.Contains(f.Function, want.frame) }
 	switch {
 	case resource.Kind != want.kind:
 		return fmt.Sprintf("waits for a %s, want a %s", resource.Kind, want.kind)
@@ -69,9 +70,9 @@ func (want wantedWait) mismatch(r *report.Report, symbols bool) string {
 	}
 }
 
-func threadNames(r *report.Report, tids []int) (names []string) {
+func threadNames(r *model.Report, ids []model.ID) (names []string) {
 	for _, t := range r.Threads {
-		if slices.Contains(tids, t.TID) {
+		if slices.Contains(ids, t.ID()) {
 			names = append(names, t.Name)
 		}
 	}
@@ -80,12 +81,11 @@ func threadNames(r *report.Report, tids []int) (names []string) {
 }
 
 // check fails the test, and shows the report, if it is not what the case wants.
-func (c hangCase) check(t *testing.T, r *report.Report, symbols bool) {
+func (c hangCase) check(t *testing.T, r *model.Report, symbols bool) {
 	t.Helper()
 	if wrong := c.mismatches(r, symbols); len(wrong) > 0 {
-		var text strings.Builder
-		_ = r.WriteText(&text, true)
-		t.Fatalf("%s\n\n%s", strings.Join(wrong, "\n"), text.String())
+		text := reporttest.Text(r, true)
+		t.Fatalf("%s\n\n%s", strings.Join(wrong, "\n"), text)
 	}
 }
 
@@ -99,7 +99,7 @@ func (c hangCase) start(t *testing.T, argv ...string) *fixture.Process {
 	if c.traits&restless == 0 {
 		return p.Settle()
 	}
-	var last *report.Report
+	var last *model.Report
 	defer func() {
 		if t.Failed() {
 			c.check(t, last, false)

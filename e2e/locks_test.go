@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 )
 
 // A build is one way to compile the fixtures.
@@ -61,14 +62,13 @@ func TestWaitsAcrossProcesses(t *testing.T) { builds[0].runAll(t, "locks/process
 func TestLockInheritedThroughFork(t *testing.T) {
 	binary := fixture.Build(t, "locks/processes.c")
 
-	inherited := hangCase{"forked_while_locked", stuck, proven, [][]string{{"child"}}, nil, []wantedWait{{"child", report.Mutex, "private_lock", "gone", ""}}, 0}
+	inherited := hangCase{"forked_while_locked", stuck, proven, [][]string{{"child"}}, nil, []wantedWait{{"child", model.Mutex, "private_lock", "gone", ""}}, 0}
 	r := fixture.Snapshot(t, "--tree", inherited.start(t, binary).Arg())
 	inherited.check(t, r, true)
-	var text strings.Builder
-	if _ = r.WriteText(&text, false); !strings.Contains(text.String(), "holder of parent process") {
-		t.Errorf("the parent's thread is not named:\n%s", text.String())
+	if text := reporttest.Text(r, false); !strings.Contains(text, "holder of parent process") {
+		t.Errorf("the parent's thread is not named:\n%s", text)
 	}
 
-	kept := hangCase{"forked_by_holder", contended, "", nil, nil, []wantedWait{{"waiter", report.Mutex, "private_lock", "child", ""}}, 0}
+	kept := hangCase{"forked_by_holder", contended, "", nil, nil, []wantedWait{{"waiter", model.Mutex, "private_lock", "child", ""}}, 0}
 	kept.check(t, fixture.Snapshot(t, "--tree", kept.start(t, binary).Arg()), true)
 }

@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
 )
 
 // An island is a PID namespace with its own /proc, so that a search finds only what the test started.
@@ -45,11 +46,10 @@ func (i island) enter(argv ...string) []string {
 func (i island) look(t *testing.T, pid string, hung bool, wrapper ...string) (text string) {
 	t.Helper()
 	r := fixture.Exec(t, i.enter(slices.Concat(wrapper, []string{i.lockspy}, snapshotArgs, []string{pid})...)...).Report(t)
-	var b strings.Builder
-	if _ = r.WriteText(&b, true); (len(r.Findings) > 0) != hung {
-		t.Fatalf("want hung: %t, got:\n%s", hung, &b)
+	if text = reporttest.Text(r, true); (len(r.Findings) > 0) != hung {
+		t.Fatalf("want hung: %t, got:\n%s", hung, text)
 	}
-	return strings.Join(strings.Fields(b.String()), " ")
+	return strings.Join(strings.Fields(text), " ")
 }
 
 func TestWaysOutOfAWait(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
 func TestRunLeavesTheCommandItsStreamsAndStatus(t *testing.T) {
@@ -88,11 +88,11 @@ func TestRunTimeoutReportsOnTheWholeTree(t *testing.T) {
 	for _, timeout := range []string{"300ms", "3s", "30s"} {
 		result := underRun(t, "--timeout", timeout, "sh", "-c", "sleep 3600 | cat; echo went on")
 		r := result.Report(t)
-		if result.Status != 124 || r.Verdict != report.Clear {
+		if result.Status != 124 || r.Verdict != model.Clear {
 			t.Fatalf("exit status %d: %s", result.Status, result.Stdout)
 		}
 		has := func(name string) bool {
-			return slices.ContainsFunc(r.Threads, func(t report.Thread) bool { return t.Name == name && len(r.Stacks[t.Stack]) > 0 })
+			return slices.ContainsFunc(r.Threads, func(t model.Actor) bool { return t.Name == name && len(r.Stacks[t.Stack]) > 0 })
 		}
 		if has("sh") && has("sleep") && has("cat") {
 			return

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -13,16 +14,16 @@ import (
 func expectHappening(t *testing.T, result fixture.Result) (takers string) {
 	t.Helper()
 	r := result.Report(t)
-	if f := r.Findings; result.Status != 1 || len(f) != 1 || f[0].Kind != report.Deadlock || f[0].Certainty != report.Likely || len(f[0].Threads) != 2 {
+	if f := r.Findings; result.Status != 1 || len(f) != 1 || f[0].Kind != model.Deadlock || f[0].Certainty != model.Likely || len(f[0].Actors) != 2 {
 		t.Fatalf("exit status %d, want one likely deadlock: %s", result.Status, result.Stdout)
 	}
-	x, cycle := report.NewIndex(r), r.Findings[0].Threads
-	for i, thread := range x.ThreadsOf(cycle) {
+	x, cycle := report.NewView(r), r.Findings[0].Actors
+	for i, thread := range x.ActorsOf(cycle) {
 		holders := x.Blockers(thread)
-		if len(holders) != 1 || holders[0].TID != cycle[1-i] || holders[0].TakenAt == nil {
+		if len(holders) != 1 || holders[0].ID() != cycle[1-i] || holders[0].TakenAt == nil {
 			t.Fatalf("holders %+v: %s", holders, result.Stdout)
 		}
-		takers += x.Thread(holders[0].TID).Name + " in " + x.Stack(*holders[0].TakenAt).Site().Function + "; "
+		takers += x.Actor(holders[0].ID()).Name + " in " + x.Stack(*holders[0].TakenAt).Site().Function + "; "
 	}
 	return takers
 }
@@ -63,7 +64,7 @@ func TestACycleOfPythonLocksIsADeadlock(t *testing.T) {
 
 func TestWaitingBehindAThirdThreadIsNoDeadlock(t *testing.T) {
 	t.Parallel()
-	expectPotential(t, underRun(t, "--timeout", "3s", fixture.Build(t, "run/semaphores.c"), "queued"), 1, report.Likely)
+	expectPotential(t, underRun(t, "--timeout", "3s", fixture.Build(t, "run/semaphores.c"), "queued"), 1, model.Likely)
 }
 
 // The look in this trace of "semaphores cycle" under --timeout names no holder and has no finding.

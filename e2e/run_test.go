@@ -8,9 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/internal/guest"
-	"lockspy/internal/script"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/guest"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/internal/testkit/script"
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -22,14 +24,13 @@ func underRun(t *testing.T, args ...string) fixture.Result {
 	return fixture.Exec(t, slices.Concat([]string{fixture.Lockspy(t)}, strings.Fields(runFlags), args)...)
 }
 
-func expectPotential(t *testing.T, result fixture.Result, want int, certainty report.Certainty) *report.Report {
+func expectPotential(t *testing.T, result fixture.Result, want int, certainty model.Certainty) *model.Report {
 	t.Helper()
 	r := result.Report(t)
-	asWanted := func(f report.Finding) bool { return f.Kind == report.Potential && f.Certainty == certainty }
-	if len(r.Findings) != want || result.Status != min(want, 1) || want > 0 && !asWanted(r.Findings[0]) || !slices.ContainsFunc(r.Notes, isRecordedNote) {
-		var text strings.Builder
-		_ = r.WriteText(&text, false)
-		t.Fatalf("exit status %d, want %d %s potential deadlocks:\n%s%s", result.Status, want, certainty, &text, result.Stderr)
+	asWanted := func(f model.Finding) bool { return f.Kind == model.Potential && f.Certainty == certainty }
+	if len(r.Findings) != want || result.Status != min(want, 1) || want > 0 && !asWanted(r.Findings[0]) || !slices.ContainsFunc(r.Sentences(), isRecordedNote) {
+		text := reporttest.Text(r, false)
+		t.Fatalf("exit status %d, want %d %s potential deadlocks:\n%s%s", result.Status, want, certainty, text, result.Stderr)
 	}
 	return r
 }
@@ -64,14 +65,14 @@ func TestRunPredicts(t *testing.T) {
 			t.Parallel()
 			program := fixture.BuildWith(t, c.compiler, c.source, c.flags...)
 			for mode, bugs := range c.shapes {
-				t.Run(mode, func(t *testing.T) { expectPotential(t, underRun(t, program, mode), bugs, report.Likely) })
+				t.Run(mode, func(t *testing.T) { expectPotential(t, underRun(t, program, mode), bugs, model.Likely) })
 			}
 		})
 	}
 }
 
 // sourceLine returns the line of source that a frame names.
-func sourceLine(t *testing.T, f report.Frame) string {
+func sourceLine(t *testing.T, f model.Frame) string {
 	t.Helper()
 	source, err := os.ReadFile(f.File)
 	if err != nil {
@@ -80,13 +81,13 @@ func sourceLine(t *testing.T, f report.Frame) string {
 	return strings.Split(string(source), "\n")[f.Line-1]
 }
 
-func expectInversion(t *testing.T, r *report.Report) {
+func expectInversion(t *testing.T, r *model.Report) {
 	t.Helper()
-	x := report.NewIndex(r)
+	x := report.NewView(r)
 	var got []string
 	for _, step := range r.Findings[0].Schedule {
 		_, remark, _ := strings.Cut(sourceLine(t, x.Stack(step.Stack).Site()), "// ")
-		got = append(got, fmt.Sprintf("%s %s %s: %s", x.Thread(step.TID).Name, step.Action, x.Resource(step.Resource).Name, remark))
+		got = append(got, fmt.Sprintf("%s %s %s: %s", x.Actor(step.ID()).Name, step.Action, x.Resource(step.Resource).Name, remark))
 	}
 	want := []string{
 		"first takes table: insert takes table", "second takes index_lock: reindex takes index",
@@ -99,14 +100,14 @@ func expectInversion(t *testing.T, r *report.Report) {
 
 func TestRunShowsThePathThroughExec(t *testing.T) {
 	program := fixture.Build(t, "run/shapes.c")
-	expectInversion(t, expectPotential(t, underRun(t, "sh", "-c", "$0 inversion; $0 inversion; exec $0 by_address", program), 1, report.Likely))
+	expectInversion(t, expectPotential(t, underRun(t, "sh", "-c", "$0 inversion; $0 inversion; exec $0 by_address", program), 1, model.Likely))
 }
 
 func TestRunFollowsChildrenIntoEnvironmentsOfTheirOwn(t *testing.T) {
 	for _, compiler := range []string{"cc", "musl-gcc"} {
 		program := fixture.BuildWith(t, compiler, "run/shapes.c")
 		for _, command := range []string{"$0 spawned", "$0 replaced", "env -i sh -c '$0 inversion; true' $0", "LD_PRELOAD= $0 inversion"} {
-			expectPotential(t, underRun(t, "sh", "-c", command, program), 1, report.Likely)
+			expectPotential(t, underRun(t, "sh", "-c", command, program), 1, model.Likely)
 		}
 	}
 }
@@ -120,9 +121,9 @@ func TestRunConfirmsEveryPrediction(t *testing.T) {
 		}
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			r := expectPotential(t, underRun(t, "--confirm", program, c.Script, filepath.Join(t.TempDir(), "ran")), c.Deadlocks, report.Proven)
+			r := expectPotential(t, underRun(t, "--confirm", program, c.Script, filepath.Join(t.TempDir(), "ran")), c.Deadlocks, model.Proven)
 			for _, f := range r.Findings {
-				if f.Certainty != report.Proven || f.Doubt != "" {
+				if f.Certainty != model.Proven || f.Doubt.IsSet() {
 					t.Errorf("not proven: %+v", f)
 				}
 			}
@@ -133,8 +134,8 @@ func TestRunConfirmsEveryPrediction(t *testing.T) {
 func TestRunDoesNotConfirmWhatCannotHappen(t *testing.T) {
 	t.Parallel()
 	// The program's own turns, which the recorder cannot see, keep the threads apart in every run.
-	r := expectPotential(t, underRun(t, "--confirm", fixture.Build(t, "run/shapes.c"), "inversion"), 1, report.Likely)
-	if doubt := r.Findings[0].Doubt; !strings.Contains(doubt, "could not be steered") {
+	r := expectPotential(t, underRun(t, "--confirm", fixture.Build(t, "run/shapes.c"), "inversion"), 1, model.Likely)
+	if doubt := r.Findings[0].Doubt; !strings.Contains(doubt.String(), "could not be steered") {
 		t.Errorf("doubt %q", doubt)
 	}
 }
@@ -145,11 +146,11 @@ var takers = map[string]string{"pair": "open_orders", "reader": "browse_catalog"
 func expectHang(t *testing.T, result fixture.Result, taker string) {
 	t.Helper()
 	r := result.Report(t)
-	if result.Status != 1 || len(r.Findings) != 1 || r.Findings[0].Kind == report.Potential || r.Findings[0].Certainty != report.Proven {
+	if result.Status != 1 || len(r.Findings) != 1 || r.Findings[0].Kind == model.Potential || r.Findings[0].Certainty != model.Proven {
 		t.Fatalf("exit status %d, want one proven hang: %s", result.Status, result.Stdout)
 	}
-	x := report.NewIndex(r)
-	main := slices.IndexFunc(r.Threads, func(t report.Thread) bool { return t.Name == "hangs" })
+	x := report.NewView(r)
+	main := slices.IndexFunc(r.Threads, func(t model.Actor) bool { return t.Name == "hangs" })
 	holders := x.Blockers(&r.Threads[main])
 	if len(holders) != 1 || holders[0].TakenAt == nil || x.Stack(*holders[0].TakenAt).Site().Function != taker {
 		t.Errorf("want one holder that took it in %s: %s", taker, result.Stdout)
@@ -178,7 +179,7 @@ func TestRunTellsWhereALockWasTakenBeforeAFork(t *testing.T) {
 
 func TestRunWatchesAStaticProgram(t *testing.T) {
 	result := underRun(t, fixture.Build(t, "run/hangs.c", "-static"), "pair")
-	if r := result.Report(t); r.Verdict != report.Deadlock || result.Status != 1 || !strings.Contains(result.Stdout, "Watched for real hangs only: hangs.") {
+	if r := result.Report(t); r.Verdict != model.Deadlock || result.Status != 1 || !strings.Contains(result.Stdout, "Watched for real hangs only: hangs.") {
 		t.Errorf("exit status %d: %s", result.Status, result.Stdout)
 	}
 }
@@ -190,7 +191,7 @@ func TestRunOnOtherGlibcReleases(t *testing.T) {
 			flags := withGlibc(t, version).flags
 			program := fixture.Build(t, "run/script.c", append(flags, "-O0", "-g0")...)
 			for _, c := range script.Cases() {
-				expectPotential(t, underRun(t, program, c.Script), c.Deadlocks, report.Likely)
+				expectPotential(t, underRun(t, program, c.Script), c.Deadlocks, model.Likely)
 			}
 			expectHang(t, underRun(t, fixture.Build(t, "run/hangs.c", flags...), "reader"), takers["reader"])
 		})
@@ -205,14 +206,14 @@ func testRunInGuest(t *testing.T, g *guest.Guest) {
 		return g.Sh(t, fmt.Sprintf("su nobody -c 'lockspy %s %s'", runFlags, args))
 	}
 	shapes, cpp, hangs := g.Build(t, "run/shapes.c"), g.Build(t, "run/shapes.cc", "-std=c++17"), g.Build(t, "run/hangs.c")
-	expectInversion(t, expectPotential(t, run(shapes+" inversion"), 1, report.Likely))
+	expectInversion(t, expectPotential(t, run(shapes+" inversion"), 1, model.Likely))
 	for _, mode := range []string{"one_wrapper", "forked", "robust"} {
-		expectPotential(t, run(shapes+" "+mode), cShapes[mode], report.Likely)
+		expectPotential(t, run(shapes+" "+mode), cShapes[mode], model.Likely)
 	}
 	for _, mode := range []string{"guards", "stack_reuse", "throws"} {
-		expectPotential(t, run(cpp+" "+mode), cppShapes[mode], report.Likely)
+		expectPotential(t, run(cpp+" "+mode), cppShapes[mode], model.Likely)
 	}
 	expectHang(t, run(`sh -c "(`+hangs+` reader &); sleep 3600"`), takers["reader"])
 	acted := g.Build(t, "run/script.c", "-O0", "-g0")
-	expectPotential(t, run(`--confirm `+acted+` "1: +a +b /a -b -a 2: +a +b -b -a" /tmp/ran`), 1, report.Proven)
+	expectPotential(t, run(`--confirm `+acted+` "1: +a +b /a -b -a 2: +a +b -b -a" /tmp/ran`), 1, model.Proven)
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/internal/script"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/script"
+	"lockspy/model"
 )
 
 func TestTraceGivesTheSameReportWithoutTheProgram(t *testing.T) {
@@ -102,16 +102,16 @@ func TestSpinReachesEveryPrediction(t *testing.T) {
 
 func TestModelOfALongRunAndOfItsCure(t *testing.T) {
 	fixture.Need(t, "spin")
-	saved, model := filepath.Join(t.TempDir(), "saved"), filepath.Join(t.TempDir(), "model.pml")
-	expectPotential(t, underRun(t, "--trace", saved, fixture.Build(t, "run/shapes.c"), "long_run"), 1, report.Likely)
+	saved, pml := filepath.Join(t.TempDir(), "saved"), filepath.Join(t.TempDir(), "model.pml")
+	expectPotential(t, underRun(t, "--trace", saved, fixture.Build(t, "run/shapes.c"), "long_run"), 1, model.Likely)
 	text := fixture.Exec(t, fixture.Lockspy(t), "snapshot", "--format", "promela", saved).Stdout
 	// Without one of the mutexes, spin must find nothing: the check can fail.
 	cured := strings.NewReplacer("mutex(v1_", "skip; // ", "unlock(v1_", "skip; // ").Replace(text)
 	for text, want := range map[string]bool{text: true, cured: false} {
-		if err := os.WriteFile(model, []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(pml, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if reaches(t, model, "1") != want {
+		if reaches(t, pml, "1") != want {
 			t.Errorf("want reachable: %v\n%s", want, text)
 		}
 	}

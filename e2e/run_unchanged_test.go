@@ -8,8 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/internal/guest"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/guest"
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -69,8 +70,8 @@ func TestRunSurvivesSeccomp(t *testing.T) {
 					expectOutput(t, result, 0, "Nothing was recorded")
 					return
 				}
-				r := expectPotential(t, result, 1, report.Likely)
-				x := report.NewIndex(r)
+				r := expectPotential(t, result, 1, model.Likely)
+				x := report.NewView(r)
 				for _, step := range r.Findings[0].Schedule {
 					if site := x.Stack(step.Stack).Site(); site.Function != "take_both" || step.TID < r.Processes[0].PID {
 						t.Errorf("thread %d locks at %+v", step.TID, site)
@@ -105,7 +106,7 @@ func TestRunKnowsWriterPreferenceInEveryGlibc(t *testing.T) {
 	for _, version := range []string{"2.17", "2.28"} {
 		program := fixture.Build(t, "run/preference.c", withGlibc(t, version).flags...)
 		for kind, deadlocks := range map[string]int{"0": 0, "1": 0, "2": 1, "static": 1} {
-			expectPotential(t, underRun(t, program, kind), deadlocks, report.Likely)
+			expectPotential(t, underRun(t, program, kind), deadlocks, model.Likely)
 		}
 	}
 }
@@ -128,7 +129,7 @@ func TestRunNeedsNoCallAfterLinux310(t *testing.T) {
 	}
 	run := slices.Concat([]string{fixture.Build(t, "run/ancient.c"), fixture.Lockspy(t)}, strings.Fields(runFlags))
 	log := strings.TrimSpace(fixture.Exec(t, append(run, "-o", os.DevNull, "sh", "-c", "echo $LOCKSPY_LOG; kill -KILL $PPID")...).Stdout)
-	expectInversion(t, expectPotential(t, fixture.Exec(t, append(run, fixture.Build(t, "run/shapes.c"), "inversion")...), 1, report.Likely))
+	expectInversion(t, expectPotential(t, fixture.Exec(t, append(run, fixture.Build(t, "run/shapes.c"), "inversion")...), 1, model.Likely))
 	if _, err := os.Stat(log); !strings.HasPrefix(log, "/dev/shm/") || !os.IsNotExist(err) {
 		t.Errorf("the log %q of a killed run is still there: %v", log, err)
 	}
@@ -148,7 +149,7 @@ func TestRunWithACapabilityRecordsAndLendsItToNobody(t *testing.T) {
 	fixture.Run(t, "setcap", "cap_sys_ptrace+ep", lockspy)
 	run := slices.Concat([]string{"setpriv", "--reuid=61003", "--regid=61003", "--clear-groups", "env", "-u", "GOTRACEBACK", lockspy}, strings.Fields(runFlags))
 
-	expectInversion(t, expectPotential(t, fixture.Exec(t, append(run, filepath.Join(public, "shapes"), "inversion")...), 1, report.Likely))
+	expectInversion(t, expectPotential(t, fixture.Exec(t, append(run, filepath.Join(public, "shapes"), "inversion")...), 1, model.Likely))
 	rights := `grep -h CapPrm /proc/$PPID/status /proc/self/status; test -r /proc/$PPID/mem || echo closed $GOTRACEBACK; rm $LD_PRELOAD`
 	want := "CapPrm:\t0000000000080000\nCapPrm:\t0000000000000000\nclosed\n"
 	if got := fixture.Exec(t, append(run, "-o", os.DevNull, "sh", "-c", rights)...); got != (fixture.Result{Stdout: want}) {
@@ -167,7 +168,7 @@ func TestRunChangesNothingOnArm64(t *testing.T) {
 	}
 	confined := g.Build(t, "run/confined.c")
 	for _, how := range []string{"prctl", "syscall", "strict", "prctl " + confined + " none"} {
-		expectPotential(t, g.Sh(t, "lockspy "+runFlags+" "+confined+" "+how), 1, report.Likely)
+		expectPotential(t, g.Sh(t, "lockspy "+runFlags+" "+confined+" "+how), 1, model.Likely)
 	}
 	expectOutput(t, g.Sh(t, "lockspy "+runFlags+" "+confined+" bare "+confined+" none"), 0, "Nothing was recorded")
 }

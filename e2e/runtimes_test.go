@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
 func runCases(t *testing.T, cases []hangCase, symbols bool, argv ...string) {
@@ -17,9 +17,9 @@ func runCases(t *testing.T, cases []hangCase, symbols bool, argv ...string) {
 }
 
 // expectNote checks that the report names the tool that sees what lockspy cannot.
-func expectNote(t *testing.T, r *report.Report, tool string) {
+func expectNote(t *testing.T, r *model.Report, tool string) {
 	t.Helper()
-	if !slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, tool) }) {
+	if !slices.ContainsFunc(r.Sentences(), func(note string) bool { return strings.Contains(note, tool) }) {
 		t.Errorf("notes %q do not name %s", r.Notes, tool)
 	}
 }
@@ -28,12 +28,12 @@ func TestCPlusPlus(t *testing.T) {
 	t.Parallel()
 	runCases(t, []hangCase{
 		{"guards", deadlock, proven, pair, nil, []wantedWait{
-			{"left", report.RWLock, "depot::dock.berths", "right", "depot::Dock::load"},
-			{"right", report.Mutex, "depot::dock.manifest", "left", "depot::Dock::unload"},
+			{"left", model.RWLock, "depot::dock.berths", "right", "depot::Dock::load"},
+			{"right", model.Mutex, "depot::dock.manifest", "left", "depot::Dock::unload"},
 		}, 0},
-		{"statics", deadlock, likely, pair, nil, []wantedWait{{"left", report.Once, "singleton", "right", "__cxa_guard_acquire"}}, 0},
-		{"future", stuck, likely, mainOnly, nil, []wantedWait{{"main", report.Futex, "", "", ""}}, 0},
-		{"atomic", stuck, likely, mainOnly, nil, []wantedWait{{"main", report.Futex, "", "", ""}}, 0},
+		{"statics", deadlock, likely, pair, nil, []wantedWait{{"left", model.Once, "singleton", "right", "__cxa_guard_acquire"}}, 0},
+		{"future", stuck, likely, mainOnly, nil, []wantedWait{{"main", model.Futex, "", "", ""}}, 0},
+		{"atomic", stuck, likely, mainOnly, nil, []wantedWait{{"main", model.Futex, "", "", ""}}, 0},
 	}, true, fixture.Build(t, "runtimes/standard.cc", "-std=c++20"))
 }
 
@@ -45,8 +45,8 @@ func TestGLib(t *testing.T) {
 		fixture.Unavailable(t, "GLib's headers are not installed")
 	}
 	runCases(t, []hangCase{
-		{"mutexes", deadlock, likely, pair, nil, []wantedWait{{"left", report.Mutex, "locks[1]", "right", "take_both"}}, 0},
-		{"condition", stuck, likely, mainOnly, nil, []wantedWait{{"main", report.Condvar, "changed", "", ""}}, 0},
+		{"mutexes", deadlock, likely, pair, nil, []wantedWait{{"left", model.Mutex, "locks[1]", "right", "take_both"}}, 0},
+		{"condition", stuck, likely, mainOnly, nil, []wantedWait{{"main", model.Condvar, "changed", "", ""}}, 0},
 	}, true, fixture.Build(t, "runtimes/glib.c", strings.Fields(flags.Stdout)...))
 }
 
@@ -55,19 +55,19 @@ func TestRust(t *testing.T) {
 	named, stripped := filepath.Join(t.TempDir(), "locks"), filepath.Join(t.TempDir(), "locks")
 	fixture.Run(t, "rustc", "--edition", "2021", "-O", "-o", named, fixture.Path("runtimes/locks.rs"))
 	fixture.Run(t, "strip", "-o", stripped, named)
-	mutexes := hangCase{"mutexes", deadlock, likely, pair, nil, []wantedWait{{"left", report.Mutex, "", "right", "lock_both"}}, 0}
+	mutexes := hangCase{"mutexes", deadlock, likely, pair, nil, []wantedWait{{"left", model.Mutex, "", "right", "lock_both"}}, 0}
 	runCases(t, []hangCase{
 		mutexes,
-		{"rwlocks", deadlock, likely, pair, nil, []wantedWait{{"left", report.RWLock, "", "right", "read_then_write"}}, 0},
-		{"condvar", healthy, "", nil, nil, []wantedWait{{"left", report.Condvar, "", "", ""}}, 0},
+		{"rwlocks", deadlock, likely, pair, nil, []wantedWait{{"left", model.RWLock, "", "right", "read_then_write"}}, 0},
+		{"condvar", healthy, "", nil, nil, []wantedWait{{"left", model.Condvar, "", "", ""}}, 0},
 	}, true, named)
-	runCases(t, []hangCase{mutexes, {"condvar", healthy, "", nil, nil, []wantedWait{{"left", report.Futex, "", "", ""}}, 0}}, false, stripped)
+	runCases(t, []hangCase{mutexes, {"condvar", healthy, "", nil, nil, []wantedWait{{"left", model.Futex, "", "", ""}}, 0}}, false, stripped)
 }
 
 func TestPython(t *testing.T) {
 	t.Parallel()
 	argv := []string{"python3", fixture.Path("runtimes/hangs.py")}
-	gil := hangCase{"gil", deadlock, proven, pair, nil, []wantedWait{{"left", report.GIL, "GIL", "right", ""}, {"right", report.Mutex, "", "left", ""}}, restless}
+	gil := hangCase{"gil", deadlock, proven, pair, nil, []wantedWait{{"left", model.GIL, "GIL", "right", ""}, {"right", model.Mutex, "", "left", ""}}, restless}
 	gil.run(t, true, argv...)
 
 	// Python's own SIGINT handler is no excuse.
@@ -83,7 +83,7 @@ func TestJava(t *testing.T) {
 	classes := t.TempDir()
 	fixture.Run(t, "javac", "-J-XX:-UsePerfData", "-d", classes, fixture.Path("runtimes/Monitors.java"))
 	argv := []string{"java", "-Xmx32m", "-XX:-UsePerfData", "-cp", classes, "Monitors"}
-	waits := []wantedWait{{"left", report.Monitor, "Monitors$Crate", "right", ""}}
+	waits := []wantedWait{{"left", model.Monitor, "Monitors$Crate", "right", ""}}
 	hangCase{"slow", contended, "", nil, nil, waits, restless}.run(t, true, argv...)
 
 	crossed := hangCase{"crossed", deadlock, proven, pair, nil, waits, restless}
@@ -96,7 +96,7 @@ func TestCgo(t *testing.T) {
 	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "cgo")
 	fixture.Run(t, "env", "CGO_ENABLED=1", "go", "build", "-o", binary, fixture.Path("runtimes/cgo/main.go"))
-	crossed := hangCase{"", deadlock, likely, pair, nil, []wantedWait{{"left", report.Mutex, "locks[1]", "right", "take_both"}}, restless}
+	crossed := hangCase{"", deadlock, likely, pair, nil, []wantedWait{{"left", model.Mutex, "locks[1]", "right", "take_both"}}, restless}
 	r := fixture.Snapshot(t, crossed.start(t, binary).Arg())
 	crossed.check(t, r, true)
 	expectNote(t, r, "goroutines")

@@ -12,8 +12,9 @@ import (
 	"syscall"
 	"testing"
 
-	"lockspy/internal/fixture"
 	"lockspy/internal/procfs"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -25,15 +26,15 @@ func leaderStatus(pid int) procfs.Status {
 	return status
 }
 
-func expectHeadline(t *testing.T, r *report.Report, want string) {
+func expectHeadline(t *testing.T, r *model.Report, want string) {
 	t.Helper()
-	if !strings.Contains(r.Headline(), want) {
-		t.Errorf("headline %q lacks %q", r.Headline(), want)
+	if !strings.Contains(report.Headline(r), want) {
+		t.Errorf("headline %q lacks %q", report.Headline(r), want)
 	}
 }
 
-func threadHasFrame(r *report.Report, thread report.Thread, function string) bool {
-	return slices.ContainsFunc(r.Stacks[thread.Stack], func(f report.Frame) bool { return f.Function == function })
+func threadHasFrame(r *model.Report, thread model.Actor, function string) bool {
+	return slices.ContainsFunc(r.Stacks[thread.Stack], func(f model.Frame) bool { return f.Function == function })
 }
 
 func TestStoppedProcess(t *testing.T) {
@@ -177,7 +178,7 @@ func TestVforkParent(t *testing.T) {
 	fixture.Until(t, "the child exists", func() bool { return len(p.Family()) == 2 })
 	r := fixture.Snapshot(t, p.Settle().Arg())
 	forker := r.Threads[1]
-	if r.Verdict != report.Clear || forker.State != report.Uninterruptible || len(r.Stacks[forker.Stack]) == 0 {
+	if r.Verdict != model.Clear || forker.State != model.Uninterruptible || len(r.Stacks[forker.Stack]) == 0 {
 		t.Errorf("verdict %s, thread %+v", r.Verdict, forker)
 	}
 	expectHeadline(t, r, "D state")

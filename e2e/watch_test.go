@@ -4,7 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -39,8 +40,8 @@ func expectOutput(t *testing.T, result fixture.Result, status int, parts ...stri
 
 func TestScanReportsOnlyTheHung(t *testing.T) {
 	result := isolated(t, `sleep 1000 & hang; hang; $lockspy scan --format json`)
-	if r := result.Report(t); result.Status != 1 || len(r.Findings) != 2 || len(r.Processes) != 2 || *r.Survey != (report.Survey{Read: 4}) {
-		t.Errorf("exit status %d: %s", result.Status, r.Headline())
+	if r := result.Report(t); result.Status != 1 || len(r.Findings) != 2 || len(r.Processes) != 2 || *r.Survey != (model.Survey{Read: 4}) {
+		t.Errorf("exit status %d: %s", result.Status, report.Headline(r))
 	}
 	expectOutput(t, isolated(t, `sleep 1000 & $lockspy scan`), 0, "CLEAR in 2 processes")
 }
@@ -59,8 +60,8 @@ func TestWatchOnce(t *testing.T) {
 		wait $watcher || echo "status $?, $(cat ran)" >&2
 		cat reports/*`)
 	expectOutput(t, result, 0, "status 1, pair: deadlock")
-	if r := result.Report(t); r.Verdict != report.Deadlock {
-		t.Error(r.Headline())
+	if r := result.Report(t); r.Verdict != model.Deadlock {
+		t.Error(report.Headline(r))
 	}
 }
 

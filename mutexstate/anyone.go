@@ -3,12 +3,13 @@ package mutexstate
 import (
 	"golang.org/x/sys/unix"
 
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
 // endedByAnyone completes a wait that points at no one thread.
 func (w *waiter) endedByAnyone(wait *Wait) *Wait {
-	need := Need{Anyone: true, Open: w.sharesMemory()}
+	need := model.Need{Anyone: true, Open: w.sharesMemory()}
 	switch m := w.sharedMapping(); {
 	case m == nil:
 	case w.kernel == nil || !m.IsAnonymous():
@@ -18,11 +19,11 @@ func (w *waiter) endedByAnyone(wait *Wait) *Wait {
 	default:
 		mappers := w.kernel.Mappers(m)
 		for _, pid := range mappers.Found {
-			need.Holders = append(need.Holders, Holder{PID: pid, Vague: true})
+			need.Holders = append(need.Holders, model.Holder{PID: pid, Vague: true})
 		}
-		need.Open, wait.Doubt = need.Open || mappers.Hidden == snapshot.ChildOrSibling, hiddenDoubt(mappers.Hidden)
+		need.Open, wait.Doubt = need.Open || mappers.Hidden == snapshot.ChildOrSibling, searchDoubt(mappers)
 	}
-	wait.Needs = []Need{need}
+	wait.Needs = []model.Need{need}
 	return wait
 }
 
@@ -38,7 +39,7 @@ func (w *waiter) awaitingSignal(wait *Wait) *Wait {
 		wait.Partial = true
 	default:
 		for _, child := range w.kernel.Children(w.PID) {
-			wait.Needs[0].Holders = append(wait.Needs[0].Holders, Holder{PID: child.PID, Vague: true})
+			wait.Needs[0].Holders = append(wait.Needs[0].Holders, model.Holder{PID: child.PID, Vague: true})
 		}
 	}
 	return wait
@@ -48,7 +49,7 @@ func (w *waiter) awaitingSignal(wait *Wait) *Wait {
 // work until Ctrl-C. That is its only thread's, or in Python the main thread's.
 func (w *waiter) mayBeLauncher() bool {
 	leader := w.Thread(w.PID)
-	return w.kernel != nil && leader != nil && w.waitsHere(leader) && (len(w.Threads) == 1 || w.Caught&signalBit(unix.SIGINT) != 0)
+	return w.kernel != nil && w.sharedMapping() == nil && leader != nil && w.waitsHere(leader) && (len(w.Threads) == 1 || w.Caught&signalBit(unix.SIGINT) != 0)
 }
 
 // wasWoken reports whether a suspended thread's futex word has changed, so that it will
@@ -83,12 +84,3 @@ func (t *Target) CatchesSignals() bool {
 // catchesAlarm reports whether a blocking call may have been given a time limit with alarm(2).
 // Go's runtime catches every signal, and restarts the call.
 func (t *Target) catchesAlarm() bool { return t.Caught&signalBit(unix.SIGALRM) != 0 && !t.isGo() }
-
-const unreadDoubt = "A process that might end the wait could not be read; run lockspy as root to be sure."
-
-func hiddenDoubt(hidden snapshot.Relation) string {
-	if hidden < snapshot.Parent {
-		return ""
-	}
-	return unreadDoubt
-}

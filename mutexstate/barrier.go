@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -23,11 +23,11 @@ func glibcBarrier(w *waiter) *Wait {
 	}
 	if arrived == 0 || arrived >= needed || needed > maxTID || w.addr%8 == 4 && w.val%needed != 0 {
 		if w.libcCalls("pthread_barrier_wait") { // it is opening
-			return w.object(report.Barrier, w.addr&^7, barrierSize)
+			return w.object(model.Barrier, w.addr&^7, barrierSize)
 		}
 		return nil
 	}
-	wait := w.endedByAnyone(w.object(report.Barrier, w.addr&^7, barrierSize))
+	wait := w.endedByAnyone(w.object(model.Barrier, w.addr&^7, barrierSize))
 	wait.Detail = fmt.Sprintf("%d of %d have arrived", arrived, needed)
 	return wait
 }
@@ -51,14 +51,14 @@ func muslBarrier(w *waiter) *Wait {
 		if b == nil || w.addr-b.u64(24) > 12 || b.u32(8)-1 >= maxTID {
 			continue
 		}
-		wait := w.endedByAnyone(w.object(report.Barrier, addr, barrierSize))
+		wait := w.endedByAnyone(w.object(model.Barrier, addr, barrierSize))
 		if record := w.read(b.u64(24), 4); record != nil {
 			wait.Detail = fmt.Sprintf("%d of %d have arrived", record.u32(0)+1, b.u32(8)+1)
 		}
 		return wait
 	}
 	if w.libcCalls("pthread_barrier_wait") {
-		wait := w.endedByAnyone(w.object(report.Barrier, w.addr, 0))
+		wait := w.endedByAnyone(w.object(model.Barrier, w.addr, 0))
 		wait.Name = "a barrier"
 		return wait
 	}

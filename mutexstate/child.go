@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -25,17 +25,15 @@ func childWait(w *waiter) *Wait {
 	default:
 		return nil
 	}
-	wait := &Wait{Timed: w.catchesAlarm(), Resource: &Resource{
-		Key:  Key{Kind: report.Child, PID: w.PID, Address: uint64(max(awaited, 0))},
-		Kind: report.Child, Name: "any child", Doubt: w.handlerDoubt(),
-	}}
+	wait := newWait(model.Key{Kind: model.Child, PID: w.PID, Address: model.Address(max(awaited, 0))}, "any child")
+	wait.Timed = w.catchesAlarm()
 	// A debugger also waits for processes that are not its children.
-	need := Need{Open: options&unix.WALL != 0}
+	need := model.Need{Open: options&unix.WALL != 0}
 	for _, child := range w.awaitedChildren(int(awaited)) {
-		need.Holders = append(need.Holders, Holder{PID: child.PID, Source: fmt.Sprintf("process %d is a child of %d", child.PID, w.PID)})
+		need.Holders = append(need.Holders, model.Holder{PID: child.PID, Source: fmt.Sprintf("process %d is a child of %d", child.PID, w.PID)})
 	}
 	if awaited <= 0 && !w.kernel.ListsAllChildren() {
-		need.Open, wait.Doubt = true, unreadDoubt
+		need.Open, wait.Doubt = true, model.Note{Kind: model.UnreadablePeer}
 	}
 	if awaited > 0 && len(need.Holders) == 1 {
 		wait.Name = fmt.Sprintf("child %d", need.Holders[0].PID)
@@ -43,7 +41,7 @@ func childWait(w *waiter) *Wait {
 		need.Anyone = true // another thread can start a child that then ends
 	}
 	if len(need.Holders) > 0 {
-		wait.Needs = []Need{need}
+		wait.Needs = []model.Need{need}
 	}
 	return w.withWaysOut(wait)
 }
@@ -64,12 +62,4 @@ func (w *waiter) awaitedChildren(awaited int) []snapshot.Task {
 		return w.kernel.Children(w.PID) // it is one of them
 	}
 	return slices.DeleteFunc(w.kernel.Children(w.PID), isOther)
-}
-
-// handlerDoubt is the doubt about a call that a signal handler could end.
-func (w *waiter) handlerDoubt() string {
-	if !w.CatchesSignals() {
-		return ""
-	}
-	return fmt.Sprintf("Process %d has signal handlers, and a signal could end its wait.", w.PID)
 }

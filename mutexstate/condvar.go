@@ -3,7 +3,7 @@ package mutexstate
 import (
 	"slices"
 
-	"lockspy/report"
+	"lockspy/model"
 )
 
 const condvarSize = 48
@@ -15,10 +15,9 @@ var condvarFunctions = []string{"pthread_cond_wait", "pthread_cond_timedwait", "
 func glibcCondvar(w *waiter) *Wait {
 	named := w.libcCalls(condvarFunctions...)
 	if w.libcCalls("pthread_cond_destroy") {
-		wait := w.endedByAnyone(w.object(report.Condvar, w.addr, 0))
+		wait := w.endedByAnyone(w.object(model.Condvar, w.addr, 0))
 		wait.Detail = "being destroyed"
-		wait.Cause = "A condition variable is being destroyed while threads still wait on it, which often happens in exit or after fork."
-		wait.Cure = "Wake and join the waiters before their condition variable is destroyed."
+		wait.Fault = model.DestroyedInUse
 		return wait
 	}
 	if !named && w.showsLibcCall() || w.locksPI() {
@@ -98,5 +97,5 @@ func (w *waiter) condvarWait(addr uint64) *Wait {
 	if wait := w.recordingGuard(); wait != nil {
 		return wait
 	}
-	return w.awaitingSignal(w.object(report.Condvar, addr, condvarSize))
+	return w.awaitingSignal(w.object(model.Condvar, addr, condvarSize))
 }

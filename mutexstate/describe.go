@@ -8,7 +8,7 @@ import (
 	"sort"
 	"strings"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -51,15 +51,19 @@ func (t *Target) Doing(thread *snapshot.Thread) string {
 	return "is in " + call
 }
 
-// NameOf names a resource by its variable, or else says where it lives. It may read debug info.
-func (t *Target) NameOf(r *Resource) string {
+// NameOf names a resource by its variable. Else it says where it lives, and if that is in
+// an ELF object returns the place too. It may read debug info.
+func (t *Target) NameOf(r *Resource) (name string, place model.Place) {
 	if r.Name != "" {
-		return r.Name
+		return r.Name, place
 	}
-	if name := t.Space.Variable(r.Address, r.Size); name != "" {
-		return strings.Replace(name, "guard variable for ", "static ", 1)
+	if name := t.Space.Variable(r.At(), r.Size); name != "" {
+		return strings.Replace(name, "guard variable for ", "static ", 1), place
 	}
-	return t.PlaceOf(r)
+	if module := t.Space.Module(r.At()); module != nil {
+		place = model.Place{BuildID: module.BuildID(), Offset: r.Address - model.Address(module.Bias)}
+	}
+	return t.PlaceOf(r), place
 }
 
 // PlaceOf is NameOf without symbols.
@@ -67,23 +71,23 @@ func (t *Target) PlaceOf(r *Resource) string {
 	if r.Name != "" {
 		return r.Name
 	}
-	if module := t.Space.Module(r.Address); module != nil {
-		return fmt.Sprintf("%s %s+%#x", r.Kind, path.Base(module.Path), r.Address-module.Bias)
+	if module := t.Space.Module(r.At()); module != nil {
+		return fmt.Sprintf("%s %s+%#x", r.Kind, path.Base(module.Path), r.At()-module.Bias)
 	}
-	m := t.Mappings.At(r.Address)
+	m := t.Mappings.At(r.At())
 	if m == nil {
-		return fmt.Sprintf("%s %#x", r.Kind, r.Address)
+		return fmt.Sprintf("%s %#x", r.Kind, r.At())
 	}
 	if m.Shared && m.IsAnonymous() {
-		return fmt.Sprintf("shared %s %#x", r.Kind, r.Address)
+		return fmt.Sprintf("shared %s %#x", r.Kind, r.At())
 	}
 	if strings.HasPrefix(m.Path, "/") {
-		return fmt.Sprintf("%s %s+%#x", r.Kind, path.Base(m.Path), r.Address-m.Start+m.Offset)
+		return fmt.Sprintf("%s %s+%#x", r.Kind, path.Base(m.Path), r.At()-m.Start+m.Offset)
 	}
-	if owner := t.stackBelow(r.Address); owner != nil && t.inFrames(owner, r.Address) {
-		return fmt.Sprintf("%s %#x on %s's stack", r.Kind, r.Address, owner.Name)
+	if owner := t.stackBelow(r.At()); owner != nil && t.inFrames(owner, r.At()) {
+		return fmt.Sprintf("%s %#x on %s's stack", r.Kind, r.At(), owner.Name)
 	}
-	return fmt.Sprintf("heap %s %#x", r.Kind, r.Address)
+	return fmt.Sprintf("heap %s %#x", r.Kind, r.At())
 }
 
 // inFrames reports whether addr lies within a thread's frames. The kernel merges a stack's mapping with a heap beside it.
@@ -106,25 +110,25 @@ func (t *Target) sortByStack() []*snapshot.Thread {
 	return slices.SortedFunc(slices.Values(t.Threads), func(a, b *snapshot.Thread) int { return cmp.Compare(t.stackPointer(a), t.stackPointer(b)) })
 }
 
-// BlindSpots returns sentences on the waits of the process's runtime that lockspy cannot see.
-func (t *Target) BlindSpots(waits []*Wait) (notes []string) {
-	waitsFor := func(kind report.Kind) bool {
+// BlindSpots returns notes on the waits of the process's runtime that lockspy cannot see.
+func (t *Target) BlindSpots(waits []*Wait) (notes []model.Note) {
+	waitsFor := func(kind model.Kind) bool {
 		return slices.ContainsFunc(waits, func(w *Wait) bool { return w != nil && w.Kind == kind })
 	}
 	if t.isGo() {
-		notes = append(notes, "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen; dlv shows them")
+		notes = append(notes, model.Note{Kind: model.UnseenGoroutines})
 	}
 	if t.module("libjvm.so") != nil {
-		notes = append(notes, "Java's synchronized monitors are followed, but java.util.concurrent locks and Java frames cannot be seen; jstack shows them")
+		notes = append(notes, model.Note{Kind: model.UnseenJava})
 	}
-	if (waitsFor(report.Semaphore) || waitsFor(report.GIL)) && t.isPython() {
-		notes = append(notes, "Python's locks record no holder, and Python frames and asyncio tasks cannot be seen; py-spy dump shows them")
+	if (waitsFor(model.Semaphore) || waitsFor(model.GIL)) && t.isPython() {
+		notes = append(notes, model.Note{Kind: model.UnseenPython})
 	}
 	if slices.ContainsFunc(t.Threads, func(thread *snapshot.Thread) bool { return strings.HasPrefix(thread.Name, "tokio-") }) {
-		notes = append(notes, "the waits of Rust's async tasks cannot be seen; tokio-console shows them")
+		notes = append(notes, model.Note{Kind: model.UnseenTokio})
 	}
 	if t.Dumped && slices.ContainsFunc(t.Threads, waitsOutside) {
-		notes = append(notes, "a core file cannot tell who is at the other end of a pipe, socket, file lock or child wait")
+		notes = append(notes, model.Note{Kind: model.CoreLacksPeers})
 	}
 	return notes
 }

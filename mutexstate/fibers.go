@@ -8,11 +8,23 @@ import (
 	"lockspy/unwind"
 )
 
+// InHandler reports whether a thread is inside a signal handler.
+func (t *Target) InHandler(thread *snapshot.Thread) bool {
+	return slices.ContainsFunc(t.Stack(thread).Frames, func(f unwind.Frame) bool { return f.Signal })
+}
+
 // RunsTasks reports whether a thread carries goroutines or fibers. These move between threads
 // with the locks that they hold, so that a lock's record of its owner can be out of date.
 func (t *Target) RunsTasks(thread *snapshot.Thread) bool {
+	const outermost = 3
 	frames := t.Stack(thread).Frames
-	return t.isGo() || t.module("libboost_fiber", "libboost_context") != nil || slices.ContainsFunc(frames[max(len(frames)-4, 0):], t.startsFiber)
+	return slices.ContainsFunc(frames[max(len(frames)-outermost, 0):], func(frame unwind.Frame) bool {
+		is, known := t.fiberStarts.Load(frame.PC)
+		if !known {
+			is, _ = t.fiberStarts.LoadOrStore(frame.PC, t.isGo() || t.module("libboost_fiber", "libboost_context") != nil || t.startsFiber(frame))
+		}
+		return is.(bool)
+	})
 }
 
 // startsFiber recognises the outermost frame of a fiber. glibc's, from makecontext, has no

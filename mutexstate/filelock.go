@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -26,12 +26,13 @@ func fileLock(w *waiter) *Wait {
 	if !ok {
 		return nil
 	}
-	wait := &Wait{Timed: w.catchesAlarm(), Mode: mode(wanted.Write), Resource: &Resource{
-		Key:  Key{Kind: report.FileLock, Object: fmt.Sprint(file.Device, file.Inode, wanted)},
-		Kind: report.FileLock, Name: file.Target, Detail: describeLock(wanted),
-	}}
+	wait := newWait(model.Key{
+		Kind: model.FileLock, Device: file.Device, Inode: file.Inode, Address: model.Address(wanted.Start), End: model.Address(wanted.End),
+		Variant: string(wanted.Class) + " " + string(mode(wanted.Write)),
+	}, file.Target)
+	wait.Timed, wait.Mode, wait.Detail = w.catchesAlarm(), mode(wanted.Write), describeLock(wanted)
 	if !identified {
-		wait.Key = Key{Kind: report.FileLock, PID: w.PID, Object: fmt.Sprint(file.FD, wanted)}
+		wait.Key.PID, wait.Key.Inode = w.PID, uint64(file.FD) // the descriptor stands in for the file
 		return wait.withUnknownHolder("stat is refused")
 	}
 	// Every conflicting lock must go, and any process that shares its descriptor can release it.
@@ -48,16 +49,16 @@ func fileLock(w *waiter) *Wait {
 			}
 			if _, known := needOf[held]; !known {
 				needOf[held] = len(wait.Needs)
-				wait.Needs = append(wait.Needs, Need{Open: sharers.Hidden == snapshot.ChildOrSibling && held.Class != snapshot.POSIX})
+				wait.Needs = append(wait.Needs, model.Need{Open: sharers.Hidden == snapshot.ChildOrSibling && held.Class != snapshot.POSIX})
 			}
 			need := &wait.Needs[needOf[held]]
-			need.Holders = append(need.Holders, Holder{PID: other.PID, Source: fmt.Sprintf("/proc/%d/fdinfo/%d lists the lock", other.PID, other.FD)})
+			need.Holders = append(need.Holders, model.Holder{PID: other.PID, Source: fmt.Sprintf("/proc/%d/fdinfo/%d lists the lock", other.PID, other.FD)})
 		}
 	}
 	if len(wait.Needs) == 0 {
 		return wait.withUnknownHolder("no readable process lists it, and before Linux 4.1 none does")
 	}
-	if wanted.Class != snapshot.POSIX || slices.ContainsFunc(wait.Needs, func(n Need) bool { return n.Open }) {
+	if wanted.Class != snapshot.POSIX || slices.ContainsFunc(wait.Needs, func(n model.Need) bool { return n.Open }) {
 		wait.Doubt = searchDoubt(sharers)
 	}
 	return w.withWaysOut(wait)
@@ -118,9 +119,9 @@ func describeLock(lock snapshot.FileLock) string {
 	}
 }
 
-func mode(write bool) string {
+func mode(write bool) model.Mode {
 	if write {
-		return "write"
+		return model.Writing
 	}
-	return "read"
+	return model.Reading
 }

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -133,19 +133,18 @@ func (d *Decoder) interruptedCalls(regs *snapshot.Registers) []*snapshot.Call {
 
 // plainFutex is any futex wait that nothing more is known of.
 func plainFutex(w *waiter) *Wait {
-	wait := w.object(report.Futex, w.addr, 4)
+	wait := w.object(model.Futex, w.addr, 4)
 	switch {
 	case w.locksPI(): // the kernel's own protocol: the word is the holder's TID
 		if word, ok := snapshot.Uint32(w.Memory, w.addr); ok && word&tidMask != 0 {
-			wait = w.object(report.Mutex, w.addr, 4)
+			wait = w.object(model.Mutex, w.addr, 4)
 			wait.Detail = "priority-inherit"
 			return w.ownedBy(wait, word&tidMask, "lock word", w.addr)
 		}
 		return wait
 	case w.calledThrough("_M_futex_wait_until"):
 		wait.Detail = "a std::future"
-		wait.Cause = "A future is awaited, and no thread is left that could fulfil its promise."
-		wait.Cure = "Set a value or an exception on every path, or destroy the promise."
+		wait.Fault = model.BrokenPromise
 	case w.calledThrough("__atomic_wait", "__platform_wait"):
 		wait.Detail = "an atomic wait"
 	}

@@ -3,8 +3,8 @@ package mutexstate
 import (
 	"fmt"
 
+	"lockspy/model"
 	"lockspy/objfile"
-	"lockspy/report"
 )
 
 // struct _gil_runtime_state of CPython 3.8 to 3.14, up to its condition variable.
@@ -25,14 +25,14 @@ func (w *waiter) pythonGIL(condvar uint64) *Wait {
 	if b == nil || b.u64(gilInterval)-1 >= 1e9 || b.u32(gilLocked) > 1 || b.u64(gilHolder) == 0 || !w.inSymbol(condvar, pythonRuntime) {
 		return nil
 	}
-	wait := w.object(report.GIL, addr, 0)
-	wait.Name, wait.Timed, wait.Restless, wait.Epoch = "the GIL", false, true, b.u64(gilSwitches)
+	wait := w.object(model.GIL, addr, 0)
+	wait.Name, wait.Timed, wait.Restless, wait.HandOvers = "the GIL", false, true, b.u64(gilSwitches)
 	// The thread state has the holder's pthread_t, at an offset that each version changes.
 	const from, to = 120, 200
 	state := w.read(b.u64(gilHolder), to)
 	for offset := from; state != nil && b.u32(gilLocked) == 1 && offset < to; offset += 8 {
 		if tid, ok := w.descriptorTID(state.u64(offset)); ok && w.byInner[tid] != nil && tid != w.thread.InnerTID {
-			wait.Needs = heldBy(Holder{PID: w.PID, TID: w.byInner[tid].TID, Source: fmt.Sprintf("last_holder at %#x, the state of thread %d", addr+gilHolder, tid)})
+			wait.Needs = heldBy(model.Holder{PID: w.PID, TID: w.byInner[tid].TID, Source: fmt.Sprintf("last_holder at %#x, the state of thread %d", addr+gilHolder, tid)})
 			break
 		}
 	}

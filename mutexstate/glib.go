@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"lockspy/report"
+	"lockspy/model"
 )
 
 // glibWait recognises GMutex, a bare three-state word, and GCond, a counter after a pointer.
@@ -22,9 +22,9 @@ func glibWait(w *waiter) *Wait {
 	inGLib := module != nil && strings.HasPrefix(path.Base(module.Path), "libglib-2.0")
 	switch {
 	case contains(caller, "g_cond_wait"):
-		return w.awaitingSignal(w.object(report.Condvar, w.addr-8, 16))
+		return w.awaitingSignal(w.object(model.Condvar, w.addr-8, 16))
 	case contains(caller, "g_mutex_lock") && w.val == 2, inGLib && w.waitsForConstantTwo():
-		return w.ownerless(report.Mutex, w.addr, 8)
+		return w.ownerless(model.Mutex, w.addr, 8)
 	default:
 		return nil
 	}

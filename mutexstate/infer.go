@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"lockspy/internal/parallel"
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -14,7 +14,7 @@ func (d *Decoder) inferHolders(waits []*Wait) {
 	locks := map[uint64]*Resource{}
 	for _, wait := range waits {
 		if wait != nil && wait.Ownerless {
-			locks[wait.Address] = wait.Resource
+			locks[wait.At()] = wait.Resource
 		}
 	}
 	if len(locks) == 0 {
@@ -23,7 +23,7 @@ func (d *Decoder) inferHolders(waits []*Wait) {
 	parallel.For(len(d.Threads), 32, func(i int) { d.Stack(d.Threads[i]) })
 	a := d.analyse()
 	defer a.Unlock()
-	suspects := map[*Resource][]Holder{}
+	suspects := map[*Resource][]model.Holder{}
 	for i, t := range d.Threads {
 		held, wantsRegisters := d.holdingsOf(a, t)
 		if wantsRegisters || d.Stack(t).NeedsRegisters {
@@ -49,10 +49,10 @@ func (t *Target) WantsRegisters(thread *snapshot.Thread) bool {
 }
 
 // suspect returns a thread as a holder, which is vague unless the code leaves no doubt.
-func (d *Decoder) suspect(t *snapshot.Thread, h holding, lock *Resource, waitsForIt bool) (holder Holder, ok bool) {
-	holder = Holder{PID: d.PID, TID: t.TID, Inferred: true}
+func (d *Decoder) suspect(t *snapshot.Thread, h holding, lock *Resource, waitsForIt bool) (holder model.Holder, ok bool) {
+	holder = model.Holder{PID: d.PID, TID: t.TID, Evidence: model.Inferred}
 	switch {
-	case h.initialises && lock.Kind == report.Once:
+	case h.initialises && lock.Kind == model.Once:
 		holder.Source = "it is running the routine that the others wait for"
 	case h.interrupted && h.possible && waitsForIt:
 		holder.Source = "a signal interrupted the code that had taken the lock"
@@ -65,17 +65,17 @@ func (d *Decoder) suspect(t *snapshot.Thread, h holding, lock *Resource, waitsFo
 }
 
 // needsOf turns a lock's suspects into what its waiters need.
-func needsOf(lock *Resource, suspects []Holder) (needs []Need) {
-	sure := slices.DeleteFunc(slices.Clone(suspects), func(h Holder) bool { return h.Vague })
+func needsOf(lock *Resource, suspects []model.Holder) (needs []model.Need) {
+	sure := slices.DeleteFunc(slices.Clone(suspects), func(h model.Holder) bool { return h.Vague })
 	switch {
 	case len(sure) == 0:
 		return lock.Needs
-	case lock.Kind == report.RWLock: // every reader has to leave, so one that cannot is enough
+	case lock.Kind == model.RWLock: // every reader has to leave, so one that cannot is enough
 		for _, reader := range sure {
 			needs = append(needs, heldBy(reader)...)
 		}
 		return needs
 	default: // only one can be right, so any that can proceed clears the wait
-		return []Need{{Holders: suspects}}
+		return []model.Need{{Holders: suspects}}
 	}
 }

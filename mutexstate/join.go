@@ -3,7 +3,7 @@ package mutexstate
 import (
 	"fmt"
 
-	"lockspy/report"
+	"lockspy/model"
 )
 
 // glibcJoin recognises a wait on a word inside another thread's descriptor: its TID up to
@@ -38,11 +38,11 @@ func muslJoin(w *waiter) *Wait {
 }
 
 func (w *waiter) joins(descriptor uint64, innerTID int) *Wait {
-	wait := w.object(report.Join, descriptor, 0)
+	wait := w.object(model.Join, descriptor, 0)
 	wait.Name = fmt.Sprintf("thread %d", innerTID)
 	if joined := w.byInner[innerTID]; joined != nil { // else it is just starting or ending
 		wait.Name = fmt.Sprintf("thread %d", joined.TID)
-		wait.Needs = heldBy(Holder{PID: w.PID, TID: joined.TID, Source: fmt.Sprintf("TID in the thread descriptor at %#x = %d", descriptor, innerTID)})
+		wait.Needs = heldBy(model.Holder{PID: w.PID, TID: joined.TID, Source: fmt.Sprintf("TID in the thread descriptor at %#x = %d", descriptor, innerTID)})
 	}
 	return wait
 }

@@ -3,7 +3,7 @@ package mutexstate
 import (
 	"slices"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -46,7 +46,7 @@ func muslOwnLock(w *waiter) *Wait {
 }
 
 func (w *waiter) ownLock(name string) *Wait {
-	wait := w.ownerless(report.Mutex, w.addr, 4)
+	wait := w.ownerless(model.Mutex, w.addr, 4)
 	if word, _ := snapshot.Uint32(w.Memory, w.addr); word == 0 {
 		wait.Ownerless = false // it is changing hands
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"lockspy/report"
+	"lockspy/model"
 )
 
 // javaMonitor recognises a thread that is entering a synchronized block. HotSpot's own
@@ -46,15 +46,15 @@ func (d *Decoder) readMonitor(vm *hotspot, addr uint64, threads []uint64) *Resou
 	if _, hasHandles := vm.fields["ObjectMonitor::_next_om"]; hasHandles {
 		object = d.pointer(object &^ 7)
 	}
-	monitor := &Resource{Key: Key{Kind: report.Monitor, PID: d.PID, Address: addr}, Kind: report.Monitor, Address: addr, Restless: true}
-	monitor.Name = fmt.Sprintf("monitor %#x", addr)
+	monitor := newWait(model.Key{Kind: model.Monitor, PID: d.PID, Address: model.Address(addr)}, fmt.Sprintf("monitor %#x", addr)).Resource
+	monitor.Address, monitor.Restless = model.Address(addr), true
 	if class := vm.className(object); class != "" {
 		monitor.Name = fmt.Sprintf("%s@%x", class, addr)
 	}
 	owner := vm.field(addr, 8, "ObjectMonitor::_owner")
 	if i := slices.IndexFunc(threads, func(thread uint64) bool { return owner != 0 && vm.owns(thread, addr, owner, object) }); i >= 0 {
 		if holder := d.byInner[vm.tid(threads[i])]; holder != nil {
-			monitor.Needs = heldBy(Holder{PID: d.PID, TID: holder.TID, Source: fmt.Sprintf("owner of the monitor at %#x = %#x", addr, owner)})
+			monitor.Needs = heldBy(model.Holder{PID: d.PID, TID: holder.TID, Source: fmt.Sprintf("owner of the monitor at %#x = %#x", addr, owner)})
 		}
 	}
 	return monitor

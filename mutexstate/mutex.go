@@ -3,7 +3,7 @@ package mutexstate
 import (
 	"fmt"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -102,14 +102,13 @@ func glibcMutex(w *waiter) *Wait {
 		return nil
 	}
 	if b := w.read(w.addr, 20); b != nil && b.u32(mutexKind)&^kindBits == 0 && b.u32(mutexKind)&kindElided != 0 {
-		wait := w.ownerless(report.Mutex, w.addr, w.mutexSize())
+		wait := w.ownerless(model.Mutex, w.addr, w.mutexSize())
 		wait.Detail = "elided"
 		return wait
 	}
-	wait := w.endedByAnyone(w.object(report.Mutex, w.addr, w.mutexSize()))
+	wait := w.endedByAnyone(w.object(model.Mutex, w.addr, w.mutexSize()))
 	wait.Detail = "changing hands, or overwritten"
-	wait.Cause = "The mutex names no holder, so it was freed, overwritten or initialised again while a thread waited for it."
-	wait.Cure = "Keep a mutex alive and untouched for as long as any thread can reach it."
+	wait.Fault = model.Overwritten
 	return wait
 }
 
@@ -120,11 +119,11 @@ func (w *waiter) relocksAfterCondvar() bool {
 }
 
 func (w *waiter) mutexWait(addr uint64, m mutex) *Wait {
-	wait := w.object(report.Mutex, addr, w.mutexSize())
+	wait := w.object(model.Mutex, addr, w.mutexSize())
 	wait.Detail, wait.Lax = m.detail(), m.isLax()
 	if w.inSymbol(addr, "_rtld_global") {
 		wait.Name, wait.Detail = "the loader's lock", ""
-		wait.Cure = "The loader keeps its lock while constructors and dl_iterate_phdr callbacks run: take no lock there whose holder might call the loader (dlopen, dlsym, first use of a thread_local)."
+		wait.Fault = model.UnderLoadersLock
 	}
 	return w.ownedBy(wait, m.owner, m.ownerField, m.ownerAt)
 }
@@ -148,16 +147,16 @@ func muslMutex(w *waiter) *Wait {
 		if w.val != waitersBit|muslBusy {
 			return nil
 		}
-		return w.ownerless(report.Mutex, addr, w.mutexSize())
+		return w.ownerless(model.Mutex, addr, w.mutexSize())
 	}
 	if w.val&tidMask > maxTID || w.locksPI() != (kind&muslInherit != 0) {
 		return nil
 	}
-	wait := w.object(report.Mutex, addr, w.mutexSize())
+	wait := w.object(model.Mutex, addr, w.mutexSize())
 	// The low bits of the type are glibc's, and its flags are glibc's shifted.
 	wait.Detail = mutex{kind: kind&kindType | kind&0xc<<2, count: b.u32(muslDepth) + 1}.detail()
 	if b.u32(muslLockWord)&^waitersBit == ownerDiedBit && kind&muslRobust == 0 { // musl marks even these, but wakes nobody for good
-		wait.Needs = heldBy(Holder{Gone: true, Source: fmt.Sprintf("lock word at %#x says that its owner died", w.addr)})
+		wait.Needs = heldBy(model.Holder{Gone: true, Source: fmt.Sprintf("lock word at %#x says that its owner died", w.addr)})
 		return wait
 	}
 	if owner == 0 || owner > maxTID {

@@ -3,7 +3,7 @@ package mutexstate
 import (
 	"fmt"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -13,7 +13,7 @@ func glibcOnce(w *waiter) *Wait {
 	if w.op != opPrivate || w.timed || w.val&3 != 1 || word != w.val || w.onOwnStack() {
 		return nil
 	}
-	return w.ownerless(report.Once, w.addr, 4)
+	return w.ownerless(model.Once, w.addr, 4)
 }
 
 // muslOnce recognises the state "in progress, with waiters".
@@ -21,7 +21,7 @@ func muslOnce(w *waiter) *Wait {
 	if w.val != 3 || w.timed {
 		return nil
 	}
-	return w.ownerless(report.Once, w.addr, 4)
+	return w.ownerless(model.Once, w.addr, 4)
 }
 
 // staticGuard recognises libstdc++'s guard, whose bytes 1 and 2 say "in progress" and "awaited".
@@ -29,7 +29,7 @@ func staticGuard(w *waiter) *Wait {
 	if w.op != opWait || w.val != 0x10100 || w.timed {
 		return nil
 	}
-	return w.ownerless(report.Once, w.addr, 8)
+	return w.ownerless(model.Once, w.addr, 8)
 }
 
 // recordingGuard recognises libc++abi's guard, for which threads wait on one global condition
@@ -40,8 +40,8 @@ func (w *waiter) recordingGuard() *Wait {
 	}
 	for _, addr := range w.nearbyWords() {
 		if b := w.read(addr, 8); b != nil && b.u32(0) == 6<<8 && w.byInner[int(b.u32(4))] != nil {
-			wait := w.object(report.Once, addr, 8)
-			holder := Holder{PID: w.PID, TID: w.byInner[int(b.u32(4))].TID, Source: fmt.Sprintf("guard at %#x = %d", addr+4, b.u32(4))}
+			wait := w.object(model.Once, addr, 8)
+			holder := model.Holder{PID: w.PID, TID: w.byInner[int(b.u32(4))].TID, Source: fmt.Sprintf("guard at %#x = %d", addr+4, b.u32(4))}
 			wait.Guessed, wait.Needs = true, heldBy(holder)
 			return wait
 		}

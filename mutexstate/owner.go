@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -14,20 +15,20 @@ func (w *waiter) ownedBy(wait *Wait, innerTID uint32, field string, addr uint64)
 	source := fmt.Sprintf("%s at %#x = %d", field, addr, inner)
 	local := w.byInner[inner]
 	switch shared := w.sharedMapping(); {
-	case wait.Lax && w.isDisowned(wait.Address):
+	case wait.Lax && w.isDisowned(wait.At()):
 		wait.Detail = joinDetails(wait.Detail, "released by other threads than took it")
 		return w.endedByAnyone(wait)
 	case shared != nil && w.kernel != nil:
 		w.findSharedOwner(wait, shared, inner, source)
 	case local != nil:
-		wait.Needs = heldBy(Holder{PID: w.PID, TID: local.TID, Source: source})
+		wait.Needs = heldBy(model.Holder{PID: w.PID, TID: local.TID, Source: source})
 	case shared != nil || w.Incomplete || w.byInner[0] != nil || w.hasJustStarted(inner) || w.sharesMemory():
-		wait.Needs = []Need{{Open: true}}
+		wait.Needs = []model.Need{{Open: true}}
 		wait.Detail = joinDetails(wait.Detail, fmt.Sprintf("held by thread %d, which was not read", inner))
 	case w.Forked:
 		w.findOwnerBeforeFork(wait, inner, source)
 	default:
-		wait.Needs = heldBy(Holder{TID: inner, Gone: true, Source: source})
+		wait.Needs = heldBy(model.Holder{TID: inner, Gone: true, Source: source})
 	}
 	return wait
 }
@@ -45,7 +46,7 @@ func (w *waiter) hasJustStarted(tid int) bool {
 // copied the lock as it was, and of the parent's threads only the one that forked lives on.
 func (w *waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
 	survivor := w.Thread(w.PID)
-	gone := Holder{TID: inner, Gone: true, Source: source}
+	gone := model.Holder{TID: inner, Gone: true, Source: source}
 	var parents []snapshot.Task
 	if w.kernel != nil {
 		parents = w.kernel.Threads(w.ParentPID)
@@ -57,12 +58,12 @@ func (w *waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
 	if survivor == nil || w.waitsHere(survivor) || i >= 0 && w.onOtherStack(parents[i].SP, parents, survivor) {
 		wait.Needs = heldBy(gone)
 		if i >= 0 || survivor != nil && inner < survivor.InnerTID {
-			wait.Cause = "The lock was held when this process was forked, and the thread that held it exists only in the parent."
-			wait.Cure = "Take the lock around fork with pthread_atfork, or call exec before using it."
+			wait.Fault = model.HeldAcrossFork
 		}
 		return
 	}
-	wait.Needs = heldBy(Holder{PID: w.PID, TID: survivor.TID, Inferred: true, Source: source + ", which this thread may have been before the fork"})
+	wait.Doubt = model.Note{Kind: model.HolderBeforeFork}
+	wait.Needs = heldBy(model.Holder{PID: w.PID, TID: survivor.TID, Evidence: model.Inferred, Source: source + ", which this thread may have been before the fork"})
 }
 
 // waitsHere reports whether a thread waits on the same futex word as this one.
@@ -90,8 +91,10 @@ func (w *waiter) onOtherStack(sp uint64, parents []snapshot.Task, survivor *snap
 
 // findSharedOwner looks for the owner of a lock in shared memory, which may be in any process that maps it.
 func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int, source string) {
-	var need Need
-	add := func(pid, tid int) { need.Holders = append(need.Holders, Holder{PID: pid, TID: tid, Source: source}) }
+	var need model.Need
+	add := func(pid, tid int) {
+		need.Holders = append(need.Holders, model.Holder{PID: pid, TID: tid, Source: source})
+	}
 	direct, exists := w.kernel.Task(inner)
 	exists = exists && len(direct.IDs) == 1
 	if w.effort == Quick {
@@ -100,7 +103,7 @@ func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 		} else if exists && w.thread.TID == w.thread.InnerTID {
 			add(direct.PID, direct.TID)
 		}
-		wait.Needs, wait.Partial = []Need{need}, true
+		wait.Needs, wait.Partial = []model.Need{need}, true
 		return
 	}
 	// Each PID namespace can have a thread of that number.
@@ -119,34 +122,33 @@ func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 	switch {
 	case len(need.Holders) > 0:
 		if mappers.Hidden == snapshot.ChildOrSibling {
-			wait.Doubt = "The lock is in shared memory, and a process that cannot be seen from here may have a thread with its owner's number."
+			wait.Doubt = searchDoubt(mappers)
 		}
 	case exists && mappers.Hidden != snapshot.Nobody:
 		add(direct.PID, direct.TID)
 	case mappers.Hidden == snapshot.ChildOrSibling:
-		need.Open = true
+		need.Open, wait.Doubt = true, searchDoubt(mappers)
 	default:
-		need.Holders = []Holder{{TID: inner, Gone: true, Source: source}}
+		need.Holders = []model.Holder{{TID: inner, Gone: true, Source: source}}
 		if mappers.Hidden != snapshot.Nobody { // in another PID namespace, a stranger could be the owner
-			wait.Doubt = unreadDoubt
+			wait.Doubt = model.Note{Kind: model.UnreadablePeer}
 		}
-		wait.Cause = "A process ended while it held a lock in shared memory."
-		wait.Cure = "Make the mutex robust (pthread_mutexattr_setrobust) and handle EOWNERDEAD."
+		wait.Fault = model.HolderDied
 	}
-	wait.Needs = []Need{need}
+	wait.Needs = []model.Need{need}
 }
 
 // isDisowned reports whether a recording has seen a thread release the lock without holding it.
 func (d *Decoder) isDisowned(lock uint64) bool { return d.Disowned != nil && d.Disowned(d.PID, lock) }
 
 // recall returns a lock's holders as the recording has them, or nil if there is none that knows.
-func (d *Decoder) recall(lock uint64) (needs []Need) {
+func (d *Decoder) recall(lock uint64) (needs []model.Need) {
 	if d.Recorded == nil {
 		return nil
 	}
 	tids, known := d.Recorded(d.PID, lock)
 	for _, tid := range tids {
-		holder := Holder{TID: tid, Gone: true, Source: "the recording"}
+		holder := model.Holder{TID: tid, Gone: true, Source: "the recording"}
 		if t := d.byInner[tid]; t != nil {
 			holder.PID, holder.TID, holder.Gone = d.PID, t.TID, false
 		}

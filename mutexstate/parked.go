@@ -3,7 +3,7 @@ package mutexstate
 import (
 	"slices"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -20,17 +20,17 @@ func parkedMutex(w *waiter) *Wait {
 		return nil
 	}
 	if addr == 0 {
-		wait := w.object(report.Mutex, w.stackPointer(w.thread), 0)
-		wait.Name, wait.Address, wait.Needs = "a priority-inherit mutex", 0, []Need{{}}
+		wait := w.object(model.Mutex, w.stackPointer(w.thread), 0)
+		wait.Name, wait.Address, wait.Needs = "a priority-inherit mutex", 0, []model.Need{{}}
 		wait.WantsRegisters = true
-		wait.Cause = "The kernel refused a priority-inherit mutex because its holder is gone or waits for this thread, and libc parked the thread."
-		wait.Doubt = "Which mutex it was could not be recovered."
+		wait.Fault = model.RefusedByKernel
+		wait.Doubt = model.Note{Kind: model.UnknownLock}
 		return wait
 	}
 	// From here on the thread is decoded as if it waited on that mutex.
 	asked := *w
 	asked.futex = futex{addr: addr, op: opLockPI, timed: w.timed}
-	wait := asked.object(report.Mutex, addr, w.mutexSize())
+	wait := asked.object(model.Mutex, addr, w.mutexSize())
 	wait.Guessed, wait.Detail = true, "priority-inherit"
 	return asked.ownedBy(wait, owner, "lock word", w.piWord(addr))
 }

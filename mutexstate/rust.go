@@ -1,7 +1,7 @@
 package mutexstate
 
 import (
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -18,13 +18,13 @@ func rustWait(w *waiter) *Wait {
 	case contains(caller, "write_contended"):
 		return w.rustRWLock(w.addr-4, false)
 	case contains(caller, "lock_contended"), caller == "" && w.waitsForConstantTwo():
-		return w.ownerless(report.Mutex, w.addr, 0)
+		return w.ownerless(model.Mutex, w.addr, 0)
 	case contains(caller, "4Once4call", "4Once4wait"):
-		return w.ownerless(report.Once, w.addr, 0)
+		return w.ownerless(model.Once, w.addr, 0)
 	case contains(caller, "7Condvar", "7Barrier"):
-		return w.awaitingSignal(w.object(report.Condvar, w.addr, 4))
+		return w.awaitingSignal(w.object(model.Condvar, w.addr, 4))
 	case w.val == ^uint32(0):
-		wait := w.awaitingSignal(w.object(report.Futex, w.addr, 4))
+		wait := w.awaitingSignal(w.object(model.Futex, w.addr, 4))
 		wait.Name = "a channel or thread::park"
 		return wait
 	default:

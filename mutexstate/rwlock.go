@@ -1,6 +1,6 @@
 package mutexstate
 
-import "lockspy/report"
+import "lockspy/model"
 
 // pthread_rwlock_t of glibc. In every version it records the writer, and only counts readers.
 const (
@@ -31,7 +31,7 @@ func glibcRWLock(w *waiter) *Wait {
 		state, ok = w.readOldRWLock()
 	}
 	if !ok && named {
-		return w.endedByAnyone(w.object(report.RWLock, w.addr, 0))
+		return w.endedByAnyone(w.object(model.RWLock, w.addr, 0))
 	}
 	if !ok {
 		return nil
@@ -78,24 +78,24 @@ func (w *waiter) rwlockWait(state rwlockState, size uint64) *Wait {
 	var wait *Wait
 	switch {
 	case state.writer != 0:
-		wait = w.ownedBy(w.object(report.RWLock, state.addr, size), state.writer, "writer field", state.addr+rwlockWriter)
+		wait = w.ownedBy(w.object(model.RWLock, state.addr, size), state.writer, "writer field", state.addr+rwlockWriter)
 		wait.Detail = "write-locked"
 	case state.readers != 0:
 		wait = w.readHeld(state.addr, size, state.readers)
 	default: // between two holders
-		wait = w.endedByAnyone(w.object(report.RWLock, state.addr, size))
+		wait = w.endedByAnyone(w.object(model.RWLock, state.addr, size))
 	}
 	return wait.as(state.reading, state.writer == 0)
 }
 
 func (w *waiter) readHeld(addr, size uint64, readers uint32) *Wait {
-	wait := w.ownerless(report.RWLock, addr, size)
-	wait.Detail = report.Count(int(readers), "reader")
+	wait := w.ownerless(model.RWLock, addr, size)
+	wait.Detail = model.Count(int(readers), "reader")
 	return wait
 }
 
 func (w *waiter) writeHeld(addr, size uint64) *Wait {
-	wait := w.ownerless(report.RWLock, addr, size)
+	wait := w.ownerless(model.RWLock, addr, size)
 	wait.Detail = "write-locked"
 	return wait
 }
@@ -112,7 +112,7 @@ func (d *Decoder) findWritersAhead(waits []*Wait) {
 	writers := map[*Resource]int{}
 	for i, wait := range waits {
 		// Readers pass once the last writer gives up, so it is one without a timeout that counts.
-		if wait.IsEndless() && wait.Kind == report.RWLock && wait.Mode == "write" && writers[wait.Resource] == 0 {
+		if wait.IsEndless() && wait.Kind == model.RWLock && wait.Mode == model.Writing && writers[wait.Resource] == 0 {
 			writers[wait.Resource] = d.Threads[i].TID
 		}
 	}

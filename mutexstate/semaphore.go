@@ -1,6 +1,6 @@
 package mutexstate
 
-import "lockspy/report"
+import "lockspy/model"
 
 const semaphoreSize = 32
 
@@ -14,7 +14,7 @@ func glibcSemaphore(w *waiter) *Wait {
 	counted := func(waiters, flag uint32) bool { return waiters-1 < maxTID && flag&^opPrivate == 0 }
 	// Of a shared glibc's public functions, only these leave no name on the stack.
 	if w.addr%8 == 0 && (counted(b.u32(4), b.u32(8)) || counted(b.u32(8), b.u32(4))) || w.libcCalls("sem_wait", "sem_timedwait") {
-		return w.awaitingSignal(w.object(report.Semaphore, w.addr, semaphoreSize))
+		return w.awaitingSignal(w.object(model.Semaphore, w.addr, semaphoreSize))
 	}
 	return nil
 }
@@ -26,5 +26,5 @@ func muslSemaphore(w *waiter) *Wait {
 	if b == nil || w.val != ^uint32(0) && w.val != waitersBit || b.u32(4)-1 >= maxTID || b.u32(8) != w.op&opPrivate {
 		return nil
 	}
-	return w.awaitingSignal(w.object(report.Semaphore, w.addr, semaphoreSize))
+	return w.awaitingSignal(w.object(model.Semaphore, w.addr, semaphoreSize))
 }

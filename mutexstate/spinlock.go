@@ -1,7 +1,7 @@
 package mutexstate
 
 import (
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -26,7 +26,7 @@ func spinlock(w *waiter) *Wait {
 			return nil
 		}
 		w.futex = futex{addr: addr} // not private, so that the mapping decides
-		wait := w.ownerless(report.Spinlock, addr, 4)
+		wait := w.ownerless(model.Spinlock, addr, 4)
 		wait.Restless = true
 		return wait
 	}

@@ -3,7 +3,7 @@ package mutexstate
 import (
 	"fmt"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -18,7 +18,7 @@ func glibcStdio(w *waiter) *Wait {
 	if !ok || depth > 1<<16 {
 		return nil
 	}
-	wait := w.object(report.Stdio, w.addr, 16)
+	wait := w.object(model.Stdio, w.addr, 16)
 	wait.Name, wait.Lax = w.glibcStreamName(), true
 	return w.ownedBy(wait, uint32(max(tid, 0)), "TID of the owner", w.addr+ownerField)
 }
@@ -51,7 +51,7 @@ func muslStdio(w *waiter) *Wait {
 	if b == nil || w.val&^tidMask != awaited || w.val&tidMask-1 >= maxTID {
 		return nil
 	}
-	wait := w.object(report.Stdio, w.addr, 4)
+	wait := w.object(model.Stdio, w.addr, 4)
 	wait.Name, wait.Lax = streamName(b.u32(0)), true
 	if owner := b.u32(fdBeforeLock) & tidMask; owner != 0 {
 		return w.ownedBy(wait, owner, "lock word", w.addr)

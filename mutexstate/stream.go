@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -23,18 +23,14 @@ func streamWait(w *waiter) *Wait {
 	if !ok || w.thread.State != snapshot.Sleeping {
 		return nil
 	}
-	wait := &Wait{Timed: w.catchesAlarm(), Mode: mode(writing), Resource: &Resource{
-		Key: Key{PID: w.PID, Object: file.Target + mode(writing)}, Name: file.Target, Doubt: w.handlerDoubt(),
-		Detail: fmt.Sprintf("descriptor %d", file.FD),
-	}}
+	wait := newWait(model.Key{Kind: model.Pipe, PID: w.PID, Device: file.Device, Inode: file.Inode, Variant: string(mode(writing))}, file.Target)
+	wait.Timed, wait.Mode, wait.Detail = w.catchesAlarm(), mode(writing), fmt.Sprintf("descriptor %d", file.FD)
 	switch {
 	case strings.HasPrefix(file.Target, "pipe:"):
-		wait.Kind = report.Pipe
 		w.findOtherEnd(wait, file, func(d snapshot.Descriptor) bool { return writing && d.Reads || !writing && d.Writes })
 	case file.IsFIFO: // any process can open it later, so nothing is known against the wait
-		wait.Kind = report.Pipe
 	case strings.HasPrefix(file.Target, "socket:"):
-		wait.Kind = report.Socket
+		wait.Kind, wait.Key.Kind = model.Socket, model.Socket
 		w.findPeer(wait, file, writing)
 	default:
 		return nil
@@ -46,22 +42,23 @@ func (w *waiter) findPeer(wait *Wait, socket snapshot.Descriptor, writing bool) 
 	// Naming the peer can mean reading every connection of a busy server, so it is
 	// left until the wait is known to matter.
 	if w.effort == Quick {
-		wait.Needs, wait.Partial = []Need{{}}, true
+		wait.Needs, wait.Partial = []model.Need{{}}, true
 		return
 	}
 	connection := w.kernel.Connection(socket)
-	wait.Name = cmp.Or(connection.Name, wait.Name)
+	wait.Name, wait.Key.Ends = cmp.Or(connection.Name, wait.Name), connection.Ends
 	switch {
 	case connection.Refused:
 		wait.withUnknownHolder("sock_diag is refused, or the socket is in another network namespace")
 	case !connection.Local:
-		wait.Detail += ", peer out of sight"
+		if wait.Detail += ", peer out of sight"; connection.Remote.IsValid() {
+			wait.Needs = []model.Need{{Remote: true}}
+			w.findTimeouts(wait, socket, nil, connection, writing)
+		}
 	case writing && connection.PeerDrained || !writing && connection.Incoming:
 	default:
 		peers := w.findOtherEnd(wait, connection.Peer, func(snapshot.Descriptor) bool { return true })
-		if w.effort == Confirming {
-			w.findTimeouts(wait, socket, peers, connection, writing)
-		}
+		w.findTimeouts(wait, socket, peers, connection, writing)
 	}
 }
 
@@ -69,10 +66,13 @@ func (w *waiter) findPeer(wait *Wait, socket snapshot.Descriptor, writing bool) 
 // either end, but only while that end has data that it cannot send (tcp_probe_timer). Keepalive
 // never does, because the kernel answers for a peer that is hung.
 func (w *waiter) findTimeouts(wait *Wait, socket snapshot.Descriptor, peers []snapshot.Descriptor, c snapshot.Connection, writing bool) {
+	if w.effort != Confirming {
+		return
+	}
 	count := func(timed, known bool) {
 		wait.Timed = wait.Timed || timed
 		if !known {
-			wait.Doubt = cmp.Or(wait.Doubt, "A socket may have a timeout. To read it takes pidfd_getfd (Linux 5.6), which could not be used.")
+			wait.Doubt = cmp.Or(wait.Doubt, model.Note{Kind: model.MayHaveTimeout})
 		}
 	}
 	count(w.kernel.SocketTimeout(socket, writing))
@@ -87,24 +87,23 @@ func (w *waiter) findTimeouts(wait *Wait, socket snapshot.Descriptor, peers []sn
 // findOtherEnd makes the wait depend on the processes that have the other end, and returns their descriptors.
 func (w *waiter) findOtherEnd(wait *Wait, stream snapshot.Descriptor, isOtherEnd func(snapshot.Descriptor) bool) []snapshot.Descriptor {
 	sharers := w.kernel.Sharers(stream, w.effort > Quick)
-	need := Need{Open: sharers.Hidden == snapshot.ChildOrSibling}
+	need := model.Need{Open: sharers.Hidden == snapshot.ChildOrSibling}
 	listed := map[int]bool{}
 	for _, d := range sharers.Found {
 		switch {
 		case !isOtherEnd(d) || listed[d.PID]:
 		case d.PID == w.PID: // which any of its threads, or a signal handler, may use
 			need.Anyone, need.Open = true, need.Open || w.CatchesSignals()
-			wait.Cause = "The process itself has the other end open, and no thread is left that could use or close it."
-			wait.Cure = "Close the unused end after fork, and open descriptors with O_CLOEXEC."
+			wait.Fault = model.OwnEndOpen
 		default:
 			listed[d.PID] = true
-			need.Holders = append(need.Holders, Holder{PID: d.PID, Source: fmt.Sprintf("/proc/%d/fd/%d is the other end", d.PID, d.FD)})
+			need.Holders = append(need.Holders, model.Holder{PID: d.PID, Source: fmt.Sprintf("/proc/%d/fd/%d is the other end", d.PID, d.FD)})
 		}
 	}
-	wait.Partial, wait.Doubt = sharers.Partial, cmp.Or(searchDoubt(sharers), wait.Doubt)
+	wait.Partial, wait.Doubt = sharers.Partial, searchDoubt(sharers)
 	// The call would have returned if nobody had the other end, so then it is out of sight.
 	if need.Anyone || len(need.Holders) > 0 || sharers.Partial {
-		wait.Needs = []Need{need}
+		wait.Needs = []model.Need{need}
 	}
 	return sharers.Found
 }

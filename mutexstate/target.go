@@ -20,15 +20,16 @@ type Target struct {
 	// Disowned, if set, knows the locks that are released by other threads than took them.
 	Disowned func(pid int, address uint64) bool
 
-	unwinder   *unwind.Unwinder
-	libc       func() library
-	hotspot    func() *hotspot
-	isPython   func() bool
-	byStack    func() []*snapshot.Thread
-	ownsSIGINT func() bool
-	stacks     sync.Map // by thread
-	unclear    sync.Map // the TIDs of which WantsRegisters holds
-	analysis   analysis
+	unwinder    *unwind.Unwinder
+	libc        func() library
+	hotspot     func() *hotspot
+	isPython    func() bool
+	byStack     func() []*snapshot.Thread
+	ownsSIGINT  func() bool
+	stacks      sync.Map // by thread
+	fiberStarts sync.Map // by pc
+	unclear     sync.Map // the TIDs of which WantsRegisters holds
+	analysis    analysis
 }
 
 // NewTarget prepares a process for decoding.

@@ -3,85 +3,36 @@
 // one decoder, listed in decoder.go; docs/waits.md has the table.
 package mutexstate
 
-import (
-	"reflect"
+import "lockspy/model"
 
-	"lockspy/report"
-)
-
-// Wait is what a thread is blocked on. Threads that wait alike share one.
+// Wait is what a thread is blocked on. Threads that wait alike share one. model.Wait explains its flags.
 type Wait struct {
 	*Resource
-	// Timed is set if the wait ends by itself.
-	Timed bool
-	// Woken is set if it has ended already, and the thread has not yet been allowed to notice.
-	Woken bool
-	Mode  string // "read" or "write", where that matters
+	Timed, Woken bool
+	Mode         model.Mode
 	// Guessed is set if the resource itself is inferred.
-	Guessed bool
-	// HeldBack is set for a reader that waits only because the lock prefers a waiting
-	// writer. Behind is the TID of one that will not give up, or 0 if there is none.
+	Guessed  bool
 	HeldBack bool
 	Behind   int
 }
 
-// Resource is something that threads wait for.
+// Resource is a model.Resource while it is being decoded. Its Name is empty if the variable at its Address names it.
 type Resource struct {
-	Key  Key
-	Kind report.Kind
-	// Name is empty for an object that is named by the variable at Address.
-	Name          string
-	Address, Size uint64
-	Detail        string
-	// Needs must all be met for a wait to end. Without any, nothing is known against it.
-	Needs []Need
-
+	model.Resource
+	Size uint64
 	// Ownerless is set for a lock that records no holder. Decoder.Waits infers one.
 	Ownerless bool
-	// Lax is set for a lock that lets any thread release it, as a plain mutex does.
-	Lax bool
-	// Restless is set if its waiters keep running, so that only an unchanged holder
-	// and an unchanged Epoch can show that they get nowhere.
-	Restless bool
-	Epoch    uint64
-	// Partial is set if a Decoder with more Effort could say more.
-	Partial bool
 	// WantsRegisters is set if it might be identified with all of the waiter's registers.
 	WantsRegisters bool
-	// Doubt says why a hang that rests on this resource is only likely.
-	Doubt string
-	// Cause and Cure explain a wait that cannot end, where its kind alone does not.
-	Cause, Cure string
 }
 
-// Key identifies a resource, the same in every process that shares it.
-type Key struct {
-	Kind    report.Kind
-	PID     int // 0 if shared
-	Address uint64
-	Object  string
+// newWait returns a wait for the resource with some key. Nothing is yet known against its ending.
+func newWait(key model.Key, name string) *Wait {
+	return &Wait{Resource: &Resource{Resource: model.Resource{Key: key, Kind: key.Kind, Name: name}}}
 }
 
-// Need is met by any one of those who could end a wait. If there is nobody, it never is.
-type Need struct {
-	Holders []Holder
-	// Anyone is set if any thread of the waiter's process could end the wait.
-	Anyone bool
-	// Open is set if something that cannot be seen could: a signal, or an unreadable process.
-	Open bool
-}
-
-// Holder is a thread or process that can end a wait.
-type Holder struct {
-	PID int
-	TID int // 0 stands for any thread of the process
-	// Vague is set if it could end the wait but is not to blame for it.
-	Vague    bool
-	Inferred bool
-	Gone     bool
-	Name     string // for one that will not be in the report
-	Source   string // where the evidence lies
-}
+// At returns the resource's address, to read memory with.
+func (r *Resource) At() uint64 { return uint64(r.Address) }
 
 // IsEndless reports whether there is a wait, and one that only others can end.
 func (w *Wait) IsEndless() bool { return w != nil && !w.Timed && !w.Woken }
@@ -91,8 +42,8 @@ func (w *Wait) Same(other *Wait) bool {
 	if w == nil || other == nil {
 		return w == other
 	}
-	return w.Key == other.Key && w.IsEndless() == other.IsEndless() && w.Epoch == other.Epoch && w.Ownerless == other.Ownerless &&
-		(w.Ownerless || reflect.DeepEqual(w.Needs, other.Needs))
+	return w.Key == other.Key && w.IsEndless() == other.IsEndless() && w.HandOvers == other.HandOvers && w.Ownerless == other.Ownerless &&
+		(w.Ownerless || w.Agrees(&other.Resource.Resource))
 }
 
-func heldBy(holder Holder) []Need { return []Need{{Holders: []Holder{holder}}} }
+func heldBy(holder model.Holder) []model.Need { return []model.Need{{Holders: []model.Holder{holder}}} }

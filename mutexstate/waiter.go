@@ -1,11 +1,10 @@
 package mutexstate
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/snapshot"
 	"lockspy/unwind"
 )
@@ -77,16 +76,18 @@ func (w *waiter) sharedMapping() *snapshot.Mapping {
 }
 
 // object returns a wait for an object in memory. Nothing is yet known against its ending.
-func (w *waiter) object(kind report.Kind, addr, size uint64) *Wait {
-	key := Key{Kind: kind, PID: w.PID, Address: addr}
+func (w *waiter) object(kind model.Kind, addr, size uint64) *Wait {
+	key := model.Key{Kind: kind, PID: w.PID, Address: model.Address(addr)}
 	if m := w.sharedMapping(); m != nil && !w.Dumped {
-		key = Key{Kind: kind, Address: addr - m.Start + m.Offset, Object: fmt.Sprint(m.Device, m.Inode)}
+		key = model.Key{Kind: kind, Address: model.Address(addr - m.Start + m.Offset), Device: m.Device, Inode: m.Inode}
 	}
-	return &Wait{Resource: &Resource{Key: key, Kind: kind, Address: addr, Size: size}, Timed: w.timed}
+	wait := newWait(key, "")
+	wait.Address, wait.Size, wait.Timed = model.Address(addr), size, w.timed
+	return wait
 }
 
 // ownerless returns a wait for a lock that records no holder.
-func (w *waiter) ownerless(kind report.Kind, addr, size uint64) *Wait {
+func (w *waiter) ownerless(kind model.Kind, addr, size uint64) *Wait {
 	wait := w.object(kind, addr, size)
 	wait.Lax = true
 	if w.isDisowned(addr) {

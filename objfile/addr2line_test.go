@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 )
 
 // addr2line returns what a program with addr2line's interface says of each address.

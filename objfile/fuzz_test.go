@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
 )

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 
+	"lockspy/model"
 	"lockspy/objfile/internal/unpack"
 )
 
@@ -60,6 +61,11 @@ func (g Gap) String() string {
 	default:
 		return fmt.Sprintf("A part of %s could not be read: %s.", file, g.Cause)
 	}
+}
+
+// Note returns the gap as a note of a report.
+func (g Gap) Note() model.Note {
+	return model.Note{Kind: model.UnreadableModule, Subject: g.Module, Cause: g.String()}
 }
 
 // gapOfPanic tells bad bytes from a bug. It must be called while the panic is being recovered.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"lockspy/internal/filemap"
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 )
 
 // TestCopiedFileGivesTheSameAnswers reads a file as one on NFS is read. Bytes that are not fetched first are zeros.

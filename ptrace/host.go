@@ -13,7 +13,7 @@ import (
 
 	"lockspy/internal/procfs"
 	"lockspy/internal/safefile"
-	"lockspy/peers"
+	"lockspy/ptrace/peers"
 	"lockspy/snapshot"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 	"lockspy/internal/procfs"
-	"lockspy/peers"
+	"lockspy/ptrace/peers"
 	"lockspy/snapshot"
 )
 

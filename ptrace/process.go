@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lockspy/internal/procfs"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -65,8 +66,8 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 	tids, _ := t.tasks.Numbers(".")
 	var inTime bool
 	if p.Mappings, inTime = mappings(); !inTime {
-		p.Gaps = append(p.Gaps, "the process's memory could not be read, most likely because a thread in D state holds the kernel's lock on it")
-		p.Incomplete = true
+		p.Gaps = append(p.Gaps, model.Note{Kind: model.MemoryLocked})
+		p.Incomplete, p.TimedOut = true, true
 	}
 	t.mappings = p.Mappings
 	t.readAllThreads(ctx, p, tids, copyStacks && !h.options.Stop)
@@ -79,7 +80,7 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 		h.Release(p)
 		return nil, fmt.Errorf("cannot read process %d: %s, and this system shows no registers otherwise", t.pid, whyNotStopped(p))
 	} else if stopFailed {
-		p.Gaps = append(p.Gaps, whyNotStopped(p)+", so they were read one after another")
+		p.Gaps = append(p.Gaps, model.Note{Kind: model.NotStopped, Cause: whyNotStopped(p)})
 	}
 	p.Stopped = slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State == snapshot.Stopped }) &&
 		(p.TracerPID == 0 || !slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State != snapshot.Stopped }))

@@ -27,7 +27,7 @@ func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids [
 		p.Threads = append(p.Threads, threads...)
 		slices.SortFunc(p.Threads, func(a, b *snapshot.Thread) int { return a.TID - b.TID })
 		if !complete {
-			p.Incomplete = true
+			p.Incomplete, p.TimedOut = true, true
 			return
 		}
 		// Counting is far cheaper than listing. A finding that rests on the list has it checked again.

@@ -1,6 +1,11 @@
 package report
 
-import "slices"
+import (
+	"slices"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+)
 
 // Chain is a path through the wait-for graph: each link's holder is the next link's thread.
 type Chain struct {
@@ -23,73 +28,39 @@ type Link struct {
 	Stack   int
 	Verb    string
 	// Resource is nil in the last link of a chain that ends at a thread that does not wait.
-	Resource *Resource
+	Resource *model.Resource
 	Relation string
 	// Holder is nil if none is known.
-	Holder *Holder
+	Holder *model.Holder
 	// Inferred is set if the wait itself was inferred.
 	Inferred bool
 	// Order is set in a potential deadlock.
-	Order *Order
+	Order *model.Order
 }
 
-// Lead returns the one of a thread's Blockers that is most worth following, or nil.
-func (x *Index) Lead(t *Thread) *Holder { return x.LeadOf(x.Blockers(t), x.findings[t.TID]) }
-
-// LeadOf picks one of several holders: a cause of the finding or, without a finding,
-// one that is free to move; else one that is in the report.
-func (x *Index) LeadOf(holders []Holder, f *Finding) *Holder {
-	var best *Holder
-	for i := range holders {
-		switch h := &holders[i]; {
-		case !x.IsPresent(h):
-		case f == nil && x.Thread(h.TID).Wait == nil, x.causes[h.TID] && x.findings[h.TID] == f:
-			return h
-		case best == nil:
-			best = h
-		}
-	}
-	if best == nil && len(holders) > 0 {
-		return &holders[0]
-	}
-	return best
-}
-
-// IsPresent reports whether a holder is one of the report's threads.
-func (x *Index) IsPresent(h *Holder) bool { return h != nil && !h.Gone && x.Has(h.TID) }
-
-func (x *Index) link(g Group) Link {
+func (x *View) link(g Group) Link {
 	t := g[0]
 	link := Link{Threads: g, Stack: t.Stack}
 	if t.Wait != nil {
-		link.Verb, link.Resource, link.Inferred = agree(len(g), x.Verb(t)), x.Resource(t.Wait.Resource), t.Wait.Inferred
+		link.Verb, link.Resource, link.Inferred = Agree(len(g), x.Verb(t)), x.Resource(t.Wait.Resource), t.Wait.Inferred
 		link.Relation, link.Holder = x.Relation(t), x.Lead(t)
 	}
 	return link
 }
 
-// follow walks from a group to its holder and on. It returns the place of the
-// link that the last one leads back to, or -1.
-func (x *Index) follow(g Group) (links []Link, backTo int) {
-	places := map[int]int{}
-	for {
-		if len(g) == 1 {
-			places[g[0].TID] = len(links)
-		}
-		link := x.link(g)
-		links = append(links, link)
-		if !x.IsPresent(link.Holder) {
-			return links, -1
-		}
-		if place, seen := places[link.Holder.TID]; seen {
-			return links, place
-		}
-		g = Group{x.Thread(link.Holder.TID)}
+// follow returns the links from a group to its holder and on, and the place of the one that the last leads back to, or -1.
+func (x *View) follow(g Group) (links []Link, backTo int) {
+	path, backTo := x.Follow(g[0])
+	links = list.Map(path, func(a *model.Actor) Link { return x.link(Group{a}) })
+	if backTo == 0 && len(g) > 1 { // the cycle runs through only one of the group
+		return slices.Concat([]Link{x.link(g)}, links[1:], links[:1]), 1
 	}
+	links[0] = x.link(g)
+	return links, backTo
 }
 
 // chain is follow, cut down to the cycle if it runs into one.
-func (x *Index) chain(g Group) Chain {
+func (x *View) chain(g Group) Chain {
 	links, backTo := x.follow(g)
 	return Chain{Links: links[max(backTo, 0):], Closed: backTo >= 0}
 }
@@ -98,47 +69,47 @@ func (x *Index) chain(g Group) Chain {
 const mostChains = 8
 
 // ChainsOf returns the chains that explain a finding, and those of its threads that they leave out.
-func (x *Index) ChainsOf(f *Finding) (chains []Chain, rest []*Thread) {
+func (x *View) ChainsOf(f *model.Finding) (chains []Chain, rest []*model.Actor) {
 	switch {
 	case len(f.Orders) > 0:
 		return []Chain{x.orderChain(f.Orders)}, nil
-	case len(f.Threads) == 0:
-	case f.Kind == Stuck:
+	case len(f.Actors) == 0:
+	case f.Kind == model.Stuck:
 		chains = x.stuckChains(f)
 	default:
-		chains = []Chain{x.chain(Group{x.Thread(f.Threads[0])})}
+		chains = []Chain{x.chain(Group{x.Actor(f.Actors[0])})}
 	}
-	drawn := map[int]bool{}
+	drawn := map[model.ID]bool{}
 	for _, chain := range chains {
 		for _, link := range chain.Links {
 			for _, t := range link.Threads {
-				drawn[t.TID] = true
+				drawn[t.ID()] = true
 			}
 		}
 	}
-	return chains, filtered(x.ThreadsOf(f.Threads), func(t *Thread) bool { return !drawn[t.TID] })
+	return chains, list.Filter(x.ActorsOf(f.Actors), func(t *model.Actor) bool { return !drawn[t.ID()] })
 }
 
 // stuckChains starts only from threads that no other chain would lead to.
-func (x *Index) stuckChains(f *Finding) []Chain {
-	groups, awaited := x.causeGroups(f), map[int]bool{}
+func (x *View) stuckChains(f *model.Finding) []Chain {
+	groups, awaited := x.CauseGroups(f), map[model.ID]bool{}
 	for _, g := range groups {
 		if lead := x.Lead(g[0]); x.IsPresent(lead) {
-			awaited[lead.TID] = true
+			awaited[lead.ID()] = true
 		}
 	}
-	starts := filtered(groups, func(g Group) bool { return len(g) > 1 || !awaited[g[0].TID] })
+	starts := list.Filter(groups, func(g Group) bool { return len(g) > 1 || !awaited[g[0].ID()] })
 	if len(starts) == 0 {
 		starts = groups[:1]
 	}
-	return mapped(starts[:min(len(starts), mostChains)], func(g Group) Chain {
+	return list.Map(starts[:min(len(starts), mostChains)], func(g Group) Chain {
 		links, backTo := x.follow(g)
 		return Chain{Links: links, Closed: backTo == 0}
 	})
 }
 
-func (x *Index) orderChain(orders []Order) Chain {
-	holding := map[string][]*Order{}
+func (x *View) orderChain(orders []model.Order) Chain {
+	holding := map[string][]*model.Order{}
 	for i := range orders {
 		holding[orders[i].Held] = append(holding[orders[i].Held], &orders[i])
 	}
@@ -147,14 +118,14 @@ func (x *Index) orderChain(orders []Order) Chain {
 		holding[order.Held] = holding[order.Held][1:]
 		wanted := x.Resource(order.Wants)
 		link := Link{
-			Threads: Group{x.Thread(order.TID)}, Stack: order.WantsAt, Order: order,
-			Verb: wanted.Kind.asking(), Resource: wanted, Relation: wanted.Kind.Relation(),
+			Threads: Group{x.Actor(order.ID())}, Stack: order.WantsAt, Order: order,
+			Verb: Asking(wanted.Kind), Resource: wanted, Relation: KindRelation(wanted.Kind),
 		}
 		order = nil
 		if next := holding[wanted.ID]; len(next) > 0 {
-			order, link.Holder = next[0], &Holder{TID: next[0].TID}
+			order, link.Holder = next[0], new(model.HolderOf(next[0].ID()))
 		} else if wanted.ID == orders[0].Held {
-			chain.Closed, link.Holder = true, &Holder{TID: orders[0].TID}
+			chain.Closed, link.Holder = true, new(model.HolderOf(orders[0].ID()))
 		}
 		chain.Links = append(chain.Links, link)
 	}
@@ -162,31 +133,31 @@ func (x *Index) orderChain(orders []Order) Chain {
 }
 
 // LongestChains returns the longest chains that start at Contended locks, longest first.
-func (x *Index) LongestChains() []Chain {
-	lengths := map[int]int{}
-	var length func(*Thread) int
-	length = func(t *Thread) int {
-		if _, known := lengths[t.TID]; !known {
-			lengths[t.TID] = 1
+func (x *View) LongestChains() []Chain {
+	lengths := map[model.ID]int{}
+	var length func(*model.Actor) int
+	length = func(t *model.Actor) int {
+		if _, known := lengths[t.ID()]; !known {
+			lengths[t.ID()] = 1
 			if lead := x.Lead(t); x.IsPresent(lead) {
-				lengths[t.TID] = 1 + length(x.Thread(lead.TID))
+				lengths[t.ID()] = 1 + length(x.Actor(lead.ID()))
 			}
 		}
-		return lengths[t.TID]
+		return lengths[t.ID()]
 	}
-	waiting := mapped(x.Contended(), func(r *Resource) []*Thread {
-		return filtered(x.Waiters(r), func(t *Thread) bool { return x.findings[t.TID] == nil })
+	waiting := list.Map(x.Contended(), func(r *model.Resource) []*model.Actor {
+		return list.Filter(x.Waiters(r), func(t *model.Actor) bool { return x.FindingOf(t) == nil })
 	})
-	slices.SortStableFunc(waiting, func(a, b []*Thread) int { return length(b[0]) - length(a[0]) })
+	slices.SortStableFunc(waiting, func(a, b []*model.Actor) int { return length(b[0]) - length(a[0]) })
 
 	var chains []Chain
-	drawn := map[*Resource]bool{}
+	drawn := map[*model.Resource]bool{}
 	for _, queue := range waiting {
 		if len(chains) == mostChains || drawn[x.Resource(queue[0].Wait.Resource)] {
 			continue
 		}
 		links, backTo := x.follow(x.BySite(queue)[0])
-		if backTo > 0 && x.findings[links[backTo].Threads[0].TID] == nil {
+		if backTo > 0 && x.FindingOf(links[backTo].Threads[0]) == nil {
 			links, backTo = links[backTo:], 0
 		}
 		for _, link := range links {

@@ -4,37 +4,40 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"lockspy/internal/list"
+	"lockspy/model"
 )
 
 // Headline is the answer in one line of Plain text.
-func (r *Report) Headline() string { return NewIndex(r).Headline() }
+func Headline(r *model.Report) string { return NewView(r).Headline() }
 
 // Headline is the answer in one line: the Word, the Answer and the Caveats.
-func (x *Index) Headline() string {
+func (x *View) Headline() string {
 	return strings.Join(append([]string{x.Word() + " " + x.Answer()}, x.Caveats()...), "; ")
 }
 
 // Word is the verdict as a headline starts with it.
-func (x *Index) Word() string {
-	if len(x.Findings) == 0 && (x.TimedOut || x.isTruncated()) {
+func (x *View) Word() string {
+	if x.IsIncomplete() {
 		return "INCOMPLETE"
 	}
-	worst := x.findingsOf(x.Verdict)
-	isProven := func(f Finding) bool { return f.Certainty == Proven }
+	worst := x.FindingsOf(x.Verdict)
+	isProven := func(f model.Finding) bool { return f.Certainty == model.Proven }
 	if len(worst) == 0 {
 		return strings.ToUpper(string(x.Verdict))
 	}
-	return worst[max(slices.IndexFunc(worst, isProven), 0)].Word()
+	return FindingWord(&worst[max(slices.IndexFunc(worst, isProven), 0)])
 }
 
-// Word is the finding's kind and certainty as a headline starts with them.
-func (f *Finding) Word() string {
+// FindingWord is a finding's kind and certainty as a headline starts with them.
+func FindingWord(f *model.Finding) string {
 	switch {
-	case f.Kind == Potential && f.Certainty == Proven:
+	case f.Kind == model.Potential && f.Certainty == model.Proven:
 		return "POTENTIAL DEADLOCK (proven)"
-	case f.Kind == Potential:
+	case f.Kind == model.Potential:
 		return "POTENTIAL DEADLOCK"
-	case f.Certainty == Proven:
+	case f.Certainty == model.Proven:
 		return strings.ToUpper(string(f.Kind))
 	default:
 		return strings.ToUpper(string(f.Kind)) + " (likely)"
@@ -42,30 +45,30 @@ func (f *Finding) Word() string {
 }
 
 // Answer follows the Word: "in ledgerd (pid 4121): 2 threads in a cycle, 37 blocked behind them".
-func (x *Index) Answer() string {
+func (x *View) Answer() string {
 	if x.Survey != nil {
 		return x.surveyAnswer()
 	}
 	return "in " + x.Scope(x.concerned()) + ": " + x.outcome()
 }
 
-func (x *Index) surveyAnswer() string {
-	answer := "in " + Count(x.Survey.Read, "process") + " read: no hang found"
-	if hung := len(x.Hung()); hung > 0 {
-		answer = fmt.Sprintf("in %d of %s read: %s", hung, Count(x.Survey.Read, "process"), x.outcome())
+func (x *View) surveyAnswer() string {
+	answer := "in " + model.Count(x.Survey.Read, "process") + " read: no hang found"
+	if hung := len(x.HungProcesses()); hung > 0 {
+		answer = fmt.Sprintf("in %d of %s read: %s", hung, model.Count(x.Survey.Read, "process"), x.outcome())
 	}
 	if x.Survey.Unreadable > 0 {
-		answer += "; " + Count(x.Survey.Unreadable, "process") + " could not be read"
+		answer += "; " + model.Count(x.Survey.Unreadable, "process") + " could not be read"
 	}
 	return answer
 }
 
 // concerned returns the processes that the headline is about.
-func (x *Index) concerned() []*Process {
+func (x *View) concerned() []*model.Process {
 	if len(x.Findings) > 0 {
-		return x.Hung()
+		return x.HungProcesses()
 	}
-	var asked []*Process
+	var asked []*model.Process
 	for i := range x.Processes {
 		if !x.Processes[i].Followed {
 			asked = append(asked, &x.Processes[i])
@@ -74,86 +77,72 @@ func (x *Index) concerned() []*Process {
 	return asked
 }
 
-// Hung returns the processes that have a thread in a finding or behind one.
-func (x *Index) Hung() []*Process {
-	return x.ProcessesOf(filtered(x.AllThreads(), func(t *Thread) bool { return x.findings[t.TID] != nil }))
-}
-
-// ProcessesOf returns the processes that some threads are in.
-func (x *Index) ProcessesOf(threads []*Thread) []*Process {
-	families := partition(threads, func(t *Thread) int { return t.PID })
-	return mapped(families, func(family []*Thread) *Process { return x.Process(family[0].PID) })
-}
+// HungProcesses returns the processes that have an actor in a finding or behind one.
+func (x *View) HungProcesses() []*model.Process { return x.ProcessesOf(x.Hung()) }
 
 // Scope names some processes: "ledgerd (pid 4121)".
-func (x *Index) Scope(processes []*Process) string {
+func (x *View) Scope(processes []*model.Process) string {
 	switch len(processes) {
 	case 0:
 		return "the target"
 	case 1, 2:
-		return strings.Join(mapped(processes, (*Process).String), " and ")
+		return strings.Join(list.Map(processes, (*model.Process).String), " and ")
 	default:
-		names := pattern(mapped(processes, func(p *Process) string { return p.Name }))
-		return Count(len(processes), "process") + " (" + names + ")"
+		names := pattern(list.Map(processes, func(p *model.Process) string { return p.Name }))
+		return model.Count(len(processes), "process") + " (" + names + ")"
 	}
 }
 
-func (p *Process) String() string {
-	if p.Core {
-		return fmt.Sprintf("%s (pid %d, core file)", p.Name, p.PID)
-	}
-	return fmt.Sprintf("%s (pid %d)", p.Name, p.PID)
+// FindingsOf returns the findings of one kind.
+func (x *View) FindingsOf(kind model.Verdict) []model.Finding {
+	return list.Filter(x.Findings, func(f model.Finding) bool { return f.Kind == kind })
 }
 
-func (x *Index) findingsOf(kind Verdict) []Finding {
-	return filtered(x.Findings, func(f Finding) bool { return f.Kind == kind })
-}
-
-func (x *Index) outcome() string {
+func (x *View) outcome() string {
 	if len(x.Findings) > 0 {
 		return Tally(x.Findings...)
 	}
-	waiters := len(filtered(x.AllThreads(), x.WaitsForLock))
+	waiters := len(list.Filter(x.AllActors(), x.WaitsForLock))
 	switch {
 	case waiters > 0:
-		return fmt.Sprintf("%s %s for %s, no deadlock found", Count(waiters, "thread"), agree(waiters, "waits"), Count(len(x.Contended()), "lock"))
-	case len(x.Threads) == 0:
+		return fmt.Sprintf("%s %s for %s, no deadlock found", model.Count(waiters, "thread"), Agree(waiters, "waits"), model.Count(len(x.Contended()), "lock"))
+	case len(x.AllActors()) == 0:
 		return "no hang found"
 	default:
-		return "no hang found in " + Count(len(x.Threads), "thread")
+		return "no hang found in " + model.Count(len(x.AllActors()), "thread")
 	}
 }
 
 // Tally counts the threads of findings: "2 threads in a cycle, 37 blocked behind them".
-func Tally(findings ...Finding) string {
-	kinds, threads, blocked := map[Verdict]int{}, map[Verdict]int{}, map[int]bool{}
+func Tally(findings ...model.Finding) string {
+	kinds, threads, blocked := map[model.Verdict]int{}, map[model.Verdict]int{}, map[model.ID]bool{}
 	for _, f := range findings {
 		kinds[f.Kind]++
-		threads[f.Kind] += len(f.Threads)
-		for _, tid := range f.Blocked {
-			blocked[tid] = true
+		threads[f.Kind] += len(f.Actors)
+		for _, id := range f.Blocked {
+			blocked[id] = true
 		}
 	}
 	var parts []string
-	switch n := threads[Deadlock]; {
+	switch n := threads[model.Deadlock]; {
 	case n == 1:
 		parts = append(parts, "1 thread waits for itself")
-	case kinds[Deadlock] == 1:
-		parts = append(parts, Count(n, "thread")+" in a cycle")
+	case kinds[model.Deadlock] == 1:
+		parts = append(parts, model.Count(n, "thread")+" in a cycle")
 	case n > 0:
-		parts = append(parts, Count(n, "thread")+" in "+Count(kinds[Deadlock], "cycle"))
+		parts = append(parts, model.Count(n, "thread")+" in "+model.Count(kinds[model.Deadlock], "cycle"))
 	}
-	if n := threads[Stuck]; n > 0 {
-		parts = append(parts, Count(n, "thread")+" in a wait that cannot end")
+	if n := threads[model.Stuck]; n > 0 {
+		parts = append(parts, model.Count(n, "thread")+" in a wait that cannot end")
 	}
 	if len(blocked) > 0 {
-		parts = append(parts, fmt.Sprintf("%d blocked behind %s", len(blocked), Them(threads[Deadlock]+threads[Stuck])))
+		parts = append(parts, fmt.Sprintf("%d blocked behind %s", len(blocked), Them(threads[model.Deadlock]+threads[model.Stuck])))
 	}
-	switch n := kinds[Potential]; {
+	switch n := kinds[model.Potential]; {
 	case n == 1:
-		parts = append(parts, Count(threads[Potential], "thread")+" could deadlock under another schedule")
+		parts = append(parts, model.Count(threads[model.Potential], "thread")+" could deadlock under another schedule")
 	case n > 1:
-		parts = append(parts, Count(n, "cycle")+" could deadlock under another schedule")
+		parts = append(parts, model.Count(n, "cycle")+" could deadlock under another schedule")
 	}
 	return strings.Join(parts, ", ")
 }
@@ -167,31 +156,40 @@ func Them(n int) string {
 }
 
 // Caveats are the blind spots that a verdict must not hide.
-func (x *Index) Caveats() []string {
+func (x *View) Caveats() []string {
 	var caveats []string
-	state := func(word string, is func(Process) bool) {
-		switch them := filtered(x.Processes, is); {
+	state := func(word string, is func(model.Process) bool) {
+		switch them := list.Filter(x.Processes, is); {
 		case len(them) == 0:
 		case len(x.Processes) == 1:
 			caveats = append(caveats, "the process is "+word)
 		case len(them) == 1:
 			caveats = append(caveats, them[0].String()+" is "+word)
 		default:
-			caveats = append(caveats, Count(len(them), "process")+" are "+word)
+			caveats = append(caveats, model.Count(len(them), "process")+" are "+word)
 		}
 	}
-	state("stopped", func(p Process) bool { return p.Stopped })
-	state("frozen", func(p Process) bool { return p.Frozen })
+	state("stopped", func(p model.Process) bool { return p.Stopped })
+	state("frozen", func(p model.Process) bool { return p.Frozen })
 	if held := x.Uninterruptible(); len(held) > 0 {
-		caveat := Count(len(held), "thread") + " in D state"
-		wchans := slices.DeleteFunc(mapped(held, func(t *Thread) string { return t.Wchan }), func(w string) bool { return w == "" })
+		caveat := model.Count(len(held), "thread") + " in D state"
+		wchans := slices.DeleteFunc(list.Map(held, func(t *model.Actor) string { return t.Wchan }), func(w string) bool { return w == "" })
 		if len(wchans) > 0 {
 			caveat += " (" + pattern(wchans) + ")"
 		}
 		caveats = append(caveats, caveat)
 	}
-	if x.isTruncated() {
+	for _, s := range x.Suspects {
+		if s.Kind == model.UnconfirmedCycle {
+			why := strings.TrimSuffix(s.Why.String(), ".")
+			caveats = append(caveats, "a cycle of "+model.Count(len(s.Actors), "thread")+" was seen but not confirmed ("+why+")")
+			break
+		}
+	}
+	if slices.ContainsFunc(x.Processes, func(p model.Process) bool { return p.Truncated }) {
 		caveats = append(caveats, "the core file is truncated")
+	} else if !x.TimedOut {
+		state("read only in part", func(p model.Process) bool { return p.Incomplete })
 	}
 	if x.TimedOut {
 		caveats = append(caveats, "the look timed out, so the report is partial")
@@ -199,23 +197,7 @@ func (x *Index) Caveats() []string {
 	return caveats
 }
 
-func (x *Index) isTruncated() bool {
-	return slices.ContainsFunc(x.Processes, func(p Process) bool { return p.Truncated })
-}
-
 // Uninterruptible returns the threads in D state.
-func (x *Index) Uninterruptible() []*Thread {
-	return filtered(x.AllThreads(), func(t *Thread) bool { return t.State == Uninterruptible })
-}
-
-// Home says where a process runs: its container or its systemd unit.
-func (p *Process) Home() string {
-	switch {
-	case p.Container != "":
-		return "container " + p.Container
-	case p.Unit != "":
-		return "unit " + p.Unit
-	default:
-		return ""
-	}
+func (x *View) Uninterruptible() []*model.Actor {
+	return list.Filter(x.AllActors(), func(t *model.Actor) bool { return t.State == model.Uninterruptible })
 }

@@ -5,43 +5,47 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"lockspy/internal/list"
+	"lockspy/model"
 )
 
 // mostNamed is how many holders or TIDs a sentence lists before it only counts them.
 const mostNamed = 3
 
 // Who names a thread in full: "flusher (4123)", with its process if the report has several.
-func (x *Index) Who(t *Thread) Phrase {
-	id := strconv.Itoa(t.TID)
+func (x *View) Who(t *model.Actor) Phrase {
+	id := t.ID().String()
 	switch {
-	case !x.spansProcesses || !x.Has(t.TID):
+	case !x.spansProcesses || !x.Has(t.ID()):
 	case t.TID == t.PID:
 		id = "pid " + id
 	default:
-		id += fmt.Sprintf(" in %s, pid %d", x.Process(t.PID).Name, t.PID)
+		id += fmt.Sprintf(" in %s, pid %d", x.Process(t.Process()).Name, t.PID)
 	}
 	return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+id+")"))
 }
 
 // Several names a group: "36 x worker-*", with its process if the report has several.
-func (x *Index) Several(g Group) Phrase {
-	return Joined(" ", Say(Aside, strconv.Itoa(len(g))+" x"), x.groupName(g))
+func (x *View) Several(g Group) Phrase {
+	return Joined(" ", Say(Aside, strconv.Itoa(len(g))+" x"), x.GroupName(g))
 }
 
-func (x *Index) groupName(g Group) Phrase {
+// GroupName is Several without the count.
+func (x *View) GroupName(g Group) Phrase {
 	names := g.Names()
 	phrase := Say(ThreadName, names)
 	if x.namesakes[names] > len(g) { // the name does not tell them from others
 		phrase = Joined(" ", phrase, g.someTIDs(1))
 	}
-	if process := x.Process(g[0].PID).Name; x.spansProcesses && process != names {
+	if process := x.Process(g[0].Process()).Name; x.spansProcesses && process != names {
 		phrase = Joined(" ", phrase, Say(Aside, "in "+process))
 	}
 	return phrase
 }
 
 // Subject names one thread as Who does, and more as Several does.
-func (x *Index) Subject(g Group) Phrase {
+func (x *View) Subject(g Group) Phrase {
 	if len(g) == 1 {
 		return x.Who(g[0])
 	}
@@ -49,33 +53,33 @@ func (x *Index) Subject(g Group) Phrase {
 }
 
 // Holders names a resource's holders, or says that a lock's are unknown.
-func (x *Index) Holders(r *Resource) Phrase {
+func (x *View) Holders(r *model.Resource) Phrase {
 	if len(r.Holders) == 0 && r.Kind.IsLock() {
 		return Say(Doubtful, "unknown")
 	}
 	return x.holders(r, nil)
 }
 
-func (x *Index) holders(r *Resource, self *Thread) Phrase {
+func (x *View) holders(r *model.Resource, self *model.Actor) Phrase {
 	named := r.Holders
 	if len(named) > mostNamed {
 		named = named[:mostNamed-1]
 	}
-	names := mapped(named, func(h Holder) Phrase {
-		if self != nil && h.TID == self.TID && !h.Gone {
+	names := list.Map(named, func(h model.Holder) Phrase {
+		if self != nil && h.ID() == self.ID() && !h.Gone {
 			return Say(ThreadName, "itself")
 		}
 		return x.HolderName(h)
 	})
 	if more := len(r.Holders) - len(named); more > 0 {
-		names = append(names, prose(Count(more, "other")))
+		names = append(names, Words(model.Count(more, "other")))
 	}
 	conjunction := " and "
 	if r.Any {
 		conjunction = " or "
 	}
 	list := enumerate(names, conjunction)
-	if slices.ContainsFunc(named, func(h Holder) bool { return h.Evidence == Inferred }) {
+	if slices.ContainsFunc(named, func(h model.Holder) bool { return h.Evidence == model.Inferred }) {
 		list = Joined(" ", list, Say(Doubtful, "(inferred)"))
 	}
 	return list
@@ -90,17 +94,17 @@ func enumerate(items []Phrase, conjunction string) Phrase {
 }
 
 // HolderName names a holder as briefly as leaves no doubt.
-func (x *Index) HolderName(h Holder) Phrase {
-	if h.Gone || !x.Has(h.TID) {
-		name := Say(ThreadName, cmp.Or(h.Name, "thread "+strconv.Itoa(h.TID)))
+func (x *View) HolderName(h model.Holder) Phrase {
+	if h.Gone || !x.Has(h.ID()) {
+		name := Say(ThreadName, cmp.Or(h.Name, "thread "+h.ID().String()))
 		if h.Gone {
 			return Joined(" ", name, Say(Doubtful, "(gone)"))
 		}
 		return name
 	}
-	t := x.Thread(h.TID)
+	t := x.Actor(h.ID())
 	if x.namesakes[t.Name] > 1 {
-		return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+strconv.Itoa(t.TID)+")"))
+		return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+t.ID().String()+")"))
 	}
 	return Say(ThreadName, t.Name)
 }

@@ -1,21 +1,23 @@
 package report
 
+import "lockspy/model"
+
 // Step words one step of a schedule.
-func (x *Index) Step(s Step) Phrase {
-	return Joined(" ", x.HolderName(Holder{TID: s.TID}), prose(s.Action), x.Title(x.Resource(s.Resource)))
+func (x *View) Step(s model.Step) Phrase {
+	return Joined(" ", x.HolderName(model.HolderOf(s.ID())), Words(s.Action), x.Title(x.Resource(s.Resource)))
 }
 
 // Order is the Predicate for one edge of a potential deadlock.
-func (x *Index) Order(o Order) Phrase {
+func (x *View) Order(o model.Order) Phrase {
 	if o.Owes != "" {
-		return Joined(" ", x.request(o), prose(o.Owes))
+		return Joined(" ", x.request(o), Words(o.Owes))
 	}
-	return Joined(" ", x.request(o), prose("while it holds"), x.Title(x.Resource(o.Held)))
+	return Joined(" ", x.request(o), Words("while it holds"), x.Title(x.Resource(o.Held)))
 }
 
-func (x *Index) request(o Order) Phrase {
+func (x *View) request(o model.Order) Phrase {
 	wanted := x.Resource(o.Wants)
-	return Joined(" ", prose(wanted.Kind.asking()), x.Title(wanted))
+	return Joined(" ", Words(Asking(wanted.Kind)), x.Title(wanted))
 }
 
 // Site is a place in Stacks, with the words that introduce it.
@@ -25,16 +27,16 @@ type Site struct {
 }
 
 // Taking returns where a holder took a lock. The holder must have a TakenAt.
-func (x *Index) Taking(r *Resource, h Holder) Site {
-	return Site{Joined(" ", x.HolderName(h), prose("took"), x.Title(r), prose("at")), *h.TakenAt}
+func (x *View) Taking(r *model.Resource, h model.Holder) Site {
+	return Site{Joined(" ", x.HolderName(h), Words("took"), x.Title(r), Words("at")), *h.TakenAt}
 }
 
 // Sites returns the stacks of an edge of a potential deadlock, in the order of time.
-func (x *Index) Sites(o Order) []Site {
-	asks := Site{Joined(" ", x.request(o), prose("at")), o.WantsAt}
+func (x *View) Sites(o model.Order) []Site {
+	asks := Site{Joined(" ", x.request(o), Words("at")), o.WantsAt}
 	if o.Owes != "" {
 		return []Site{asks}
 	}
-	asks.Caption = Joined(" ", prose("then"), asks.Caption)
-	return []Site{{Joined(" ", prose("takes"), x.Title(x.Resource(o.Held)), prose("at")), o.HeldAt}, asks}
+	asks.Caption = Joined(" ", Words("then"), asks.Caption)
+	return []Site{{Joined(" ", Words("takes"), x.Title(x.Resource(o.Held)), Words("at")), o.HeldAt}, asks}
 }

@@ -1,6 +1,10 @@
 package report
 
-import "strings"
+import (
+	"strings"
+
+	"lockspy/internal/list"
+)
 
 // pattern abbreviates names: a number in which they differ becomes a star.
 func pattern(names []string) string {
@@ -22,7 +26,7 @@ next:
 			families, pieces = append(families, pieces), nil
 		}
 	}
-	patterns := mapped(families, func(family []string) string { return strings.Join(family, "") })
+	patterns := list.Map(families, func(family []string) string { return strings.Join(family, "") })
 	if overflow {
 		patterns = append(patterns, "...")
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"strconv"
 	"strings"
 )
 
@@ -50,7 +49,8 @@ func Say(role Role, text string) Phrase {
 	return Phrase{{role, text}}
 }
 
-func prose(text string) Phrase { return Say(Prose, text) }
+// Words makes a phrase of plain words.
+func Words(text string) Phrase { return Say(Prose, text) }
 
 // Remark puts text, if there is any, in brackets.
 func Remark(role Role, text string) Phrase {
@@ -65,27 +65,15 @@ func Joined(separator string, phrases ...Phrase) Phrase {
 	var joined Phrase
 	for _, p := range phrases {
 		if len(p) > 0 && len(joined) > 0 {
-			joined = append(joined, prose(separator)...)
+			joined = append(joined, Words(separator)...)
 		}
 		joined = append(joined, p...)
 	}
 	return joined
 }
 
-// Count puts a number before a noun, and the noun in the plural if need be.
-func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "s"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// agree makes a predicate such as "waits for" or "is in poll" agree with a number of subjects.
-func agree(n int, predicate string) string {
+// Agree makes a predicate such as "waits for" or "is in poll" agree with a number of subjects.
+func Agree(n int, predicate string) string {
 	if n == 1 {
 		return predicate
 	}

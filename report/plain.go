@@ -1,89 +1,54 @@
 package report
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"lockspy/internal/list"
+	"lockspy/model"
 )
 
-// Plain makes a target's text safe for a terminal. Control characters, those that
-// reorder text, and bytes that are not UTF-8 are spelled out as Go would quote them.
-func Plain(text string) string {
-	safe := 0
-	for safe < len(text) && ' ' <= text[safe] && text[safe] <= '~' {
-		safe++
+// plain returns a copy of a report in which all text that a view shows is Plain, and everything has a name.
+func plain(r *model.Report) *model.Report {
+	note := func(n *model.Note) { makePlain(&n.Host, &n.Subject, &n.Cause) }
+	id := func(id *model.ID) { makePlain(&id.Host, &id.Task) }
+	actor := func(a *model.Actor) {
+		makePlain(&a.Host, &a.Task, &a.Name, &a.Doing, &a.Wchan, &a.Gap, (*string)(&a.State))
+		a.Name = cmp.Or(a.Name, "thread")
 	}
-	if !strings.ContainsFunc(text[safe:], isUnsafe) {
-		return text
-	}
-	var plain strings.Builder
-	plain.Grow(len(text))
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if isUnsafe(r) {
-			quoted := strconv.Quote(text[:size])
-			plain.WriteString(quoted[1 : len(quoted)-1])
-		} else {
-			plain.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return plain.String()
-}
-
-func isUnsafe(r rune) bool {
-	if r < 0x7f {
-		return r < ' '
-	}
-	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// plain returns a copy of the report in which all text that a view shows is Plain.
-func (r *Report) plain() *Report {
 	c := *r
-	c.Notes = edited(r.Notes, func(note *string) { makePlain(note) })
-	c.Processes = edited(r.Processes, func(p *Process) { makePlain(&p.Name, &p.Executable, &p.Container, &p.Unit) })
-	c.Findings = edited(r.Findings, func(f *Finding) {
-		makePlain(&f.Cause, &f.Cure, &f.Doubt)
-		f.Orders = edited(f.Orders, func(o *Order) { makePlain(&o.Owes) })
-		f.Schedule = edited(f.Schedule, func(s *Step) { makePlain(&s.Action) })
+	c.Notes, c.Threads, c.Tasks = list.Edit(r.Notes, note), list.Edit(r.Threads, actor), list.Edit(r.Tasks, actor)
+	c.Processes = list.Edit(r.Processes, func(p *model.Process) {
+		makePlain(&p.Host, &p.Name, &p.Executable, &p.Container, &p.Unit)
+		p.Name = cmp.Or(p.Name, "process")
 	})
-	c.Threads = edited(r.Threads, func(t *Thread) { makePlain(&t.Name, &t.Doing, &t.Wchan, &t.Gap, (*string)(&t.State)) })
-	c.Resources = edited(r.Resources, func(res *Resource) {
+	c.Findings = list.Edit(r.Findings, func(f *model.Finding) {
+		makePlain(&f.Cause, &f.Cure)
+		note(&f.Doubt)
+		f.Actors, f.Blocked = list.Edit(f.Actors, id), list.Edit(f.Blocked, id)
+		f.Orders = list.Edit(f.Orders, func(o *model.Order) { makePlain(&o.Host, &o.Owes) })
+		f.Schedule = list.Edit(f.Schedule, func(s *model.Step) { makePlain(&s.Host, &s.Action) })
+	})
+	c.Suspects = list.Edit(r.Suspects, func(s *model.Suspect) { note(&s.Why); s.Actors = list.Edit(s.Actors, id) })
+	c.Resources = list.Edit(r.Resources, func(res *model.Resource) {
 		makePlain(&res.Name, &res.Detail, (*string)(&res.Kind))
-		res.Holders = edited(res.Holders, func(h *Holder) { makePlain(&h.Name, &h.Source, (*string)(&h.Evidence)) })
+		note(&res.Doubt)
+		res.Name = cmp.Or(res.Name, string(res.Kind)+" "+res.Address.String())
+		res.Holders = list.Edit(res.Holders, func(h *model.Holder) { makePlain(&h.Host, &h.Task, &h.Name, &h.Source) })
 	})
-	c.Stacks = edited(r.Stacks, func(s *Stack) {
+	c.Stacks = list.Edit(r.Stacks, func(s *model.Stack) {
 		// Frames are most of a report, so the copy shares those that need no change.
-		if slices.ContainsFunc(*s, func(f Frame) bool { before := f; makeFramePlain(&f); return f != before }) {
-			*s = edited(*s, makeFramePlain)
+		if slices.ContainsFunc(*s, func(f model.Frame) bool { before := f; makeFramePlain(&f); return f != before }) {
+			*s = list.Edit(*s, makeFramePlain)
 		}
 	})
 	return &c
 }
 
-func makeFramePlain(f *Frame) { makePlain(&f.Function, &f.File, &f.Module, &f.BuildID) }
+func makeFramePlain(f *model.Frame) { makePlain(&f.Function, &f.File, &f.Module, &f.BuildID) }
 
 func makePlain(texts ...*string) {
 	for _, text := range texts {
-		*text = Plain(*text)
+		*text = model.Plain(*text)
 	}
-}
-
-// edited returns a copy of a list, never nil, with edit applied to each element.
-func edited[T any](list []T, edit func(*T)) []T {
-	list = orEmpty(slices.Clone(list))
-	for i := range list {
-		edit(&list[i])
-	}
-	return list
-}
-
-func orEmpty[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
 }

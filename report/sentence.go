@@ -3,13 +3,16 @@ package report
 import (
 	"slices"
 	"strings"
+
+	"lockspy/internal/list"
+	"lockspy/model"
 )
 
 // Sentence says what a group's threads do: "flusher (4123) waits for journal_lock, held by rotator".
-func (x *Index) Sentence(g Group) Phrase { return Joined(" ", x.Subject(g), x.Predicate(g)) }
+func (x *View) Sentence(g Group) Phrase { return Joined(" ", x.Subject(g), x.Predicate(g)) }
 
 // Predicate is the Sentence without its subject.
-func (x *Index) Predicate(g Group) Phrase {
+func (x *View) Predicate(g Group) Phrase {
 	t := g[0]
 	if !g.SharesResource() {
 		return x.Action(g)
@@ -19,14 +22,14 @@ func (x *Index) Predicate(g Group) Phrase {
 }
 
 // Action says briefly what a group's threads do: "wait for journal_lock", "sleeps".
-func (x *Index) Action(g Group) Phrase { return x.action(g, nil) }
+func (x *View) Action(g Group) Phrase { return x.action(g, nil) }
 
-func (x *Index) action(g Group, detail Phrase) Phrase {
+func (x *View) action(g Group, detail Phrase) Phrase {
 	t := g[0]
 	if t.Wait == nil {
-		return Joined(" ", prose(agree(len(g), doing(t))), kernelState(t))
+		return Joined(" ", Words(Agree(len(g), doing(t))), kernelState(t))
 	}
-	action := Joined(" ", prose(agree(len(g), x.Verb(t))), x.object(g), detail)
+	action := Joined(" ", Words(Agree(len(g), x.Verb(t))), x.object(g), detail)
 	if t.Wait.Inferred {
 		action = Joined(" ", action, Say(Doubtful, "(inferred)"))
 	}
@@ -36,7 +39,7 @@ func (x *Index) action(g Group, detail Phrase) Phrase {
 	return Joined(" ", action, kernelState(t))
 }
 
-func doing(t *Thread) string {
+func doing(t *model.Actor) string {
 	switch {
 	case t.Doing != "":
 		return t.Doing
@@ -47,46 +50,46 @@ func doing(t *Thread) string {
 	}
 }
 
-func kernelState(t *Thread) Phrase {
-	if t.State != Uninterruptible || strings.Contains(t.Doing, "D state") {
+func kernelState(t *model.Actor) Phrase {
+	if t.State != model.Uninterruptible {
 		return nil
 	}
 	return Say(Doubtful, "("+strings.TrimSuffix("D state: "+t.Wchan, ": ")+")")
 }
 
 // Verb is what stands between a waiting thread and its resource, such as "waits to read".
-func (x *Index) Verb(t *Thread) string { return x.Resource(t.Wait.Resource).Kind.verb(t.Wait.Mode) }
+func (x *View) Verb(t *model.Actor) string {
+	return verb(x.Resource(t.Wait.Resource).Kind, t.Wait.Mode)
+}
 
-func (k Kind) isStream() bool { return k == Pipe || k == Socket }
-
-// asking is the verb for a request that may or may not have to wait.
-func (k Kind) asking() string {
+// Asking is the verb for a request that may or may not have to wait.
+func Asking(k model.Kind) string {
 	if k.IsLock() {
 		return "asks for"
 	}
-	return k.verb("")
+	return verb(k, "")
 }
 
-func (k Kind) verb(mode string) string {
-	hasMode := mode == "read" || mode == "write"
+func verb(k model.Kind, mode model.Mode) string {
+	hasMode := mode == model.Reading || mode == model.Writing
 	switch {
-	case k == Join:
+	case k == model.Join:
 		return "joins"
-	case k == Barrier:
+	case k == model.Barrier:
 		return "waits at"
-	case k == Spinlock:
+	case k == model.Spinlock:
 		return "spins on"
-	case k == Condvar || k == Semaphore || k == Futex:
+	case k == model.Condvar || k == model.Semaphore || k == model.Futex:
 		return "waits on"
-	case k == FileLock && mode == "read":
+	case k == model.FileLock && mode == model.Reading:
 		return "waits to read-lock"
-	case k == FileLock:
+	case k == model.FileLock:
 		return "waits to lock"
-	case k == RWLock && hasMode:
-		return "waits to " + mode + "-lock"
-	case mode == "read":
+	case k == model.RWLock && hasMode:
+		return "waits to " + string(mode) + "-lock"
+	case mode == model.Reading:
 		return "waits to read from"
-	case mode == "write":
+	case mode == model.Writing:
 		return "waits to write to"
 	default:
 		return "waits for"
@@ -94,50 +97,50 @@ func (k Kind) verb(mode string) string {
 }
 
 // object names the resources that a group waits for.
-func (x *Index) object(g Group) Phrase {
+func (x *View) object(g Group) Phrase {
 	r := x.Resource(g[0].Wait.Resource)
 	if !g.SharesResource() {
-		return withNoun(r.Kind, pattern(mapped(g, func(t *Thread) string { return x.Resource(t.Wait.Resource).Name })))
+		return withNoun(r.Kind, pattern(list.Map(g, func(t *model.Actor) string { return x.Resource(t.Wait.Resource).Name })))
 	}
 	return x.Title(r)
 }
 
 // Title names a resource. A joined thread and a child go by their own names.
-func (x *Index) Title(r *Resource) Phrase {
+func (x *View) Title(r *model.Resource) Phrase {
 	switch {
-	case r.Kind == Join && len(r.Holders) > 0:
+	case r.Kind == model.Join && len(r.Holders) > 0:
 		return x.holders(r, nil)
-	case r.Kind == Child && len(r.Holders) > 0:
-		return Joined(" ", prose("child"), x.holders(r, nil))
+	case r.Kind == model.Child && len(r.Holders) > 0:
+		return Joined(" ", Words("child"), x.holders(r, nil))
 	default:
 		return withNoun(r.Kind, r.Name)
 	}
 }
 
 // withNoun says what kind of thing a variable is, where the verb does not. A name with a space describes itself.
-func withNoun(kind Kind, name string) Phrase {
+func withNoun(kind model.Kind, name string) Phrase {
 	noun := ""
 	if !strings.Contains(name, " ") && !strings.Contains(name, string(kind)) {
 		switch kind {
-		case Condvar, Semaphore, Barrier, Futex:
+		case model.Condvar, model.Semaphore, model.Barrier, model.Futex:
 			noun = string(kind)
 		default:
 		}
 	}
-	return Joined(" ", prose(noun), Say(ResourceName, name))
+	return Joined(" ", Words(noun), Say(ResourceName, name))
 }
 
 // obstacle says who keeps a group from its resource.
-func (x *Index) obstacle(g Group, r *Resource) Phrase {
-	var waiter *Thread
+func (x *View) obstacle(g Group, r *model.Resource) Phrase {
+	var waiter *model.Actor
 	if len(g) == 1 {
 		waiter = g[0]
 	}
 	switch {
-	case r.Kind == Join || r.Kind == Child:
+	case r.Kind == model.Join || r.Kind == model.Child:
 		return nil
-	case g[0].Wait.Behind != 0 || len(r.Holders) > 0:
-		return Joined(" ", prose(x.Relation(g[0])), x.Blocker(g[0], waiter))
+	case g[0].IsQueued() || len(r.Holders) > 0:
+		return Joined(" ", Words(x.Relation(g[0])), x.Blocker(g[0], waiter))
 	case r.Kind.IsLock():
 		return Say(Doubtful, "holder unknown")
 	default:
@@ -146,27 +149,27 @@ func (x *Index) obstacle(g Group, r *Resource) Phrase {
 }
 
 // Relation is what stands between a thread's resource and its Blockers, such as "held by".
-func (x *Index) Relation(t *Thread) string {
+func (x *View) Relation(t *model.Actor) string {
 	switch kind := x.Resource(t.Wait.Resource).Kind; {
-	case t.Wait.Behind != 0:
+	case t.IsQueued():
 		return "queued behind"
-	case kind.isStream() && t.Wait.Mode == "write":
+	case kind.IsStream() && t.Wait.Mode == model.Writing:
 		return "to be read by"
-	case kind.isStream():
+	case kind.IsStream():
 		return "to be written by"
 	default:
-		return kind.Relation()
+		return KindRelation(kind)
 	}
 }
 
-// Relation is what stands between a resource of this kind and its holders.
-func (k Kind) Relation() string {
+// KindRelation is what stands between a resource of some kind and its holders.
+func KindRelation(k model.Kind) string {
 	switch {
-	case k == Once:
+	case k == model.Once:
 		return "being initialised by"
-	case k.isStream():
+	case k.IsStream():
 		return "other end at"
-	case k == Join || k == Child:
+	case k == model.Join || k == model.Child:
 		return "until the end of"
 	case k.IsLock():
 		return "held by"
@@ -176,22 +179,22 @@ func (k Kind) Relation() string {
 }
 
 // Blocker names a thread's Blockers. If self is among them it is called "itself".
-func (x *Index) Blocker(t, self *Thread) Phrase {
-	if t.Wait.Behind != 0 {
-		return Joined(" ", prose("the writer"), x.HolderName(Holder{TID: t.Wait.Behind}))
+func (x *View) Blocker(t, self *model.Actor) Phrase {
+	if t.IsQueued() {
+		return Joined(" ", Words("the writer"), x.HolderName(model.HolderOf(t.Ahead())))
 	}
 	return x.holders(x.Resource(t.Wait.Resource), self)
 }
 
 // Holding names the locks that a thread holds, as far as the report knows them.
-func (x *Index) Holding(t *Thread) Phrase {
-	locks := filtered(x.Holdings(t), func(r *Resource) bool { return r.Kind.IsLock() })
+func (x *View) Holding(t *model.Actor) Phrase {
+	locks := list.Filter(x.Holdings(t), func(r *model.Resource) bool { return r.Kind.IsLock() })
 	if len(locks) == 0 {
 		return nil
 	}
 	verb := "holds"
-	if slices.ContainsFunc(locks, func(r *Resource) bool { return r.Any && len(r.Holders) > 1 }) {
+	if slices.ContainsFunc(locks, func(r *model.Resource) bool { return r.Any && len(r.Holders) > 1 }) {
 		verb = "may hold"
 	}
-	return Joined(" ", prose(verb), Say(ResourceName, pattern(mapped(locks, func(r *Resource) string { return r.Name }))))
+	return Joined(" ", Words(verb), Say(ResourceName, pattern(list.Map(locks, func(r *model.Resource) string { return r.Name }))))
 }

@@ -1,37 +1,13 @@
 package report
 
 import (
-	"path"
-	"slices"
 	"strconv"
+
+	"lockspy/model"
 )
 
-// Name is the frame's function, if that is known.
-func (f Frame) Name() string {
-	if f.Signal {
-		return "<signal handler called>"
-	}
-	return f.Function
-}
-
-// Place is the frame's file and line, or else its module and offset.
-func (f Frame) Place() string {
-	switch {
-	case f.Signal:
-		return ""
-	case f.File != "" && f.Line > 0:
-		return path.Base(f.File) + ":" + strconv.Itoa(f.Line)
-	case f.Module != "":
-		return path.Base(f.Module) + "+" + f.Offset.String()
-	case f.Offset != 0:
-		return f.Offset.String()
-	default:
-		return ""
-	}
-}
-
-// Columns are the frame's name and place, for a table.
-func (f Frame) Columns() []Phrase {
+// Columns are a frame's name and place, for a table.
+func Columns(f model.Frame) []Phrase {
 	place := Say(PlaceName, f.Place())
 	if f.Guessed {
 		place = Joined(" ", place, Say(Doubtful, "(guessed)"))
@@ -39,71 +15,9 @@ func (f Frame) Columns() []Phrase {
 	return []Phrase{Say(FunctionName, f.Name()), place}
 }
 
-func (f Frame) isOwn() bool { return !f.Runtime && !f.Signal }
-
-// isTelling leaves out the bare addresses of code that was compiled at run time.
-func (f Frame) isTelling() bool { return f.isOwn() && (f.Module != "" || f.Function != "") }
-
-// Folded returns the stack without the frames of libc and other runtimes, unless it has no others.
-// A signal frame stays, and so does the runtime's function that the signal interrupted.
-func (s Stack) Folded() Stack {
-	if !slices.ContainsFunc(s, Frame.isTelling) {
-		return s.fromSecondModule()
-	}
-	folded := make(Stack, 0, len(s))
-	interrupted := false
-	for i, f := range s {
-		calledByProgram := i+1 < len(s) && s[i+1].isOwn()
-		if f.isOwn() || f.Signal || interrupted && calledByProgram {
-			folded = append(folded, f)
-			interrupted = f.Signal
-		}
-	}
-	return folded
-}
-
-// fromSecondModule skips the innermost module, libc as a rule, if a runtime such as a JVM has called it.
-func (s Stack) fromSecondModule() Stack {
-	caller := slices.IndexFunc(s, func(f Frame) bool { return f.Module != s[0].Module })
-	if caller < 0 || s[caller].Function == "" || s[caller].Signal {
-		return s
-	}
-	return s[caller:]
-}
-
-// Site returns the innermost frame of the program's own code, or else the first that Folded keeps.
-func (s Stack) Site() Frame {
-	if len(s) == 0 {
-		return Frame{}
-	}
-	if own := slices.IndexFunc(s, Frame.isTelling); own >= 0 {
-		return s[own]
-	}
-	return s.fromSecondModule()[0]
-}
-
-// Run is a frame that a stack holds several times in a row, as recursion makes it.
-type Run struct {
-	Frame
-	Times int
-}
-
-// Runs returns the stack with each run of equal frames as one.
-func (s Stack) Runs() []Run {
-	runs := make([]Run, 0, len(s))
-	for _, f := range s {
-		if last := len(runs) - 1; last >= 0 && runs[last].Frame == f {
-			runs[last].Times++
-		} else {
-			runs = append(runs, Run{f, 1})
-		}
-	}
-	return runs
-}
-
-// Columns are the run's name and place, for a table.
-func (r Run) Columns() []Phrase {
-	columns := r.Frame.Columns()
+// RunColumns are a run's name and place, for a table.
+func RunColumns(r model.Run) []Phrase {
+	columns := Columns(r.Frame)
 	if columns[0] == nil {
 		columns[0] = Say(Aside, "??")
 	}

@@ -1,12 +1,17 @@
 package report
 
-import "slices"
+import (
+	"slices"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+)
 
 // Branch is a node of the wait tree: everything below it waits for it.
 // It is a finding, a resource that no thread of the report holds, or some threads.
 type Branch struct {
-	Finding  *Finding
-	Resource *Resource
+	Finding  *model.Finding
+	Resource *model.Resource
 	Threads  Group
 	Below    []*Branch
 	// Behind counts the threads below it.
@@ -15,25 +20,25 @@ type Branch struct {
 
 // WaitTree arranges the threads by who blocks whom: findings first, then whatever blocks the most.
 // A thread appears once, under the first of its holders; one that neither waits nor blocks is left out.
-func (x *Index) WaitTree() []*Branch {
-	g := grower{x: x, placed: map[int]bool{}, spent: map[*Resource]bool{}, hung: true}
-	for tid := range x.causes {
-		g.placed[tid] = true
+func (x *View) WaitTree() []*Branch {
+	g := grower{x: x, placed: map[model.ID]bool{}, spent: map[*model.Resource]bool{}, hung: true}
+	for _, a := range x.AllActors() {
+		g.placed[a.ID()] = x.IsCause(a.ID())
 	}
 	var findings, roots []*Branch
 	for i := range x.Findings {
-		if f := &x.Findings[i]; f.Kind != Potential {
-			findings = append(findings, g.branch(&Branch{Finding: f}, x.ThreadsOf(f.Threads)))
+		if f := &x.Findings[i]; f.Kind != model.Potential {
+			findings = append(findings, g.branch(&Branch{Finding: f}, x.ActorsOf(f.Actors)))
 		}
 	}
 
-	g.hung, g.spent = false, map[*Resource]bool{}
-	plant := func(t *Thread) {
-		g.placed[t.TID] = true
+	g.hung, g.spent = false, map[*model.Resource]bool{}
+	plant := func(t *model.Actor) {
+		g.placed[t.ID()] = true
 		roots = append(roots, g.branch(&Branch{Threads: Group{t}}, g.claimWaiters(t)))
 	}
-	for _, t := range x.AllThreads() {
-		if !g.placed[t.TID] && t.Wait == nil && slices.ContainsFunc(x.Holdings(t), g.isAwaited) {
+	for _, t := range x.AllActors() {
+		if !g.placed[t.ID()] && t.Wait == nil && slices.ContainsFunc(x.Holdings(t), g.isAwaited) {
 			plant(t)
 		}
 	}
@@ -43,12 +48,12 @@ func (x *Index) WaitTree() []*Branch {
 		}
 	}
 	// What is left waits in cycles that are no deadlock, such as those of timed waits.
-	for _, t := range x.AllThreads() {
-		if !g.placed[t.TID] && t.Wait != nil {
-			if first := x.chain(Group{t}).Links[0].Threads[0]; !g.placed[first.TID] {
+	for _, t := range x.AllActors() {
+		if !g.placed[t.ID()] && t.Wait != nil {
+			if first := x.chain(Group{t}).Links[0].Threads[0]; !g.placed[first.ID()] {
 				plant(first)
 			}
-			if !g.placed[t.TID] {
+			if !g.placed[t.ID()] {
 				plant(t)
 			}
 		}
@@ -58,7 +63,7 @@ func (x *Index) WaitTree() []*Branch {
 }
 
 // weight puts contention before idle waits.
-func (b *Branch) weight(x *Index) int {
+func (b *Branch) weight(x *View) int {
 	if slices.ContainsFunc(b.Below, func(below *Branch) bool { return x.WaitsForLock(below.Threads[0]) }) {
 		return len(x.Threads) + b.Behind
 	}
@@ -66,33 +71,33 @@ func (b *Branch) weight(x *Index) int {
 }
 
 type grower struct {
-	x      *Index
-	placed map[int]bool
-	spent  map[*Resource]bool
+	x      *View
+	placed map[model.ID]bool
+	spent  map[*model.Resource]bool
 	hung   bool // whether the branches that grow now belong to findings
 }
 
-func (g *grower) isAwaited(r *Resource) bool {
-	return !g.spent[r] && slices.ContainsFunc(g.x.Waiters(r), func(t *Thread) bool { return !g.placed[t.TID] })
+func (g *grower) isAwaited(r *model.Resource) bool {
+	return !g.spent[r] && slices.ContainsFunc(g.x.Waiters(r), func(t *model.Actor) bool { return !g.placed[t.ID()] })
 }
 
 // claim returns those of some threads that have no place yet, and gives them one.
-func (g *grower) claim(threads []*Thread) []*Thread {
-	return filtered(threads, func(t *Thread) bool {
-		free := !g.placed[t.TID]
-		g.placed[t.TID] = true
+func (g *grower) claim(threads []*model.Actor) []*model.Actor {
+	return list.Filter(threads, func(t *model.Actor) bool {
+		free := !g.placed[t.ID()]
+		g.placed[t.ID()] = true
 		return free
 	})
 }
 
-func (g *grower) claimWaiters(holder *Thread) []*Thread {
-	waiters := g.claim(g.x.queued[holder.TID])
+func (g *grower) claimWaiters(holder *model.Actor) []*model.Actor {
+	waiters := g.claim(g.x.QueuedBehind(holder))
 	for _, r := range g.x.Holdings(holder) {
 		if !g.spent[r] {
 			g.spent[r] = true
-			waiters = append(waiters, g.claim(filtered(g.x.Waiters(r), func(t *Thread) bool {
-				escapes := g.hung && r.Any && g.x.findings[t.TID] == nil
-				return t.Wait.Behind == 0 && !escapes
+			waiters = append(waiters, g.claim(list.Filter(g.x.Waiters(r), func(t *model.Actor) bool {
+				escapes := g.hung && r.Any && g.x.FindingOf(t) == nil
+				return !t.IsQueued() && !escapes
 			}))...)
 		}
 	}
@@ -100,8 +105,8 @@ func (g *grower) claimWaiters(holder *Thread) []*Thread {
 }
 
 // branch hangs threads below b, and their waiters below them. Threads that block nobody are grouped.
-func (g *grower) branch(b *Branch, threads []*Thread) *Branch {
-	var leaves []*Thread
+func (g *grower) branch(b *Branch, threads []*model.Actor) *Branch {
+	var leaves []*model.Actor
 	for _, t := range threads {
 		if waiters := g.claimWaiters(t); len(waiters) > 0 {
 			b.Below = append(b.Below, g.branch(&Branch{Threads: Group{t}}, waiters))

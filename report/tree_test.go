@@ -4,21 +4,22 @@ import (
 	"slices"
 	"testing"
 
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 	"lockspy/report"
-	"lockspy/report/reporttest"
 )
 
 func TestWaitTreeHoldsEachWaiterOnceAndUnderItsHolder(t *testing.T) {
 	for seed := range uint64(200) {
 		r := reporttest.Random(seed)
 		r.Findings = nil
-		x, times := report.NewIndex(r), map[int]int{}
+		x, times := report.NewView(r), map[int]int{}
 		var visit func(above, b *report.Branch)
 		visit = func(above, b *report.Branch) {
 			for _, thread := range b.Threads {
 				times[thread.TID]++
 				if above != nil && above.Threads != nil &&
-					!slices.ContainsFunc(x.Blockers(thread), func(h report.Holder) bool { return h.TID == above.Threads[0].TID }) {
+					!slices.ContainsFunc(x.Blockers(thread), func(h model.Holder) bool { return h.TID == above.Threads[0].TID }) {
 					t.Fatalf("seed %d: thread %d does not wait for the one above it", seed, thread.TID)
 				}
 			}
@@ -39,7 +40,7 @@ func TestWaitTreeHoldsEachWaiterOnceAndUnderItsHolder(t *testing.T) {
 
 func TestEachLinkOfAChainLeadsToTheNext(t *testing.T) {
 	for seed := range uint64(200) {
-		x := report.NewIndex(reporttest.Random(seed))
+		x := report.NewView(reporttest.Random(seed))
 		chains := x.LongestChains()
 		for i := range x.Findings {
 			ofFinding, _ := x.ChainsOf(&x.Findings[i])

@@ -3,6 +3,8 @@ package snapshot
 import (
 	"context"
 	"errors"
+
+	"lockspy/model"
 )
 
 // ErrNoProcess matches the error for an ID that names no user process, or none any more.
@@ -24,6 +26,8 @@ type Host interface {
 	Census(p *Process) (newcomers []*Thread, count int)
 	// Release frees what p holds open. Its Memory and Files fail from then on.
 	Release(p *Process)
+	// Machine tells this system, as lockspy sees it, from others.
+	Machine() model.Machine
 	// Kernel starts a view of what processes share. The view remembers its answers.
 	Kernel() Kernel
 }
@@ -53,13 +57,15 @@ type Kernel interface {
 	SharesMemory(pid int) bool
 	// Connection describes the unix or local TCP connection that d is one end of.
 	Connection(d Descriptor) Connection
+	// RemoteSockets lists the TCP connections of a process whose other ends are out of sight.
+	RemoteSockets(pid int) []model.SocketEnd
 	// SocketTimeout tells whether reads, or writes, on a socket time out.
 	SocketTimeout(d Descriptor, write bool) (timed, known bool)
 	// UserTimeout tells whether a TCP socket gives up on data that its peer does not take.
 	UserTimeout(d Descriptor) (timed, known bool)
 	// HasPendingIO reports whether a process may have io_uring requests that have not completed.
 	HasPendingIO(pid int) bool
-	// HasTimer reports whether a POSIX timer, if it is armed, will interrupt or kill a sleeping thread.
+	// HasTimer reports whether a POSIX timer, if it is armed, will end the process.
 	HasTimer(pid, tid int) bool
 	// HidesInnerIDs reports whether a process is in another PID namespace, and the kernel does not
 	// tell its IDs there, as before Linux 4.1. The numbers that it stores then name no known thread.
@@ -149,6 +155,8 @@ type Connection struct {
 	// Local is set if the other end is on this system. Peer then stands for it, for Kernel.Sharers.
 	Local bool
 	Peer  Descriptor
+	// Ends are those of a TCP connection.
+	model.Ends
 	// Refused is set if the kernel would not name a unix socket's peer.
 	Refused bool
 	// Name is such as "unix socket" or "TCP 127.0.0.1:80 to 127.0.0.1:40112".

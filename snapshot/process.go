@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"lockspy/model"
 )
 
 // Process is one process as it was seen, live or in a core file.
@@ -34,8 +36,10 @@ type Process struct {
 
 	// Incomplete is set if threads may be missing from Threads.
 	Incomplete bool
-	// Gaps are sentences on what could not be read.
-	Gaps []string
+	// TimedOut is set if that is for lack of time, and Truncated if its core file is cut short.
+	TimedOut, Truncated bool
+	// Gaps say what could not be read.
+	Gaps []model.Note
 }
 
 // Files opens files as the process sees them. Only regular files are opened, so

@@ -106,7 +106,7 @@ func (b *browser) catchUp() {
 		b.list().replace(b.scene.roots[b.view](), b.scene.matcher(was.query))
 	}
 	if was.scene == nil && b.view == findingsView {
-		b.list().reveal(func(n *node) bool { return n.id.tid != 0 })
+		b.list().reveal(func(n *node) bool { return n.id.isActor() })
 	}
 	if was.query != is.query {
 		b.list().filter(b.scene.matcher(is.query))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -15,7 +16,7 @@ const wideScreen = 150
 
 func (b *browser) draw(s screen) []line {
 	if b.scene == nil {
-		waiting := words(say(accent, s.spinner), say(report.Prose, "Reading "+report.Plain(b.target.Name)), b.elapsed())
+		waiting := words(say(accent, s.spinner), say(report.Prose, "Reading "+model.Plain(b.target.Name)), b.elapsed())
 		return append(exactly(indent(1, []line{nil, waiting}), s.height-1), b.keys.footer(s.width))
 	}
 	top := append(b.header(s.width, s.height/6+1), b.tabs(s))
@@ -38,9 +39,9 @@ func (b *browser) elapsed() line {
 func (b *browser) header(width, most int) []line {
 	badge := calmBadge
 	switch {
-	case b.scene.Verdict == report.Deadlock || b.scene.Verdict == report.Stuck:
+	case b.scene.Verdict == model.Deadlock || b.scene.Verdict == model.Stuck:
 		badge = alarmBadge
-	case b.scene.Verdict != report.Clear || len(b.scene.caveats) > 0:
+	case b.scene.Verdict != model.Clear || len(b.scene.caveats) > 0:
 		badge = warningBadge
 	}
 	answer := strings.TrimPrefix(b.scene.answer, "in ")
@@ -61,7 +62,7 @@ func (b *browser) header(width, most int) []line {
 }
 
 func plainError(err error) string {
-	return report.Plain(strings.Join(strings.Fields(err.Error()), " "))
+	return model.Plain(strings.Join(strings.Fields(err.Error()), " "))
 }
 
 func (b *browser) tabs(s screen) line {
@@ -163,7 +164,7 @@ func (b *browser) hints() []line {
 	offer(b.zoomed, words(say(accent, "↑↓"), say(report.Aside, "frame")))
 	offer(b.zoomed, hint(k.zoom, "unzoom"))
 	offer(b.zoomed, hint(k.runtime, either(b.withRuntime, "fold libc", "show libc")))
-	offer((at.id.tid != 0 || at.resource != nil) && b.scene.IsPresent(b.scene.lead(at.subject)), hint(k.follow, "holder"))
+	offer((at.id.isActor() || at.resource != nil) && b.scene.IsPresent(b.scene.lead(at.subject)), hint(k.follow, "holder"))
 	offer(len(b.trail) > 0, hint(k.back, "back"))
 	offer(len(at.children) > 0 && !b.zoomed, hint(k.toggle, either(at.open, "fold", "unfold")))
 	offer(b.filter.text != "", hint(k.escape, "unfilter"))

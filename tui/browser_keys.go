@@ -108,7 +108,7 @@ func (b *browser) follow() {
 	from := b.list().selection()
 	holder := b.scene.lead(from.subject)
 	switch {
-	case from.id.tid == 0 && from.resource == nil || holder == nil && len(from.children) > 0:
+	case !from.id.isActor() && from.resource == nil || holder == nil && len(from.children) > 0:
 		b.list().setOpen(!from.open)
 		return
 	case holder == nil:
@@ -121,7 +121,7 @@ func (b *browser) follow() {
 	b.trail = append(b.trail, place{b.view, from.id, b.filter.text})
 	b.filter = input{}
 	b.catchUp()
-	isHolder := func(n *node) bool { return n.isThread(holder.TID) }
+	isHolder := func(n *node) bool { return n.isThread(holder.ID()) }
 	isNear := func(n *node) bool { return isHolder(n) && n.id.scope == from.id.scope }
 	if !b.list().reveal(isNear) && !b.list().reveal(isHolder) {
 		b.view = threadsView

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -18,14 +19,14 @@ type detail struct {
 
 // entry is a line of the stack: a frame, or else a remark.
 type entry struct {
-	run    report.Run
+	run    model.Run
 	pid    int
 	remark line
 }
 
 func (s *scene) detail(of subject, withRuntime bool) detail {
 	d := detail{at: -1}
-	add := func(caption line, t *report.Thread, stack int) {
+	add := func(caption line, t *model.Actor, stack int) {
 		d.addStack(caption, t.PID, s.Stack(stack), withRuntime)
 	}
 	threads, resource := of.threads, of.resource
@@ -56,7 +57,7 @@ func (s *scene) detail(of subject, withRuntime bool) detail {
 	case resource != nil:
 		d.title, d.sentence = say(report.ResourceName, resource.Name), s.describe(resource)
 		if h := s.LeadOf(resource.Holders, nil); s.IsPresent(h) {
-			holder := s.Thread(h.TID)
+			holder := s.Actor(h.ID())
 			d.sentence = report.Joined("; ", d.sentence, words(s.HolderName(*h), s.Action(report.Group{holder})))
 			add(words(s.Who(holder), say(report.Prose, "is at")), holder, holder.Stack)
 		} else if waiters := s.Waiters(resource); len(waiters) > 0 {
@@ -67,13 +68,13 @@ func (s *scene) detail(of subject, withRuntime bool) detail {
 		d.evidence = s.evidence(resource, s.lead(of))
 		if h := s.LeadOf(resource.Holders, nil); h != nil && h.TakenAt != nil {
 			site := s.Taking(resource, *h)
-			add(site.Caption, s.Thread(h.TID), site.Stack)
+			add(site.Caption, s.Actor(h.ID()), site.Stack)
 		}
 	}
 	return d
 }
 
-func (d *detail) addStack(caption line, pid int, stack report.Stack, withRuntime bool) {
+func (d *detail) addStack(caption line, pid int, stack model.Stack, withRuntime bool) {
 	if caption != nil {
 		d.stack = append(d.stack, entry{remark: caption})
 	}
@@ -123,27 +124,27 @@ func (d detail) selected() entry {
 
 func (d detail) sourceName() sourceName { return sourceName{d.selected().pid, d.selected().run.File} }
 
-func (s *scene) describe(r *report.Resource) line {
+func (s *scene) describe(r *model.Resource) line {
 	var holders line
 	if names := s.Holders(r); names != nil {
-		holders = words(say(report.Prose, r.Kind.Relation()), names)
+		holders = words(say(report.Prose, report.KindRelation(r.Kind)), names)
 	}
-	waiters := say(report.Prose, report.Count(len(s.Waiters(r)), "waiter"))
+	waiters := say(report.Prose, model.Count(len(s.Waiters(r)), "waiter"))
 	return report.Joined(", ", say(report.Prose, string(r.Kind)), say(report.Prose, r.Detail), holders, waiters)
 }
 
 // evidence says how each holder is known, the lead first, and then where the resource lies.
-func (s *scene) evidence(r *report.Resource, lead *report.Holder) []line {
+func (s *scene) evidence(r *model.Resource, lead *model.Holder) []line {
 	const most = 4
 	var lines []line
 	holders := slices.Clone(r.Holders[:min(len(r.Holders), most)])
-	if i := slices.IndexFunc(holders, func(h report.Holder) bool { return lead != nil && h.TID == lead.TID }); i > 0 {
+	if i := slices.IndexFunc(holders, func(h model.Holder) bool { return lead != nil && h.ID() == lead.ID() }); i > 0 {
 		holders[0], holders[i] = holders[i], holders[0]
 	}
 	for _, h := range holders {
-		how := say(calm, string(h.Evidence))
-		if h.Evidence == report.Inferred {
-			how = say(report.Doubtful, string(h.Evidence))
+		how := say(calm, h.Evidence.String())
+		if h.Evidence == model.Inferred {
+			how = say(report.Doubtful, h.Evidence.String())
 		}
 		if len(r.Holders) > 1 {
 			how = words(how, say(report.Prose, "for"), s.HolderName(h))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -119,7 +120,7 @@ func (d detail) stackWidth() int {
 }
 
 func (e entry) cells() []cell {
-	columns := e.run.Columns()
+	columns := report.RunColumns(e.run)
 	if e.run.Runtime {
 		return []cell{{full: recolour(columns[0], report.Aside)}, {full: recolour(columns[1], report.Aside)}}
 	}
@@ -141,7 +142,7 @@ func (d detail) drawStack(width, height int) []line {
 		}
 	}
 	if hidden := len(d.stack) - first - len(entries); hidden > 0 && height > 2 {
-		lines[len(lines)-1] = say(report.Aside, "   … "+report.Count(hidden+1, "more frame"))
+		lines[len(lines)-1] = say(report.Aside, "   … "+model.Count(hidden+1, "more frame"))
 	}
 	return lines
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -19,7 +20,7 @@ import (
 type diagram struct {
 	*scene
 	chain   report.Chain
-	finding *report.Finding
+	finding *model.Finding
 	shown   int // how many links are outside the fold
 
 	// The widths that the parts need, measured when the diagram is first drawn.
@@ -38,13 +39,13 @@ const (
 )
 
 // diagram returns the nodes that draw a chain.
-func (s *scene) diagram(scope string, chain report.Chain, f *report.Finding) []*node {
+func (s *scene) diagram(scope string, chain report.Chain, f *model.Finding) []*node {
 	d := &diagram{scene: s, chain: chain, finding: f, shown: len(chain.Links)}
 	nodes := make([]*node, len(chain.Links))
 	for i := range chain.Links {
 		link := &chain.Links[i]
 		nodes[i] = &node{
-			id: identity{scope, link.Threads[0].TID}, subject: subject{threads: link.Threads, finding: f, link: link},
+			id: identity{scope, link.Threads[0].ID()}, subject: subject{threads: link.Threads, finding: f, link: link},
 			scenery: true, draw: func(p pen) []line { return d.drawLink(i, p) },
 		}
 	}
@@ -80,7 +81,7 @@ func (d *diagram) parts(link report.Link) parts {
 	p.title = d.Title(r)
 	var kind, queue line
 	if others := len(d.Waiters(r)) - len(link.Threads); others > 0 && link.Order == nil {
-		queue = say(report.Aside, report.Count(others, "more waiter"))
+		queue = say(report.Aside, model.Count(others, "more waiter"))
 	}
 	state := report.Joined(", ", say(report.Aside, r.Detail), queue)
 	if state == nil || !strings.Contains(p.title.String()+r.Detail, string(r.Kind)) {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -28,7 +29,7 @@ func (d *diagram) stroke(inferred bool) stroke {
 // holding is the stroke from the resource of link i to its holder.
 func (d *diagram) holding(i int) stroke {
 	holder := d.chain.Links[i].Holder
-	return d.stroke(holder != nil && holder.Evidence == report.Inferred)
+	return d.stroke(holder != nil && holder.Evidence == model.Inferred)
 }
 
 func (s stroke) draw(glyphs string) line { return say(s.role, glyphs) }
@@ -153,7 +154,7 @@ func (d *diagram) exit(i int, l layout, p pen) []line {
 	if n := len(d.Blockers(link.Threads[0])); n > 1 && link.Order == nil {
 		provisos = append(provisos, "one of "+strconv.Itoa(n))
 	}
-	if link.Holder.Evidence == report.Inferred {
+	if link.Holder.Evidence == model.Inferred {
 		provisos = append(provisos, "inferred")
 	}
 	label := words(say(report.Prose, link.Relation), report.Remark(report.Doubtful, strings.Join(provisos, ", ")))
@@ -176,7 +177,7 @@ func (d *diagram) exit(i int, l layout, p pen) []line {
 }
 
 // fate explains a holder at which a chain ends.
-func (d *diagram) fate(h *report.Holder) line {
+func (d *diagram) fate(h *model.Holder) line {
 	switch {
 	case d.IsPresent(h):
 		return say(report.Aside, ", above")
@@ -188,7 +189,7 @@ func (d *diagram) fate(h *report.Holder) line {
 }
 
 func (d *diagram) drawFold(threads report.Group, p pen) []line {
-	text := words(say(heading, report.Count(len(threads), "more thread")), say(report.Prose, "that each wait for the next:"), say(report.ThreadName, threads.Names()))
+	text := words(say(heading, model.Count(len(threads), "more thread")), say(report.Prose, "that each wait for the next:"), say(report.ThreadName, threads.Names()))
 	if p.selected {
 		text = highlight(text)
 	}

@@ -1,9 +1,11 @@
 package tui
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -17,7 +19,7 @@ func (s *scene) findingNodes() []*node {
 		nodes = append(nodes, waits)
 	}
 	if len(nodes) == 0 {
-		nodes = append(nodes, s.notes(), s.section("", "No thread waits for a lock. They are doing this:", s.AllThreads()))
+		nodes = append(nodes, s.notes(), s.section("", "No thread waits for a lock. They are doing this:", s.AllActors()))
 	} else {
 		nodes = append(nodes, s.notes())
 	}
@@ -35,11 +37,11 @@ func (s *scene) longestWaits() *node {
 		title = "Other waits for locks"
 	}
 	if locks := len(s.Contended()); locks > len(chains) {
-		title += " (view 4 lists all " + report.Count(locks, "lock") + ")"
+		title += " (view 4 lists all " + model.Count(locks, "lock") + ")"
 	}
 	all := &node{children: []*node{caption(title)}}
 	for _, chain := range chains {
-		scope := "chain " + chain.Links[0].Resource.Key()
+		scope := "chain " + fmt.Sprint(chain.Links[0].Resource.Key)
 		nodes := append(s.diagram(scope, chain, nil), gap())
 		if chain.IsTimedCycle() {
 			nodes = append(nodes, prose(scope, report.Labelled{Label: "Note", Text: report.TimedCycle}, subject{}), gap())
@@ -62,24 +64,24 @@ func (s *scene) findingNode(i int) *node {
 	n.children = append(n.children, s.schedule(scope, f))
 
 	var explanation []*node
-	for _, part := range f.Explanation() {
+	for _, part := range report.Explanation(f) {
 		explanation = append(explanation, prose(scope, part, n.subject))
 	}
 	if len(explanation) > 0 {
 		n.children = append(append(n.children, explanation...), gap())
 	}
 	n.children = append(n.children,
-		s.section(scope, "Also part of it: "+report.Count(len(rest), "thread"), rest),
-		s.section(scope, "Blocked behind "+report.Them(len(f.Threads))+": "+report.Count(len(f.Blocked), "thread"), s.ThreadsOf(f.Blocked)))
+		s.section(scope, "Also part of it: "+model.Count(len(rest), "thread"), rest),
+		s.section(scope, "Blocked behind "+report.Them(len(f.Actors))+": "+model.Count(len(f.Blocked), "thread"), s.ActorsOf(f.Blocked)))
 	return n
 }
 
-func (s *scene) findingSubject(f *report.Finding) subject {
-	return subject{finding: f, threads: s.ThreadsOf(f.Threads[:min(len(f.Threads), 1)])}
+func (s *scene) findingSubject(f *model.Finding) subject {
+	return subject{finding: f, threads: s.ActorsOf(f.Actors[:min(len(f.Actors), 1)])}
 }
 
 // section is a caption over some threads. It is empty without threads.
-func (s *scene) section(scope, title string, threads []*report.Thread) *node {
+func (s *scene) section(scope, title string, threads []*model.Actor) *node {
 	if len(threads) == 0 {
 		return &node{}
 	}
@@ -87,17 +89,17 @@ func (s *scene) section(scope, title string, threads []*report.Thread) *node {
 	return &node{children: slices.Concat([]*node{caption(title)}, rows, []*node{gap()})}
 }
 
-func (s *scene) schedule(scope string, f *report.Finding) *node {
+func (s *scene) schedule(scope string, f *model.Finding) *node {
 	if len(f.Schedule) == 0 {
 		return &node{}
 	}
 	steps := newTable("", "", "")
 	nodes := []*node{caption("The schedule that deadlocks")}
 	for i, step := range f.Schedule {
-		threads := report.Group{s.Thread(step.TID)}
+		threads := report.Group{s.Actor(step.ID())}
 		link := &report.Link{Threads: threads, Stack: step.Stack, Verb: step.Action, Resource: s.Resource(step.Resource)}
 		nodes = append(nodes, &node{
-			id: identity{scope + " step " + strconv.Itoa(i), step.TID}, subject: subject{threads: threads, finding: f, link: link},
+			id: identity{scope + " step " + strconv.Itoa(i), step.ID()}, subject: subject{threads: threads, finding: f, link: link},
 			table: steps, scenery: true, cells: func() []cell {
 				return []cell{{full: say(report.Aside, strconv.Itoa(i+1)+".")}, {full: s.Step(step)}, site(s.Stack(step.Stack).Site())}
 			},
@@ -108,7 +110,7 @@ func (s *scene) schedule(scope string, f *report.Finding) *node {
 
 func (s *scene) notes() *node {
 	n := &node{}
-	for i, note := range s.Notes {
+	for i, note := range s.Sentences() {
 		n.children = append(n.children, prose("note "+strconv.Itoa(i), report.Labelled{Label: "Note", Text: note}, subject{}))
 	}
 	if len(n.children) > 0 {

@@ -10,9 +10,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"lockspy/internal/vterm"
-	"lockspy/report"
-	"lockspy/report/reporttest"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/internal/testkit/vterm"
+	"lockspy/model"
 )
 
 func TestMain(m *testing.M) {
@@ -51,12 +51,12 @@ func browsing(ctx context.Context, target Target) *app {
 	return &app{browser: b, pending: b.look(target.First)}
 }
 
-func always(r *report.Report) Look {
-	return func(context.Context) (*report.Report, error) { return r, nil }
+func always(r *model.Report) Look {
+	return func(context.Context) (*model.Report, error) { return r, nil }
 }
 
 // sample is a report whose every source file is testdata/source.txt.
-func sample(r *report.Report) Target {
+func sample(r *model.Report) Target {
 	return Target{Name: "the sample", First: always(r), OpenSource: func(int, string) (*os.File, error) { return os.Open("testdata/source.txt") }}
 }
 
@@ -109,7 +109,7 @@ func (s *session) resize(width, height int) {
 }
 
 // offline is the model with a report, without a terminal or background work.
-func offline(r *report.Report, width, height int) *app {
+func offline(r *model.Report, width, height int) *app {
 	a := browsing(context.Background(), Target{First: always(r), Again: always(r)})
 	a.Init()
 	a.Update(a.pending())

@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"time"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
 // history words what comparing looks has shown of each thread.
-type history struct{ report.History }
+type history struct{ model.History }
 
 // after returns the history with one more report. h may be nil.
-func (h *history) after(x *report.Index) *history {
-	return &history{cmp.Or(h, &history{}).After(x)}
+func (h *history) after(x *report.View) *history {
+	return &history{cmp.Or(h, &history{}).After(x.Index)}
 }
 
 // progress sums up some threads' pasts. Its times are the shortest among them.
@@ -25,7 +26,7 @@ type progress struct {
 func (h *history) progress(g report.Group) progress {
 	p := progress{threads: len(g), still: 1<<63 - 1, waiting: 1<<63 - 1}
 	for _, t := range g {
-		switch is := h.Of(t.TID); {
+		switch is := h.Of(t.ID()); {
 		case is.New:
 			p.fresh++
 		case is.Moved:

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -30,7 +31,7 @@ const (
 func (in *input) update(msg tea.Msg) outcome {
 	switch msg := msg.(type) {
 	case tea.PasteMsg:
-		in.text += report.Plain(strings.TrimSpace(msg.Content))
+		in.text += model.Plain(strings.TrimSpace(msg.Content))
 		return edited
 	case tea.KeyPressMsg:
 		return in.press(msg)
@@ -58,7 +59,7 @@ func (in *input) press(msg tea.KeyPressMsg) outcome {
 		if msg.Text == "" {
 			return ignored
 		}
-		in.text += report.Plain(msg.Text)
+		in.text += model.Plain(msg.Text)
 	}
 	return edited
 }

@@ -12,17 +12,18 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 	"lockspy/report"
-	"lockspy/report/reporttest"
 )
 
 // mash presses keys at random in windows of any size. Every screen must fit, and hold only plain text and colours.
-func mash(t *testing.T, r *report.Report, seed uint64) {
+func mash(t *testing.T, r *model.Report, seed uint64) {
 	t.Helper()
 	keys := strings.Fields("j j j j k g G h l space enter enter enter b esc tab 1 2 3 4 / o 7 backspace ] [ x z y ? pgdown pgup")
 	random := rand.New(rand.NewPCG(seed, 1))
 	a := offline(r, 80, 24)
-	code := &source{lines: slices.Repeat([]string{"\t\t" + r.Headline() + "\x1b[2J\r"}, 70)}
+	code := &source{lines: slices.Repeat([]string{"\t\t" + report.Headline(r) + "\x1b[2J\r"}, 70)}
 	for range 60 {
 		switch random.IntN(20) {
 		case 0:
@@ -38,7 +39,7 @@ func mash(t *testing.T, r *report.Report, seed uint64) {
 			t.Fatalf("seed %d: %d lines in a window of %d", seed, len(lines), a.height)
 		}
 		for _, l := range lines {
-			if text := colours.ReplaceAllString(l, ""); ansi.StringWidth(l) > a.width || report.Plain(text) != text {
+			if text := colours.ReplaceAllString(l, ""); ansi.StringWidth(l) > a.width || model.Plain(text) != text {
 				t.Fatalf("seed %d: in a window of %d: %q", seed, a.width, l)
 			}
 		}
@@ -54,7 +55,7 @@ func TestAnyKeysOnAnyReport(t *testing.T) {
 	for _, r := range reporttest.Samples() {
 		mash(t, r, 0)
 	}
-	mash(t, &report.Report{}, 0)
+	mash(t, &model.Report{}, 0)
 }
 
 func FuzzBrowse(f *testing.F) {
@@ -62,14 +63,14 @@ func FuzzBrowse(f *testing.F) {
 		f.Add(seed, uint64(1))
 	}
 	f.Fuzz(func(t *testing.T, saved []byte, seed uint64) {
-		if r, err := report.Read(bytes.NewReader(saved)); err == nil {
+		if r, err := model.Read(bytes.NewReader(saved)); err == nil {
 			mash(t, r, seed)
 		}
 	})
 }
 
-func largeReports() map[string]*report.Report {
-	return map[string]*report.Report{"crowd": reporttest.Crowd(10000), "ring": reporttest.Rings(1, 10000), "pairs": reporttest.Rings(5000, 2)}
+func largeReports() map[string]*model.Report {
+	return map[string]*model.Report{"crowd": reporttest.Crowd(10000), "ring": reporttest.Rings(1, 10000), "pairs": reporttest.Rings(5000, 2)}
 }
 
 // BenchmarkKey draws the screen after each key of a tour through every view of 10,000 threads.

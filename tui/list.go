@@ -6,13 +6,14 @@ import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
 // identity finds a node again in a later report.
 type identity struct {
 	scope string
-	tid   int
+	actor model.ID
 }
 
 // node is an entry of a view. Every view is a tree of nodes.
@@ -35,8 +36,8 @@ type node struct {
 // subject is what the detail pane shows for a node.
 type subject struct {
 	threads  report.Group
-	resource *report.Resource
-	finding  *report.Finding
+	resource *model.Resource
+	finding  *model.Finding
 	link     *report.Link
 }
 
@@ -86,16 +87,18 @@ func (l *list) replace(roots []*node, matches func(*node) bool) {
 	l.roots, l.matches = roots, matches
 	l.flatten()
 	if !l.goTo(was.id) && len(was.threads) > 0 {
-		tid := was.threads[0].TID
-		_ = l.reveal(func(n *node) bool { return n.isThread(tid) }) || l.reveal(func(n *node) bool { return n.has(tid) })
+		id := was.threads[0].ID()
+		_ = l.reveal(func(n *node) bool { return n.isThread(id) }) || l.reveal(func(n *node) bool { return n.has(id) })
 	}
 	l.top = max(l.cursor-offset, 0)
 }
 
-func (n *node) isThread(tid int) bool { return len(n.threads) == 1 && n.has(tid) }
+func (i identity) isActor() bool { return i.actor != model.ID{} }
 
-func (n *node) has(tid int) bool {
-	return n.id.tid != 0 && slices.ContainsFunc(n.threads, func(t *report.Thread) bool { return t.TID == tid })
+func (n *node) isThread(id model.ID) bool { return len(n.threads) == 1 && n.has(id) }
+
+func (n *node) has(id model.ID) bool {
+	return n.id.isActor() && slices.ContainsFunc(n.threads, func(t *model.Actor) bool { return t.ID() == id })
 }
 
 // filter keeps the selection if it matches, and else moves to the first match.

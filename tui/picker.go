@@ -12,6 +12,7 @@ import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -27,7 +28,7 @@ type Process struct {
 type Choices struct {
 	List func() ([]Process, error)
 	// Survey looks for hangs among processes, without stopping any.
-	Survey func(ctx context.Context, pids []int) (*report.Report, error)
+	Survey func(ctx context.Context, pids []int) (*model.Report, error)
 	// Open returns the target for the process that was chosen.
 	Open func(Process) Target
 }
@@ -39,8 +40,8 @@ type picker struct {
 	keys    *keymap
 
 	processes map[int]Process
-	hangs     map[int]*report.Finding // by PID
-	survey    report.Survey
+	hangs     map[int]*model.Finding // by PID
+	survey    model.Survey
 	working   bool
 	failure   error
 
@@ -55,7 +56,7 @@ type (
 		err       error
 	}
 	surveyed struct {
-		index *report.Index
+		index *report.View
 		err   error
 	}
 	picked Target
@@ -101,7 +102,7 @@ func (p *picker) receiveList(msg listed) tea.Cmd {
 	p.processes = map[int]Process{}
 	var pids []int
 	for _, process := range msg.processes {
-		process.Name, process.User = report.Plain(process.Name), report.Plain(process.User)
+		process.Name, process.User = model.Plain(process.Name), model.Plain(process.User)
 		p.processes[process.PID], pids = process, append(pids, process.PID)
 	}
 	p.arrange()
@@ -110,7 +111,7 @@ func (p *picker) receiveList(msg listed) tea.Cmd {
 		if err != nil {
 			return surveyed{err: err}
 		}
-		return surveyed{index: report.NewIndex(r)}
+		return surveyed{index: report.NewView(r)}
 	}
 }
 
@@ -119,9 +120,9 @@ func (p *picker) receiveSurvey(msg surveyed) {
 		p.failure = msg.err
 		return
 	}
-	p.hangs, p.survey = map[int]*report.Finding{}, *cmp.Or(msg.index.Survey, &report.Survey{})
-	for _, t := range msg.index.AllThreads() {
-		if finding, isCause := msg.index.FindingOf(t); isCause || finding != nil && p.hangs[t.PID] == nil {
+	p.hangs, p.survey = map[int]*model.Finding{}, *cmp.Or(msg.index.Survey, &model.Survey{})
+	for _, t := range msg.index.AllActors() {
+		if finding := msg.index.FindingOf(t); msg.index.IsCause(t.ID()) || finding != nil && p.hangs[t.PID] == nil {
 			p.hangs[t.PID] = finding
 		}
 	}
@@ -141,7 +142,7 @@ func (p *picker) arrange() {
 	for _, process := range slices.SortedFunc(maps.Values(p.processes), func(a, b Process) int {
 		return cmp.Or(rank(a)-rank(b), b.Threads-a.Threads, b.PID-a.PID)
 	}) {
-		nodes = append(nodes, &node{id: identity{tid: process.PID}, table: columns, cells: func() []cell { return p.cells(process) }})
+		nodes = append(nodes, &node{id: identity{actor: model.ID{TID: process.PID}}, table: columns, cells: func() []cell { return p.cells(process) }})
 	}
 	p.list.replace(nodes, p.matcher())
 	if !p.steered {
@@ -152,7 +153,7 @@ func (p *picker) arrange() {
 func (p *picker) cells(process Process) []cell {
 	var hang cell
 	if f := p.hangs[process.PID]; f != nil {
-		hang = cell{full: words(say(report.Alarm, f.Word()), say(report.Prose, report.Tally(*f)))}
+		hang = cell{full: words(say(report.Alarm, report.FindingWord(f)), say(report.Prose, report.Tally(*f)))}
 	}
 	return []cell{
 		{full: say(report.Aside, fmt.Sprintf("%7d", process.PID))},
@@ -169,7 +170,7 @@ func (p *picker) matcher() func(*node) bool {
 		return nil
 	}
 	return func(n *node) bool {
-		process := p.processes[n.id.tid]
+		process := p.processes[n.id.actor.TID]
 		return strings.Contains(strings.ToLower(process.Name+"\n"+process.User+"\n"+strconv.Itoa(process.PID)), query)
 	}
 }
@@ -184,7 +185,7 @@ func (p *picker) handle(msg tea.Msg) tea.Cmd {
 	}
 	switch {
 	case key.Matches(press, p.keys.choose):
-		if process, isListed := p.processes[p.list.selection().id.tid]; isListed {
+		if process, isListed := p.processes[p.list.selection().id.actor.TID]; isListed {
 			p.steered = true
 			return func() tea.Msg { return picked(p.choices.Open(process)) }
 		}
@@ -215,7 +216,7 @@ func (p *picker) draw(s screen) []line {
 	if !p.working && p.survey.Unreadable > 0 {
 		status = report.Joined(", ", status, say(report.Doubtful, strconv.Itoa(p.survey.Unreadable)+" could not be read"))
 	}
-	title := words(say(activeTab, " lockspy "), say(heading, "Pick one of "+report.Count(len(p.processes), "process")))
+	title := words(say(activeTab, " lockspy "), say(heading, "Pick one of "+model.Count(len(p.processes), "process")))
 	top := []line{spread(title, slices.Concat(status, spaces(1)), s.width), rule(nil, nil, s.width)}
 
 	var bottom []line

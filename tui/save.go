@@ -12,7 +12,10 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"lockspy/model"
 	"lockspy/report"
+	"lockspy/report/dot"
+	"lockspy/report/text"
 )
 
 // saving is the prompt for the name of a file to save the report in.
@@ -35,7 +38,7 @@ func (s *saving) begin(of *scene, extension string) {
 	*s = saving{input{name + time.Now().Format("-20060102-150405") + extension, true}, extension}
 }
 
-func (s *saving) update(msg tea.Msg, r *report.Report) tea.Cmd {
+func (s *saving) update(msg tea.Msg, r *model.Report) tea.Cmd {
 	if s.input.update(msg) != accepted {
 		return nil
 	}
@@ -56,7 +59,7 @@ func (s *saving) finish(outcome saved) line {
 	}
 }
 
-func save(r *report.Report, path, extension string) error {
+func save(r *model.Report, path, extension string) error {
 	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
 		home, err := os.UserHomeDir()
 		if err != nil {
@@ -66,8 +69,8 @@ func save(r *report.Report, path, extension string) error {
 	}
 	writers := map[string]func(io.Writer) error{
 		".json": r.WriteJSON,
-		".dot":  r.WriteDOT,
-		".txt":  func(w io.Writer) error { return r.WriteText(w, true) },
+		".dot":  func(w io.Writer) error { return dot.Write(w, r) },
+		".txt":  func(w io.Writer) error { return text.Write(w, r, true) },
 	}
 	write, known := writers[strings.ToLower(filepath.Ext(path))]
 	if !known {
@@ -88,12 +91,12 @@ func (b *browser) copy() tea.Cmd {
 	at := b.list().selection()
 	finding := at.finding
 	if finding == nil && len(at.threads) > 0 {
-		finding, _ = b.scene.FindingOf(at.threads[0])
+		finding = b.scene.FindingOf(at.threads[0])
 	}
-	what, text := "summary", b.scene.Summary
+	what, copied := "summary", func() string { return text.Summary(b.scene.View) }
 	if finding != nil {
-		what, text = "finding", func() string { return b.scene.FindingText(finding) }
+		what, copied = "finding", func() string { return text.Finding(b.scene.View, finding) }
 	}
 	b.notice = words(say(calm, "Copied the "+what+"."), say(report.Aside, "If nothing pastes, the terminal lacks OSC 52: S saves it."))
-	return func() tea.Msg { return tea.SetClipboard(text())() }
+	return func() tea.Msg { return tea.SetClipboard(copied())() }
 }

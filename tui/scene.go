@@ -2,12 +2,12 @@ package tui
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	tea "charm.land/bubbletea/v2"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -23,8 +23,8 @@ const (
 // scene is a report made ready for drawing. That is done in the background,
 // so that no key has to wait for work that grows with the report.
 type scene struct {
-	*report.Index
-	original *report.Report
+	*report.View
+	original *model.Report
 	history  *history
 
 	word, answer string
@@ -37,17 +37,17 @@ type scene struct {
 
 // searchable is what filters search, in lower case.
 type searchable struct {
-	threads map[int]string
+	threads map[model.ID]string
 	stacks  []string
 }
 
-func newScene(r *report.Report, before *history) *scene {
-	s := &scene{Index: report.NewIndex(r), original: r}
+func newScene(r *model.Report, before *history) *scene {
+	s := &scene{View: report.NewView(r), original: r}
 	for view, build := range [views]func() []*node{s.findingNodes, s.waitNodes, s.threadNodes, s.lockNodes} {
 		s.roots[view] = sync.OnceValue(build)
 	}
 	s.text = sync.OnceValue(s.searchable)
-	s.history = before.after(s.Index)
+	s.history = before.after(s.View)
 	s.word, s.answer, s.caveats = s.Word(), s.Answer(), s.Caveats()
 	s.roots[findingsView]()
 	return s
@@ -63,13 +63,13 @@ func (s *scene) complete() tea.Msg {
 }
 
 func (s *scene) searchable() searchable {
-	all := searchable{make(map[int]string, len(s.Threads)), make([]string, len(s.Stacks))}
-	for _, t := range s.AllThreads() {
+	all := searchable{make(map[model.ID]string, len(s.Threads)), make([]string, len(s.Stacks))}
+	for _, t := range s.AllActors() {
 		waitsFor := ""
 		if t.Wait != nil {
 			waitsFor = s.Resource(t.Wait.Resource).Name
 		}
-		all.threads[t.TID] = strings.ToLower(t.Name + "\n" + strconv.Itoa(t.TID) + "\n" + t.Doing + "\n" + waitsFor)
+		all.threads[t.ID()] = strings.ToLower(t.Name + "\n" + t.ID().String() + "\n" + t.Doing + "\n" + waitsFor)
 	}
 	var text []byte
 	for i, stack := range s.Stacks {
@@ -96,20 +96,20 @@ func (s *scene) matcher(query string) func(*node) bool {
 		stacks[i] = strings.Contains(text, query)
 	}
 	inStack := func(i int) bool { return i >= 0 && i < len(stacks) && stacks[i] }
-	inName := func(r *report.Resource) bool { return r != nil && strings.Contains(strings.ToLower(r.Name), query) }
+	inName := func(r *model.Resource) bool { return r != nil && strings.Contains(strings.ToLower(r.Name), query) }
 	return func(n *node) bool {
-		if n.id.tid == 0 {
+		if !n.id.isActor() {
 			return inName(n.resource)
 		}
 		return n.link != nil && (inName(n.link.Resource) || inStack(n.link.Stack)) ||
-			slices.ContainsFunc(n.threads, func(t *report.Thread) bool {
-				return inStack(t.Stack) || strings.Contains(all.threads[t.TID], query)
+			slices.ContainsFunc(n.threads, func(t *model.Actor) bool {
+				return inStack(t.Stack) || strings.Contains(all.threads[t.ID()], query)
 			})
 	}
 }
 
 // lead returns the holder that following a node's wait leads to, or nil.
-func (s *scene) lead(of subject) *report.Holder {
+func (s *scene) lead(of subject) *model.Holder {
 	switch {
 	case of.link != nil:
 		return of.link.Holder

@@ -14,6 +14,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"lockspy/internal/safefile"
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -74,9 +75,9 @@ func (s *source) absence() string {
 	case errors.Is(s.err, fs.ErrNotExist):
 		return "the source file is not there"
 	case errors.As(s.err, &inPath):
-		return report.Plain(inPath.Err.Error())
+		return model.Plain(inPath.Err.Error())
 	default:
-		return report.Plain(s.err.Error())
+		return model.Plain(s.err.Error())
 	}
 }
 
@@ -90,7 +91,7 @@ func (s *source) draw(number, width, height int) []line {
 	texts := slices.Clone(s.lines[first-1 : min(first-1+height, len(s.lines))])
 	shared := math.MaxInt
 	for i, text := range texts {
-		texts[i] = report.Plain(strings.ReplaceAll(strings.TrimRight(text[:min(len(text), longest)], " \t\r"), "\t", "    "))
+		texts[i] = model.Plain(strings.ReplaceAll(strings.TrimRight(text[:min(len(text), longest)], " \t\r"), "\t", "    "))
 		if code := strings.TrimLeft(texts[i], " "); code != "" {
 			shared = min(shared, len(texts[i])-len(code))
 		}

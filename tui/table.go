@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -100,8 +101,8 @@ func (t *table) drawHeads(width int) line {
 }
 
 // site is a frame in one cell. Its short form is the source line, or else the function.
-func site(f report.Frame) cell {
-	columns := f.Columns()
+func site(f model.Frame) cell {
+	columns := report.Columns(f)
 	if f.Line == 0 && f.Function != "" {
 		return cell{full: words(columns...), short: columns[0]}
 	}

@@ -3,8 +3,8 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -14,15 +14,15 @@ const causeMark, blockedMark = "●", "○"
 // who names threads, after the mark of their part in a finding.
 func (s *scene) who(g report.Group) cell {
 	var mark line
-	switch finding, isCause := s.FindingOf(g[0]); {
-	case isCause:
+	switch {
+	case s.IsCause(g[0].ID()):
 		mark = say(report.Alarm, causeMark)
-	case finding != nil:
+	case s.FindingOf(g[0]) != nil:
 		mark = say(report.Doubtful, blockedMark)
 	}
 	name := s.Subject(g)
 	if s.SpansProcesses() && len(g) == 1 {
-		return cell{full: words(mark, name), short: words(mark, say(report.ThreadName, g[0].Name), say(report.Aside, "("+strconv.Itoa(g[0].TID)+")"))}
+		return cell{full: words(mark, name), short: words(mark, say(report.ThreadName, g[0].Name), say(report.Aside, "("+g[0].ID().String()+")"))}
 	}
 	return cell{full: words(mark, name)}
 }
@@ -35,7 +35,7 @@ func threadTable() *table { return newTable("  THREADS", "DOING", "AT", "SEEN") 
 
 // groupNode is a row for some threads, which unfolds into a row for each.
 func groupNode(scope string, t *table, g report.Group, cells func(report.Group) []cell) *node {
-	n := &node{id: identity{scope, g[0].TID}, subject: subject{threads: g}, table: t, cells: func() []cell { return cells(g) }}
+	n := &node{id: identity{scope, g[0].ID()}, subject: subject{threads: g}, table: t, cells: func() []cell { return cells(g) }}
 	if len(g) > 1 {
 		n.id.scope += "*"
 		n.members, n.children = true, make([]*node, len(g))
@@ -57,11 +57,11 @@ func groupNodes(scope string, t *table, groups []report.Group, cells func(report
 // threadNodes is the threads grouped by stack: those that cause a finding, those behind them, then the rest.
 func (s *scene) threadNodes() []*node {
 	var causes, blocked, others []report.Group
-	for _, g := range s.ByStack(s.AllThreads()) {
-		switch finding, isCause := s.FindingOf(g[0]); {
-		case isCause:
+	for _, g := range s.ByStack(s.AllActors()) {
+		switch {
+		case s.IsCause(g[0].ID()):
 			causes = append(causes, g)
-		case finding != nil:
+		case s.FindingOf(g[0]) != nil:
 			blocked = append(blocked, g)
 		default:
 			others = append(others, g)
@@ -98,16 +98,16 @@ func (s *scene) branchNode(t *table, b *report.Branch) *node {
 	switch {
 	case b.Finding != nil:
 		f := b.Finding
-		return &node{id: identity{scope: "finding " + strconv.Itoa(f.Threads[0])}, subject: s.findingSubject(f), table: t, cells: func() []cell {
-			own := report.Finding{Kind: f.Kind, Threads: f.Threads}
-			return []cell{{full: say(report.Alarm, f.Word())}, {full: say(report.Aside, report.Tally(own))}, count(b.Behind - len(f.Threads))}
+		return &node{id: identity{scope: "finding " + f.Actors[0].String()}, subject: s.findingSubject(f), table: t, cells: func() []cell {
+			own := model.Finding{Kind: f.Kind, Actors: f.Actors}
+			return []cell{{full: say(report.Alarm, report.FindingWord(f))}, {full: say(report.Aside, report.Tally(own))}, count(b.Behind - len(f.Actors))}
 		}}
 	case b.Resource != nil:
 		r := b.Resource
-		return &node{id: identity{scope: r.Key()}, subject: subject{resource: r}, table: t, cells: func() []cell {
+		return &node{id: identity{scope: fmt.Sprint(r.Key)}, subject: subject{resource: r}, table: t, cells: func() []cell {
 			state := say(report.Aside, "has no holder")
 			if holders := s.Holders(r); holders != nil {
-				state = words(say(report.Prose, r.Kind.Relation()), holders)
+				state = words(say(report.Prose, report.KindRelation(r.Kind)), holders)
 			}
 			return []cell{addressed(s.Title(r)), {full: state}, count(b.Behind)}
 		}}
@@ -131,11 +131,11 @@ func (s *scene) lockNodes() []*node {
 
 	var nodes []*node
 	for i, r := range s.Awaited() {
-		scope := r.Key()
-		var holders []*report.Thread
+		scope := fmt.Sprint(r.Key)
+		var holders []*model.Actor
 		for _, h := range r.Holders {
 			if s.IsPresent(&h) {
-				holders = append(holders, s.Thread(h.TID))
+				holders = append(holders, s.Actor(h.ID()))
 			}
 		}
 		nodes = append(nodes, &node{
@@ -149,7 +149,7 @@ func (s *scene) lockNodes() []*node {
 	return nodes
 }
 
-func (s *scene) lockCells(r *report.Resource, holders report.Group) []cell {
+func (s *scene) lockCells(r *model.Resource, holders report.Group) []cell {
 	cells := []cell{
 		addressed(say(report.ResourceName, r.Name)),
 		{full: say(report.Aside, string(r.Kind))},

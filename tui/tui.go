@@ -9,16 +9,16 @@ import (
 	"syscall"
 	"time"
 
+	"lockspy/model"
+
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/term"
 	"golang.org/x/sys/unix"
-
-	"lockspy/report"
 )
 
 // Look yields a report. It runs in the background, and should end when ctx does.
-type Look func(ctx context.Context) (*report.Report, error)
+type Look func(ctx context.Context) (*model.Report, error)
 
 // ErrExited is what a Look returns once its target has gone.
 var ErrExited = errors.New("the target has exited")
@@ -47,14 +47,14 @@ func CanDraw() bool {
 }
 
 // Show browses a finished report. If again is not nil, the user can refresh it.
-func Show(ctx context.Context, r *report.Report, again Look) error {
-	_, err := Browse(ctx, Target{First: func(context.Context) (*report.Report, error) { return r, nil }, Again: again})
+func Show(ctx context.Context, r *model.Report, again Look) error {
+	_, err := Browse(ctx, Target{First: func(context.Context) (*model.Report, error) { return r, nil }, Again: again})
 	return err
 }
 
 // Browse shows a target until the user quits, and returns the last report, if there was one.
 // If the first look fails, it returns that error.
-func Browse(ctx context.Context, target Target) (*report.Report, error) {
+func Browse(ctx context.Context, target Target) (*model.Report, error) {
 	// Most looks end sooner, so that neither a spinner nor, before an error, the screen flashes by.
 	const grace = 100 * time.Millisecond
 
@@ -75,14 +75,14 @@ func Browse(ctx context.Context, target Target) (*report.Report, error) {
 }
 
 // Pick lets the user choose processes to browse, and returns the last report, if there was one.
-func Pick(ctx context.Context, choices Choices) (*report.Report, error) {
+func Pick(ctx context.Context, choices Choices) (*model.Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p := newPicker(ctx, choices)
 	return run(ctx, &app{picker: p, pending: p.reload()}, os.Environ())
 }
 
-func run(ctx context.Context, a *app, environment []string, options ...tea.ProgramOption) (*report.Report, error) {
+func run(ctx context.Context, a *app, environment []string, options ...tea.ProgramOption) (*model.Report, error) {
 	// Bubble Tea restores the terminal on SIGINT and SIGTERM, but not on these.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()

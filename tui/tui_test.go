@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
-	"lockspy/report/reporttest"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 )
 
 const enter, escape, clearField, interrupt = "\r", "\x1b", "\x15", "\x03"
@@ -71,7 +71,7 @@ func TestFilter(t *testing.T) {
 }
 
 // later is Pair after some seconds, in which only the pool's threads have run, and the looks have stopped the others.
-func later(seconds int) *report.Report {
+func later(seconds int) *model.Report {
 	r := reporttest.Pair()
 	r.Taken = r.Taken.Add(time.Duration(seconds) * time.Second)
 	slices.Reverse(r.Threads)
@@ -86,9 +86,9 @@ func later(seconds int) *report.Report {
 }
 
 func TestLookingAgain(t *testing.T) {
-	reports := make(chan *report.Report)
+	reports := make(chan *model.Report)
 	target := sample(later(0))
-	target.Again = func(context.Context) (*report.Report, error) {
+	target.Again = func(context.Context) (*model.Report, error) {
 		if r := <-reports; r != nil {
 			return r, nil
 		}
@@ -109,7 +109,7 @@ func TestLookingAgain(t *testing.T) {
 
 func TestAFailedLookKeepsTheReport(t *testing.T) {
 	target := sample(reporttest.Pair())
-	target.Again = func(context.Context) (*report.Report, error) { return nil, errors.New("not permitted\x1b[2J") }
+	target.Again = func(context.Context) (*model.Report, error) { return nil, errors.New("not permitted\x1b[2J") }
 	show(t, 80, 24, target).expect("r", "STALE", `not permitted\x1b[2J`, "journal_lock")
 }
 
@@ -144,7 +144,7 @@ func TestCopy(t *testing.T) {
 }
 
 func TestCtrlCEndsASlowLookAndRestoresTheTerminal(t *testing.T) {
-	s := start(t, 80, 24, browsing(t.Context(), Target{Name: "process 7", First: func(ctx context.Context) (*report.Report, error) {
+	s := start(t, 80, 24, browsing(t.Context(), Target{Name: "process 7", First: func(ctx context.Context) (*model.Report, error) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}}))
@@ -188,7 +188,7 @@ func TestPicker(t *testing.T) {
 		List: func() ([]Process, error) {
 			return []Process{{1, "init", "root", 1}, {77, "mailer", "mail", 1}, {900, "java", "app", 200}, {4121, "ledgerd", "bank", 51}}, nil
 		},
-		Survey: func(context.Context, []int) (*report.Report, error) {
+		Survey: func(context.Context, []int) (*model.Report, error) {
 			<-surveyMayEnd
 			return reporttest.Samples()["survey"], nil
 		},
@@ -196,7 +196,7 @@ func TestPicker(t *testing.T) {
 			if p.PID == 4121 {
 				return sample(reporttest.Pair())
 			}
-			return Target{First: func(context.Context) (*report.Report, error) { return nil, errors.New(p.Name + " is not yours") }}
+			return Target{First: func(context.Context) (*model.Report, error) { return nil, errors.New(p.Name + " is not yours") }}
 		},
 	})
 	s := start(t, 80, 24, &app{picker: p, pending: p.reload()}).expect("", "ledgerd", "looking for hangs")

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
 	"lockspy/objfile"
 	"lockspy/ptrace"
 	"lockspy/snapshot"

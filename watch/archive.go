@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -29,10 +30,10 @@ type savedReport struct {
 	path           string // empty until it is on disk
 }
 
-func newSavedReport(r *report.Report) *savedReport {
+func newSavedReport(r *model.Report) *savedReport {
 	var json bytes.Buffer
 	_ = r.WriteJSON(&json) // a buffer does not fail
-	x := report.NewIndex(r)
+	x := report.NewView(r)
 	name := fmt.Sprintf("lockspy-%s-%d.json", r.Taken.UTC().Format("20060102T150405.000Z"), culprit(x).PID)
 	return &savedReport{name: name, headline: x.Headline(), json: json.Bytes()}
 }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -38,11 +39,11 @@ func (h *hook) check() error {
 }
 
 // start runs the command for a hang, with the report on its standard input.
-func (h *hook) start(ctx context.Context, hang *report.Report, saved *savedReport) {
+func (h *hook) start(ctx context.Context, hang *model.Report, saved *savedReport) {
 	if h.command == "" {
 		return
 	}
-	x := report.NewIndex(hang)
+	x := report.NewView(hang)
 	ctx, cancel := context.WithTimeout(ctx, h.timeout)
 	cmd := exec.CommandContext(ctx, shell, "-c", h.command)
 	cmd.Env = append(os.Environ(), factsOf(x, saved.path)...)
@@ -66,11 +67,11 @@ func (h *hook) start(ctx context.Context, hang *report.Report, saved *savedRepor
 
 // factsOf describes a hang in environment variables. The target chose its own
 // name, so no fact may ever become part of the command.
-func factsOf(x *report.Index, savedAt string) []string {
+func factsOf(x *report.View, savedAt string) []string {
 	var pids []string
 	listed := map[int]bool{}
 	for _, f := range x.Findings {
-		for _, t := range x.ThreadsOf(f.Threads) {
+		for _, t := range x.ActorsOf(f.Actors) {
 			if !listed[t.PID] {
 				listed[t.PID], pids = true, append(pids, strconv.Itoa(t.PID))
 			}

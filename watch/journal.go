@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"lockspy/report"
+	"lockspy/model"
 )
 
 // journal is the log. Only say may be called from several goroutines.
@@ -17,7 +17,7 @@ type journal struct {
 func newJournal(out io.Writer) *journal { return &journal{out: out, failing: map[string]bool{}} }
 
 func (j *journal) say(format string, args ...any) {
-	fmt.Fprintf(j.out, "lockspy: %s %s\n", time.Now().Format(time.RFC3339), report.Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintf(j.out, "lockspy: %s %s\n", time.Now().Format(time.RFC3339), model.Plain(fmt.Sprintf(format, args...)))
 }
 
 // trouble logs when a task starts and stops failing, not in every round between.

@@ -4,40 +4,41 @@ import (
 	"slices"
 	"time"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
 // known is the hangs that still last.
 type known struct {
-	history   report.History
+	history   model.History
 	processes map[int]*hungProcess // that cause them, by PID
 }
 
 type hungProcess struct {
 	process
-	described report.Process
-	worst     report.Finding
+	described model.Process
+	worst     model.Finding
 	threads   int // that cause a hang or are blocked by one
 	// saved is the last report that it is in, which the command gets.
 	saved *savedReport
 }
 
 // update takes the next look.
-func (k *known) update(x *report.Index) {
-	var halted []int
+func (k *known) update(x *report.View) {
+	var halted []model.ProcessID
 	for pid, p := range k.processes {
 		if p.closeIfEnded() {
-			k.history = k.history.Without(pid)
+			k.history = k.history.Without(model.ProcessID{PID: pid})
 			delete(k.processes, pid)
 		} else if p.halted() {
-			halted = append(halted, pid)
+			halted = append(halted, model.ProcessID{PID: pid})
 		}
 	}
-	k.history = k.history.After(x, halted...)
+	k.history = k.history.After(x.Index, halted...)
 	k.remember(x)
 	hung := k.history.Hung()
 	for pid, p := range k.processes {
-		if !hung[pid] {
+		if !hung[model.ProcessID{PID: pid}] {
 			p.Close()
 			delete(k.processes, pid)
 		}
@@ -46,63 +47,63 @@ func (k *known) update(x *report.Index) {
 
 // justLasted returns the hangs that the last look is the first to see last for some time.
 // Findings that share a process are one hang, so that it is not restarted twice.
-func (k *known) justLasted(x *report.Index, findings []report.Finding, least time.Duration) [][]report.Finding {
-	return slices.DeleteFunc(byProcess(x, k.history.Lasting(findings, least)), func(hang []report.Finding) bool {
-		return !slices.ContainsFunc(hang, func(f report.Finding) bool { return k.history.JustLasted(f, least) })
+func (k *known) justLasted(x *report.View, findings []model.Finding, least time.Duration) [][]model.Finding {
+	return slices.DeleteFunc(byProcess(x, k.history.Lasting(findings, least)), func(hang []model.Finding) bool {
+		return !slices.ContainsFunc(hang, func(f model.Finding) bool { return k.history.JustLasted(f, least) })
 	})
 }
 
 // causing returns the process of each thread that causes a hang.
-func (k *known) causing(x *report.Index, hang []report.Finding) (processes []*hungProcess) {
+func (k *known) causing(x *report.View, hang []model.Finding) (processes []*hungProcess) {
 	for _, f := range hang {
-		for _, t := range x.ThreadsOf(f.Threads) {
+		for _, t := range x.ActorsOf(f.Actors) {
 			processes = append(processes, k.processes[t.PID])
 		}
 	}
 	return processes
 }
 
-func (k *known) remember(x *report.Index) {
+func (k *known) remember(x *report.View) {
 	seen := map[int]bool{}
 	for _, f := range x.Findings {
-		for _, t := range x.ThreadsOf(f.Threads) {
+		for _, t := range x.ActorsOf(f.Actors) {
 			if k.processes[t.PID] == nil {
 				k.processes[t.PID] = &hungProcess{process: openProcess(t.PID)}
 			}
 			if p := k.processes[t.PID]; !seen[t.PID] { // a report has its worst finding first
 				seen[t.PID] = true
-				p.described, p.worst, p.threads = *x.Process(t.PID), f, 0
+				p.described, p.worst, p.threads = *x.Process(t.Process()), f, 0
 			}
 		}
 	}
-	for _, t := range x.AllThreads() {
-		if f, _ := x.FindingOf(t); f != nil && seen[t.PID] {
+	for _, t := range x.AllActors() {
+		if x.FindingOf(t) != nil && seen[t.PID] {
 			k.processes[t.PID].threads++
 		}
 	}
 }
 
 // byProcess groups findings whose threads share a process, and keeps their order.
-func byProcess(x *report.Index, findings []report.Finding) (groups [][]report.Finding) {
+func byProcess(x *report.View, findings []model.Finding) (groups [][]model.Finding) {
 	joined := map[int]int{} // union-find over PIDs; 0 marks a root
-	root := func(tid int) int {
-		pid := x.Thread(tid).PID
+	root := func(id model.ID) int {
+		pid := x.Actor(id).PID
 		for joined[pid] != 0 {
 			pid = joined[pid]
 		}
 		return pid
 	}
 	for _, f := range findings {
-		first := root(f.Threads[0])
-		for _, tid := range f.Threads {
-			if other := root(tid); other != first {
+		first := root(f.Actors[0])
+		for _, id := range f.Actors {
+			if other := root(id); other != first {
 				joined[other] = first
 			}
 		}
 	}
 	places := map[int]int{}
 	for _, f := range findings {
-		pid := root(f.Threads[0])
+		pid := root(f.Actors[0])
 		if _, placed := places[pid]; !placed {
 			places[pid], groups = len(groups), append(groups, nil)
 		}

@@ -11,22 +11,22 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"lockspy/model"
 
-	"lockspy/report"
+	"golang.org/x/sys/unix"
 )
 
 // metrics keeps a file for the textfile collector of Prometheus's node exporter.
 type metrics struct {
 	path     string
-	hangs    map[report.Verdict]int
+	hangs    map[model.Verdict]int
 	failures int
-	survey   report.Survey
+	survey   model.Survey
 	lastLook time.Time
 	took     time.Duration
 }
 
-func newMetrics(path string) *metrics { return &metrics{path: path, hangs: map[report.Verdict]int{}} }
+func newMetrics(path string) *metrics { return &metrics{path: path, hangs: map[model.Verdict]int{}} }
 
 func (m *metrics) check() error {
 	if m.path == "" {
@@ -42,7 +42,7 @@ func (m *metrics) check() error {
 	return nil
 }
 
-func (m *metrics) looked(r *report.Report, err error, started time.Time) {
+func (m *metrics) looked(r *model.Report, err error, started time.Time) {
 	m.lastLook, m.took = started, time.Since(started)
 	if err != nil || r.TimedOut {
 		m.failures++
@@ -65,7 +65,7 @@ func (m *metrics) write(hung map[int]*hungProcess) error {
 			"unit", p.described.Unit, "verdict", string(p.worst.Kind), "certainty", string(p.worst.Certainty))
 	}
 	page.family("hangs_total", "counter", "Hangs found since the watch began.")
-	for _, verdict := range []report.Verdict{report.Deadlock, report.Stuck} {
+	for _, verdict := range []model.Verdict{model.Deadlock, model.Stuck} {
 		page.sample(m.hangs[verdict], "verdict", string(verdict))
 	}
 	page.single("processes_read", "gauge", "Processes that the last look read.", m.survey.Read)
@@ -92,7 +92,7 @@ func (t *textfile) single(name, kind, help string, value any) {
 	t.sample(value)
 }
 
-// sample takes labels as names and values in turn. The values must be report.Plain.
+// sample takes labels as names and values in turn. The values must be model.Plain.
 func (t *textfile) sample(value any, labels ...string) {
 	escapes := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	t.WriteString(t.name)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"lockspy/model"
 	"lockspy/report"
 )
 
@@ -18,7 +19,7 @@ type Options struct {
 	PIDs []int
 	// Look makes one report on those of PIDs that are left. If none were given, it gets none.
 	// With an error it may still return a report, for its counts.
-	Look  func(ctx context.Context, pids []int) (*report.Report, error)
+	Look  func(ctx context.Context, pids []int) (*model.Report, error)
 	Every time.Duration
 	// Grace is how long a hang must last before Command runs, and before Once ends the watch.
 	// It is shown, saved and counted at first sight, for it may be gone by then.
@@ -26,9 +27,9 @@ type Options struct {
 	// Proven leaves out findings that are only likely. Once ends the watch at the first hang that lasts.
 	Proven, Once bool
 
-	Show           func(*report.Report) error // is called for each hang
-	Dir            string                     // receives the reports
-	Command        string                     // for the shell, or empty
+	Show           func(*model.Report) error // is called for each hang
+	Dir            string                    // receives the reports
+	Command        string                    // for the shell, or empty
 	CommandTimeout time.Duration
 	Metrics        string    // a file's path, or empty
 	Log            io.Writer // must be safe for concurrent use
@@ -107,10 +108,10 @@ func (w *watcher) round(ctx context.Context) (lasted bool) {
 	return lasted
 }
 
-func (w *watcher) act(ctx context.Context, look *report.Report) (lasted bool) {
+func (w *watcher) act(ctx context.Context, look *model.Report) (lasted bool) {
 	r := *look
-	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return w.Proven && f.Certainty != report.Proven })
-	x := report.NewIndex(&r)
+	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f model.Finding) bool { return w.Proven && f.Certainty != model.Proven })
+	x := report.NewView(&r)
 	w.known.update(x)
 	for _, hang := range w.known.justLasted(x, r.Findings, 0) {
 		w.metrics.hangs[hang[0].Kind]++
@@ -134,7 +135,7 @@ func (w *watcher) act(ctx context.Context, look *report.Report) (lasted bool) {
 }
 
 // publish shows and saves the report of one hang.
-func (w *watcher) publish(x *report.Index, excerpt *report.Report) {
+func (w *watcher) publish(x *report.View, excerpt *model.Report) {
 	w.journal.trouble("printing the report", w.Show(excerpt))
 	saved := newSavedReport(excerpt)
 	w.archive.add(saved)

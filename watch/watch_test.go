@@ -13,8 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 )
 
 // stuck is threads of a process that wait for a lock whose holder is gone.
@@ -25,33 +26,33 @@ type stuck struct {
 
 var clock int64
 
-func reportOf(hangs ...stuck) *report.Report {
+func reportOf(hangs ...stuck) *model.Report {
 	clock++
-	r := &report.Report{Format: report.Format, Verdict: report.Clear, Taken: time.Unix(clock, 0), Survey: &report.Survey{Read: 9, Unreadable: 2}}
+	r := &model.Report{Verdict: model.Clear, Observation: model.Observation{Taken: time.Unix(clock, 0), Survey: &model.Survey{Read: 9, Unreadable: 2}}}
 	for i, h := range hangs {
-		r.Verdict = report.Stuck
-		if !slices.ContainsFunc(r.Processes, func(p report.Process) bool { return p.PID == h.pid }) {
-			r.Processes = append(r.Processes, report.Process{PID: h.pid, Name: "a\"$(>x)\\\n\xff", Unit: "a.service"})
+		r.Verdict = model.Stuck
+		if !slices.ContainsFunc(r.Processes, func(p model.Process) bool { return p.PID == h.pid }) {
+			r.Processes = append(r.Processes, model.Process{PID: h.pid, Name: "a\"$(>x)\\\n\xff", Unit: "a.service"})
 		}
 		id := fmt.Sprint("r", i)
-		r.Resources = append(r.Resources, report.Resource{ID: id, Kind: report.Mutex, Address: report.Address(h.lock)})
-		r.Stacks = append(r.Stacks, report.Stack{{Function: fmt.Sprint("in", h.pid)}})
-		r.Findings = append(r.Findings, report.Finding{Kind: report.Stuck, Certainty: report.Proven, Threads: h.tids})
+		r.Resources = append(r.Resources, model.Resource{ID: id, Kind: model.Mutex, Key: model.Key{Kind: model.Mutex, Address: model.Address(h.lock)}})
+		r.Stacks = append(r.Stacks, model.Stack{{Function: fmt.Sprint("in", h.pid)}})
+		r.Findings = append(r.Findings, model.Finding{Kind: model.Stuck, Certainty: model.Proven, Actors: reporttest.IDs(h.tids...)})
 		for _, tid := range h.tids {
-			r.Threads = append(r.Threads, report.Thread{PID: h.pid, TID: tid, Stack: i, Wait: &report.Wait{Resource: id}})
+			r.Threads = append(r.Threads, model.Actor{PID: h.pid, TID: tid, Stack: i, Wait: &model.Wait{Resource: id}})
 		}
 	}
 	return r
 }
 
-type look func() (*report.Report, error)
+type look func() (*model.Report, error)
 
 func sees(hangs ...stuck) look {
-	return func() (*report.Report, error) { return reportOf(hangs...), nil }
+	return func() (*model.Report, error) { return reportOf(hangs...), nil }
 }
 
 // play watches through some looks, and returns the hangs that were shown and the log.
-func play(t *testing.T, options Options, looks ...look) (shown []*report.Report, log string) {
+func play(t *testing.T, options Options, looks ...look) (shown []*model.Report, log string) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -65,8 +66,8 @@ func play(t *testing.T, options Options, looks ...look) (shown []*report.Report,
 		options.CommandTimeout = time.Minute
 	}
 	options.Every, options.Log = 2*time.Millisecond, out
-	options.Show = func(r *report.Report) error { shown = append(shown, r); return nil }
-	options.Look = func(context.Context, []int) (*report.Report, error) {
+	options.Show = func(r *model.Report) error { shown = append(shown, r); return nil }
+	options.Look = func(context.Context, []int) (*model.Report, error) {
 		if len(looks) == 0 {
 			cancel()
 			return nil, ctx.Err()
@@ -108,8 +109,10 @@ func TestOnceForEachHang(t *testing.T) {
 	a, _ := sleeper(t)
 	b, _ := sleeper(t)
 	one, nothing := stuck{a, 0x10, []int{1}}, sees()
-	timedOut := func() (*report.Report, error) { return &report.Report{Verdict: report.Clear, TimedOut: true}, nil }
-	failed := func() (*report.Report, error) { return nil, errors.New("no") }
+	timedOut := func() (*model.Report, error) {
+		return &model.Report{Verdict: model.Clear, Observation: model.Observation{TimedOut: true}}, nil
+	}
+	failed := func() (*model.Report, error) { return nil, errors.New("no") }
 	for name, c := range map[string]struct {
 		looks []look
 		want  int
@@ -156,12 +159,12 @@ func TestOnlyAHangThatLastsIsActedOn(t *testing.T) {
 
 func TestProvenLeavesOutLikelyFindings(t *testing.T) {
 	hang := stuck{os.Getpid(), 0x10, []int{1}}
-	likely := func() (*report.Report, error) {
+	likely := func() (*model.Report, error) {
 		r := reportOf(hang)
-		r.Findings[0].Certainty = report.Likely
+		r.Findings[0].Certainty = model.Likely
 		return r, nil
 	}
-	if shown, _ := play(t, Options{Proven: true}, likely, likely, sees(hang)); len(shown) != 1 || shown[0].Findings[0].Certainty != report.Proven {
+	if shown, _ := play(t, Options{Proven: true}, likely, likely, sees(hang)); len(shown) != 1 || shown[0].Findings[0].Certainty != model.Proven {
 		t.Errorf("shown: %+v", shown)
 	}
 }
@@ -172,7 +175,7 @@ func TestSavedReportIsPrivateAndOfOneProcess(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
 	play(t, Options{Dir: dir}, sees(stuck{a, 0x10, []int{1}}, stuck{b, 0x10, []int{2}}))
 	paths, _ := filepath.Glob(fmt.Sprintf("%s/*-%d.json", dir, b))
-	r, err := report.Read(strings.NewReader(contents(t, paths[0])))
+	r, err := model.Read(strings.NewReader(contents(t, paths[0])))
 	must(t, err)
 	if len(r.Processes) != 1 || len(r.Threads) != 1 || len(r.Resources) != 1 || len(r.Stacks) != 1 || r.Stacks[0][0].Function != fmt.Sprint("in", b) {
 		t.Errorf("%+v", r)
@@ -202,7 +205,7 @@ func TestCommandThatHangsIsEndedWithItsChildren(t *testing.T) {
 	a, _ := sleeper(t)
 	b, _ := sleeper(t)
 	child := ""
-	started := func() (*report.Report, error) {
+	started := func() (*model.Report, error) {
 		fixture.Until(t, "the command runs", func() bool {
 			text, _ := os.ReadFile(fmt.Sprint(a))
 			child = string(bytes.TrimSpace(text))
@@ -229,10 +232,10 @@ func TestCommandThatHangsIsEndedWithItsChildren(t *testing.T) {
 func TestUnsavedReportIsNotLost(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "reports")
 	hang := stuck{os.Getpid(), 0x10, []int{1}}
-	blocked := func() (*report.Report, error) {
+	blocked := func() (*model.Report, error) {
 		return reportOf(hang), errors.Join(os.RemoveAll(dir), os.WriteFile(dir, nil, 0o600))
 	}
-	freed := func() (*report.Report, error) { return reportOf(), os.Remove(dir) }
+	freed := func() (*model.Report, error) { return reportOf(), os.Remove(dir) }
 	play(t, Options{Dir: dir}, blocked, sees(hang), freed)
 	if saved, _ := os.ReadDir(dir); len(saved) != 1 {
 		t.Errorf("saved once there was room: %v", saved)
@@ -248,7 +251,7 @@ func TestMetrics(t *testing.T) {
 	pid, end := sleeper(t)
 	path := filepath.Join(t.TempDir(), "lockspy.prom")
 	var during string
-	ended := func() (*report.Report, error) {
+	ended := func() (*model.Report, error) {
 		during = contents(t, path)
 		end()
 		return reportOf(), nil
@@ -269,7 +272,7 @@ func TestMetrics(t *testing.T) {
 
 func TestEndsWithItsTargets(t *testing.T) {
 	pid, end := sleeper(t)
-	ends := func() (*report.Report, error) { end(); return reportOf(), nil }
+	ends := func() (*model.Report, error) { end(); return reportOf(), nil }
 	if shown, log := play(t, Options{PIDs: []int{pid}}, sees(), ends, sees(stuck{pid, 0x10, []int{1}})); len(shown) > 0 || !strings.Contains(log, "has ended") {
 		t.Errorf("%d shown; log: %s", len(shown), log)
 	}

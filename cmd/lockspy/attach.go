@@ -12,8 +12,8 @@ import (
 
 	"lockspy/diagnose"
 	"lockspy/internal/procfs"
+	"lockspy/model"
 	"lockspy/ptrace"
-	"lockspy/report"
 	"lockspy/tui"
 )
 
@@ -40,7 +40,7 @@ func attach(ctx context.Context, command *cli.Command) error {
 	case !isInteractive(command) && len(targets) == 0:
 		return errors.New("name a PID, since there is no terminal to pick one in; to find hung processes, try: lockspy scan")
 	case !isInteractive(command) || !arePIDs:
-		return view(ctx, command, func(ctx context.Context) (*report.Report, error) { return lookAtTargets(ctx, command, targets) })
+		return view(ctx, command, func(ctx context.Context) (*model.Report, error) { return lookAtTargets(ctx, command, targets) })
 	case len(pids) == 0:
 		return statusOfLast(command)(tui.Pick(ctx, choices(command)))
 	default:
@@ -60,7 +60,7 @@ func choices(command *cli.Command) tui.Choices {
 			}
 			return processes, err
 		},
-		Survey: func(ctx context.Context, pids []int) (*report.Report, error) {
+		Survey: func(ctx context.Context, pids []int) (*model.Report, error) {
 			ctx, cancel := withTimeout(ctx, command)
 			defer cancel()
 			host := ptrace.NewHost(ptrace.Options{NoStop: true})
@@ -77,14 +77,14 @@ func liveTarget(command *cli.Command, name string, ids []int) tui.Target {
 	var pinned []procfs.Process
 	return tui.Target{
 		Name: name, OpenSource: openSource,
-		First: func(ctx context.Context) (*report.Report, error) {
+		First: func(ctx context.Context) (*model.Report, error) {
 			r, err := lookAtProcesses(ctx, command, ids, options)
 			if err == nil {
 				pinned = pin(r, ids)
 			}
 			return r, err
 		},
-		Again: func(ctx context.Context) (*report.Report, error) {
+		Again: func(ctx context.Context) (*model.Report, error) {
 			pids := living(pinned)
 			if len(pids) == 0 {
 				return nil, tui.ErrExited
@@ -109,10 +109,10 @@ func openSource(pid int, path string) (*os.File, error) {
 }
 
 // pin pins the processes that some PIDs or TIDs stand for in a report.
-func pin(r *report.Report, ids []int) []procfs.Process {
+func pin(r *model.Report, ids []int) []procfs.Process {
 	var pinned []procfs.Process
 	for _, pid := range ids {
-		if i := slices.IndexFunc(r.Threads, func(t report.Thread) bool { return t.TID == pid }); i >= 0 {
+		if i := slices.IndexFunc(r.Threads, func(t model.Actor) bool { return t.TID == pid }); i >= 0 {
 			pid = r.Threads[i].PID
 		}
 		pinned = append(pinned, procfs.Pin(pid))

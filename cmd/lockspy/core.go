@@ -7,14 +7,14 @@ import (
 
 	"lockspy/corefile"
 	"lockspy/diagnose"
-	"lockspy/report"
+	"lockspy/model"
 )
 
 func sysrootFlag() cli.Flag {
 	return &cli.StringFlag{Name: "sysroot", Usage: "find a core's program and libraries under `DIR`, as if that were /", TakesFile: true}
 }
 
-func lookAtCore(ctx context.Context, command *cli.Command, in *input) (*report.Report, error) {
+func lookAtCore(ctx context.Context, command *cli.Command, in *input) (*model.Report, error) {
 	core, err := within(ctx, func() (*corefile.Core, error) {
 		return corefile.Read(ctx, in.file, in.Reader, command.String("sysroot"))
 	})
@@ -27,9 +27,6 @@ func lookAtCore(ctx context.Context, command *cli.Command, in *input) (*report.R
 	r, err := diagnose.Dump(ctx, core.Process, lookOptions(command))
 	if err != nil {
 		return nil, err
-	}
-	for i := range r.Processes {
-		r.Processes[i].Truncated = core.Truncated
 	}
 	if info, err := in.file.Stat(); err == nil && info.Mode().IsRegular() {
 		r.Taken = info.ModTime() // a core does not say when it was dumped

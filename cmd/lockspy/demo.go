@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"lockspy/demo"
-	"lockspy/report"
+	"lockspy/model"
 )
 
 func demoCommand() *cli.Command {
@@ -42,7 +42,7 @@ func runDemo(ctx context.Context, command *cli.Command) error {
 			return deliver(command, r)
 		}
 		// It takes the program a moment to get there, and its main thread to join.
-		if r.Verdict == report.Deadlock && len(r.Findings[0].Blocked) > 0 {
+		if r.Verdict == model.Deadlock && len(r.Findings[0].Blocked) > 0 {
 			return writeReport(command, r, os.Stdout)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"lockspy/internal/manual"
+	"lockspy/internal/testkit/manual"
 )
 
 var regenerate = flag.Bool("regenerate", false, "rewrite the files that are made from the command definitions")

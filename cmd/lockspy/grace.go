@@ -3,13 +3,12 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
-	"github.com/urfave/cli/v3"
+	"lockspy/model"
 
-	"lockspy/report"
+	"github.com/urfave/cli/v3"
 )
 
 // lookAgainFlag is --grace for the commands that otherwise look once.
@@ -18,7 +17,7 @@ func lookAgainFlag() cli.Flag {
 }
 
 // deliverLasting delivers a look under --grace. The look may return a report along with an error.
-func deliverLasting(command *cli.Command, look func() (*report.Report, error)) error {
+func deliverLasting(command *cli.Command, look func() (*model.Report, error)) error {
 	grace := command.Duration("grace")
 	first, err := look()
 	if first == nil {
@@ -33,9 +32,9 @@ func deliverLasting(command *cli.Command, look func() (*report.Report, error)) e
 		return err
 	}
 	lasting := *r
-	lasting.Findings = report.History{}.After(report.NewIndex(first)).After(report.NewIndex(r)).Lasting(r.Findings, grace)
+	lasting.Findings = model.History{}.After(model.NewIndex(first)).After(model.NewIndex(r)).Lasting(r.Findings, grace)
 	if young := len(r.Findings) - len(lasting.Findings); young > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("The exit status leaves out %s that had not lasted for the --grace of %v.", report.Count(young, "finding"), grace))
+		r.Notes = append(r.Notes, model.Note{Kind: model.WithinGrace, Number: young, Subject: grace.String()})
 	}
 	return cmp.Or(writeReport(command, r, os.Stdout), statusOf(command, &lasting), err)
 }

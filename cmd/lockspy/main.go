@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/urfave/cli/v3"
+	"lockspy/model"
 
-	"lockspy/report"
+	"github.com/urfave/cli/v3"
 )
 
 // version is set by the linker in a release build.
@@ -34,7 +34,7 @@ func main() {
 	}
 	status := exitFailed
 	if !errors.As(err, &status) {
-		fmt.Fprintln(os.Stderr, "lockspy:", report.Plain(err.Error()))
+		fmt.Fprintln(os.Stderr, "lockspy:", model.Plain(err.Error()))
 	}
 	os.Exit(int(status))
 }

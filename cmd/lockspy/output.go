@@ -10,11 +10,13 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"lockspy/report"
+	"lockspy/model"
+	"lockspy/report/dot"
+	"lockspy/report/text"
 )
 
 // deliver writes a report as the flags ask, and returns the exit status that it means.
-func deliver(command *cli.Command, r *report.Report) error {
+func deliver(command *cli.Command, r *model.Report) error {
 	if err := writeReport(command, r, os.Stdout); err != nil {
 		return err
 	}
@@ -22,7 +24,7 @@ func deliver(command *cli.Command, r *report.Report) error {
 }
 
 // writeReport applies --format, --all and --output, without which it writes to fallback.
-func writeReport(command *cli.Command, r *report.Report, fallback io.Writer) error {
+func writeReport(command *cli.Command, r *model.Report, fallback io.Writer) error {
 	return writeOutput(command, func(w io.Writer) error { return writeAs(command, r, w) }, fallback)
 }
 
@@ -45,27 +47,31 @@ func writeOutput(command *cli.Command, write func(io.Writer) error, fallback io.
 	return nil
 }
 
-func writeAs(command *cli.Command, r *report.Report, w io.Writer) error {
+func writeAs(command *cli.Command, r *model.Report, w io.Writer) error {
 	switch strings.ToLower(command.String("format")) {
 	case "json":
 		return r.WriteJSON(w)
 	case "dot":
-		return r.WriteDOT(w)
+		return dot.Write(w, r)
 	default:
-		return r.WriteText(w, command.Bool("all"))
+		return text.Write(w, r, command.Bool("all"))
 	}
 }
 
 // statusOf returns the exit status that a report means, under --proven if that is set.
-func statusOf(command *cli.Command, r *report.Report) error {
-	counts := func(f report.Finding) bool { return f.Certainty == report.Proven || !command.Bool("proven") }
+func statusOf(command *cli.Command, r *model.Report) error {
+	counts := func(f model.Finding) bool { return f.Certainty == model.Proven || !command.Bool("proven") }
 	switch {
 	case slices.ContainsFunc(r.Findings, counts):
 		return exitHung
 	case r.TimedOut:
 		return errors.New("ran out of time, so the report is partial; raise --timeout")
-	case len(r.Findings) == 0 && slices.ContainsFunc(r.Processes, func(p report.Process) bool { return p.Truncated }):
+	case len(r.Findings) == 0 && slices.ContainsFunc(r.Processes, func(p model.Process) bool { return p.Truncated }):
 		return errors.New("the core is truncated, so a hang may lie in what is missing; copy it again, or dump it again with more room")
+	case r.IsIncomplete() && r.Survey != nil && r.Survey.Read == 0:
+		return errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
+	case r.IsIncomplete():
+		return errors.New("a hang may lie in what could not be read; the report's notes say what that is")
 	default:
 		return nil
 	}

@@ -9,10 +9,11 @@ import (
 	"github.com/charmbracelet/x/term"
 	"github.com/urfave/cli/v3"
 
-	"lockspy/forecast"
 	"lockspy/internal/safefile"
-	"lockspy/report"
-	"lockspy/supervise"
+	"lockspy/model"
+	"lockspy/report/text"
+	"lockspy/run/analysis"
+	"lockspy/run/supervise"
 	"lockspy/tui"
 )
 
@@ -76,31 +77,31 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 	run, err := program.Run(ctx, supervise.Options{
 		Files: lookOptions(command).Files, Root: root, NoStop: command.Bool("no-stop"), Timeout: command.Duration("timeout"), Trace: saved.Writer,
 		Grace: command.Duration("grace"),
-		OnHang: func(hang *report.Report, lasting []report.Finding, run *supervise.Run) bool {
+		OnHang: func(hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
 			return onHang(ctx, command, hang, lasting, run)
 		},
 	})
 	if err != nil {
 		return statusOfStart(err)
 	}
-	outcome := forecast.Outcome{Seen: run.Seen}
+	outcome := analysis.Outcome{Seen: run.Seen}
 	if command.Bool("confirm") {
 		confirm(ctx, run, &outcome)
 	}
-	r := run.Forecast.Report(outcome)
+	r := run.Analysis.Report(outcome)
 	if run.TimedOut && len(run.Seen.Findings) == 0 {
 		_ = command.Set("all", "true") // the stacks are all the answer that there is
 	}
 	if wantsModel(command) {
 		// A model tells nothing of a hang, or of why the status is 1.
 		if command.String("output") != "" || len(run.Seen.Findings) > 0 || run.TimedOut {
-			_ = r.WriteText(os.Stderr, command.Bool("all"))
+			_ = text.Write(os.Stderr, r, command.Bool("all"))
 		}
-		err = writeOutput(command, run.Forecast.WritePromela, reportStream(command))
+		err = writeOutput(command, run.Analysis.WritePromela, reportStream(command))
 	} else {
 		err = writeReport(command, r, reportStream(command))
 	}
-	if err := errors.Join(err, saved.finish(run.Forecast, outcome)); err != nil {
+	if err := errors.Join(err, saved.finish(run.Analysis, outcome)); err != nil {
 		return err
 	}
 
@@ -135,11 +136,11 @@ func statusOfStart(err error) error {
 }
 
 func say(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "lockspy:", report.Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, "lockspy:", model.Plain(fmt.Sprintf(format, args...)))
 }
 
 // onHang shows a hang once it has lasted, and returns whether to end the command.
-func onHang(ctx context.Context, command *cli.Command, hang *report.Report, lasting []report.Finding, run *supervise.Run) bool {
+func onHang(ctx context.Context, command *cli.Command, hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
 	proven := supervise.IsProven(lasting)
 	switch {
 	case len(lasting) == 0:
@@ -148,7 +149,7 @@ func onHang(ctx context.Context, command *cli.Command, hang *report.Report, last
 			say("the command seems hung, and will be ended if that lasts for its --grace of %v", command.Duration("grace"))
 		}
 	case command.Bool("attach") && tui.Available():
-		err := tui.Show(ctx, hang, func(ctx context.Context) (*report.Report, error) {
+		err := tui.Show(ctx, hang, func(ctx context.Context) (*model.Report, error) {
 			again, err := run.Look(ctx)
 			if errors.Is(err, supervise.ErrExited) {
 				err = tui.ErrExited
@@ -167,8 +168,8 @@ func onHang(ctx context.Context, command *cli.Command, hang *report.Report, last
 	return proven
 }
 
-func confirm(ctx context.Context, run *supervise.Run, outcome *forecast.Outcome) {
-	deadlocks := run.Forecast.Deadlocks(run.Seen)
+func confirm(ctx context.Context, run *supervise.Run, outcome *analysis.Outcome) {
+	deadlocks := run.Analysis.Deadlocks(run.Seen)
 	for i, d := range deadlocks {
 		proven, err := run.Confirm(ctx, d, func(attempt int) {
 			say("running the command again to confirm potential deadlock %d of %d (attempt %d)", i+1, len(deadlocks), attempt)
@@ -178,7 +179,7 @@ func confirm(ctx context.Context, run *supervise.Run, outcome *forecast.Outcome)
 			return
 		}
 		if proven {
-			outcome.Proven = append(outcome.Proven, run.Forecast.Lines(d))
+			outcome.Proven = append(outcome.Proven, run.Analysis.Lines(d))
 		}
 	}
 	outcome.Tried = true

@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"lockspy/diagnose"
+	"lockspy/model"
 	"lockspy/ptrace"
-	"lockspy/report"
 )
 
 func scanCommand() *cli.Command {
@@ -27,7 +27,7 @@ func scanCommand() *cli.Command {
 				return fmt.Errorf("scan looks at every process and takes no arguments; try: lockspy snapshot --no-stop %s", command.Args().First())
 			}
 			options := lookOptions(command)
-			return deliverLasting(command, func() (*report.Report, error) { return survey(ctx, command, nil, options) })
+			return deliverLasting(command, func() (*model.Report, error) { return survey(ctx, command, nil, options) })
 		},
 	}
 }
@@ -39,7 +39,7 @@ func surveyFlags() []cli.Flag {
 
 // survey takes one look under --timeout at some processes, or at all if none is named.
 // If it could read none of them, it returns the report and an error.
-func survey(ctx context.Context, command *cli.Command, pids []int, options diagnose.Options) (*report.Report, error) {
+func survey(ctx context.Context, command *cli.Command, pids []int, options diagnose.Options) (*model.Report, error) {
 	ctx, cancel := withTimeout(ctx, command)
 	defer cancel()
 	if len(pids) == 0 {

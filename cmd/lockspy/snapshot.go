@@ -11,9 +11,10 @@ import (
 
 	"lockspy/corefile"
 	"lockspy/diagnose"
+	"lockspy/judge"
+	"lockspy/model"
 	"lockspy/ptrace"
-	"lockspy/report"
-	"lockspy/trace"
+	"lockspy/run/trace"
 )
 
 func snapshotCommand() *cli.Command {
@@ -39,7 +40,7 @@ func snapshotCommand() *cli.Command {
 			if _, live := parsePIDs(targets); !live && command.Duration("grace") > 0 {
 				return errors.New("--grace looks twice, so it takes only live processes; leave it out for a file")
 			}
-			return deliverLasting(command, func() (*report.Report, error) {
+			return deliverLasting(command, func() (*model.Report, error) {
 				r, err := lookAtTargets(ctx, command, targets)
 				if err == nil {
 					addDownloadedSymbols(ctx, command, r)
@@ -50,12 +51,12 @@ func snapshotCommand() *cli.Command {
 	}
 }
 
-func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) (*report.Report, error) {
+func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) (*model.Report, error) {
 	if len(targets) == 0 {
 		return nil, errors.New("name a PID, a core file or a saved report; to find hung processes, try: lockspy scan")
 	}
 	var live []int
-	var reports []*report.Report
+	var reports []*model.Report
 	for _, target := range targets {
 		if pids, ok := parsePIDs([]string{target}); ok {
 			live = append(live, pids...)
@@ -74,16 +75,15 @@ func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) 
 		}
 		reports = append(reports, r)
 	}
-	for _, r := range reports[1:] {
-		if err := reports[0].Absorb(r); err != nil {
-			return nil, fmt.Errorf("these cannot be one report: %w; run lockspy once for each", err)
-		}
+	joined, err := judge.Join(reports...)
+	if err != nil {
+		return nil, fmt.Errorf("these cannot be one report: %w; run lockspy once for each", err)
 	}
-	return reports[0], nil
+	return joined, nil
 }
 
 // lookAtProcesses takes one look under --no-stop and --timeout.
-func lookAtProcesses(ctx context.Context, command *cli.Command, pids []int, options diagnose.Options) (*report.Report, error) {
+func lookAtProcesses(ctx context.Context, command *cli.Command, pids []int, options diagnose.Options) (*model.Report, error) {
 	ctx, cancel := withTimeout(ctx, command)
 	defer cancel()
 	host := ptrace.NewHost(ptrace.Options{NoStop: command.Bool("no-stop"), Stop: command.Bool("stop")})
@@ -92,7 +92,7 @@ func lookAtProcesses(ctx context.Context, command *cli.Command, pids []int, opti
 }
 
 // lookAtFile opens a saved report, or analyses a core file or a recording. "-" is stdin.
-func lookAtFile(ctx context.Context, command *cli.Command, path string) (*report.Report, error) {
+func lookAtFile(ctx context.Context, command *cli.Command, path string) (*model.Report, error) {
 	// Unpacking a large core takes long, so only a deadline that was asked for covers it.
 	if command.IsSet("timeout") {
 		var cancel context.CancelFunc
@@ -104,25 +104,25 @@ func lookAtFile(ctx context.Context, command *cli.Command, path string) (*report
 		return nil, err
 	}
 	defer in.close()
-	var r *report.Report
+	var r *model.Report
 	switch {
 	case corefile.Recognises(in.Reader):
 		r, err = lookAtCore(ctx, command, in)
 	case trace.Is(in.Reader):
-		r, err = within(ctx, func() (*report.Report, error) {
+		r, err = within(ctx, func() (*model.Report, error) {
 			_, r, err := replayTrace(command, in)
 			return r, err
 		})
 	default:
-		r, err = within(ctx, func() (*report.Report, error) {
-			r, err := report.Read(in)
+		r, err = within(ctx, func() (*model.Report, error) {
+			r, err := model.Read(in)
 			if err == nil {
 				addLocalSymbols(command, r)
 			}
 			return r, err
 		})
 	}
-	if errors.Is(err, report.ErrForeign) {
+	if errors.Is(err, model.ErrForeign) {
 		err = fmt.Errorf("not a core file, and %w", err)
 	}
 	if err != nil {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"lockspy/model"
 	"lockspy/objfile"
-	"lockspy/report"
-	"lockspy/symbolize"
+	"lockspy/objfile/symbolize"
 )
 
 // downloadTimeout is the deadline of all downloads together, unless --timeout gives one.
@@ -40,7 +40,7 @@ func checkDebugDirs(dirs []string) error {
 }
 
 // addLocalSymbols applies --debug-dir to a saved report.
-func addLocalSymbols(command *cli.Command, r *report.Report) {
+func addLocalSymbols(command *cli.Command, r *model.Report) {
 	if !command.IsSet("debug-dir") {
 		return
 	}
@@ -48,17 +48,17 @@ func addLocalSymbols(command *cli.Command, r *report.Report) {
 	absent := symbolize.Later(r, func(buildID string) *objfile.Detached { return store.Detached(buildID) })
 	for _, wanted := range absent {
 		if !command.Bool("debuginfod") && isProgram(r, wanted.Module) {
-			r.Notes = append(r.Notes, fmt.Sprintf("--debug-dir has no symbols for %s: look for the file with build ID %s.", wanted.Module, wanted.BuildID))
+			r.Notes = append(r.Notes, model.Note{Kind: model.NotInDebugDir, Subject: wanted.Module, Cause: wanted.BuildID})
 		}
 	}
 }
 
-func isProgram(r *report.Report, module string) bool {
-	return slices.ContainsFunc(r.Processes, func(p report.Process) bool { return p.Executable == module })
+func isProgram(r *model.Report, module string) bool {
+	return slices.ContainsFunc(r.Processes, func(p model.Process) bool { return p.Executable == module })
 }
 
 // addDownloadedSymbols applies --debuginfod. It follows the look, so a slow server cannot spoil that.
-func addDownloadedSymbols(ctx context.Context, command *cli.Command, r *report.Report) {
+func addDownloadedSymbols(ctx context.Context, command *cli.Command, r *model.Report) {
 	if !command.Bool("debuginfod") {
 		return
 	}
@@ -75,7 +75,7 @@ func addDownloadedSymbols(ctx context.Context, command *cli.Command, r *report.R
 		var err error
 		paths[wanted.BuildID], err = symbolize.Download(ctx, wanted, probe, os.Stderr)
 		if err != nil && (ctx.Err() != nil || !objfile.IsLibc(wanted.Module)) {
-			r.Notes = append(r.Notes, fmt.Sprintf("The debug file of %s was not downloaded: %v.", wanted.Module, err))
+			r.Notes = append(r.Notes, model.Note{Kind: model.NotDownloaded, Subject: wanted.Module, Cause: err.Error()})
 		}
 	}
 	store := lookOptions(command).Files

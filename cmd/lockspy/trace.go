@@ -11,10 +11,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"lockspy/forecast"
 	"lockspy/internal/safefile"
-	"lockspy/report"
-	"lockspy/trace"
+	"lockspy/model"
+	"lockspy/run/analysis"
+	"lockspy/run/trace"
 )
 
 // promelaFormat is the one format that is drawn from a recording, and not from a report.
@@ -37,7 +37,7 @@ func createTrace(path string) (savedTrace, error) {
 	return savedTrace{trace.NewWriter(file), file}, nil
 }
 
-func (t savedTrace) finish(f *forecast.Forecast, outcome forecast.Outcome) error {
+func (t savedTrace) finish(f *analysis.Analysis, outcome analysis.Outcome) error {
 	if t.file == nil {
 		return nil
 	}
@@ -56,8 +56,8 @@ func wantsModel(command *cli.Command) bool {
 }
 
 // replayTrace analyses a saved trace.
-func replayTrace(command *cli.Command, in *input) (*forecast.Forecast, *report.Report, error) {
-	root, err := safefile.OpenRoot(cmp.Or(command.String("sysroot"), "/")) // the forecast keeps it open
+func replayTrace(command *cli.Command, in *input) (*analysis.Analysis, *model.Report, error) {
+	root, err := safefile.OpenRoot(cmp.Or(command.String("sysroot"), "/")) // the analysis keeps it open
 	if err != nil {
 		return nil, nil, fmt.Errorf("the sysroot must be a directory: %w", err)
 	}
@@ -69,7 +69,7 @@ func replayTrace(command *cli.Command, in *input) (*forecast.Forecast, *report.R
 		}
 		saved = bytes.NewReader(all)
 	}
-	f := forecast.New(lookOptions(command).Files, root)
+	f := analysis.New(lookOptions(command).Files, root)
 	r, err := f.Replay(saved)
 	return f, r, err
 }

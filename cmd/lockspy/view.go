@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"lockspy/report"
+	"lockspy/model"
 	"lockspy/tui"
 )
 
@@ -28,7 +28,7 @@ snapshot does. The exit status is snapshot's.
 			if command.NArg() != 1 {
 				return errors.New("name one saved report, core file or recording; for a live process, try: lockspy attach PID")
 			}
-			return view(ctx, command, func(ctx context.Context) (*report.Report, error) {
+			return view(ctx, command, func(ctx context.Context) (*model.Report, error) {
 				return lookAtFile(ctx, command, command.Args().First())
 			})
 		},
@@ -44,7 +44,7 @@ func view(ctx context.Context, command *cli.Command, look tui.Look) error {
 			return err
 		}
 		addDownloadedSymbols(ctx, command, r)
-		look = func(context.Context) (*report.Report, error) { return r, nil }
+		look = func(context.Context) (*model.Report, error) { return r, nil }
 	}
 	if isInteractive(command) {
 		return statusOfLast(command)(tui.Browse(ctx, tui.Target{Name: strings.Join(command.Args().Slice(), " "), First: look}))
@@ -63,8 +63,8 @@ func isInteractive(command *cli.Command) bool {
 }
 
 // statusOfLast turns what the UI returns into the exit status of the last report that it showed.
-func statusOfLast(command *cli.Command) func(*report.Report, error) error {
-	return func(last *report.Report, err error) error {
+func statusOfLast(command *cli.Command) func(*model.Report, error) error {
+	return func(last *model.Report, err error) error {
 		if last == nil {
 			return err
 		}

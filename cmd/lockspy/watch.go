@@ -12,8 +12,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"lockspy/model"
 	"lockspy/ptrace"
-	"lockspy/report"
 	"lockspy/watch"
 )
 
@@ -56,11 +56,11 @@ func runWatch(ctx context.Context, command *cli.Command) error {
 	options := lookOptions(command)
 	hung, err := watch.Run(ctx, watch.Options{
 		PIDs: pids,
-		Look: func(ctx context.Context, pids []int) (*report.Report, error) {
+		Look: func(ctx context.Context, pids []int) (*model.Report, error) {
 			defer options.Files.Sweep()
 			return survey(ctx, command, pids, options)
 		},
-		Show:  func(r *report.Report) error { return writeAs(command, r, os.Stdout) },
+		Show:  func(r *model.Report) error { return writeAs(command, r, os.Stdout) },
 		Every: command.Duration("every"), Grace: command.Duration("grace"), Proven: command.Bool("proven"), Once: command.Bool("once"),
 		Dir: command.String("dir"), Metrics: command.String("metrics"), Log: os.Stderr,
 		Command: command.String("exec"), CommandTimeout: command.Duration("exec-timeout"),

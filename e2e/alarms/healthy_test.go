@@ -6,8 +6,9 @@ import (
 	"syscall"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 )
 
 var looks = flag.Int("looks", 200, "how many looks to take at the busy programs, in all")
@@ -28,18 +29,17 @@ func eachScene(t *testing.T, source string, test func(t *testing.T, argv []strin
 	}
 }
 
-func lookAt(t *testing.T, p *fixture.Process, turn int) report.Verdict {
+func lookAt(t *testing.T, p *fixture.Process, turn int) model.Verdict {
 	t.Helper()
 	return expectNoFinding(t, append([]string{p.Arg()}, ways[turn%len(ways)]...)...)
 }
 
-func expectNoFinding(t *testing.T, args ...string) report.Verdict {
+func expectNoFinding(t *testing.T, args ...string) model.Verdict {
 	t.Helper()
 	r := fixture.Snapshot(t, args...)
 	if len(r.Findings) > 0 && !t.Failed() {
-		var text strings.Builder
-		_ = r.WriteText(&text, false)
-		t.Errorf("false alarm with %v:\n%s", args, &text)
+		text := reporttest.Text(r, false)
+		t.Errorf("false alarm with %v:\n%s", args, text)
 	}
 	return r.Verdict
 }
@@ -54,7 +54,7 @@ func TestIdleProgramsAreNotHung(t *testing.T) {
 }
 
 func TestBusyProgramsAreNotHung(t *testing.T) {
-	verdicts := map[report.Verdict]int{}
+	verdicts := map[model.Verdict]int{}
 	eachScene(t, "alarms/busy.c", func(t *testing.T, argv []string, scenes int) {
 		p := fixture.Start(t, argv...)
 		for turn := range (*looks + scenes - 1) / scenes {

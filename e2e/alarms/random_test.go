@@ -14,8 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
+	"lockspy/model"
 )
 
 var (
@@ -60,16 +61,15 @@ func (p *program) try(t *testing.T, binary string) {
 		running.Ask("go")
 	}
 	actors := map[int]int{}
-	judge := func(how string, r *report.Report) {
+	judge := func(how string, r *model.Report) {
 		for _, thread := range r.Threads {
 			if actor, err := strconv.Atoi(thread.Name); err == nil && !r.Processes[0].Core {
 				actors[thread.TID] = actor
 			}
 		}
 		if wrong := p.mistake(r, actors); wrong != "" {
-			var text strings.Builder
-			_ = r.WriteText(&text, false)
-			t.Fatalf("%s: %s\n%s\n%s", how, wrong, &text, p.source())
+			text := reporttest.Text(r, false)
+			t.Fatalf("%s: %s\n%s\n%s", how, wrong, text, p.source())
 		}
 	}
 	judge("without a stop", fixture.Snapshot(t, "--tree", "--no-stop", running.Arg()))
@@ -84,22 +84,22 @@ func (p *program) try(t *testing.T, binary string) {
 }
 
 // mistake says what is wrong with a report on the program, given the actor that each TID plays.
-func (p *program) mistake(r *report.Report, actors map[int]int) string {
+func (p *program) mistake(r *model.Report, actors map[int]int) string {
 	var cycles [][]int
 	accused := map[int]bool{}
 	for _, f := range r.Findings {
 		var members []int
-		for _, tid := range f.Threads {
-			members = append(members, actors[tid])
+		for _, id := range f.Actors {
+			members = append(members, actors[id.TID])
 		}
-		if slices.Sort(members); f.Kind == report.Deadlock {
+		if slices.Sort(members); f.Kind == model.Deadlock {
 			cycles = append(cycles, members)
-			if f.Certainty != report.Proven && p.kind == threads && !p.needsInference() && len(members) > 1 && !slices.ContainsFunc(members, p.parks) && !slices.ContainsFunc(members, p.joins) {
+			if f.Certainty != model.Proven && p.kind == threads && !p.needsInference() && len(members) > 1 && !slices.ContainsFunc(members, p.parks) && !slices.ContainsFunc(members, p.joins) {
 				return fmt.Sprintf("the cycle %v is only %s", members, f.Certainty)
 			}
 		}
-		for _, tid := range slices.Concat(f.Threads, f.Blocked) {
-			accused[actors[tid]] = true
+		for _, id := range slices.Concat(f.Actors, f.Blocked) {
+			accused[actors[id.TID]] = true
 		}
 	}
 	for _, i := range slices.Sorted(maps.Keys(accused)) {

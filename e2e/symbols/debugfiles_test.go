@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
 // sh runs a script in the folder of a binary, whose name is $1.
@@ -21,15 +21,15 @@ func sh(t *testing.T, binary, script string) {
 
 const split = `objcopy --only-keep-debug $1 $1.debug; strip $1; `
 
-func hasNote(r *report.Report, part string) bool {
-	return slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, part) })
+func hasNote(r *model.Report, part string) bool {
+	return slices.ContainsFunc(r.Sentences(), func(note string) bool { return strings.Contains(note, part) })
 }
 
-func checkUnnamed(t *testing.T, r *report.Report) {
+func checkUnnamed(t *testing.T, r *model.Report) {
 	t.Helper()
 	_, stack := threadNamed(t, r, "plain")
-	own := slices.DeleteFunc(slices.Clone(stack), func(f report.Frame) bool { return f.Runtime })
-	if len(own) != 2 || slices.ContainsFunc(own, func(f report.Frame) bool { return f.Function != "" || f.Offset == 0 }) {
+	own := slices.DeleteFunc(slices.Clone(stack), func(f model.Frame) bool { return f.Runtime })
+	if len(own) != 2 || slices.ContainsFunc(own, func(f model.Frame) bool { return f.Function != "" || f.Offset == 0 }) {
 		t.Errorf("want two frames with offsets and no names, got %+v", own)
 	}
 }

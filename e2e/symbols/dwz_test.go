@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"lockspy/internal/fixture"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 	"lockspy/objfile"
-	"lockspy/report"
 )
 
 // sharedFileID returns the ID by which a file names dwz's shared file. It ends either kind of link.
@@ -26,7 +26,7 @@ func sharedFileID(t *testing.T, path, section string) string {
 	return hex.EncodeToString(link[len(link)-20:])
 }
 
-func checkWithSharedFile(t *testing.T, r *report.Report) {
+func checkWithSharedFile(t *testing.T, r *model.Report) {
 	t.Helper()
 	checkLockNames(t, r, lockPaths)
 	if checkCxxFrames(t, r); hasNote(r, "shared file") {
@@ -34,7 +34,7 @@ func checkWithSharedFile(t *testing.T, r *report.Report) {
 	}
 }
 
-func checkWithoutSharedFile(t *testing.T, r *report.Report) {
+func checkWithoutSharedFile(t *testing.T, r *model.Report) {
 	t.Helper()
 	checkLockNames(t, r, map[string]string{"plain": "shop::plain", "base": "shop::warehouse+0x8"})
 	if !hasNote(r, "shared file") {

@@ -5,18 +5,18 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
-func checkLockNames(t *testing.T, r *report.Report, want map[string]string) {
+func checkLockNames(t *testing.T, r *model.Report, want map[string]string) {
 	t.Helper()
 	for name, lock := range want {
 		thread, _ := threadNamed(t, r, name)
 		if thread.Wait == nil {
 			t.Fatalf("%s waits for nothing", name)
 		}
-		got := r.Resources[slices.IndexFunc(r.Resources, func(r report.Resource) bool { return r.ID == thread.Wait.Resource })].Name
+		got := r.Resources[slices.IndexFunc(r.Resources, func(r model.Resource) bool { return r.ID == thread.Wait.Resource })].Name
 		if got != lock {
 			t.Errorf("%s waits for %s, want %s", name, got, lock)
 		}
@@ -32,7 +32,7 @@ var lockPaths = map[string]string{
 	"local":  "main::local[1]",
 }
 
-func checkCxxFrames(t *testing.T, r *report.Report) {
+func checkCxxFrames(t *testing.T, r *model.Report) {
 	t.Helper()
 	_, stack := threadNamed(t, r, "plain")
 	var own []string

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"lockspy/internal/fixture"
-	"lockspy/internal/guest"
-	"lockspy/report"
+	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/guest"
+	"lockspy/model"
 )
 
 const deepFrames = 12001
@@ -29,14 +29,14 @@ var wantedStacks = map[string]string{
 	"generator": "on_rest on_generator",
 }
 
-func look(t *testing.T, binary string, flags ...string) *report.Report {
+func look(t *testing.T, binary string, flags ...string) *model.Report {
 	t.Helper()
 	return fixture.Snapshot(t, append(flags, fixture.Start(t, binary).Settle().Arg())...)
 }
 
-func threadNamed(t *testing.T, r *report.Report, name string) (report.Thread, report.Stack) {
+func threadNamed(t *testing.T, r *model.Report, name string) (model.Actor, model.Stack) {
 	t.Helper()
-	i := slices.IndexFunc(r.Threads, func(thread report.Thread) bool { return thread.Name == name })
+	i := slices.IndexFunc(r.Threads, func(thread model.Actor) bool { return thread.Name == name })
 	if i < 0 {
 		t.Fatalf("no thread is named %s", name)
 	}
@@ -44,7 +44,7 @@ func threadNamed(t *testing.T, r *report.Report, name string) (report.Thread, re
 }
 
 // ownFrames lists a fixture's own functions on a stack, and says whether any was guessed.
-func ownFrames(stack report.Stack) (names string, guessed bool) {
+func ownFrames(stack model.Stack) (names string, guessed bool) {
 	var own []string
 	for _, frame := range stack {
 		if frame.Signal {
@@ -57,7 +57,7 @@ func ownFrames(stack report.Stack) (names string, guessed bool) {
 }
 
 // checkStacks wants every stack of stacks.c right, and all but those of mayGuess found without a guess.
-func checkStacks(t *testing.T, r *report.Report, mayGuess ...string) {
+func checkStacks(t *testing.T, r *model.Report, mayGuess ...string) {
 	t.Helper()
 	for name, want := range wantedStacks {
 		thread, stack := threadNamed(t, r, name)
@@ -69,7 +69,7 @@ func checkStacks(t *testing.T, r *report.Report, mayGuess ...string) {
 }
 
 // checkLines wants the lines that stacks.c marks.
-func checkLines(t *testing.T, r *report.Report) {
+func checkLines(t *testing.T, r *model.Report) {
 	t.Helper()
 	path := fixture.Path("symbols/stacks.c")
 	source, err := os.ReadFile(path)
@@ -80,7 +80,7 @@ func checkLines(t *testing.T, r *report.Report) {
 	for _, name := range []string{"rest", "inlined", "plain"} {
 		before, _, _ := strings.Cut(string(source), "// line: "+name)
 		line := 1 + strings.Count(before, "\n")
-		if !slices.ContainsFunc(stack, func(f report.Frame) bool {
+		if !slices.ContainsFunc(stack, func(f model.Frame) bool {
 			return f.Function == "on_"+name && f.File == path && f.Line == line && f.Inlined == (name == "inlined") && !f.Runtime
 		}) {
 			t.Errorf("no frame on_%s at %s:%d in %+v", name, path, line, stack)
@@ -146,13 +146,13 @@ func TestGoFramesBeneathC(t *testing.T) {
 			binary := filepath.Join(t.TempDir(), "cgo")
 			fixture.Run(t, "env", "CGO_ENABLED=1", "go", "build", link, "-o", binary, fixture.Path("symbols/cgo/main.go"))
 			process := fixture.Start(t, binary)
-			var thread report.Thread
-			var stack report.Stack
+			var thread model.Actor
+			var stack model.Stack
 			fixture.Until(t, "the thread rests", func() bool {
 				thread, stack = threadNamed(t, fixture.Snapshot(t, "--no-stop", process.Arg()), "caller")
 				return len(stack) > 0 && strings.Contains(stack[0].Function, "pause")
 			})
-			i := slices.IndexFunc(stack, func(f report.Frame) bool { return f.Function == "main.callC" })
+			i := slices.IndexFunc(stack, func(f model.Frame) bool { return f.Function == "main.callC" })
 			if i < 0 || stack[i].Line != 16 || stack[i].Runtime || thread.Gap != "" {
 				t.Errorf("want main.callC at line 16; got gap %q and %+v", thread.Gap, stack)
 			}

@@ -1,0 +1,68 @@
+package judge
+
+import (
+	"slices"
+
+	"lockspy/model"
+)
+
+// doubts returns the reasons why a hang is only likely, the weightiest first. It is proven if
+// it rests on no inference, and no actor, handler, timer or process in sight could end it.
+func (w *waitGraph) doubts(h *hang) (doubts []model.Note) {
+	support := w.actorsAmong(h.support)
+	first := w.actors[h.causes[0]]
+	// A cycle of locks is taken at its word: a program that would break one by
+	// releasing another thread's lock is rarer than anything else here.
+	isLockCycle := h.kind == model.Deadlock && w.count(h.causes, actor.waitsForLock) > 1
+	spansProcesses := w.some(h.causes, func(a actor) bool { return a.process != first.process })
+	hasBystander := func(a actor) bool { return !w.Blocked(a.process.anyActor) }
+
+	for _, rule := range []struct {
+		kind    model.NoteKind // or else the resource's own doubt
+		applies func(actor) bool
+	}{
+		{model.SeparateLooks, func(a actor) bool { return a.Host != first.Host || !a.process.Taken.Equal(first.process.Taken) }},
+		{model.InferredLock, func(a actor) bool { return a.Wait.Inferred }},
+		{"", func(a actor) bool { return a.resource.Doubt.IsSet() }},
+		{model.InferredHolder, actor.isInferred},
+		{model.LocksMigrate, func(a actor) bool { return a.resource.Lax && a.Migrates }},
+		{model.AnyoneMayUnlock, func(a actor) bool {
+			isShared := a.resource.Key.PID == 0
+			return a.resource.Lax && !isLockCycle && !a.awaitsAnyone() && (hasBystander(a) || isShared || a.process.Handlers || a.process.Core)
+		}},
+		{model.MayBeIdle, actor.awaitsAnyone},
+		{model.MayBeCancelled, func(a actor) bool { return a.resource.Kind == model.Join && hasBystander(a) }},
+		{model.MayBeSignalled, func(a actor) bool {
+			return a.process.Handlers && (a.resource.Kind.IsStream() || a.resource.Kind == model.Child || a.resource.Kind == model.FileLock)
+		}},
+		{model.MayHaveAlarm, func(a actor) bool {
+			return h.kind == model.Deadlock && spansProcesses && a.resource.Kind != model.Mutex
+		}},
+	} {
+		for _, n := range support {
+			if a := w.actors[n]; rule.applies(a) {
+				doubt := model.Note{Kind: rule.kind, Number: a.PID}
+				if rule.kind == "" {
+					doubt = a.resource.Doubt
+				}
+				doubts = append(doubts, doubt)
+				break
+			}
+		}
+	}
+	return doubts
+}
+
+func (a actor) awaitsAnyone() bool {
+	return slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Anyone })
+}
+
+func (a actor) isInferred() bool {
+	return a.Wait.Inferred || a.resource.hasHolder(func(h model.Holder) bool { return h.Evidence == model.Inferred && !h.Vague })
+}
+
+func (r *resource) hasHolder(is func(model.Holder) bool) bool {
+	return slices.ContainsFunc(r.Needs, func(n model.Need) bool { return slices.ContainsFunc(n.Holders, is) })
+}
+
+func isGone(h model.Holder) bool { return h.Gone }

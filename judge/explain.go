@@ -1,0 +1,108 @@
+package judge
+
+import "lockspy/model"
+
+// explain says what went wrong, and the usual cure.
+func (w *waitGraph) explain(h *hang) (cause, cure string) {
+	if h.kind == model.Deadlock {
+		return w.explainCycle(h)
+	}
+	return w.explainStuck(h)
+}
+
+func (a actor) isHeldBack() bool { return a.Wait.HeldBack }
+
+const handlerCure = "Call only async-signal-safe functions in a handler: set a flag or write to a pipe, and do the work outside."
+
+func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
+	first, alone := w.actors[h.causes[0]], len(h.causes) == 1
+	involves := func(kinds ...model.Kind) bool { return w.some(h.causes, waitsFor(kinds...)) }
+	only := func(kinds ...model.Kind) bool { return w.count(h.causes, waitsFor(kinds...)) == len(h.causes) }
+	// Where two locks are crossed, a wait for a child only passes the blame on, as in a script.
+	locksCrossed := w.count(h.causes, actor.waitsForLock) > 1
+	switch {
+	case alone && first.InHandler:
+		return "A signal handler wants a lock that the code it interrupted holds.", handlerCure
+	case alone && involves(model.Once):
+		return "A one-time initialisation calls something that needs the same initialisation.", "Keep the initialiser from calling back into what it sets up."
+	case alone && involves(model.FileLock):
+		return "The process waits for a file lock that it holds through another descriptor.", "Lock each file through one descriptor."
+	case alone:
+		return "The thread wants a lock that it already holds.", "Release it first, or call a version of the function that expects it to be held."
+	case only(model.Pipe, model.Socket) && first.Wait.Mode == model.Writing:
+		return "Each side writes into a full buffer, and neither reads.", "Read while writing: use poll, or a thread for each direction."
+	case only(model.Pipe, model.Socket):
+		return "Each side waits for the other to write first.", "Flush what was written, and check whose turn it is in the protocol."
+	case involves(model.Child) && involves(model.Pipe, model.Socket):
+		return "A parent waits for its child to exit, and the child waits for the parent to read, write or close a pipe.", "Close the child's input and read its output to the end before waiting for it."
+	case involves(model.Child) && !locksCrossed:
+		return "A parent waits for its child while it holds a lock that the child needs.", "Release the lock before waiting for the child."
+	case only(model.Join):
+		return "The threads join one another.", "Let one owner join them all."
+	case involves(model.Join):
+		return "A thread joins another while it holds a lock that the other needs in order to finish.", "Release the lock before joining."
+	case involves(model.GIL):
+		return "A thread keeps the GIL while it waits for a lock whose holder needs the GIL.", "Release the GIL (Py_BEGIN_ALLOW_THREADS) before taking the lock."
+	case involves(model.Once):
+		return "A one-time initialisation waits for a thread that is waiting for it to finish.", "Initialise before starting threads, or keep the initialiser free of such dependencies."
+	case w.some(h.causes, actor.isHeldBack):
+		return "A waiting writer holds new readers back, and one of those keeps the present readers from finishing.", "Do not wait for anything, or read-lock again, under a read lock that prefers writers."
+	}
+	cure = "Take them in one order everywhere, or release one before taking the next."
+	if w.some(h.causes, func(a actor) bool { return a.resource.Fault == model.UnderLoadersLock }) {
+		cure = "The loader keeps its lock while constructors and dl_iterate_phdr callbacks run: take no lock there whose holder might call the loader (dlopen, dlsym, first use of a thread_local)."
+	}
+	return "Each thread holds a lock that another needs: they take them in different orders.", cure
+}
+
+func (w *waitGraph) explainStuck(h *hang) (cause, cure string) {
+	first := w.actors[h.causes[0]]
+	if cause, cure = explainFault(first.resource.Fault); cause != "" {
+		return cause, cure
+	}
+	switch kind := first.resource.Kind; {
+	case first.resource.hasHolder(isGone):
+		return "The thread that held the lock ended without releasing it.", "Release it on every path out, with a scope guard or a cleanup handler, or make the mutex robust."
+	case kind.IsLock() && first.InHandler:
+		return "A signal handler wants a lock that no thread is left to release; most likely the code it interrupted holds it.", handlerCure
+	case kind.IsLock() && first.process.Forked && first.process.actors == 1:
+		return "The lock was probably held by another thread when this process was forked, and that thread was not copied.", "After fork in a threaded program, call only async-signal-safe functions until exec."
+	case w.some(h.causes, actor.isHeldBack):
+		return "A waiting writer holds new readers back, and a reader that waits has most likely read-locked it already.", "Never read-lock a lock that prefers writers twice in one thread."
+	case kind == model.RWLock:
+		return "The lock does not record who holds it, and no thread is left that could release it; a waiter may be one of its readers.", "Release a read lock before asking for the same lock again."
+	case kind.IsLock():
+		return "The lock does not record who holds it, and no thread is left that could release it; one of the waiters may hold it.", "Look in these stacks for a lock taken twice, or for two taken in different orders."
+	case w.some(h.blocked, actor.waitsForLock):
+		return "A thread waits for a wake-up while it holds a lock that the threads who could wake it need.", "Release the outer lock before waiting."
+	case kind == model.Barrier:
+		return "The barrier waits for more threads than are left to arrive.", "Make its count the number of threads that reach it, on every path."
+	case kind == model.Semaphore:
+		return "No thread is left that could post the semaphore: a post was missed, or semaphores are used as locks in different orders.", "Post on every path out, and take them in one order."
+	case kind == model.Condvar:
+		return "No thread is left that could signal the condition variable: the wake-up came too early, or never.", "Wait in a loop on a condition that the mutex guards, and signal whenever it changes."
+	default:
+		return "Every thread waits, and none is left that could wake the others.", "Find the thread that should have given the wake-up, and why it ended or waits."
+	}
+}
+
+func explainFault(fault model.Fault) (cause, cure string) {
+	switch fault {
+	case model.HeldAcrossFork:
+		return "The lock was held when this process was forked, and the thread that held it exists only in the parent.", "Take the lock around fork with pthread_atfork, or call exec before using it."
+	case model.HolderDied:
+		return "A process ended while it held a lock in shared memory.", "Make the mutex robust (pthread_mutexattr_setrobust) and handle EOWNERDEAD."
+	case model.Overwritten:
+		return "The mutex names no holder, so it was freed, overwritten or initialised again while a thread waited for it.", "Keep a mutex alive and untouched for as long as any thread can reach it."
+	case model.DestroyedInUse:
+		return "A condition variable is being destroyed while threads still wait on it, which often happens in exit or after fork.", "Wake and join the waiters before their condition variable is destroyed."
+	case model.BrokenPromise:
+		return "A future is awaited, and no thread is left that could fulfil its promise.", "Set a value or an exception on every path, or destroy the promise."
+	case model.RefusedByKernel:
+		return "The kernel refused a priority-inherit mutex because its holder is gone or waits for this thread, and libc parked the thread.", ""
+	case model.OwnEndOpen:
+		return "The process itself has the other end open, and no thread is left that could use or close it.", "Close the unused end after fork, and open descriptors with O_CLOEXEC."
+	default:
+		return "", ""
+	}
+}

@@ -1,0 +1,176 @@
+package judge
+
+import (
+	"slices"
+
+	"lockspy/graph"
+	"lockspy/internal/list"
+	"lockspy/model"
+)
+
+// hang is a knot of the graph in terms of actors.
+type hang struct {
+	kind            model.Verdict
+	causes, blocked []graph.Node
+	// vague is set if its causes wait for a wake-up that any actor could give.
+	vague bool
+	// support is every node that must stay blocked if the hang is to be real.
+	support []graph.Node
+}
+
+// hangs returns what is hung in the processes that were asked about, and notes on what is hung beside them.
+func (w *waitGraph) hangs() (hangs []*hang, notes []model.Note) {
+	if !w.anyBlocked() {
+		return nil, nil
+	}
+	isAsked := func(n graph.Node) bool { return !w.actors[n].process.Followed }
+	for _, h := range w.mergeVague(w.knots()) {
+		roots := h.causes
+		if !slices.ContainsFunc(h.causes, isAsked) {
+			i := slices.IndexFunc(h.blocked, func(n graph.Node) bool { return isAsked(n) && w.suffers(n) })
+			if i < 0 {
+				if i = slices.IndexFunc(h.blocked, isAsked); i >= 0 {
+					idler := w.actors[h.blocked[i]]
+					notes = append(notes, model.Note{Kind: model.IdlesOnHung, Host: idler.Host, PID: idler.PID, Number: w.actors[h.causes[0]].PID})
+				}
+				continue
+			}
+			roots = append(slices.Clone(roots), h.blocked[i])
+		}
+		h.support = w.Support(roots)
+		hangs = append(hangs, h)
+	}
+	slices.SortStableFunc(hangs, func(a, b *hang) int { return a.kind.Compare(b.kind) })
+	return hangs, notes
+}
+
+func (w *waitGraph) knots() (hangs []*hang) {
+	deadEnds := map[model.Key]*hang{}
+	for _, knot := range w.Knots() {
+		if knot.Cycle {
+			hangs = append(hangs, &hang{kind: model.Deadlock, causes: w.actorsAmong(knot.Nodes), blocked: w.actorsAmong(knot.Behind)})
+			continue
+		}
+		// A need that nobody can meet. Its own waiters, in whatever process, are the cause.
+		n := w.needs[knot.Nodes[0]]
+		h := deadEnds[n.resource.Key]
+		if h == nil {
+			h = &hang{kind: model.Stuck, vague: n.Anyone || slices.ContainsFunc(n.Holders, func(h model.Holder) bool { return h.Vague })}
+			deadEnds[n.resource.Key], hangs = h, append(hangs, h)
+		}
+		for _, behind := range w.actorsAmong(knot.Behind) {
+			if a := w.actors[behind]; a.resource.Key == n.resource.Key || slices.Contains(a.Wait.Or, n.resource.ID) {
+				h.causes = append(h.causes, behind)
+			} else {
+				h.blocked = append(h.blocked, behind)
+			}
+		}
+	}
+	return slices.DeleteFunc(hangs, func(h *hang) bool { return len(h.causes) == 0 })
+}
+
+// mergeVague leaves at most one vague hang for each process, and none where something more
+// definite has stopped the actors that could have woken the rest: those are merely idle.
+func (w *waitGraph) mergeVague(hangs []*hang) (merged []*hang) {
+	definite := map[*process]*hang{}
+	vague := map[*process][]*hang{}
+	var order []*process
+	for _, h := range hangs {
+		if p := w.actors[h.causes[0]].process; h.vague {
+			vague[p], order = append(vague[p], h), append(order, p)
+			continue
+		}
+		merged = append(merged, h)
+		for _, n := range slices.Concat(h.causes, h.blocked) {
+			if p := w.actors[n].process; definite[p] == nil {
+				definite[p] = h
+			}
+		}
+	}
+	for _, p := range list.Distinct(order) {
+		if cause := definite[p]; cause != nil {
+			for _, h := range vague[p] {
+				cause.blocked = append(cause.blocked, slices.DeleteFunc(h.blocked, func(n graph.Node) bool { return w.actors[n].process == p })...)
+			}
+			continue
+		}
+		merged = append(merged, w.mergeStuck(vague[p]))
+	}
+	return merged
+}
+
+// mergeStuck joins the vague hangs of one process. The most telling of them are the cause.
+func (w *waitGraph) mergeStuck(hangs []*hang) *hang {
+	interest := make([]int, len(hangs))
+	for i, h := range hangs {
+		switch first := w.actors[h.causes[0]]; {
+		case first.waitsForLock():
+			interest[i] = 3
+		case w.some(h.blocked, actor.waitsForLock):
+			interest[i] = 2
+		case first.resource.Kind == model.Barrier:
+			interest[i] = 1
+		}
+	}
+	merged, highest := &hang{kind: model.Stuck}, slices.Max(interest)
+	for i, h := range hangs {
+		if interest[i] == highest {
+			merged.causes = append(merged.causes, h.causes...)
+		} else {
+			merged.blocked = append(merged.blocked, h.causes...)
+		}
+		merged.blocked = append(merged.blocked, h.blocked...)
+	}
+	return merged
+}
+
+// some reports whether any actor among the nodes passes a test.
+func (w *waitGraph) some(nodes []graph.Node, is func(actor) bool) bool {
+	return slices.ContainsFunc(nodes, func(n graph.Node) bool { return int(n) < len(w.actors) && is(w.actors[n]) })
+}
+
+// count counts the actors that pass a test.
+func (w *waitGraph) count(actors []graph.Node, is func(actor) bool) int {
+	return len(list.Filter(actors, func(n graph.Node) bool { return is(w.actors[n]) }))
+}
+
+func waitsFor(kinds ...model.Kind) func(actor) bool {
+	return func(a actor) bool { return slices.Contains(kinds, a.resource.Kind) }
+}
+
+func (w *waitGraph) finding(h *hang) model.Finding {
+	f := model.Finding{Kind: h.kind, Certainty: model.Proven, Actors: w.ids(h.causes), Blocked: w.ids(h.blocked)}
+	if doubts := w.doubts(h); len(doubts) > 0 {
+		f.Certainty, f.Doubt = model.Likely, doubts[0]
+	}
+	f.Cause, f.Cure = w.explain(h)
+	return f
+}
+
+// unconfirmedCycles returns the cycles that only something unreadable or unsteady keeps from being findings.
+func (w *waitGraph) unconfirmedCycles() (suspects []model.Suspect) {
+	isDoubted := func(a actor) bool {
+		return a.Unsettled || a.resource != nil && a.resource.Doubt.IsSet() && slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Open })
+	}
+	if !slices.ContainsFunc(w.actors, isDoubted) {
+		return nil
+	}
+	supposed := newWaitGraph(w.observation, assumptions{despiteDoubts: true})
+	hangs, _ := supposed.hangs()
+	for _, h := range hangs {
+		// An inferred holder that moves, or an actor that waits for itself and moves, has refuted it.
+		refuted := w.some(h.causes, func(a actor) bool { return a.Unsettled }) && (len(h.causes) == 1 && w.actors[h.causes[0]].resource.Lax || w.some(h.causes, actor.isInferred))
+		if h.kind != model.Deadlock || w.Blocked(h.causes[0]) || refuted {
+			continue
+		}
+		support := w.actorsAmong(h.support)
+		why := model.Note{Kind: model.KeepsWaking}
+		if a := w.actors[support[slices.IndexFunc(support, func(n graph.Node) bool { return isDoubted(w.actors[n]) })]]; a.Unsettled {
+			why.Number = a.TID
+		} else {
+			why = a.resource.Doubt
+		}
+		suspects = append(suspects, model.Suspect{Kind: model.UnconfirmedCycle, Actors: w.ids(h.causes), Why: why})
+	}
+	return suspects
+}

@@ -1,0 +1,60 @@
+package judge
+
+import (
+	"lockspy/internal/list"
+	"lockspy/model"
+)
+
+// sumUpHolders gives each resource of a report the actors that stand for its needs.
+func (w *waitGraph) sumUpHolders(r *model.Report) {
+	causes := map[model.ProcessID][]model.ID{}
+	for _, f := range r.Findings {
+		for _, id := range f.Actors {
+			p := w.actors[w.nodes[id]].Process()
+			causes[p] = append(causes[p], id)
+		}
+	}
+	first := make(map[model.ProcessID]model.ID, len(w.processes))
+	for _, a := range w.actors {
+		if _, known := first[a.Process()]; !known || a.TID == a.PID {
+			first[a.Process()] = a.ID()
+		}
+	}
+	// A whole process goes by the actors that cause a hang, or else by its leader.
+	standIns := func(h *model.Holder) []model.ID {
+		id, isPresent := first[h.Process()]
+		switch {
+		case !h.IsProcess():
+			return []model.ID{h.ID()}
+		case len(causes[h.Process()]) > 0:
+			return causes[h.Process()]
+		case isPresent:
+			return []model.ID{id}
+		default:
+			return []model.ID{{Host: h.Host, TID: h.PID}}
+		}
+	}
+	r.Resources = list.Edit(r.Resources, func(res *model.Resource) {
+		if needs := w.resources[res.ID].Needs; len(needs) > 0 { // else it may have been saved with only its holders
+			res.Holders, res.Any = holdersOf(needs, standIns)
+		}
+	})
+}
+
+// holdersOf lists the holders of some needs, and tells whether they are alternatives.
+func holdersOf(needs []model.Need, standIns func(*model.Holder) []model.ID) (holders []model.Holder, anyOne bool) {
+	listed := map[model.ID]bool{}
+	for _, need := range needs {
+		before := len(holders)
+		for _, h := range need.Holders {
+			for _, id := range standIns(&h) {
+				if !h.Vague && !listed[id] {
+					listed[id], h.TID, h.Task = true, id.TID, id.Task
+					holders = append(holders, h)
+				}
+			}
+		}
+		anyOne = anyOne || len(holders) > before+1
+	}
+	return holders, anyOne
+}

@@ -1,0 +1,60 @@
+// Package judge turns an observation into findings, each with its certainty, cause and cure.
+// It is pure: a look that was saved, or merged with others, is judged like one just taken.
+//
+// A lock needs all its holders to move, and a pipe needs any actor that could feed it. What
+// was not read counts as able to proceed. Cycles among the actors that can never proceed are
+// deadlocks, dead ends are stuck, and the rest is blocked behind them.
+package judge
+
+import (
+	"slices"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+)
+
+// Judge returns an observation with its verdict, and leaves it as it is.
+func Judge(o *model.Observation) *model.Report {
+	r := &model.Report{Verdict: model.Clear, Observation: *o}
+	w := newWaitGraph(connected(o), asSeen)
+	hangs, beside := w.hangs()
+	for _, h := range hangs {
+		r.Findings = append(r.Findings, w.finding(h))
+	}
+	r.Notes = list.Distinct(slices.Concat(o.Notes, beside))
+	r.Suspects = w.unconfirmedCycles()
+	w.sumUpHolders(r)
+	if slices.ContainsFunc(w.actors, func(a actor) bool { return a.waitsForLock() && !a.process.Followed }) {
+		r.Verdict = model.Contended
+	}
+	r.SortFindings()
+	return r
+}
+
+// Join merges reports and judges them together.
+func Join(reports ...*model.Report) (*model.Report, error) {
+	merged, err := model.Merge(reports...)
+	if err != nil || len(reports) == 1 {
+		return merged, err
+	}
+	return Again(merged), nil
+}
+
+// Again judges the observation of a report anew. It keeps the findings that this does not give
+// again: those of a recording, and those that were saved without their needs.
+func Again(before *model.Report) *model.Report {
+	r := Judge(&before.Observation)
+	covered := map[model.ID]bool{}
+	for _, f := range r.Findings {
+		for _, id := range slices.Concat(f.Actors, f.Blocked) {
+			covered[id] = true
+		}
+	}
+	for _, f := range before.Findings {
+		if f.Kind == model.Potential || !slices.ContainsFunc(f.Actors, func(id model.ID) bool { return covered[id] }) {
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	r.SortFindings()
+	return r
+}

@@ -1,0 +1,112 @@
+package judge
+
+import (
+	"slices"
+	"time"
+
+	"lockspy/graph"
+	"lockspy/internal/list"
+	"lockspy/model"
+)
+
+// This file tells a live look what else to read before its observation is judged.
+
+// Questions are what the answer still depends on.
+type Questions struct {
+	// Unread are the processes that could meet a need, a list for each need. One that can proceed settles its list.
+	Unread [][]model.ProcessID
+	// Partial are the resources that need a search of the system.
+	Partial []*model.Resource
+	// Dependent are the processes that are wholly blocked unless a peer on another machine can proceed.
+	Dependent []model.ProcessID
+}
+
+// Ask returns what would settle the waits that matter. A thread that merely idles on a pipe is
+// not worth a search. unexplored tells the absent processes that reading has not yet been tried on.
+func Ask(o *model.Observation, unexplored func(model.ProcessID) bool) (q Questions) {
+	w := newWaitGraph(o, assumptions{unexplored: unexplored})
+	var roots []graph.Node
+	for n, a := range w.actors {
+		if n := graph.Node(n); !a.process.Followed && w.Blocked(n) && (w.suffers(n) || a.resource.Kind == model.Child) {
+			roots = append(roots, n)
+		}
+	}
+	for _, node := range w.Support(roots) {
+		n := w.needs[node]
+		if n == nil {
+			continue
+		}
+		if len(n.unread) > 0 {
+			q.Unread = append(q.Unread, n.unread)
+		}
+		if n.resource.Partial {
+			q.Partial = append(q.Partial, n.resource.Resource)
+		}
+		if p := w.processes[n.resource.Process()]; n.Remote && w.Blocked(p.anyActor) {
+			q.Dependent = append(q.Dependent, p.ID())
+		}
+	}
+	q.Dependent = list.Distinct(q.Dependent)
+	return q
+}
+
+// MayBeHung reports whether some actor is blocked if all that the observation lacks is.
+func MayBeHung(o *model.Observation) bool {
+	return newWaitGraph(o, assumptions{unexplored: func(model.ProcessID) bool { return true }}).anyBlocked()
+}
+
+// Claim is what must be true at one instant for a hang to be real. Actors are
+// read one after another, so a busy process can show a cycle that never existed.
+type Claim struct {
+	// Actors are those of the finding. Support are those that must not have moved.
+	Actors, Support []model.ID
+	// Complete are the processes in which a new thread could end a wait, and Listed those in
+	// which a thread that the listing missed could be the holder that seems gone.
+	Complete, Listed []model.ProcessID
+	// Lasts is how long it must be seen to hold, where one instant shows too little.
+	Lasts time.Duration
+	// Fragile is set if any movement refutes it, even if the actor then waits as before.
+	Fragile bool
+}
+
+// Claims returns the claim of each hang, the cycles that would need another reading to be more
+// than suspects, and notes on the hangs of processes that were only followed.
+func Claims(o *model.Observation) (claims []Claim, unconfirmed []model.Suspect, beside []model.Note) {
+	w := newWaitGraph(o, asSeen)
+	hangs, beside := w.hangs()
+	return list.Map(hangs, w.claim), w.unconfirmedCycles(), beside
+}
+
+func (w *waitGraph) claim(h *hang) Claim {
+	c := Claim{Actors: w.ids(slices.Concat(h.causes, h.blocked)), Support: w.ids(w.actorsAmong(h.support))}
+	for _, node := range h.support {
+		if n := w.needs[node]; n != nil && slices.ContainsFunc(n.Holders, isGone) {
+			c.Listed = append(c.Listed, n.resource.Process())
+		} else if p := w.anyActorOf[node]; p != nil {
+			c.Complete = append(c.Complete, p.ID())
+		}
+	}
+	for _, doubt := range w.doubts(h) {
+		c.Lasts = max(c.Lasts, timeToTell(doubt.Kind))
+	}
+	if c.Fragile = c.Lasts > 0; !c.Fragile && w.some(h.support, func(a actor) bool { return a.resource.Restless }) {
+		c.Lasts = moment
+	}
+	return c
+}
+
+const moment = 100 * time.Millisecond
+
+// timeToTell is how long a healthy program commonly looks like a hang with this doubt.
+func timeToTell(doubt model.NoteKind) time.Duration {
+	switch doubt {
+	case model.InferredLock, model.InferredHolder:
+		return moment
+	case model.AnyoneMayUnlock: // threads that take turns
+		return 3 * moment
+	case model.LocksMigrate: // a queue of goroutines
+		return 10 * moment
+	default:
+		return 0
+	}
+}

@@ -1,0 +1,103 @@
+package model
+
+import "slices"
+
+// ID identifies an actor: a thread by its TID, or a task by its name. The zero ID is nobody.
+type ID struct {
+	Host string `json:"host,omitempty"`
+	TID  int    `json:"tid,omitempty"`
+	Task string `json:"task,omitempty"`
+}
+
+// Actor is something that can wait: a kernel thread, or a task of a language's runtime, such as a goroutine.
+type Actor struct {
+	Host string `json:"host,omitempty"`
+	PID  int    `json:"pid"`
+	TID  int    `json:"tid,omitempty"`
+	// Task is a task's ID, such as "4121/g17". It is unique on its host.
+	Task string `json:"id,omitempty"`
+	// Carrier is the TID of the thread that a task is on, if it is on one.
+	Carrier int    `json:"carrier,omitempty"`
+	Name    string `json:"name"`
+	State   State  `json:"state,omitempty"`
+	// Stack indexes Stacks. That stack is empty if it could not be read.
+	Stack int   `json:"stack"`
+	Wait  *Wait `json:"wait,omitempty"`
+	// Doing describes an actor without a Wait, to follow its name: "sleeps", "is in epoll_wait".
+	Doing string `json:"doing,omitempty"`
+	Wchan string `json:"wchan,omitempty"`
+	// Switches counts context switches, and OwnSwitches those that this look added by
+	// stopping the thread. If a later look's Switches equals their sum, it has not run.
+	Switches    uint64 `json:"switches,omitempty"`
+	OwnSwitches uint64 `json:"own_switches,omitempty"`
+	// Gap says why its stack is missing or ends early.
+	Gap string `json:"gap,omitempty"`
+	// InHandler is set if it waits for a lock inside a signal handler.
+	InHandler bool `json:"in_handler,omitempty"`
+	// Migrates is set if it waits for a lock in code that moves between threads with the locks that it holds.
+	Migrates bool `json:"migrates,omitempty"`
+	// Unsettled is set if it would not keep still while its wait was being confirmed.
+	Unsettled bool `json:"unsettled,omitempty"`
+}
+
+// ID identifies the actor.
+func (a *Actor) ID() ID { return ID{a.Host, a.TID, a.Task} }
+
+// Process identifies the actor's process.
+func (a *Actor) Process() ProcessID { return ProcessID{a.Host, a.PID} }
+
+// Ahead returns the waiting writer that holds this reader back, or the zero ID.
+func (a *Actor) Ahead() ID {
+	if a.Wait == nil || a.Wait.Behind == 0 && a.Wait.BehindTask == "" {
+		return ID{}
+	}
+	return ID{a.Host, a.Wait.Behind, a.Wait.BehindTask}
+}
+
+// IsQueued reports whether there is a writer Ahead.
+func (a *Actor) IsQueued() bool { return a.Ahead() != ID{} }
+
+// State is what the scheduler was doing with a thread.
+type State string
+
+// The states of a thread.
+const (
+	Running         State = "running"
+	Sleeping        State = "sleeping"
+	Uninterruptible State = "uninterruptible" // D state
+	Stopped         State = "stopped"
+)
+
+// Wait is what an actor is blocked on.
+type Wait struct {
+	Resource string `json:"resource"` // a Resource's ID
+	// Or are more resources, any one of which would end the wait too.
+	Or []string `json:"or,omitempty"`
+	// Timed is set if the wait ends by itself.
+	Timed bool `json:"timed"`
+	// Woken is set if it has ended already, and the thread has not yet been allowed to notice.
+	Woken bool `json:"woken,omitempty"`
+	Mode  Mode `json:"mode,omitempty"`
+	// Inferred is set if the resource itself was inferred, as for the lock that closes a priority-inherit cycle.
+	Inferred bool `json:"inferred,omitempty"`
+	// HeldBack is set for a reader that waits only because the lock prefers a waiting writer.
+	// Behind or BehindTask is one that will not give up, if there is one.
+	HeldBack   bool   `json:"held_back,omitempty"`
+	Behind     int    `json:"behind,omitempty"`
+	BehindTask string `json:"behind_task,omitempty"`
+}
+
+// IsEndless reports whether there is a wait, and one that only others can end.
+func (w *Wait) IsEndless() bool { return w != nil && !w.Timed && !w.Woken }
+
+// Resources returns the IDs of all that would end the wait.
+func (w *Wait) Resources() []string { return slices.Concat([]string{w.Resource}, w.Or) }
+
+// Mode is the way in which an rwlock, a file lock, a pipe or a socket is wanted.
+type Mode string
+
+// The modes.
+const (
+	Reading Mode = "read"
+	Writing Mode = "write"
+)

@@ -1,0 +1,94 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+)
+
+// check finds the first thing that a report refers to and lacks, or in which it contradicts itself.
+func (r *Report) check(format int) error {
+	c := checker{report: r, actors: map[ID]bool{}, resources: map[string]bool{}}
+	c.expect(format == Format, "its format is missing or %d", format)
+	for i := range r.Resources {
+		resource := &r.Resources[i]
+		c.expect(!c.resources[resource.ID], "resource %q is listed twice", resource.ID)
+		c.resources[resource.ID] = true
+		c.holders(resource.Holders)
+		for _, need := range resource.Needs {
+			c.holders(need.Holders)
+		}
+	}
+	for a := range r.Actors() {
+		c.actor(a)
+	}
+	for _, finding := range r.Findings {
+		c.finding(finding)
+	}
+	for _, suspect := range r.Suspects {
+		c.expect(len(suspect.Actors) > 0, "a suspect of the kind %q has no threads", suspect.Kind)
+		c.ids(suspect.Actors)
+	}
+	c.expect(r.Verdict.isKnown(), "%q is no verdict", r.Verdict)
+	c.expect(r.Verdict.isFinding() == (len(r.Findings) > 0), "the verdict %q does not agree with its findings", r.Verdict)
+	return c.err
+}
+
+type checker struct {
+	report    *Report
+	actors    map[ID]bool
+	resources map[string]bool
+	err       error
+}
+
+func (c *checker) expect(holds bool, format string, subject any) {
+	if !holds && c.err == nil {
+		c.err = fmt.Errorf(format, subject)
+	}
+}
+
+func (c *checker) stack(i int) {
+	c.expect(i >= 0 && i < len(c.report.Stacks), "stack %d is missing", i)
+}
+
+func (c *checker) resource(id string) { c.expect(c.resources[id], "resource %q is missing", id) }
+
+func (c *checker) ids(ids []ID) {
+	for _, id := range ids {
+		c.expect(c.actors[id], "thread %v is missing", id)
+	}
+}
+
+func (c *checker) holders(holders []Holder) {
+	for _, holder := range holders {
+		if holder.TakenAt != nil {
+			c.stack(*holder.TakenAt)
+		}
+	}
+}
+
+func (c *checker) actor(a *Actor) {
+	c.expect(!c.actors[a.ID()], "thread %v is listed twice", a.ID())
+	c.actors[a.ID()] = true
+	if c.stack(a.Stack); a.Wait != nil {
+		for _, id := range a.Wait.Resources() {
+			c.resource(id)
+		}
+	}
+}
+
+func (c *checker) finding(f Finding) {
+	c.expect(f.Kind.isFinding(), "%q is no kind of finding", f.Kind)
+	c.expect(f.Certainty == Proven || f.Certainty == Likely, "%q is no certainty", f.Certainty)
+	c.expect(len(f.Actors) > 0, "a %s finding has no threads", f.Kind)
+	c.ids(slices.Concat(f.Actors, f.Blocked))
+	for _, order := range f.Orders {
+		c.resource(order.Held)
+		c.resource(order.Wants)
+		c.stack(order.HeldAt)
+		c.stack(order.WantsAt)
+	}
+	for _, step := range f.Schedule {
+		c.resource(step.Resource)
+		c.stack(step.Stack)
+	}
+}

@@ -1,0 +1,123 @@
+package model
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"unicode/utf8"
+)
+
+// WriteJSON writes the report with one finding, thread, resource or stack a line.
+// Lists are [] and never null.
+func (r *Report) WriteJSON(w io.Writer) error {
+	type hidden *struct{}
+	head := struct {
+		saved
+		Processes hidden `json:"processes,omitempty"`
+		Findings  hidden `json:"findings,omitempty"`
+		Threads   hidden `json:"threads,omitempty"`
+		Tasks     hidden `json:"tasks,omitempty"`
+		Resources hidden `json:"resources,omitempty"`
+		Stacks    hidden `json:"stacks,omitempty"`
+	}{saved: saved{Format: Format, fields: fields(*r), Sentences: r.Sentences()}}
+
+	out := newJSONWriter(w)
+	out.text(bytes.TrimSuffix(out.encode(head), []byte("}")))
+	writeList(out, "processes", r.Processes, func(p *Process) { out.value(p) })
+	writeList(out, "findings", r.Findings, func(f *Finding) { out.value(saveFinding(*f)) })
+	writeList(out, "threads", r.Threads, func(a *Actor) { out.value(a) })
+	if len(r.Tasks) > 0 {
+		writeList(out, "tasks", r.Tasks, func(a *Actor) { out.value(a) })
+	}
+	writeList(out, "resources", r.Resources, func(res *Resource) {
+		c := *res
+		if c.Holders == nil {
+			c.Holders = []Holder{}
+		}
+		out.value(&c)
+	})
+	writeList(out, "stacks", r.Stacks, out.stack)
+	out.text([]byte("}\n"))
+	return errors.Join(out.err, out.stream.Flush())
+}
+
+// MarshalJSON is WriteJSON, for a report inside another document.
+func (r *Report) MarshalJSON() ([]byte, error) {
+	var text bytes.Buffer
+	err := r.WriteJSON(&text)
+	return text.Bytes(), err
+}
+
+// jsonWriter encodes one value at a time, so that a large report is never in memory twice.
+type jsonWriter struct {
+	stream  *bufio.Writer
+	encoder *json.Encoder
+	encoded bytes.Buffer
+	frames  map[Frame][]byte // most recur in many stacks
+	err     error
+}
+
+func newJSONWriter(w io.Writer) *jsonWriter {
+	out := &jsonWriter{stream: bufio.NewWriterSize(w, 64<<10), frames: map[Frame][]byte{}}
+	out.encoder = json.NewEncoder(&out.encoded)
+	out.encoder.SetEscapeHTML(false)
+	return out
+}
+
+func writeList[T any](out *jsonWriter, name string, list []T, write func(*T)) {
+	out.text([]byte(",\n \"" + name + "\":["))
+	for i := range list {
+		if i > 0 {
+			_ = out.stream.WriteByte(',')
+		}
+		_, _ = out.stream.WriteString("\n  ")
+		write(&list[i])
+	}
+	out.text([]byte("]"))
+}
+
+func (out *jsonWriter) stack(s *Stack) {
+	_ = out.stream.WriteByte('[')
+	for i, frame := range *s {
+		encoded, known := out.frames[frame]
+		if !known {
+			encoded = bytes.Clone(out.encode(&(*s)[i]))
+			out.frames[frame] = encoded
+		}
+		if i > 0 {
+			_ = out.stream.WriteByte(',')
+		}
+		out.text(encoded)
+	}
+	_ = out.stream.WriteByte(']')
+}
+
+// text leaves errors to the final Flush.
+func (out *jsonWriter) text(text []byte) { _, _ = out.stream.Write(text) }
+
+func (out *jsonWriter) value(v any) { out.text(out.encode(v)) }
+
+// encode returns v as JSON, valid until the next call. It also escapes what JSON allows but a terminal obeys.
+func (out *jsonWriter) encode(v any) []byte {
+	out.encoded.Reset()
+	if err := out.encoder.Encode(v); err != nil {
+		out.err = err
+	}
+	encoded := bytes.TrimSuffix(out.encoded.Bytes(), []byte("\n"))
+	if !slices.ContainsFunc(encoded, func(b byte) bool { return b > '~' }) {
+		return encoded
+	}
+	var escaped []byte
+	for _, r := range string(encoded) {
+		if isUnsafe(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
+}

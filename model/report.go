@@ -1,0 +1,119 @@
+package model
+
+import "slices"
+
+// Report is an observation with what was concluded from it. It is enough to draw every view.
+type Report struct {
+	Verdict Verdict `json:"verdict"`
+	Observation
+	Findings []Finding `json:"findings"`
+	Suspects []Suspect `json:"suspects,omitempty"`
+}
+
+// IsIncomplete reports whether nothing was found, but a hang may lie in what could not be read.
+func (r *Report) IsIncomplete() bool {
+	return len(r.Findings) == 0 && (r.TimedOut || r.Survey != nil && r.Survey.Read == 0 ||
+		slices.ContainsFunc(r.Processes, func(p Process) bool { return (p.Truncated || p.Incomplete) && !p.Followed }))
+}
+
+// Verdict is the answer in one word.
+type Verdict string
+
+// The verdicts, worst first. All but the last two are also the kinds of Finding.
+const (
+	Deadlock  Verdict = "deadlock"
+	Stuck     Verdict = "stuck"
+	Potential Verdict = "potential" // only from a recording
+	Contended Verdict = "contended"
+	Clear     Verdict = "clear"
+)
+
+func (v Verdict) rank() int {
+	return slices.Index([]Verdict{Deadlock, Stuck, Potential, Contended, Clear}, v)
+}
+
+// Compare orders verdicts worst first.
+func (v Verdict) Compare(other Verdict) int { return v.rank() - other.rank() }
+
+func (v Verdict) isKnown() bool { return v.rank() >= 0 }
+
+func (v Verdict) isFinding() bool { return v.isKnown() && v.Compare(Contended) < 0 }
+
+// Certainty says how far a finding can be trusted.
+type Certainty string
+
+// The certainties.
+const (
+	Proven Certainty = "proven" // nothing in sight could end the wait
+	Likely Certainty = "likely"
+)
+
+// Finding is one hang, or one that could happen.
+type Finding struct {
+	Kind      Verdict   `json:"kind"`
+	Certainty Certainty `json:"certainty"`
+	// Actors are the cause. In a simple cycle each waits for the next, and the last for the first.
+	Actors []ID `json:"actors,omitempty"`
+	// Blocked are the actors that cannot go on because of them.
+	Blocked []ID `json:"blocked_actors,omitempty"`
+	// Cause and Cure are a sentence each: what went wrong, and the usual remedy.
+	Cause string `json:"cause,omitempty"`
+	Cure  string `json:"cure,omitempty"`
+	// Doubt says why the finding is only likely.
+	Doubt Note `json:"doubt_data,omitzero"`
+
+	// Orders and Schedule belong to a potential deadlock: the edges of its cycle,
+	// and the steps that lead into it.
+	Orders   []Order `json:"orders,omitempty"`
+	Schedule []Step  `json:"schedule,omitempty"`
+}
+
+// SortFindings puts the worst findings first, and sets the verdict if there are any.
+func (r *Report) SortFindings() {
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return a.Kind.Compare(b.Kind) })
+	if len(r.Findings) > 0 {
+		r.Verdict = r.Findings[0].Kind
+	}
+}
+
+// Order says that a thread asked for one resource while it held another.
+type Order struct {
+	Host    string `json:"host,omitempty"`
+	TID     int    `json:"tid"`
+	Held    string `json:"held"`    // a Resource's ID
+	HeldAt  int    `json:"held_at"` // indexes Stacks
+	Wants   string `json:"wants"`
+	WantsAt int    `json:"wants_at"`
+	// Owes is set if the thread does not hold Held, but is waited for through it. It follows
+	// "asks for Wants", as "before it can end" does. The stack of HeldAt is then empty.
+	Owes string `json:"owes,omitempty"`
+}
+
+// ID identifies the thread.
+func (o *Order) ID() ID { return ID{Host: o.Host, TID: o.TID} }
+
+// Step is one step of a schedule, read as "thread, action, resource".
+type Step struct {
+	Host     string `json:"host,omitempty"`
+	TID      int    `json:"tid"`
+	Action   string `json:"action"` // such as "takes" or "waits for"
+	Resource string `json:"resource"`
+	Stack    int    `json:"stack"`
+}
+
+// ID identifies the thread.
+func (s *Step) ID() ID { return ID{Host: s.Host, TID: s.TID} }
+
+// Suspect is something that may be the hang, though it is no finding.
+type Suspect struct {
+	Kind   Suspicion `json:"kind"`
+	Actors []ID      `json:"actors"`
+	// Why says what keeps a cycle from being a finding.
+	Why Note `json:"why,omitzero"`
+}
+
+// Suspicion is a kind of Suspect.
+type Suspicion string
+
+// UnconfirmedCycle is a cycle that was seen, and that something unread or unsteady may break.
+const UnconfirmedCycle Suspicion = "unconfirmed-cycle"

@@ -1,0 +1,181 @@
+package model
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// wording returns a note's sentence, or a clause about "the process" that needs to be told
+// which one. It is empty for a kind that this release does not know.
+func (n Note) wording() (text string, isClause bool) {
+	if clause := n.clause(); clause != "" {
+		return clause, true
+	}
+	if sentence := n.sentence(); sentence != "" {
+		return sentence, false
+	}
+	return n.doubt(), false
+}
+
+func (n Note) clause() string {
+	switch n.Kind {
+	case NoTimeForThreads:
+		return "time ran out before every thread was read"
+	case MemoryLocked:
+		return "the process's memory could not be read, most likely because a thread in D state holds the kernel's lock on it"
+	case NotStopped:
+		return n.Cause + ", so they were read one after another"
+	case Traced:
+		return fmt.Sprintf("the process is traced by process %d, so it was read without any stop", n.Number)
+	case CoreTruncated:
+		return fmt.Sprintf("its core is truncated (%d of %d bytes), and stacks and locks in the rest cannot be read", n.Number, n.Total)
+	case CoreLacksFiles:
+		return "its core does not list the files that were mapped, so of all hangs only cycles can be found"
+	case CoreLacksThreads:
+		return "its core's list of threads is cut short or damaged, so threads may be missing"
+	case CoreLacksStacks:
+		return fmt.Sprintf("its core lacks the stacks of %s, and so most likely its locks too; set bit 0 of /proc/PID/coredump_filter, and dump it again", Count(n.Number, "thread"))
+	case CoreLacksPeers:
+		return "a core file cannot tell who is at the other end of a pipe, socket, file lock or child wait"
+	case UnseenGoroutines:
+		return "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen; dlv shows them"
+	case UnseenJava:
+		return "Java's synchronized monitors are followed, but java.util.concurrent locks and Java frames cannot be seen; jstack shows them"
+	case UnseenPython:
+		return "Python's locks record no holder, and Python frames and asyncio tasks cannot be seen; py-spy dump shows them"
+	case UnseenTokio:
+		return "the waits of Rust's async tasks cannot be seen; tokio-console shows them"
+	default:
+		return ""
+	}
+}
+
+func (n Note) sentence() string {
+	switch n.Kind {
+	case Verbatim, UnreadableModule:
+		return n.Cause
+	case NoTimeForStacks:
+		return "Time ran out before stacks and locks were read; raise --timeout."
+	case NoTimeForNames:
+		return "Time ran out while symbols were being read, so some frames and locks have only addresses; raise --timeout."
+	case UnreadableProcess:
+		return fmt.Sprintf("Process %d counts as able to proceed: %s.", n.PID, n.Cause)
+	case LeftOut:
+		return fmt.Sprintf("Left out: %s.", n.Cause)
+	case IdlesOnHung:
+		return fmt.Sprintf("A thread idles on process %d, which seems hung; try: lockspy snapshot %[1]d", n.Number)
+	case NotInDebugDir:
+		return fmt.Sprintf("--debug-dir has no symbols for %s: look for the file with build ID %s.", n.Subject, n.Cause)
+	case NotDownloaded:
+		return fmt.Sprintf("The debug file of %s was not downloaded: %s.", n.Subject, n.Cause)
+	case WithinGrace:
+		return fmt.Sprintf("The exit status leaves out %s that had not lasted for the --grace of %s.", Count(n.Number, "finding"), n.Subject)
+	case CommandTimedOut:
+		return fmt.Sprintf("The command ran for its --timeout of %s, and was ended with all its descendants.", n.Subject)
+	case CommandEnded:
+		return "The command was ended, with all its descendants."
+	case CommandLeftChildren:
+		return fmt.Sprintf("The command left %s running, unwatched from now on.", Count(n.Number, "process"))
+	case CommandUnreadable:
+		return fmt.Sprintf("It could not be looked at: %s.", n.Cause)
+	case Unrecorded:
+		return fmt.Sprintf("Watched for real hangs only: %s. A program cannot be recorded if it is static or setuid, or runs as another user or in a sandbox.", n.Subject)
+	case NothingRecorded:
+		return "Nothing was recorded: no lock was taken through libc, or else the program is static or setuid, and was watched for real hangs only."
+	case RecordedThreads:
+		return fmt.Sprintf("Recorded the locking of %s in %s.", Count(n.Number, "thread"), Count(n.Total, "process"))
+	case RecordingIncomplete:
+		return "The recording is incomplete, so deadlocks may have been missed: a process ran out of memory, waited too long for lockspy, or entered a sandbox."
+	case TraceCutShort:
+		return "The trace is cut short, so it lacks the end of the run and any hang that was seen."
+	case SearchCutShort:
+		return "The search for lock-order cycles met its limit, so there may be more of them."
+	default:
+		return ""
+	}
+}
+
+func (n Note) doubt() string {
+	switch n.Kind {
+	case SeparateLooks:
+		return "It is pieced together from looks that were taken apart, so its threads may never have waited at the same time."
+	case InferredLock:
+		return "One thread's lock is not recorded anywhere, and was inferred from a pointer that the thread still has."
+	case UnknownLock:
+		return "Which mutex it was could not be recovered."
+	case InferredHolder:
+		return "The holders marked as inferred are not recorded in their locks, and were told from their code and stacks."
+	case HolderBeforeFork:
+		return "A lock names a thread from before a fork, which is taken to be the thread that forked."
+	case HolderByRecording:
+		return "The cycle rests on the recording, and a thread that is not in it could still end one of these waits."
+	case UnknownHolder:
+		return fmt.Sprintf("Who could end the wait for %s is unknown: %s.", n.Subject, n.Cause)
+	case LocksMigrate:
+		return "Goroutines and fibers move between threads with their locks, so the thread that took a lock may not be its holder."
+	case AnyoneMayUnlock:
+		return "Any thread or signal handler may unlock this sort of lock, and one could still do so."
+	case MayBeIdle:
+		return "The wait names nobody, and to idle for ever may be what the program intends."
+	case MayBeCancelled:
+		return "Another thread can proceed, and could cancel the join."
+	case MayBeSignalled:
+		return fmt.Sprintf("Process %d has signal handlers, and a signal could end its wait.", n.Number)
+	case MayHaveAlarm:
+		return "One of the processes may have set an alarm to end itself, which cannot be seen from outside."
+	case MayHaveTimeout:
+		return "A socket may have a timeout. To read it takes pidfd_getfd (Linux 5.6), which could not be used."
+	case HasTimer:
+		return fmt.Sprintf("Process %d has a POSIX timer, whose signal may end its wait.", n.Number)
+	case HasPendingIO:
+		return fmt.Sprintf("Process %d may have a pending io_uring request, which could end the wait.", n.Number)
+	case KeepsWaking:
+		return fmt.Sprintf("Thread %d keeps being woken.", n.Number)
+	case UnreadablePeer:
+		return "A process that might end the wait could not be read; run lockspy as root to be sure."
+	case PeersChurn:
+		return "Processes start and exit too fast to be read, and one of them might end the wait."
+	case EndInFlight:
+		return "A descriptor is in flight through a unix socket, and whoever receives it might end the wait."
+	case EndMaybeInFlight:
+		return "A descriptor may be in flight through a unix socket, which cannot be seen before Linux 5.6."
+	case RegisteredFiles:
+		return "An io_uring has registered files that this kernel does not name, and one of them might end the wait."
+	case PrivateDescriptors:
+		return "A thread may have descriptors of its own. To tell that takes kcmp, which is refused."
+	case OtherNamespace:
+		return "A process in another PID namespace might end the wait, and cannot be made out from here."
+	case UnrecordedOrder:
+		return "The threads may be ordered by means that are not recorded, such as atomics or pipes. --confirm runs the command again to prove it."
+	case NotSteered:
+		return "A second run could not be steered into it. The program may go another way each time, or order these threads by means that are not recorded, such as atomics or pipes."
+	default:
+		return ""
+	}
+}
+
+// Count puts a number before a noun, and the noun in the plural if need be.
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "s"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// String is the PID, after its host if it has one.
+func (p ProcessID) String() string {
+	return strings.TrimPrefix(p.Host+":", ":") + strconv.Itoa(p.PID)
+}
+
+// String is the TID or the task, after its host if it has one.
+func (id ID) String() string {
+	if id.Task != "" {
+		return strings.TrimPrefix(id.Host+":", ":") + id.Task
+	}
+	return ProcessID{id.Host, id.TID}.String()
+}

@@ -1,0 +1,51 @@
+package report
+
+import (
+	"fmt"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+)
+
+// FindingTitle tells one of several findings from the others: "[1/2] DEADLOCK: 2 threads in a cycle".
+func (x *View) FindingTitle(f *model.Finding, number int) Phrase {
+	title := Joined(" ", Say(Aside, fmt.Sprintf("[%d/%d]", number, len(x.Findings))), Say(Alarm, FindingWord(f)))
+	if x.spansProcesses || x.Survey != nil {
+		title = Joined(" in ", title, Words(x.Scope(x.ProcessesOf(x.ActorsOf(f.Actors)))))
+	}
+	return Joined(": ", title, Words(Tally(*f)))
+}
+
+// Labelled is a sentence with the word that introduces it.
+type Labelled struct{ Label, Text string }
+
+// IsWarning reports whether the sentence limits how far the report can be trusted.
+func (l Labelled) IsWarning() bool { return l.Label != "Cause" && l.Label != "Cure" }
+
+// Explanation is what a finding says in prose.
+func Explanation(f *model.Finding) []Labelled {
+	parts := []Labelled{{"Cause", f.Cause}, {"Doubt", f.Doubt.String()}, {"Cure", f.Cure}}
+	return list.Filter(parts, func(part Labelled) bool { return part.Text != "" })
+}
+
+// CauseGroups returns a finding's own threads as they are told: those of a cycle
+// one by one, and stuck ones together if they wait for one thing in one place.
+func (x *View) CauseGroups(f *model.Finding) []Group {
+	threads := x.ActorsOf(f.Actors)
+	if f.Kind != model.Stuck {
+		return list.Map(threads, func(t *model.Actor) Group { return Group{t} })
+	}
+	var groups []Group
+	for _, queue := range Queues(threads) {
+		groups = append(groups, x.ByStack(queue)...)
+	}
+	return groups
+}
+
+// Identified is a group's Sentence with some of its TIDs.
+func (x *View) Identified(g Group) Phrase {
+	if len(g) == 1 || x.namesakes[g.Names()] > len(g) {
+		return x.Sentence(g)
+	}
+	return Joined(" ", x.Several(g), g.someTIDs(mostNamed), x.Predicate(g))
+}

@@ -1,0 +1,265 @@
+// Package text lays a report out for people, as a summary or in full.
+package text
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+	"lockspy/report"
+)
+
+// The summary fits a tall terminal, and the termination message of a Kubernetes container.
+const (
+	summaryLines = 48
+	summaryBytes = 4096
+)
+
+// limits says how much of each thing a text report shows.
+type limits struct {
+	findings      int // told in full; the others get a row each
+	threads       int // of one finding, told with their stacks
+	frames        int // of one stack
+	rows          int // of one table
+	notes         int
+	nameBytes     int
+	sentenceBytes int
+}
+
+const unlimited = math.MaxInt32
+
+var (
+	everything = limits{unlimited, unlimited, unlimited, unlimited, unlimited, unlimited, unlimited}
+
+	// briefer is tried in order until the summary fits. The last fits whatever the report holds.
+	briefer = [...]limits{
+		{4, 8, 8, 8, 8, 120, 600},
+		{4, 6, 5, 6, 6, 100, 500},
+		{3, 5, 3, 5, 5, 80, 400},
+		{2, 4, 3, 4, 4, 80, 400},
+		{1, 4, 3, 4, 3, 80, 400},
+		{1, 3, 2, 2, 2, 60, 300},
+		{1, 2, 1, 1, 1, 40, 200},
+		{1, 1, 1, 0, 1, 24, 150},
+	}
+)
+
+// Write writes the report for people. With all it leaves nothing out and adds every
+// thread's stack. Without, it is a summary of at most 4,096 bytes, to which only two lists
+// add: the hung processes of a survey, and the potential deadlocks of a recording.
+func Write(w io.Writer, r *model.Report, all bool) error {
+	x := report.NewView(r)
+	text := Summary
+	if all {
+		text = everyDetail
+	}
+	_, err := io.WriteString(w, text(x))
+	return err
+}
+
+// Finding tells one finding as the text report does, for pasting elsewhere.
+func Finding(x *report.View, f *model.Finding) string {
+	t := newText(x, briefer[0])
+	t.print(0, report.FindingWord(f)+" in "+x.Scope(x.ProcessesOf(x.ActorsOf(f.Actors)))+": "+report.Tally(*f))
+	t.blank()
+	t.finding(f)
+	return finished(t.String())
+}
+
+func finished(text string) string { return strings.TrimRight(text, "\n") + "\n" }
+
+// text is a text report that is being written.
+type text struct {
+	page
+	limits limits
+	x      *report.View
+	titled int             // how many findings have had a title
+	said   map[string]bool // causes and cures, which are not repeated
+}
+
+func newText(x *report.View, l limits) *text {
+	return &text{page: page{nameBytes: l.nameBytes, sentenceBytes: l.sentenceBytes}, limits: l, x: x, said: map[string]bool{}}
+}
+
+func everyDetail(x *report.View) string {
+	t := newText(x, everything)
+	t.opening()
+	t.hangs()
+	t.potentials()
+	t.locks(list.Filter(x.Awaited(), func(r *model.Resource) bool { return r.Kind.IsLock() && len(x.Waiters(r)) > 0 }))
+	t.holders(x.Contended())
+	t.everyStack()
+	t.notes()
+	return finished(t.String())
+}
+
+// Summary is the default text report.
+func Summary(x *report.View) string {
+	potentials := newText(x, briefer[0])
+	potentials.titled = len(x.Findings) - len(x.FindingsOf(model.Potential))
+	potentials.potentials()
+	summary := ""
+	for _, l := range briefer {
+		t := newText(x, l)
+		listed := t.opening()
+		t.hangs()
+		split := t.Len()
+		contended := x.Contended()
+		t.locks(contended)
+		t.others(t.holders(contended))
+		t.notes()
+		summary = t.String()[:split] + potentials.String() + t.String()[split:]
+		if t.Len()-len(listed) <= summaryBytes && strings.Count(t.String(), "\n")-strings.Count(listed, "\n") <= summaryLines {
+			break
+		}
+	}
+	return finished(summary)
+}
+
+// opening writes the headline and, for a survey, the hung processes, whose table it returns.
+func (t *text) opening() string {
+	headline := []string{report.Clip(t.x.Word()+" "+t.x.Answer(), t.sentenceBytes)}
+	for _, caveat := range t.x.Caveats() {
+		headline = append(headline, report.Clip(caveat, 2*t.nameBytes))
+	}
+	t.print(0, strings.Join(headline, "; "))
+	t.blank()
+	start := t.Len()
+	if t.x.Survey != nil {
+		t.hungProcesses()
+	}
+	return t.String()[start:]
+}
+
+func (t *text) hungProcesses() {
+	hung := t.x.Hung()
+	if len(hung) == 0 {
+		return
+	}
+	rows := [][]report.Phrase{{report.Words("PID"), report.Words("PROCESS"), report.Words("VERDICT"), report.Words("HUNG THREADS"), report.Words("RUNS IN")}}
+	for _, family := range list.Partition(hung, func(thread *model.Actor) model.ProcessID { return thread.Process() }) {
+		p := t.x.Process(family[0].Process())
+		verdict := "blocked"
+		if i := slices.IndexFunc(family, func(thread *model.Actor) bool { return t.x.IsCause(thread.ID()) }); i >= 0 {
+			verdict = strings.ToLower(report.FindingWord(t.x.FindingOf(family[i])))
+		}
+		rows = append(rows, list.Map([]string{p.ID().String(), p.Name, verdict, strconv.Itoa(len(family)), p.Home()}, report.Words))
+	}
+	if !slices.ContainsFunc(t.x.HungProcesses(), func(p *model.Process) bool { return p.Home() != "" }) {
+		rows[0] = rows[0][:4]
+	}
+	t.table(2, rows)
+	t.blank()
+}
+
+// others accounts for the threads that the summary has not mentioned.
+func (t *text) others(told map[model.ID]bool) {
+	if t.x.Survey != nil {
+		return
+	}
+	others := list.Filter(t.x.AllActors(), func(thread *model.Actor) bool {
+		return t.x.FindingOf(thread) == nil && !t.x.WaitsForLock(thread) && !told[thread.ID()]
+	})
+	if len(others) == 0 || t.x.Verdict == model.Potential {
+		return
+	}
+	if len(others) == len(t.x.AllActors()) {
+		t.groups(2, others)
+		t.blank()
+		t.print(0, "No thread waits for a lock (--all shows every stack).")
+		return
+	}
+	if blind := list.Filter(others, func(thread *model.Actor) bool { return thread.State == model.Uninterruptible || t.x.IsUnread(thread) }); len(blind) > 0 {
+		t.print(0, "Not seen in full")
+		t.groups(2, blind)
+		t.blank()
+	}
+	n := len(others)
+	t.print(0, fmt.Sprintf("%s %s for no lock (--all shows %s).", model.Count(n, "other thread"), report.Agree(n, "waits"), report.Them(n)))
+}
+
+func (t *text) everyStack() {
+	if len(t.x.AllActors()) == 0 || t.x.Verdict == model.Potential {
+		return
+	}
+	t.print(0, "All threads, grouped by stack")
+	for _, g := range t.x.ByStack(t.x.AllActors()) {
+		t.blank()
+		t.line(2, t.x.Sentence(g))
+		if len(g) > 1 {
+			t.paragraph(4, "TIDs ", strings.Join(g.IDs(), " "))
+		}
+		t.table(2, t.told(nil, t.x.Stack(g[0].Stack), g[0].Gap))
+	}
+	t.blank()
+}
+
+func (t *text) notes() {
+	notes := t.x.Sentences()
+	shown := min(len(notes), t.limits.notes)
+	for _, note := range notes[:shown] {
+		t.paragraph(0, "Note: ", note)
+	}
+	t.table(0, more(len(notes)-shown, "note"))
+}
+
+// groups is a table of threads, with a row for those that do the same in the same place.
+func (t *text) groups(indent int, threads []*model.Actor) {
+	groups := t.x.BySite(threads)
+	left, digits := len(threads), len(strconv.Itoa(len(groups[0])))
+	var rows [][]report.Phrase
+	for _, g := range groups[:min(len(groups), t.limits.rows)] {
+		name := report.Joined(" ", report.Words(fmt.Sprintf("%*d x", digits, len(g))), t.x.GroupName(g))
+		action, where := t.x.Action(g), report.Columns(t.x.Stack(g[0].Stack).Site())
+		if wait := g[0].Wait; wait != nil && t.x.FindingOf(g[0]) == nil && t.x.Resource(wait.Resource).Kind.IsStream() {
+			action = t.x.Predicate(g) // nothing else tells who is at the other end
+		}
+		if t.x.IsUnread(g[0]) {
+			where = []report.Phrase{report.Remark(report.Doubtful, g[0].Gap)}
+		}
+		rows = append(rows, append([]report.Phrase{name, action}, where...))
+		left -= len(g)
+	}
+	t.table(indent, append(rows, more(left, "thread")...))
+}
+
+// told is a sentence over a stack, as rows of a table, so that the frames of several stacks line up.
+func (t *text) told(sentence report.Phrase, stack model.Stack, gap string) [][]report.Phrase {
+	runs := stack.Runs()
+	if len(runs) > t.limits.frames+1 {
+		runs = runs[:t.limits.frames]
+	}
+	left := len(stack)
+	rows := list.Map(runs, func(run model.Run) []report.Phrase {
+		left -= run.Times
+		return report.RunColumns(run)
+	})
+	if left == 0 && gap != "" {
+		rows = append(rows, []report.Phrase{report.Remark(report.Doubtful, gap)})
+	}
+	rows = append(rows, more(left, "frame")...)
+	for _, row := range rows {
+		row[0] = indented(4, row[0])
+	}
+	if sentence == nil {
+		return rows
+	}
+	return slices.Insert(rows, 0, []report.Phrase{sentence})
+}
+
+func indented(n int, p report.Phrase) report.Phrase {
+	return append(report.Words(strings.Repeat(" ", n)), p...)
+}
+
+// more is the row, if one is needed, that counts what a table leaves out.
+func more(n int, noun string) [][]report.Phrase {
+	if n <= 0 {
+		return nil
+	}
+	return [][]report.Phrase{{report.Words("... " + model.Count(n, "more "+noun))}}
+}

@@ -1,0 +1,116 @@
+package supervise
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/run/analysis"
+	"lockspy/run/recorder"
+	"lockspy/run/trace"
+)
+
+// recording moves events from the recorder to the analysis and the trace, in the background.
+type recording struct {
+	*recorder.Recorder
+	stopping, stopped chan struct{}
+
+	mu                 sync.Mutex
+	analysis           *analysis.Analysis
+	trace              *trace.Writer
+	unflushed          bool
+	processes, threads int
+	incomplete         bool
+	steered            map[uint64]uint32 // the thread of each role
+	tids               map[uint32]int    // in a steered run
+}
+
+func startRecording(f *analysis.Analysis, options Options) (*recording, error) {
+	source, err := recorder.New(options.plan)
+	if err != nil {
+		return nil, err
+	}
+	r := &recording{Recorder: source, stopping: make(chan struct{}), stopped: make(chan struct{}), analysis: f, trace: options.Trace}
+	if options.plan != nil {
+		r.steered, r.tids = map[uint64]uint32{}, map[uint32]int{}
+	}
+	go r.drainUntilStopped()
+	return r, nil
+}
+
+func (r *recording) drainUntilStopped() {
+	defer close(r.stopped)
+	// The log has room for some 70,000 events. Only when it is full does the program wait.
+	const busy, shortest, longest = 10_000, time.Millisecond, 16 * time.Millisecond
+	tidy := time.NewTicker(time.Second)
+	defer tidy.Stop()
+	for nap := shortest; ; {
+		select {
+		case <-r.stopping:
+			return
+		case <-tidy.C:
+			r.current(r.tidy)
+		case <-time.After(nap):
+			r.mu.Lock()
+			count := r.Drain(r.add)
+			r.mu.Unlock()
+			if nap = min(max(2*nap, shortest), longest); count > busy {
+				nap = 0
+			}
+		}
+	}
+}
+
+func (r *recording) add(e *trace.Event) {
+	switch {
+	case e.Kind == trace.Process:
+		r.processes++
+	case e.Kind == trace.Start:
+		if r.threads++; r.tids != nil {
+			r.tids[e.Thread] = int(e.Value)
+		}
+	case e.Kind == trace.Steered && r.steered != nil:
+		r.steered[e.Value] = e.Thread
+	}
+	r.analysis.Add(e)
+	if r.trace != nil {
+		r.trace.Write(e)
+		r.unflushed = true
+	}
+}
+
+// current runs use with the analysis to itself and up to date.
+func (r *recording) current(use func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Drain(r.add)
+	use()
+}
+
+// tidy frees what is known of processes that have ended, and writes out the trace.
+func (r *recording) tidy() {
+	var gone []uint32
+	for _, p := range r.analysis.Processes() {
+		if errors.Is(unix.Kill(p.PID, 0), unix.ESRCH) {
+			gone = append(gone, p.Number)
+		}
+	}
+	r.Drain(r.add) // their last events
+	for _, number := range gone {
+		r.add(&trace.Event{Kind: trace.Gone, Thread: number})
+	}
+	if r.unflushed {
+		r.trace.Flush()
+		r.unflushed = false
+	}
+}
+
+func (r *recording) stop() {
+	close(r.stopping)
+	<-r.stopped
+	r.tidy()
+	r.incomplete = r.Incomplete()
+	r.Close()
+}

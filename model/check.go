@@ -88,7 +88,9 @@ func (c *checker) finding(f Finding) {
 		c.stack(order.WantsAt)
 	}
 	for _, step := range f.Schedule {
-		c.resource(step.Resource)
+		if step.Resource != "" {
+			c.resource(step.Resource)
+		}
 		c.stack(step.Stack)
 	}
 }

@@ -8,6 +8,8 @@ type Report struct {
 	Observation
 	Findings []Finding `json:"findings"`
 	Suspects []Suspect `json:"suspects,omitempty"`
+	// Exploration is set if the command was run under many schedules.
+	Exploration *Exploration `json:"exploration,omitempty"`
 }
 
 // IsIncomplete reports whether nothing was found, but a hang may lie in what could not be read.
@@ -24,12 +26,13 @@ const (
 	Deadlock  Verdict = "deadlock"
 	Stuck     Verdict = "stuck"
 	Potential Verdict = "potential" // only from a recording
+	Failure   Verdict = "failure"   // only from an exploration
 	Contended Verdict = "contended"
 	Clear     Verdict = "clear"
 )
 
 func (v Verdict) rank() int {
-	return slices.Index([]Verdict{Deadlock, Stuck, Potential, Contended, Clear}, v)
+	return slices.Index([]Verdict{Deadlock, Stuck, Failure, Potential, Contended, Clear}, v)
 }
 
 // Compare orders verdicts worst first.
@@ -66,6 +69,10 @@ type Finding struct {
 	// and the steps that lead into it.
 	Orders   []Order `json:"orders,omitempty"`
 	Schedule []Step  `json:"schedule,omitempty"`
+
+	// An exploration's finding has a Schedule too, and the Turns that repeat it. A Failure has an Exit.
+	Turns []Turn `json:"turns,omitempty"`
+	Exit  *Exit  `json:"exit,omitempty"`
 }
 
 // SortFindings puts the worst findings first, and sets the verdict if there are any.
@@ -96,9 +103,14 @@ func (o *Order) ID() ID { return ID{Host: o.Host, TID: o.TID} }
 type Step struct {
 	Host     string `json:"host,omitempty"`
 	TID      int    `json:"tid"`
-	Action   string `json:"action"` // such as "takes" or "waits for"
-	Resource string `json:"resource"`
+	Action   string `json:"action"`   // such as "takes" or "waits for"
+	Resource string `json:"resource"` // empty for a step without an object, such as a sleep
 	Stack    int    `json:"stack"`
+	// The rest is set by an exploration. Count is a semaphore's value before the step, or a barrier's size.
+	// A Blocked step is one that the thread never got past.
+	Operation Operation `json:"operation,omitempty"`
+	Count     int       `json:"count,omitempty"`
+	Blocked   bool      `json:"blocked,omitempty"`
 }
 
 // ID identifies the thread.

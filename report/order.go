@@ -4,7 +4,11 @@ import "lockspy/model"
 
 // Step words one step of a schedule.
 func (x *View) Step(s model.Step) Phrase {
-	return Joined(" ", x.HolderName(model.HolderOf(s.ID())), Words(s.Action), x.Title(x.Resource(s.Resource)))
+	act := Joined(" ", x.HolderName(model.HolderOf(s.ID())), Words(s.Action))
+	if s.Resource == "" {
+		return act
+	}
+	return Joined(" ", act, x.Title(x.Resource(s.Resource)))
 }
 
 // Order is the Predicate for one edge of a potential deadlock.

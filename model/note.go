@@ -67,6 +67,7 @@ const (
 	RecordingIncomplete NoteKind = "recording-incomplete"
 	TraceCutShort       NoteKind = "trace-cut-short"
 	SearchCutShort      NoteKind = "search-cut-short"
+	ComparedToBaseline  NoteKind = "compared-to-baseline"
 )
 
 // Why a finding is only likely, or a cycle is no finding.

@@ -64,6 +64,8 @@ type Finding struct {
 	Cure  string `json:"cure,omitempty"`
 	// Doubt says why the finding is only likely.
 	Doubt Note `json:"doubt_data,omitzero"`
+	// Known is set if a baseline has it too.
+	Known bool `json:"known,omitempty"`
 
 	// Orders and Schedule belong to a potential deadlock: the edges of its cycle,
 	// and the steps that lead into it.

@@ -89,6 +89,11 @@ func (n Note) sentence() string {
 		return "The recording is incomplete, so deadlocks may have been missed: a process ran out of memory, waited too long for lockspy, or entered a sandbox."
 	case TraceCutShort:
 		return "The trace is cut short, so it lacks the end of the run and any hang that was seen."
+	case ComparedToBaseline:
+		if n.Number == 0 || n.Number == n.Total {
+			return fmt.Sprintf("Known from the baseline: %d of %s.", n.Number, Count(n.Total, "finding"))
+		}
+		return fmt.Sprintf("Known from the baseline: %d of %s. New: %s.", n.Number, Count(n.Total, "finding"), n.Subject)
 	case SearchCutShort:
 		return "The search for lock-order cycles met its limit, so there may be more of them."
 	default:

@@ -9,11 +9,11 @@ _lockspy() {
     fi
     case ${COMP_WORDS[1]} in
     attach) flags='--format --output --all --proven --tree --no-stop --stop --timeout --debug-dir --help' pids=yes ;;
-    snapshot) flags='--format --output --all --proven --tree --no-stop --stop --timeout --debug-dir --grace --sysroot --debuginfod --help' pids=yes files=yes ;;
+    snapshot) flags='--format --output --all --proven --baseline --tree --no-stop --stop --timeout --debug-dir --grace --sysroot --debuginfod --help' pids=yes files=yes ;;
     view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --debuginfod --help' files=yes ;;
     scan) flags='--format --output --all --proven --timeout --debug-dir --grace --help' ;;
     watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --timeout --debug-dir --help' pids=yes ;;
-    run) flags='--format --output --all --proven --timeout --grace --confirm --trace --attach --no-stop --debug-dir --help' runs=yes ;;
+    run) flags='--format --output --all --proven --baseline --timeout --grace --confirm --trace --attach --no-stop --debug-dir --help' runs=yes ;;
     demo) flags='--format --output --all --timeout --help' ;;
     esac
     for ((i = 2; i < COMP_CWORD; i++)); do
@@ -28,8 +28,9 @@ _lockspy() {
     attach--output | attach-o) compopt -o default ;;
     attach--timeout) ;;
     attach--debug-dir) compopt -o dirnames ;;
-    snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot promela' -- "$word")) ;;
+    snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
     snapshot--output | snapshot-o) compopt -o default ;;
+    snapshot--baseline) compopt -o default ;;
     snapshot--timeout) ;;
     snapshot--debug-dir) compopt -o dirnames ;;
     snapshot--grace) ;;
@@ -53,8 +54,9 @@ _lockspy() {
     watch--format | watch-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
     watch--timeout) ;;
     watch--debug-dir) compopt -o dirnames ;;
-    run--format | run-f) COMPREPLY=($(compgen -W 'text json dot promela' -- "$word")) ;;
+    run--format | run-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
     run--output | run-o) compopt -o default ;;
+    run--baseline) compopt -o default ;;
     run--timeout) ;;
     run--grace) ;;
     run--trace) compopt -o default ;;

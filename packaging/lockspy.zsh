@@ -34,13 +34,14 @@ attach)
     ;;
 snapshot)
     _arguments -S '--help[show help]' \
-        '--format=[write the report as FORMAT\: text, json, dot, promela]:FORMAT:(text json dot promela)' \
-        '-f=[write the report as FORMAT\: text, json, dot, promela]:FORMAT:(text json dot promela)' \
+        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit, promela]:FORMAT:(text json dot sarif junit promela)' \
+        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit, promela]:FORMAT:(text json dot sarif junit promela)' \
         '--output=[write the report to FILE, not to stdout]:FILE:_files' \
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
         '-a[show every thread'\''s stack in a text report]' \
         '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--baseline=[exit 1 only for findings that the JSON report FILE lacks]:FILE:_files' \
         '--tree[look at all descendants too]' \
         '--no-stop[never stop a thread; one that computes then has no stack]' \
         '--stop[stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls]' \
@@ -100,13 +101,14 @@ watch)
     ;;
 run)
     _arguments -S '--help[show help]' \
-        '--format=[write the report as FORMAT\: text, json, dot, promela]:FORMAT:(text json dot promela)' \
-        '-f=[write the report as FORMAT\: text, json, dot, promela]:FORMAT:(text json dot promela)' \
+        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit, promela]:FORMAT:(text json dot sarif junit promela)' \
+        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit, promela]:FORMAT:(text json dot sarif junit promela)' \
         '--output=[write the report to FILE, not to stderr]:FILE:_files' \
         '-o=[write the report to FILE, not to stderr]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
         '-a[show every thread'\''s stack in a text report]' \
         '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--baseline=[exit 1 only for findings that the JSON report FILE lacks]:FILE:_files' \
         '--timeout=[after DURATION, report on the command and its descendants, and end them]:DURATION:' \
         '--grace=[end the command only when a proven hang has lasted DURATION; may be 0]:DURATION:' \
         '--confirm[prove each potential deadlock\: run the command again, and steer it into it]' \

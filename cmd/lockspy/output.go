@@ -12,6 +12,8 @@ import (
 
 	"lockspy/model"
 	"lockspy/report/dot"
+	"lockspy/report/junit"
+	"lockspy/report/sarif"
 	"lockspy/report/text"
 )
 
@@ -23,7 +25,7 @@ func deliver(command *cli.Command, r *model.Report) error {
 	return statusOf(command, r)
 }
 
-// writeReport applies --format, --all and --output, without which it writes to fallback.
+// writeReport applies --format, --baseline, --all and --output, without which it writes to fallback.
 func writeReport(command *cli.Command, r *model.Report, fallback io.Writer) error {
 	return writeOutput(command, func(w io.Writer) error { return writeAs(command, r, w) }, fallback)
 }
@@ -48,21 +50,26 @@ func writeOutput(command *cli.Command, write func(io.Writer) error, fallback io.
 }
 
 func writeAs(command *cli.Command, r *model.Report, w io.Writer) error {
+	r = againstBaseline(command, r)
 	switch strings.ToLower(command.String("format")) {
 	case "json":
 		return r.WriteJSON(w)
 	case "dot":
 		return dot.Write(w, r)
+	case sarifFormat:
+		return sarif.Write(w, r, version)
+	case junitFormat:
+		return junit.Write(w, r, command.Bool("proven"))
 	default:
 		return text.Write(w, r, command.Bool("all"))
 	}
 }
 
-// statusOf returns the exit status that a report means, under --proven if that is set.
+// statusOf returns the exit status that a report means, under --proven and --baseline if those are set.
 func statusOf(command *cli.Command, r *model.Report) error {
-	counts := func(f model.Finding) bool { return f.Certainty == model.Proven || !command.Bool("proven") }
+	counts := func(f model.Finding) bool { return f.Counts(command.Bool("proven")) }
 	switch {
-	case slices.ContainsFunc(r.Findings, counts):
+	case slices.ContainsFunc(againstBaseline(command, r).Findings, counts):
 		return exitHung
 	case r.TimedOut:
 		return errors.New("ran out of time, so the report is partial; raise --timeout")

@@ -25,6 +25,7 @@ const (
 )
 
 func runCommand() *cli.Command {
+	output := &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the report to `FILE`, not to stderr", TakesFile: true}
 	return &cli.Command{
 		Name:      "run",
 		Usage:     "run a command; report a hang when it happens, and deadlocks that could have happened",
@@ -36,17 +37,14 @@ to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command 
    lockspy run --timeout 10m -- make check
    lockspy run --confirm -- ./test_bank
    lockspy run --trace bank.trace -- ./test_bank; lockspy view bank.trace`,
-		Flags: []cli.Flag{
-			formatFlag(promelaFormat),
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the report to `FILE`, not to stderr", TakesFile: true},
-			allFlag(), provenFlag(),
+		Flags: append(ciFlags(output, promelaFormat),
 			durationFlag("timeout", 0, "after `DURATION`, report on the command and its descendants, and end them"),
 			graceFlag(defaultGrace, "end the command only when a proven hang has lasted `DURATION`; may be 0"),
 			&cli.BoolFlag{Name: "confirm", Usage: "prove each potential deadlock: run the command again, and steer it into it"},
 			&cli.StringFlag{Name: "trace", Usage: "keep the recording in `FILE`, for snapshot and view", TakesFile: true},
 			&cli.BoolFlag{Name: "attach", Usage: "browse a hang in the terminal before the command is ended"},
 			noStopFlag(), debugDirFlag(),
-		},
+		),
 		StopOnNthArg:    new(1), // the command's flags are its own
 		HideHelpCommand: true,
 		Action:          runAndReport,
@@ -95,7 +93,7 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 	if wantsModel(command) {
 		// A model tells nothing of a hang, or of why the status is 1.
 		if command.String("output") != "" || len(run.Seen.Findings) > 0 || run.TimedOut {
-			_ = text.Write(os.Stderr, r, command.Bool("all"))
+			_ = text.Write(os.Stderr, againstBaseline(command, r), command.Bool("all"))
 		}
 		err = writeOutput(command, run.Analysis.WritePromela, reportStream(command))
 	} else {

@@ -114,8 +114,8 @@ func (b *builder) finding(d *predict.Deadlock) model.Finding {
 	}
 
 	// A step is told by one line, which is to be the caller's and not a wrapper's.
-	wrappers := wrappersOf(b.symbols.edges(d))
-	site := func(id uint64) int { return b.stackFrom(id, wrappers.skip(b.symbols.stack(id))) }
+	wrappers := model.WrappersOf(b.symbols.edges(d))
+	site := func(id uint64) int { return b.stackFrom(id, wrappers.Skip(b.symbols.stack(id))) }
 	for _, taking := range d.Schedule {
 		step := model.Step{TID: taking.Thread.TID, Action: "takes", Resource: b.lock(d.Process, taking.Hold.Lock), Stack: site(taking.Hold.Stack)}
 		if taking.Hold.Mode.Has(trace.Read) {

@@ -1,0 +1,30 @@
+package report
+
+import (
+	"slices"
+
+	"lockspy/model"
+)
+
+// FindingHeadline is one finding in one line.
+func (x *View) FindingHeadline(f *model.Finding) string {
+	return Joined(": ", Words(FindingWord(f)+" in "+x.Scope(x.ProcessesOf(x.ActorsOf(f.Actors)))), Words(Tally(*f))).String()
+}
+
+// Caption says what an actor does at a site.
+func (x *View) Caption(s model.Site) string {
+	switch {
+	case s.Resource == nil:
+		return Joined(" ", x.Who(s.Actor), Words(s.Actor.Doing)).String()
+	case s.Takes:
+		return Joined(" ", x.Who(s.Actor), Words("takes"), x.Title(s.Resource)).String()
+	default:
+		return Joined(" ", x.Who(s.Actor), Words(Asking(s.Resource.Kind)), x.Title(s.Resource)).String()
+	}
+}
+
+// IsInconclusive reports whether a check must not pass although it has no finding.
+func (x *View) IsInconclusive() bool {
+	timedOut := slices.ContainsFunc(x.Notes, func(n model.Note) bool { return n.Kind == model.CommandTimedOut })
+	return x.IsIncomplete() || len(x.Findings) == 0 && timedOut
+}

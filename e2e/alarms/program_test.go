@@ -20,6 +20,7 @@ const (
 	timed
 	glibc      // musl lacks it, or records no holder
 	unrecorded // its holder has to be inferred
+	rescued    // another thread is going to end the wait, by unlocking or by cancelling
 )
 
 // link is a way for one actor to wait for another, as C: L is its own struct link, and H the holder's number.
@@ -101,7 +102,8 @@ type actor struct {
 	holder    int // of its link, which may be itself
 	fate      fate
 	inHandler bool
-	once      int // the link whose lock it has held and let go
+	once      int  // the link whose lock it has held and let go
+	stale     bool // it keeps a pointer to that lock
 }
 
 // program is a random program, built so that what hangs in it is known.
@@ -126,13 +128,18 @@ func newProgram(seed uint64, banned trait) *program {
 	for range 1 + p.random.IntN(3) {
 		p.addRoot()
 	}
+	if p.kind == threads && p.random.IntN(2) == 0 {
+		pick(p, []func(){p.addHandOff, p.addStalePointer, p.addCancellation})()
+	}
 	for range p.random.IntN(8) {
 		p.addWaiter(p.random.IntN(len(p.actors)))
 	}
 	// A handler is a way out of an idle wait, so there may be one only where that changes nothing.
 	for i := range p.actors {
 		p.actors[i].inHandler = p.has(free) && p.actors[i].fate != exited && p.random.IntN(6) == 0
-		p.actors[i].once = p.random.IntN(len(p.actors))
+		if !p.actors[i].stale {
+			p.actors[i].once = p.random.IntN(len(p.actors))
+		}
 	}
 	return p
 }
@@ -187,6 +194,34 @@ func (p *program) addCycle(length int) {
 	for i := first; i < first+length && p.actors[first].fate == hung; i++ {
 		p.cycles[len(p.cycles)-1] = append(p.cycles[len(p.cycles)-1], i)
 	}
+}
+
+// addHandOff adds a thread that uses a mutex as a signal, and the thread that will unlock it.
+func (p *program) addHandOff() {
+	waiter := len(p.actors)
+	signal := link{"", "pthread_mutex_lock(&L.mutex)", "pthread_mutex_lock(&L.mutex)", rescued}
+	p.add(signal, waiter, hung)
+	p.add(link{wait: fmt.Sprintf("sleep(100000), pthread_mutex_unlock(&stage->links[%d].mutex)", waiter)}, waiter+1, free)
+	p.cycles = append(p.cycles, []int{waiter})
+}
+
+// addCancellation adds a cycle through a join, and the thread that will cancel the join.
+func (p *program) addCancellation() {
+	joiner := len(p.actors)
+	p.add(link{"", "", "pthread_join(stage->thread[H], NULL)", exclusive | rescued}, joiner+1, hung)
+	p.add(mutexLink("RECURSIVE, 0", 0), joiner, hung)
+	p.add(link{wait: fmt.Sprintf("sleep(100000), pthread_cancel(stage->thread[%d])", joiner)}, joiner+2, free)
+	p.cycles = append(p.cycles, []int{joiner, joiner + 1})
+}
+
+// addStalePointer adds a slow reader that leaves no trace, a writer that waits for it, and a former
+// reader that waits for the writer. To take the last for the holder is to see a cycle.
+func (p *program) addStalePointer() {
+	reader := len(p.actors)
+	p.add(pick(p, freeWaits), reader, free)
+	p.add(link{"", "read_unseen(&L.rwlock)", "pthread_rwlock_wrlock(&L.rwlock)", 0}, reader, free)
+	p.add(mutexLink("RECURSIVE, 0", 0), reader+1, free)
+	p.actors[reader+2].once, p.actors[reader+2].stale = reader+1, true
 }
 
 func (p *program) addWaiter(holder int) {
@@ -254,7 +289,10 @@ func (p *program) source() string {
 				statement("spawn("+function(j)+")", j)
 			}
 		}
-		if hold := p.actors[a.once].hold; releases[hold] != "" {
+		if a.stale {
+			statement("pthread_rwlock_t *volatile kept = &L.rwlock", a.once)
+			statement("pthread_rwlock_rdlock(kept), pthread_rwlock_unlock(kept)", a.once)
+		} else if hold := p.actors[a.once].hold; releases[hold] != "" {
 			statement(hold, a.once)
 			statement(releases[hold], a.once)
 		}

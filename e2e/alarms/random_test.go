@@ -60,6 +60,7 @@ func (p *program) try(t *testing.T, binary string) {
 	if p.isBusy() {
 		running.Ask("go")
 	}
+	const noStop = "without a stop"
 	actors := map[int]int{}
 	judge := func(how string, r *model.Report) {
 		for _, thread := range r.Threads {
@@ -67,12 +68,12 @@ func (p *program) try(t *testing.T, binary string) {
 				actors[thread.TID] = actor
 			}
 		}
-		if wrong := p.mistake(r, actors); wrong != "" {
+		if wrong := p.mistake(r, actors, how != noStop); wrong != "" {
 			text := reporttest.Text(r, false)
 			t.Fatalf("%s: %s\n%s\n%s", how, wrong, text, p.source())
 		}
 	}
-	judge("without a stop", fixture.Snapshot(t, "--tree", "--no-stop", running.Arg()))
+	judge(noStop, fixture.Snapshot(t, "--tree", "--no-stop", running.Arg()))
 	judge("live", fixture.Snapshot(t, "--tree", running.Arg()))
 	// A core has only one process, and the fixture needs a live leader to find it by.
 	if p.kind == threads && p.actors[0].fate != exited {
@@ -84,7 +85,7 @@ func (p *program) try(t *testing.T, binary string) {
 }
 
 // mistake says what is wrong with a report on the program, given the actor that each TID plays.
-func (p *program) mistake(r *model.Report, actors map[int]int) string {
+func (p *program) mistake(r *model.Report, actors map[int]int, stopped bool) string {
 	var cycles [][]int
 	accused := map[int]bool{}
 	for _, f := range r.Findings {
@@ -98,6 +99,9 @@ func (p *program) mistake(r *model.Report, actors map[int]int) string {
 				return fmt.Sprintf("the cycle %v is only %s", members, f.Certainty)
 			}
 		}
+		if f.Certainty == model.Proven && slices.ContainsFunc(members, func(i int) bool { return p.actors[i].traits&rescued != 0 }) {
+			return fmt.Sprintf("FALSE ALARM: %v is called proven, and another thread is going to end it", members)
+		}
 		for _, id := range slices.Concat(f.Actors, f.Blocked) {
 			accused[actors[id.TID]] = true
 		}
@@ -107,7 +111,7 @@ func (p *program) mistake(r *model.Report, actors map[int]int) string {
 			return fmt.Sprintf("FALSE ALARM: actor %d can proceed", i)
 		}
 	}
-	if p.needsInference() { // which may miss a hang, but must not make one up
+	if p.needsInference() && !stopped { // a lock's address may be in a register that only a stop gives
 		return ""
 	}
 	for i, a := range p.actors {

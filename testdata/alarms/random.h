@@ -89,6 +89,9 @@ static inline void in_handler(void (*handler)(int)) {
     raise(number);
 }
 
+// Takes a read lock through a pointer, so that the code does not show it.
+static int (*volatile read_unseen)(pthread_rwlock_t *) __attribute__((unused)) = pthread_rwlock_rdlock;
+
 // Is told when the others have settled, and from then on never rests.
 static inline void get_busy(pthread_mutex_t *mutex) {
     get(STDIN_FILENO);

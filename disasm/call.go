@@ -65,13 +65,14 @@ func (f *Function) calleeAt(entry uint64) *callee {
 		return &callee{entry: entry}
 	case !c.unread && c.cutAt <= f.depth:
 		return c
-	case f.depth == deepestCall || f.steps > f.limit:
+	case f.allowance() == 0:
 		return &callee{entry: entry, opaque: true, cutAt: f.depth + 1}
 	default:
 		c = &callee{entry: entry, inLibc: c.inLibc}
 		f.callees[entry] = &callee{entry: entry, opaque: true} // for a call that comes back to it
+		limit := f.allowance()
 		f.depth++
-		body := f.analyse(entry, max(largestCallee>>(f.depth-1), largestDeepCallee))
+		body := f.analyse(entry, limit)
 		f.depth--
 		if c.opaque = body == nil; body != nil {
 			body.summarise(c)
@@ -79,14 +80,37 @@ func (f *Function) calleeAt(entry uint64) *callee {
 		if body == nil || body.cut {
 			c.cutAt = f.depth
 		}
+		if f.steps > f.limit { // the next question may have more time for it
+			f.hurried = append(f.hurried, c)
+		}
 	}
 	f.callees[entry] = c
 	return c
 }
 
+// allowance returns the size of the largest function that is worth summarising now. When time
+// runs short, that is a lock's own function, called directly or by a wrapper.
+func (a *Analyzer) allowance() int {
+	switch {
+	case a.depth == deepestCall || a.steps > a.limit+2*stepsPerQuestion:
+		return 0
+	case a.steps <= a.limit:
+		return max(largestCallee>>a.depth, largestDeepCallee)
+	case a.depth <= 1:
+		return largestPrimitive
+	case a.steps <= a.limit+stepsPerQuestion/2:
+		return largestWrapper
+	default:
+		return 0
+	}
+}
+
 // outlinedAtomic recognises the likes of __aarch64_cas4_acq: a test for the processor's features, the instruction, and a return.
 func (a *Analyzer) outlinedAtomic(entry uint64) []effect {
-	for pc := entry + 12; a.arch == snapshot.ARM64 && pc <= entry+16; pc += 4 {
+	if a.arch != snapshot.ARM64 {
+		return nil
+	}
+	for _, pc := range []uint64{entry + 12, entry + 16} { // it may begin with a landing pad
 		in := a.decode(pc)
 		if len(in.effects) == 1 && in.effects[0].action.isAtomic() && a.decode(pc-4).flow == flowBranch && a.decode(pc+4).flow == flowReturn {
 			return in.effects
@@ -222,6 +246,9 @@ func (f *Function) inCaller(s *state, v Value, pc uint64) Value {
 	case equality:
 		result = f.equal(f.inCaller(s, t.left, pc), f.inCaller(s, t.right, pc))
 	default:
+		result = f.value(term{origin: inCallee, at: pc, left: Value{term: t}})
+	}
+	if result.depth() > deepest {
 		result = f.value(term{origin: inCallee, at: pc, left: Value{term: t}})
 	}
 	return result.plus(v.offset)

@@ -54,7 +54,7 @@ func (f *Function) entryState() *state {
 // solve follows the blocks until nothing changes, and reports whether that came about in time.
 // A loop starts afresh whenever something new enters it, so that no earlier guess lingers there.
 func (f *Function) solve() bool {
-	allowed := stepsPerInstruction * f.size()
+	allowed := min(stepsPerInstruction*f.size(), stepsPerFunction)
 	first := f.blocks[0]
 	first.entered, first.in, first.dirty = f.entryState(), f.entryState(), true
 	for i := 0; i < len(f.blocks); i++ {
@@ -66,8 +66,8 @@ func (f *Function) solve() bool {
 			f.enter(b)
 		}
 		b.dirty = false
-		f.steps += len(b.instructions)
-		if allowed -= len(b.instructions); allowed < 0 {
+		cost := len(b.instructions) + len(b.previous)
+		if f.steps, allowed = f.steps+cost, allowed-cost; allowed < 0 {
 			return false
 		}
 		before := slices.Clone(b.out)

@@ -35,6 +35,9 @@ type edge struct {
 
 func (b *block) last() *located { return &b.instructions[len(b.instructions)-1] }
 
+// dispatch is the address of an empty block between all the indirect jumps and all the cases. An interpreter has hundreds of each.
+const dispatch = 1
+
 // builder finds the control-flow graph of one function.
 type builder struct {
 	*Analyzer
@@ -85,8 +88,11 @@ func (g *builder) runsOn(pc uint64, in instruction) bool {
 
 // successors returns where an instruction leads, with 0 for a tail call.
 func (g *builder) successors(pc uint64, in instruction) []uint64 {
+	if pc == dispatch {
+		return g.cases
+	}
 	target := in.target
-	if (in.flow == flowJump || in.flow == flowBranch) && g.leaves(pc, target) {
+	if (in.flow == flowJump || in.flow == flowBranch) && (target <= dispatch || g.leaves(pc, target)) {
 		target = 0
 	}
 	switch {
@@ -95,8 +101,10 @@ func (g *builder) successors(pc uint64, in instruction) []uint64 {
 	case in.flow == flowBranch:
 		return []uint64{target, pc + in.size}
 	case in.flow == flowLost && in.size != 0 && in.slot == 0:
-		g.switches = true
-		return append([]uint64{0}, g.cases...)
+		if g.switches = true; len(g.cases) > 0 {
+			return []uint64{0, dispatch}
+		}
+		return []uint64{0}
 	case in.flow == flowLost:
 		return []uint64{0}
 	case in.flow == flowReturn || in.flow == flowHalt || !g.runsOn(pc, in):
@@ -113,7 +121,7 @@ func (g *builder) discover(from uint64, limit int) bool {
 	for stack := []uint64{from}; len(stack) > 0; {
 		pc := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		if _, seen := g.code[pc]; seen || pc == 0 {
+		if _, seen := g.code[pc]; seen || pc <= dispatch {
 			g.leaders[pc] = true
 			continue
 		}
@@ -164,6 +172,7 @@ func (g *builder) discoverCases(limit int) bool {
 
 func (g *builder) connect() (blocks []*block) {
 	byStart := map[uint64]*block{}
+	g.code[dispatch] = instruction{flow: flowJump}
 	var visit func(start uint64) *block
 	visit = func(start uint64) *block {
 		if b, seen := byStart[start]; seen || start == 0 {

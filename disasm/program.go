@@ -20,15 +20,17 @@ type Program interface {
 
 // These bound the work.
 const (
-	largestFunction   = 20_000 // instructions
+	largestFunction   = 10_000 // instructions
 	largestCallee     = 2_000  // halved at each depth
 	largestDeepCallee = 300
+	largestWrapper    = 100
 	largestPrimitive  = 450
 	deepestCall       = 10
-	// Steps are instructions decoded or followed: for one function, for all that it calls, and in all.
+	// Steps are instructions decoded or followed: for one function, for all that it calls, and for a whole program.
 	stepsPerInstruction = 60
-	stepsPerQuestion    = 150_000
-	stepsInAll          = 5_000_000
+	stepsPerFunction    = 60_000
+	stepsPerQuestion    = 20_000 // and twice as many again for small callees
+	stepsInAll          = 1_000_000
 )
 
 // Analyzer finds the locks that functions hold. It remembers each function, and is not safe for concurrent use.
@@ -41,6 +43,7 @@ type Analyzer struct {
 
 	functions map[uint64]*Function
 	callees   map[uint64]*callee
+	hurried   []*callee
 	// depth is that of the calls being summarised, and steps and limit are the work done and allowed.
 	depth, steps, limit int
 }
@@ -65,6 +68,10 @@ func (a *Analyzer) Function(entry uint64) *Function {
 		a.limit = a.steps + stepsPerQuestion
 		f = a.analyse(entry, largestFunction)
 		a.functions[entry] = f
+		for _, c := range a.hurried {
+			c.unread = c.Role == NoRole
+		}
+		a.hurried = nil
 	}
 	return f
 }

@@ -63,7 +63,9 @@ func (v Value) isTruth() bool { return v.is(equality) && v.offset == 0 }
 type terms map[term]*term
 
 func (ts terms) value(t term) Value {
-	t.depth = 1 + max(t.left.depth(), t.right.depth())
+	if t.origin >= loaded { // the others are names, which nothing looks into
+		t.depth = 1 + max(t.left.depth(), t.right.depth())
+	}
 	known := ts[t]
 	if known == nil {
 		known = new(term)

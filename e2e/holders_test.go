@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -47,6 +48,20 @@ func TestInferredHolders(t *testing.T) {
 		"clang-14 -O0", "clang-14 -O2 -s", "clang-14 -O3 -fno-pie -no-pie",
 		"musl-gcc -O0 -DPLAIN", "musl-gcc -O2 -DPLAIN", "musl-gcc -O2",
 		"musl-gcc -O2 -DPLAIN -static -fno-pie -no-pie -s", "musl-gcc -O0 -DPLAIN -static -s", "musl-gcc -O2 -static -s")
+}
+
+func TestInferredHolderWithoutSectionHeaders(t *testing.T) {
+	const offsetOfHeaders = 0x28
+	binary := fixture.Build(t, "locks/holders.c")
+	image, err := os.ReadFile(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	clear(image[offsetOfHeaders:][:8])
+	if err := os.WriteFile(binary, image, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	runShapes(t, binary, "holds_by_argument", "free_after_use")
 }
 
 func TestInferredHoldersInCPlusPlus(t *testing.T) {

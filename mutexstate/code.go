@@ -56,6 +56,10 @@ func (c *loadedCode) Link(addr uint64) (pointer uint64, name string, ok bool) {
 	if m := c.Space.Module(addr); !known && m != nil {
 		if l.name, l.ok = m.GOTEntry(addr); l.ok {
 			l.pointer = c.pointer(addr)
+		} else if !m.HasSections() { // then a pointer to another object's code is all that tells an entry
+			l.pointer = c.pointer(addr)
+			other := c.Space.Module(l.pointer)
+			l.ok = other != nil && other != m && other.IsCode(l.pointer)
 		}
 		if l.ok && m.InPLT(l.pointer) {
 			l.pointer = 0

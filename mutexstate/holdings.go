@@ -72,7 +72,7 @@ func (t *tally) add(a *activation, calling bool) {
 	if !calling || call == nil {
 		return
 	}
-	if !t.inPrimitive && (call.Role == disasm.Releases || call.Role == disasm.Lends) {
+	if !t.inPrimitive && len(t.holdings) > 0 && (call.Role == disasm.Releases || call.Role == disasm.Lends) {
 		if lock, ok := t.address(a, call.Lock); ok {
 			t.release(lock)
 		} else {
@@ -91,6 +91,9 @@ func (t *tally) add(a *activation, calling bool) {
 func isPrimitive(role disasm.Role) bool { return role != disasm.NoRole && role != disasm.Ends }
 
 func (t *tally) addLocks(a *activation) {
+	if len(t.holdings) == 0 && !slices.ContainsFunc(a.Locks, func(l disasm.Lock) bool { return l.MayHold }) {
+		return // there is nothing to release
+	}
 	var released []uint64
 	taken := holdings{}
 	for _, l := range a.Locks {

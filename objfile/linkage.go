@@ -14,6 +14,9 @@ func (m *Module) GOTEntry(addr uint64) (symbol string, ok bool) {
 	return f.gotEntry(addr - m.Bias)
 }
 
+// HasSections reports whether the object has section headers, which one that was read from memory lacks.
+func (m *Module) HasSections() bool { return len(m.open().sections) > 0 }
+
 // InPLT reports whether addr is in the procedure linkage table, where an entry of the GOT points until it is bound.
 func (m *Module) InPLT(addr uint64) bool {
 	f := m.open()

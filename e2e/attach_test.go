@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -96,6 +97,37 @@ func TestAttachBrowsesALiveDeadlock(t *testing.T) {
 	ui.ends(1)
 }
 
+func TestEnterLoadsTheProcessAtTheEndOfAWait(t *testing.T) {
+	parent := exec.CommandContext(t.Context(), "sh", "-c", `sh -c 'cat; :' inner; :`)
+	stdin, err := parent.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	echo, err := parent.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err = parent.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = stdin.Close(); _ = parent.Wait() })
+	_, _ = stdin.Write([]byte{0})
+	if _, err = echo.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	pid := strconv.Itoa(parent.Process.Pid)
+	fixture.Until(t, "the shell waits", func() bool {
+		return strings.Contains(fixture.Exec(t, fixture.Lockspy(t), "snapshot", "--all", pid).Stdout, "waits for child")
+	})
+	ui := startOnTerminal(t, fixture.Lockspy(t), "attach", pid)
+	ui.expect("", "waits for child", "$ sh -c sh -c")
+	ui.expect("\r", "$ sh -c cat; : inner")
+	ui.expect("\r", "$ cat", "── cat (")
+	ui.expect("r", "── cat (", "still")
+	ui.Type("q")
+	ui.ends(0)
+}
+
 func TestViewRestoresTheTerminalOnEverySignal(t *testing.T) {
 	saved := filepath.Join(t.TempDir(), "hang.json")
 	fixture.Exec(t, fixture.Lockspy(t), "attach", "--output", saved, "--format", "json", hungLedger(t).Arg())
@@ -141,10 +173,10 @@ func TestThePickerPutsAHungProcessFirst(t *testing.T) {
 	const script = `mkfifo ready; sleep 600 & "$1" >ready & read -r _ <ready
 		while "$0" snapshot --no-stop $! >/dev/null; do :; done; exec "$0" attach`
 	ui := startOnTerminal(t, append(alone, "sh", "-c", script, fixture.Lockspy(t), fixture.Build(t, "ui/ledgerd.c"))...)
-	ui.expect("", "Pick one of", "sleep", "1 hung")
+	ui.expect("", "Pick one of", "sleep 600", "1 hung")
 	ui.expect("\r", "1 Findings", "3 threads in a cycle")
 	ui.expect("p", "Pick one of")
-	ui.expect("/sle\r", "CLEAR")
+	ui.expect("/p 600\r", "CLEAR", "$ sleep 600")
 	ui.Type("q")
 	ui.ends(0)
 }

@@ -78,7 +78,7 @@ func (a *app) update(msg tea.Msg) tea.Cmd {
 		a.browser = newBrowser(a.picker.ctx, Target(msg))
 		a.browser.keys.pick.SetEnabled(true)
 		return a.browser.look(msg.First)
-	case listed, surveyed:
+	case listed, commandsRead, surveyed:
 		return a.picker.update(msg)
 	default:
 		return a.page().update(msg)

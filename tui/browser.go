@@ -28,6 +28,7 @@ type browser struct {
 	shown  [views]content
 	filter input
 	trail  []place // where following waits came from
+	errand *errand // nil unless a holder's process is being loaded
 
 	frame       int // in the selection's stack; negative for the first of its own code
 	withRuntime bool
@@ -128,7 +129,7 @@ func (b *browser) look(look Look) tea.Cmd {
 		if err != nil {
 			return looked{by: b, err: err}
 		}
-		s := newScene(r, before)
+		s := newScene(r, before, readCommands(b.target.Commands, r.Processes))
 		if before != nil {
 			s.complete()
 		}
@@ -159,13 +160,21 @@ func (b *browser) update(msg tea.Msg) tea.Cmd {
 }
 
 func (b *browser) receive(msg looked) tea.Cmd {
-	b.looking, b.failure = time.Time{}, msg.err
+	b.looking = time.Time{}
+	if b.errand == nil || !b.errand.begun { // a process that cannot be added does not make the report stale
+		b.failure = msg.err
+	}
 	if errors.Is(msg.err, ErrExited) {
 		b.setLive(false)
 	}
 	if msg.scene != nil {
-		b.scene = msg.scene
+		b.scene, b.failure = msg.scene, nil
 		b.catchUp()
+	}
+	if b.errand != nil && !b.errand.begun {
+		return b.load()
+	} else if b.errand != nil {
+		b.arrive(msg.err)
 	}
 	if !b.auto {
 		return nil

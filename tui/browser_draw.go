@@ -19,7 +19,7 @@ func (b *browser) draw(s screen) []line {
 		waiting := words(say(accent, s.spinner), say(report.Prose, "Reading "+model.Plain(b.target.Name)), b.elapsed())
 		return append(exactly(indent(1, []line{nil, waiting}), s.height-1), b.keys.footer(s.width))
 	}
-	top := append(b.header(s.width, s.height/6+1), b.tabs(s))
+	top := slices.Concat(b.header(s.width, s.height/6+1), b.command(s.width), []line{b.tabs(s)})
 	if s.height >= 30 {
 		top = stacked(top[:len(top)-1], top[len(top)-1:])
 	}
@@ -61,18 +61,36 @@ func (b *browser) header(width, most int) []line {
 	return atMost(lines, most)
 }
 
+// command is the command line of the selection's process. Its row stays when it is empty, so that nothing jumps.
+func (b *browser) command(width int) []line {
+	if len(b.scene.commands) == 0 {
+		return nil
+	}
+	process := b.scene.Processes[0].ID()
+	switch at := b.list().selection(); {
+	case len(at.threads) > 0 && b.scene.account(at.threads).sharesProcess:
+		process = at.threads[0].Process()
+	case b.scene.SpansProcesses():
+		return []line{nil}
+	}
+	if b.scene.commands[process] == "" {
+		return []line{nil}
+	}
+	return []line{b.scene.names.cut(words(say(report.Aside, " $"), say(commandLine, b.scene.commands[process])), width-1)}
+}
+
 func plainError(err error) string {
 	return model.Plain(strings.Join(strings.Fields(err.Error()), " "))
 }
 
 func (b *browser) tabs(s screen) line {
 	var tabs line
-	for i, name := range [views]string{"Findings", "Waits", "Threads", "Locks"} {
+	for i, name := range [views]string{"Findings", "Waits", b.scene.actorsTab, "Locks"} {
 		number := strconv.Itoa(i + 1)
 		switch {
 		case i == b.view:
 			tabs = slices.Concat(tabs, say(activeTab, " "+number+" "+name+" "))
-		case s.width < 60:
+		case s.width < 64:
 			tabs = slices.Concat(tabs, say(accent, " "+number+" "))
 		default:
 			tabs = slices.Concat(tabs, say(accent, " "+number), say(report.Prose, " "+name+" "))
@@ -106,7 +124,7 @@ func (b *browser) status(spinner string) line {
 func (b *browser) panes(width, height int) []line {
 	d := b.detail()
 	src := b.sources[d.sourceName()]
-	empty := [views]string{"The report has no threads.", "No thread waits for another.", "The report has no threads.", "No thread waits for a lock."}[b.view]
+	empty := [views]string{"The report has no threads.", "Nothing waits for anything else.", "The report has no threads.", "No wait for a lock was found."}[b.view]
 	if b.filter.query() != "" {
 		empty = "Nothing here matches " + b.filter.text + ". Esc clears the filter."
 	}
@@ -138,7 +156,7 @@ func (b *browser) footer(width int) []line {
 	case b.saving.active:
 		return append(lines, b.saving.draw("Save as", "enter saves, esc cancels", width))
 	case b.filter.active:
-		return append(lines, b.filter.draw("/", "thread, function or lock; enter keeps, esc clears", width))
+		return append(lines, b.filter.draw("/", "name, function or lock; enter keeps, esc clears", width))
 	case lines != nil:
 		return lines
 	default:
@@ -164,7 +182,10 @@ func (b *browser) hints() []line {
 	offer(b.zoomed, words(say(accent, "↑↓"), say(report.Aside, "frame")))
 	offer(b.zoomed, hint(k.zoom, "unzoom"))
 	offer(b.zoomed, hint(k.runtime, either(b.withRuntime, "fold libc", "show libc")))
-	offer((at.id.isActor() || at.resource != nil) && b.scene.IsPresent(b.scene.lead(at.subject)), hint(k.follow, "holder"))
+	if holder := b.scene.lead(at.subject); at.id.isActor() || at.resource != nil {
+		offer(b.scene.IsPresent(holder), hint(k.follow, "holder"))
+		offer(b.canLoad(holder), hint(k.follow, "load holder"))
+	}
 	offer(len(b.trail) > 0, hint(k.back, "back"))
 	offer(len(at.children) > 0 && !b.zoomed, hint(k.toggle, either(at.open, "fold", "unfold")))
 	offer(b.filter.text != "", hint(k.escape, "unfilter"))

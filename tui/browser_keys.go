@@ -3,8 +3,6 @@ package tui
 import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
-
-	"lockspy/report"
 )
 
 // handle takes what the user types.
@@ -27,6 +25,9 @@ func (b *browser) handle(msg tea.Msg) tea.Cmd {
 	if b.list().selection().node != was {
 		b.frame = -1
 	}
+	if b.errand != nil && (b.list().selection().node != was || b.typing()) {
+		b.errand.left = true
+	}
 	return cmd
 }
 
@@ -45,7 +46,7 @@ func (b *browser) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.copy):
 		return b.copy()
 	case !b.pressInDetail(msg):
-		b.navigate(msg)
+		return b.navigate(msg)
 	}
 	return nil
 }
@@ -82,7 +83,7 @@ func (b *browser) pressInDetail(msg tea.KeyPressMsg) bool {
 	return true
 }
 
-func (b *browser) navigate(msg tea.KeyPressMsg) {
+func (b *browser) navigate(msg tea.KeyPressMsg) tea.Cmd {
 	switch k := b.keys; {
 	case key.Matches(msg, k.view):
 		b.view, b.zoomed = int(msg.String()[0]-'1'), false
@@ -97,45 +98,9 @@ func (b *browser) navigate(msg tea.KeyPressMsg) {
 	case key.Matches(msg, k.back, k.escape):
 		b.back()
 	case key.Matches(msg, k.follow):
-		b.follow()
+		return b.follow()
 	default:
 		b.list().press(msg, k)
 	}
-}
-
-// follow selects the holder of what the selection waits for: in this view if it is there, else among the threads.
-func (b *browser) follow() {
-	from := b.list().selection()
-	holder := b.scene.lead(from.subject)
-	switch {
-	case !from.id.isActor() && from.resource == nil || holder == nil && len(from.children) > 0:
-		b.list().setOpen(!from.open)
-		return
-	case holder == nil:
-		b.notice = say(report.Doubtful, "There is no holder to follow.")
-		return
-	case !b.scene.IsPresent(holder):
-		b.notice = words(b.scene.HolderName(*holder), say(report.Doubtful, "is the holder, but is not in this report."))
-		return
-	}
-	b.trail = append(b.trail, place{b.view, from.id, b.filter.text})
-	b.filter = input{}
-	b.catchUp()
-	isHolder := func(n *node) bool { return n.isThread(holder.ID()) }
-	isNear := func(n *node) bool { return isHolder(n) && n.id.scope == from.id.scope }
-	if !b.list().reveal(isNear) && !b.list().reveal(isHolder) {
-		b.view = threadsView
-		b.catchUp()
-		b.list().reveal(isHolder)
-	}
-}
-
-func (b *browser) back() {
-	if len(b.trail) == 0 {
-		return
-	}
-	to := b.trail[len(b.trail)-1]
-	b.trail, b.view, b.filter = b.trail[:len(b.trail)-1], to.view, input{text: to.filter}
-	b.catchUp()
-	b.list().goTo(to.id)
+	return nil
 }

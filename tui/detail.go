@@ -10,6 +10,7 @@ import (
 
 // detail is what the detail pane tells of the selection.
 type detail struct {
+	names                          names
 	title, holding, sentence, seen line
 	evidence                       []line
 	stack                          []entry
@@ -19,19 +20,20 @@ type detail struct {
 
 // entry is a line of the stack: a frame, or else a remark.
 type entry struct {
-	run    model.Run
-	pid    int
-	remark line
+	run     model.Run
+	process model.ProcessID
+	remark  line
 }
 
 func (s *scene) detail(of subject, withRuntime bool) detail {
-	d := detail{at: -1}
+	d := detail{names: s.names, at: -1}
 	add := func(caption line, t *model.Actor, stack int) {
-		d.addStack(caption, t.PID, s.Stack(stack), withRuntime)
+		d.addStack(caption, t.Process(), s.Stack(stack), withRuntime)
 	}
 	threads, resource := of.threads, of.resource
 	if len(threads) > 0 {
-		d.title, d.sentence, d.seen = s.Subject(threads), s.Predicate(threads), s.history.sentence(threads)
+		a := s.account(threads)
+		d.title, d.sentence, d.seen = a.subject, a.predicate, a.progress.sentence()
 	}
 	switch link := of.link; {
 	case link != nil && link.Order != nil:
@@ -51,7 +53,7 @@ func (s *scene) detail(of subject, withRuntime bool) detail {
 		if len(threads) == 1 {
 			d.holding = s.Holding(t)
 		}
-		if threads.SharesResource() {
+		if s.account(threads).sharesResource {
 			resource = s.Resource(t.Wait.Resource)
 		}
 	case resource != nil:
@@ -74,7 +76,7 @@ func (s *scene) detail(of subject, withRuntime bool) detail {
 	return d
 }
 
-func (d *detail) addStack(caption line, pid int, stack model.Stack, withRuntime bool) {
+func (d *detail) addStack(caption line, process model.ProcessID, stack model.Stack, withRuntime bool) {
 	if caption != nil {
 		d.stack = append(d.stack, entry{remark: caption})
 	}
@@ -83,7 +85,7 @@ func (d *detail) addStack(caption line, pid int, stack model.Stack, withRuntime 
 	}
 	d.stack = slices.Grow(d.stack, len(stack))
 	for _, run := range stack.Runs() {
-		d.stack, d.frames = append(d.stack, entry{run: run, pid: pid}), d.frames+1
+		d.stack, d.frames = append(d.stack, entry{run: run, process: process}), d.frames+1
 	}
 }
 
@@ -122,7 +124,9 @@ func (d detail) selected() entry {
 	return d.stack[d.at]
 }
 
-func (d detail) sourceName() sourceName { return sourceName{d.selected().pid, d.selected().run.File} }
+func (d detail) sourceName() sourceName {
+	return sourceName{d.selected().process, d.selected().run.File}
+}
 
 func (s *scene) describe(r *model.Resource) line {
 	var holders line

@@ -28,7 +28,7 @@ func (d detail) about(width, spare, height int) []line {
 		return lines
 	}
 	const lostInWrapping = 8
-	return atMost(wrap(cut(d.sentence, height*(width-lostInWrapping)), width), height)
+	return atMost(wrap(d.names.cut(d.sentence, height*(width-lostInWrapping)), width), height)
 }
 
 // drawLow has the stack and the source side by side.
@@ -38,7 +38,7 @@ func (d detail) drawLow(src *source, width, height int) []line {
 	if len(d.evidence) > 0 && height > 6 {
 		about = append(about, words(say(report.Aside, "Evidence"), d.evidence[0]))
 	}
-	lines := slices.Insert(indent(1, about), 0, rule(d.title, d.seen, width))
+	lines := slices.Insert(indent(1, about), 0, rule(d.names.cut(d.title, width-titleMargin), d.seen, width))
 	room := height - len(lines)
 	stackWidth := min(d.stackWidth(), width/2)
 	if number := d.selected().run.Line; src.has(number) && width-stackWidth >= leastSource {
@@ -50,7 +50,7 @@ func (d detail) drawLow(src *source, width, height int) []line {
 
 func (d detail) drawTall(src *source, width, height int) []line {
 	const mostSource = 21
-	about := append([]line{rule(d.title, nil, width)}, indent(1, d.about(width-2, 4, 4))...)
+	about := append([]line{rule(d.names.cut(d.title, width-titleMargin), nil, width)}, indent(1, d.about(width-2, 4, 4))...)
 	if d.seen != nil {
 		about = append(about, slices.Concat(spaces(1), d.seen))
 	}
@@ -100,7 +100,7 @@ func (d detail) window(height int) ([]entry, int) {
 // stackTable aligns the frames near the selected one.
 func (d detail) stackTable() *table {
 	const near = 120
-	t := newTable("", "")
+	t := d.names.table("", "")
 	entries, _ := d.window(near)
 	for _, e := range entries {
 		if e.remark == nil {

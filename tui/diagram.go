@@ -44,6 +44,7 @@ func (s *scene) diagram(scope string, chain report.Chain, f *model.Finding) []*n
 	nodes := make([]*node, len(chain.Links))
 	for i := range chain.Links {
 		link := &chain.Links[i]
+		s.prepare(link.Threads)
 		nodes[i] = &node{
 			id: identity{scope, link.Threads[0].ID()}, subject: subject{threads: link.Threads, finding: f, link: link},
 			scenery: true, draw: func(p pen) []line { return d.drawLink(i, p) },
@@ -58,9 +59,10 @@ func (s *scene) diagram(scope string, chain report.Chain, f *model.Finding) []*n
 	for _, n := range middle {
 		threads = append(threads, n.threads...)
 	}
+	summary := words(say(heading, model.Count(len(threads), "more "+noun(threads))), say(report.Prose, "that each wait for the next:"), say(report.ThreadName, threads.Names()))
 	fold := &node{
 		id: identity{scope: scope + " middle"}, subject: subject{threads: threads[:1], finding: f},
-		children: middle, scenery: true, draw: func(p pen) []line { return d.drawFold(threads, p) },
+		children: middle, scenery: true, draw: func(p pen) []line { return d.drawFold(summary, p) },
 	}
 	return []*node{nodes[0], nodes[1], fold, nodes[len(nodes)-1]}
 }
@@ -72,10 +74,11 @@ type parts struct {
 }
 
 func (d *diagram) parts(link report.Link) parts {
-	p := parts{name: d.Subject(link.Threads), seen: d.history.brief(link.Threads), site: site(d.Stack(link.Stack).Site())}
+	a := d.account(link.Threads)
+	p := parts{name: a.subject, seen: a.progress.brief(), site: site(d.Stack(link.Stack).Site())}
 	r := link.Resource
 	if r == nil {
-		p.title = d.Action(link.Threads)
+		p.title = a.action
 		return p
 	}
 	p.title = d.Title(r)

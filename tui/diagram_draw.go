@@ -100,7 +100,7 @@ func (d *diagram) drawLink(i int, p pen) []line {
 
 // bare is the two lines of a link without boxes.
 func (d *diagram) bare(link report.Link, text parts, l layout, p pen) []line {
-	name, place := cut(text.name, l.left-1), text.site.fit(l.left+l.arrow-2)
+	name, place := d.names.cut(text.name, l.left-1), d.names.fit(text.site, l.left+l.arrow-2)
 	if longer := report.Joined("  ", place, text.seen); widthOf(longer) <= l.left+l.arrow-2 {
 		place = longer
 	}
@@ -113,8 +113,8 @@ func (d *diagram) bare(link report.Link, text parts, l layout, p pen) []line {
 	wait := d.stroke(link.Inferred)
 	shaft := wait.labelled(say(report.Prose, verb(link)), l.left-widthOf(name)+(l.arrow-len(verb(link)))/2-2, l.left+l.arrow-widthOf(name)-3)
 	return []line{
-		slices.Concat(words(name, shaft), wait.draw("▶ "), addressed(text.title).fit(l.right), spaces(1)),
-		slices.Concat(pad(place, l.left+l.arrow), text.remark.fit(l.right)),
+		slices.Concat(words(name, shaft), wait.draw("▶ "), d.names.fit(addressed(text.title), l.right), spaces(1)),
+		slices.Concat(pad(place, l.left+l.arrow), d.names.fit(text.remark, l.right)),
 	}
 }
 
@@ -183,13 +183,14 @@ func (d *diagram) fate(h *model.Holder) line {
 		return say(report.Aside, ", above")
 	case h.Gone:
 		return nil
-	default:
+	case d.isUnreadable(h.Process()):
 		return say(report.Aside, ", which could not be read")
+	default:
+		return say(report.Aside, ", not in this report")
 	}
 }
 
-func (d *diagram) drawFold(threads report.Group, p pen) []line {
-	text := words(say(heading, model.Count(len(threads), "more thread")), say(report.Prose, "that each wait for the next:"), say(report.ThreadName, threads.Names()))
+func (d *diagram) drawFold(text line, p pen) []line {
 	if p.selected {
 		text = highlight(text)
 	}

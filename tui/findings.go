@@ -55,7 +55,8 @@ func (s *scene) findingNode(i int) *node {
 	f, scope := &s.Findings[i], "finding "+strconv.Itoa(i)
 	n := &node{id: identity{scope: scope}, subject: s.findingSubject(f), open: true}
 	if len(s.Findings) > 1 {
-		n.draw = func(p pen) []line { return p.mark(slices.Concat(foldMark(p.open), s.FindingTitle(f, i+1))) }
+		title := s.FindingTitle(f, i+1)
+		n.draw = func(p pen) []line { return p.mark(slices.Concat(foldMark(p.open), title)) }
 	}
 	chains, rest := s.ChainsOf(f)
 	for c, chain := range chains {
@@ -70,9 +71,10 @@ func (s *scene) findingNode(i int) *node {
 	if len(explanation) > 0 {
 		n.children = append(append(n.children, explanation...), gap())
 	}
+	blocked := s.ActorsOf(f.Blocked)
 	n.children = append(n.children,
-		s.section(scope, "Also part of it: "+model.Count(len(rest), "thread"), rest),
-		s.section(scope, "Blocked behind "+report.Them(len(f.Actors))+": "+model.Count(len(f.Blocked), "thread"), s.ActorsOf(f.Blocked)))
+		s.section(scope, "Also part of it: "+count(rest), rest),
+		s.section(scope, "Blocked behind "+report.Them(len(f.Actors))+": "+count(blocked), blocked))
 	return n
 }
 
@@ -85,7 +87,7 @@ func (s *scene) section(scope, title string, threads []*model.Actor) *node {
 	if len(threads) == 0 {
 		return &node{}
 	}
-	rows := groupNodes(scope+" row", threadTable(), s.BySite(threads), s.threadCells)
+	rows := s.groupNodes(scope+" row", s.threadTable(), s.BySite(threads), s.threadCells)
 	return &node{children: slices.Concat([]*node{caption(title)}, rows, []*node{gap()})}
 }
 
@@ -93,7 +95,7 @@ func (s *scene) schedule(scope string, f *model.Finding) *node {
 	if len(f.Schedule) == 0 {
 		return &node{}
 	}
-	steps := newTable("", "", "")
+	steps := s.names.table("", "", "")
 	nodes := []*node{caption("The schedule that deadlocks")}
 	for i, step := range f.Schedule {
 		threads := report.Group{s.Actor(step.ID())}

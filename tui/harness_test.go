@@ -2,7 +2,9 @@ package tui
 
 import (
 	"context"
+	"encoding/base64"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -10,6 +12,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"lockspy/internal/testkit/fixture"
 	"lockspy/internal/testkit/reporttest"
 	"lockspy/internal/testkit/vterm"
 	"lockspy/model"
@@ -96,6 +99,19 @@ func (s *session) compare(keys, name string) {
 		time.Sleep(500 * time.Millisecond) // there is no screen to wait for yet
 	}
 	reporttest.Golden(s.t, name+".txt", s.Screen())
+}
+
+// copy returns what y puts on the clipboard.
+func (s *session) copy() string {
+	s.t.Helper()
+	s.expect("y", "Copied the")
+	var sent []string
+	fixture.Until(s.t, "the clipboard is set", func() bool {
+		sent = regexp.MustCompile("\x1b]52;c;([^\a]*)\a").FindStringSubmatch(s.Output())
+		return sent != nil
+	})
+	text, _ := base64.StdEncoding.DecodeString(sent[1])
+	return string(text)
 }
 
 func (s *session) resize(width, height int) {

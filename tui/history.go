@@ -17,36 +17,49 @@ func (h *history) after(x *report.View) *history {
 	return &history{cmp.Or(h, &history{}).After(x.Index)}
 }
 
-// progress sums up some threads' pasts. Its times are the shortest among them.
+// progress sums up some actors' pasts. Its times are the shortest among them.
 type progress struct {
 	threads, moved, fresh int
 	still, waiting        time.Duration
+	waits                 bool
+	// uncounted is set for tasks. The kernel does not count their switches, so one may have run and come back to its wait.
+	uncounted bool
 }
 
+// progress is zero after one look, when there is nothing to compare.
 func (h *history) progress(g report.Group) progress {
-	p := progress{threads: len(g), still: 1<<63 - 1, waiting: 1<<63 - 1}
+	if h.Looks < 2 {
+		return progress{}
+	}
+	p := progress{threads: len(g), still: 1<<63 - 1, waiting: 1<<63 - 1, waits: g[0].Wait != nil}
 	for _, t := range g {
-		switch is := h.Of(t.ID()); {
-		case is.New:
+		is := h.Of(t.ID())
+		if is.New {
 			p.fresh++
-		case is.Moved:
+			continue
+		}
+		waiting := h.Taken.Sub(is.WaitingSince)
+		p.waiting, p.uncounted = min(p.waiting, waiting), p.uncounted || t.Task != ""
+		if is.Moved {
 			p.moved++
-			p.waiting = min(p.waiting, h.Taken.Sub(is.WaitingSince))
-		default:
-			p.still, p.waiting = min(p.still, h.Taken.Sub(is.StillSince)), min(p.waiting, h.Taken.Sub(is.WaitingSince))
+		} else {
+			p.still = min(p.still, h.Taken.Sub(is.StillSince))
 		}
 	}
 	return p
 }
 
-// brief says in a word or two whether threads have moved. After one look there is nothing to say.
-func (h *history) brief(g report.Group) line {
-	if h.Looks < 2 {
+// brief says in a word or two whether actors have moved.
+func (p progress) brief() line {
+	switch {
+	case p.threads == 0:
 		return nil
-	}
-	switch p := h.progress(g); {
 	case p.fresh == p.threads:
 		return say(calm, "new")
+	case p.uncounted && p.waiting > 0:
+		return say(report.Doubtful, "same wait "+duration(p.waiting))
+	case p.uncounted:
+		return nil
 	case p.moved == 0:
 		return say(report.Doubtful, "still "+duration(p.still))
 	case p.moved < p.threads:
@@ -57,32 +70,30 @@ func (h *history) brief(g report.Group) line {
 }
 
 // cell is brief, with the time for which threads that move have been found in the same wait.
-func (h *history) cell(g report.Group) cell {
-	brief := h.brief(g)
-	if brief != nil {
-		if p := h.progress(g); p.moved > 0 && p.waiting > 0 {
-			return cell{full: words(brief, say(report.Aside, "(waits "+duration(p.waiting)+")")), short: brief}
-		}
+func (p progress) cell() cell {
+	if p.moved > 0 && p.waiting > 0 && !p.uncounted {
+		return cell{full: words(p.brief(), say(report.Aside, "(waits "+duration(p.waiting)+")")), short: p.brief()}
 	}
-	return cell{full: brief}
+	return cell{full: p.brief()}
 }
 
 // sentence spells out what cell abbreviates.
-func (h *history) sentence(g report.Group) line {
-	if h.Looks < 2 {
+func (p progress) sentence() line {
+	switch {
+	case p.brief() == nil:
 		return nil
-	}
-	switch p := h.progress(g); {
 	case p.fresh == p.threads:
 		return say(calm, "new since the last look")
-	case p.moved == 0 && g[0].Wait != nil:
+	case p.uncounted:
+		return say(report.Doubtful, "seen waiting for "+duration(p.waiting))
+	case p.moved == 0 && p.waits:
 		return say(report.Doubtful, "seen waiting for "+duration(p.waiting)+", still for "+duration(p.still))
 	case p.moved == 0:
 		return say(report.Doubtful, "has not run for "+duration(p.still))
 	case p.waiting > 0:
-		return words(h.brief(g), say(calm, "but seen in this wait for "+duration(p.waiting)))
+		return words(p.brief(), say(calm, "but seen in this wait for "+duration(p.waiting)))
 	default:
-		return words(h.brief(g), say(calm, "since the last look"))
+		return words(p.brief(), say(calm, "since the last look"))
 	}
 }
 

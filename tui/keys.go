@@ -81,7 +81,7 @@ func (k *keymap) topics() []topic {
 }
 
 func (k *keymap) pickerTopics() []topic {
-	search := key.NewBinding(key.WithKeys(k.filter.Keys()...), key.WithHelp(k.filter.Help().Key, "search by name, PID, user"))
+	search := key.NewBinding(key.WithKeys(k.filter.Keys()...), key.WithHelp(k.filter.Help().Key, "search by command, PID, user"))
 	return []topic{{"Pick", []key.Binding{k.choose, search, k.refresh, k.suspend, k.quit, k.interrupt}}, k.moving()}
 }
 

@@ -55,6 +55,8 @@ func TestAnyKeysOnAnyReport(t *testing.T) {
 	for _, r := range reporttest.Samples() {
 		mash(t, r, 0)
 	}
+	mash(t, reporttest.Goroutines(100), 0)
+	mash(t, reporttest.Hosts(), 0)
 	mash(t, &model.Report{}, 0)
 }
 
@@ -70,13 +72,16 @@ func FuzzBrowse(f *testing.F) {
 }
 
 func largeReports() map[string]*model.Report {
-	return map[string]*model.Report{"crowd": reporttest.Crowd(10000), "ring": reporttest.Rings(1, 10000), "pairs": reporttest.Rings(5000, 2)}
+	return map[string]*model.Report{
+		"crowd": reporttest.Crowd(10000), "ring": reporttest.Rings(1, 10000), "pairs": reporttest.Rings(5000, 2),
+		"tasks": reporttest.Goroutines(100000),
+	}
 }
 
-// BenchmarkKey draws the screen after each key of a tour through every view of 10,000 threads.
+// BenchmarkKey draws the screen after each key of a tour through every view of 10,000 threads, or 100,000 tasks.
 // It reports the mean and the slowest key, each key at its best of all tours.
 func BenchmarkKey(b *testing.B) {
-	const inEachView = "j j space pgdown G k g l j enter enter b b / l i n k - 9 backspace backspace backspace backspace backspace backspace c 1 enter j esc z x z tab "
+	const inEachView = "j j space pgdown G k g l j enter enter b b / l i n k - 9 backspace backspace backspace backspace backspace backspace c 1 backspace backspace g o r 7 backspace backspace backspace backspace 1 enter j esc z x z tab "
 	tour := strings.Fields(strings.Repeat(inEachView, views))
 	for name, r := range largeReports() {
 		b.Run(name, func(b *testing.B) {

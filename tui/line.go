@@ -30,48 +30,8 @@ func widthOf(l line) int {
 	return width
 }
 
-// cut shortens a line to a width, and marks the cut. It takes from the middle of the longest
-// path or symbol, since those differ at their ends, or if that is too short from the end of the line.
-func cut(l line, width int) line {
-	excess := widthOf(l) - width
-	if excess <= 0 {
-		return l
-	}
-	if squeezed := squeeze(l, excess); squeezed != nil {
-		return squeezed
-	}
-	var kept line
-	for _, span := range l {
-		size := report.Width(span.Text)
-		if size >= width {
-			if width > 0 {
-				kept = append(kept, report.Span{Role: span.Role, Text: ansi.Truncate(span.Text, width-1, "") + "…"})
-			}
-			break
-		}
-		kept, width = append(kept, span), width-size
-	}
-	return kept
-}
-
-// squeeze takes columns from a line's longest name. It returns nil if too few would be left to tell it by.
-func squeeze(l line, excess int) line {
-	const least = 14
-	longest, size := -1, least+excess-1
-	for i, span := range l {
-		role := span.Role &^ selected
-		isName := role == report.FunctionName || role == report.ResourceName && !strings.Contains(span.Text, " ")
-		if isName && report.Width(span.Text) > size {
-			longest, size = i, report.Width(span.Text)
-		}
-	}
-	if longest < 0 {
-		return nil
-	}
-	l, size = slices.Clone(l), size-excess
-	l[longest].Text = ansi.Truncate(l[longest].Text, size/4, "") + tail(l[longest].Text, size-size/4)
-	return l
-}
+// cut shortens a line whose names need not be told from any others.
+func cut(l line, width int) line { return names(nil).cut(l, width) }
 
 // pad makes a line exactly as wide as width.
 func pad(l line, width int) line {
@@ -84,12 +44,15 @@ func spread(left, right line, width int) line {
 	return slices.Concat(pad(left, width-widthOf(right)), right)
 }
 
+// titleMargin is how much of a rule is not for its title.
+const titleMargin = 6
+
 // rule is a horizontal line with a title, and a remark at its end if there is room.
 func rule(title, remark line, width int) line {
 	if title == nil {
 		return repeat(border, "─", width)
 	}
-	left := cut(words(say(border, "──"), title), width-3)
+	left := words(say(border, "──"), cut(title, width-titleMargin))
 	right := words(remark, say(border, "──"))
 	if remark == nil || widthOf(left)+widthOf(right)+3 > width {
 		return words(left, repeat(border, "─", width-widthOf(left)-1))

@@ -18,19 +18,21 @@ type identity struct {
 
 // node is an entry of a view. Every view is a tree of nodes.
 type node struct {
-	id identity
-	subject
-
-	// A node is a row of a table, or draws itself. One that does neither only holds its children.
-	table *table
-	cells func() []cell
-	draw  func(pen) []line
-
-	children []*node
+	// What a filter reads of every node comes first, so that it takes few reads of memory.
+	searchable
 	open     bool // unless the user has folded it
 	members  bool // its children are its own threads
 	scenery  bool // it stays under any filter that its parent passes
 	inert    bool // the cursor skips it
+	children []*node
+
+	// A node is a row of a table, or draws itself. One that does neither only holds its children.
+	table *table
+	draw  func(pen) []line
+	cells func() []cell
+
+	id identity
+	subject
 }
 
 // subject is what the detail pane shows for a node.
@@ -68,10 +70,11 @@ type list struct {
 
 	rows        []row
 	cursor, top int
-	page        int // how many rows were last drawn
+	page        int             // how many rows were last drawn
+	drawn       map[*table]bool // the tables that have been measured
 }
 
-func newList() *list { return &list{folds: map[identity]bool{}} }
+func newList() *list { return &list{folds: map[identity]bool{}, drawn: map[*table]bool{}} }
 
 // selection returns the row at the cursor, or an empty one.
 func (l *list) selection() row {
@@ -85,6 +88,7 @@ func (l *list) selection() row {
 func (l *list) replace(roots []*node, matches func(*node) bool) {
 	was, offset := l.selection(), l.cursor-l.top
 	l.roots, l.matches = roots, matches
+	clear(l.drawn)
 	l.flatten()
 	if !l.goTo(was.id) && len(was.threads) > 0 {
 		id := was.threads[0].ID()
@@ -95,7 +99,7 @@ func (l *list) replace(roots []*node, matches func(*node) bool) {
 
 func (i identity) isActor() bool { return i.actor != model.ID{} }
 
-func (n *node) isThread(id model.ID) bool { return len(n.threads) == 1 && n.has(id) }
+func (n *node) isThread(id model.ID) bool { return len(n.threads) == 1 && n.id.actor == id }
 
 func (n *node) has(id model.ID) bool {
 	return n.id.isActor() && slices.ContainsFunc(n.threads, func(t *model.Actor) bool { return t.ID() == id })
@@ -105,13 +109,16 @@ func (n *node) has(id model.ID) bool {
 func (l *list) filter(matches func(*node) bool) {
 	was := l.selection()
 	l.matches, l.filteredFolds = matches, map[identity]bool{}
+	for t := range l.drawn {
+		t.forget()
+	}
 	l.flatten()
 	if matches == nil {
 		l.goTo(was.id)
 		return
 	}
 	l.top = 0
-	l.cursor = slices.IndexFunc(l.rows, func(r row) bool { return r.hit && r.id == was.id })
+	l.cursor = slices.IndexFunc(l.rows, func(r row) bool { return r.hit && r.node == was.node })
 	if l.cursor < 0 {
 		l.cursor = max(slices.IndexFunc(l.rows, func(r row) bool { return r.hit }), 0)
 	}
@@ -155,18 +162,18 @@ func (l *list) add(n *node, parent int) (matched bool) {
 		return l.addAll(n.children, parent) > 0 || l.matches == nil
 	}
 	place := len(l.rows)
-	r := row{node: n, parent: parent, open: n.open, hit: l.matches == nil || !n.inert && l.matches(n)}
+	r := row{node: n, parent: parent, open: n.open, hit: l.matches == nil || !n.inert && !n.members && l.matches(n)}
 	l.rows = append(l.rows, r)
 	if len(n.children) == 0 {
 		return r.hit
 	}
-	chosen, isChosen := l.currentFolds()[n.id]
 	below := 0
 	if l.matches != nil {
 		below = l.addAll(n.children, place)
+		r.hit = r.hit || n.members && below > 0
 		r.open = below > 0 && (n.open || !r.hit || n.members && below < len(n.children))
 	}
-	if isChosen {
+	if chosen, isChosen := l.currentFolds()[n.id]; isChosen {
 		r.open = chosen
 	}
 	switch {
@@ -175,7 +182,7 @@ func (l *list) add(n *node, parent int) (matched bool) {
 	case l.matches == nil:
 		l.addAll(n.children, place)
 	}
-	l.rows[place].open = r.open
+	l.rows[place] = r
 	return r.hit || below > 0
 }
 

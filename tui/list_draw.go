@@ -80,6 +80,7 @@ func (l *list) measure(place int) []cell {
 	guide := l.guide(place)
 	cells[0] = cell{full: slices.Concat(guide, cells[0].full), short: slices.Concat(guide, cells[0].brief())}
 	r.table.widen(cells)
+	l.drawn[r.table] = true
 	return cells
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"lockspy/model"
 	"lockspy/report"
@@ -27,6 +28,8 @@ type Process struct {
 // Choices is where the picker's processes come from.
 type Choices struct {
 	List func() ([]Process, error)
+	// Commands is as in Target.
+	Commands func(pids []int) map[int]string
 	// Survey looks for hangs among processes, without stopping any.
 	Survey func(ctx context.Context, pids []int) (*model.Report, error)
 	// Open returns the target for the process that was chosen.
@@ -40,6 +43,7 @@ type picker struct {
 	keys    *keymap
 
 	processes map[int]Process
+	commands  map[int]string         // by PID
 	hangs     map[int]*model.Finding // by PID
 	survey    model.Survey
 	working   bool
@@ -55,7 +59,8 @@ type (
 		processes []Process
 		err       error
 	}
-	surveyed struct {
+	commandsRead map[int]string
+	surveyed     struct {
 		index *report.View
 		err   error
 	}
@@ -69,7 +74,7 @@ func newPicker(ctx context.Context, choices Choices) *picker {
 func (p *picker) typing() bool { return p.filter.active }
 func (p *picker) busy() bool   { return p.working }
 
-// reload lists the processes. The survey follows once they show.
+// reload lists the processes. Their command lines and the survey follow once they show.
 func (p *picker) reload() tea.Cmd {
 	if p.working {
 		return nil
@@ -85,6 +90,9 @@ func (p *picker) update(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case listed:
 		return p.receiveList(msg)
+	case commandsRead:
+		p.commands = msg
+		p.arrange()
 	case surveyed:
 		p.receiveSurvey(msg)
 	case tea.KeyPressMsg, tea.PasteMsg:
@@ -106,13 +114,20 @@ func (p *picker) receiveList(msg listed) tea.Cmd {
 		p.processes[process.PID], pids = process, append(pids, process.PID)
 	}
 	p.arrange()
-	return func() tea.Msg {
+	read := func() tea.Msg {
+		commands := p.choices.Commands(pids)
+		for pid, command := range commands {
+			commands[pid] = model.Plain(command)
+		}
+		return commandsRead(commands)
+	}
+	return tea.Batch(read, func() tea.Msg {
 		r, err := p.choices.Survey(p.ctx, pids)
 		if err != nil {
 			return surveyed{err: err}
 		}
 		return surveyed{index: report.NewView(r)}
-	}
+	})
 }
 
 func (p *picker) receiveSurvey(msg surveyed) {
@@ -137,12 +152,19 @@ func (p *picker) arrange() {
 		}
 		return 1
 	}
-	columns := newTable("      PID", "PROCESS", "USER", "THREADS", "HANG")
+	var all []string
+	for _, process := range p.processes {
+		all = append(all, p.command(process))
+	}
+	columns := newNames(all).table("      PID", "USER", "THREADS", "HANG", "COMMAND")
 	var nodes []*node
 	for _, process := range slices.SortedFunc(maps.Values(p.processes), func(a, b Process) int {
 		return cmp.Or(rank(a)-rank(b), b.Threads-a.Threads, b.PID-a.PID)
 	}) {
-		nodes = append(nodes, &node{id: identity{actor: model.ID{TID: process.PID}}, table: columns, cells: func() []cell { return p.cells(process) }})
+		nodes = append(nodes, &node{
+			id: identity{actor: model.ID{TID: process.PID}}, table: columns, cells: func() []cell { return p.cells(process) },
+			searchable: searchable{text: strings.ToLower(p.command(process) + "\n" + process.User + "\n" + strconv.Itoa(process.PID))},
+		})
 	}
 	p.list.replace(nodes, p.matcher())
 	if !p.steered {
@@ -150,17 +172,30 @@ func (p *picker) arrange() {
 	}
 }
 
+// command is a process's command line, after its name if it does not have it.
+func (p *picker) command(process Process) string {
+	switch command := p.commands[process.PID]; {
+	case command == "":
+		return process.Name
+	case strings.Contains(command, process.Name):
+		return command
+	default:
+		return process.Name + ": " + command
+	}
+}
+
 func (p *picker) cells(process Process) []cell {
 	var hang cell
 	if f := p.hangs[process.PID]; f != nil {
-		hang = cell{full: words(say(report.Alarm, report.FindingWord(f)), say(report.Prose, report.Tally(*f)))}
+		word := say(report.Alarm, report.FindingWord(f))
+		hang = cell{full: words(word, say(report.Prose, report.Tally(*f))), short: word}
 	}
 	return []cell{
 		{full: say(report.Aside, fmt.Sprintf("%7d", process.PID))},
-		{full: say(report.ThreadName, process.Name)},
 		{full: say(report.Prose, process.User)},
 		{full: say(report.Prose, fmt.Sprintf("%7d", process.Threads))},
 		hang,
+		{full: say(commandLine, p.command(process))},
 	}
 }
 
@@ -169,10 +204,7 @@ func (p *picker) matcher() func(*node) bool {
 	if query == "" {
 		return nil
 	}
-	return func(n *node) bool {
-		process := p.processes[n.id.actor.TID]
-		return strings.Contains(strings.ToLower(process.Name+"\n"+process.User+"\n"+strconv.Itoa(process.PID)), query)
-	}
+	return func(n *node) bool { return strings.Contains(n.text, query) }
 }
 
 func (p *picker) handle(msg tea.Msg) tea.Cmd {
@@ -222,13 +254,21 @@ func (p *picker) draw(s screen) []line {
 	var bottom []line
 	if p.failure != nil {
 		bottom = indent(1, atMost(paragraph(report.Alarm, plainError(p.failure), s.width-2), s.height/3))
+	} else if at := p.list.selection(); at.table != nil && s.height >= 20 {
+		const height = 2
+		command := at.table.names.shorten(p.command(p.processes[at.id.actor.TID]), height*(s.width-2))
+		bottom = []line{rule(nil, nil, s.width)}
+		for piece := range strings.SplitSeq(ansi.Hardwrap(command, s.width-2, true), "\n") {
+			bottom = append(bottom, say(commandLine, " "+piece))
+		}
+		bottom = exactly(bottom, 1+height)
 	}
 	empty, clear := "", line(nil)
 	if p.filter.query() != "" {
 		empty, clear = "No process matches "+p.filter.text+".", hint(p.keys.escape, "clear /"+p.filter.text)
 	}
 	if p.filter.active {
-		bottom = append(bottom, p.filter.draw("/", "name, PID or user; enter opens, esc clears", s.width))
+		bottom = append(bottom, p.filter.draw("/", "command, PID or user; enter opens, esc clears", s.width))
 	} else {
 		bottom = append(bottom, p.keys.footer(s.width, hint(p.keys.choose, "open"), hint(p.keys.filter, "search"), clear, hint(p.keys.refresh, "refresh")))
 	}

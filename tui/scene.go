@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -28,84 +29,76 @@ type scene struct {
 	history  *history
 
 	word, answer string
+	actorsTab    string
 	caveats      []string
+	commands     commands
+	names        names
+	accounts     sync.Map // of large groups, by groupKey
 
 	// These are worked out once, and all but the first view only after the first screen shows.
-	roots [views]func() []*node
-	text  func() searchable
+	roots  [views]func() []*node
+	stacks func() []string // as filters search them
 }
 
-// searchable is what filters search, in lower case.
-type searchable struct {
-	threads map[model.ID]string
-	stacks  []string
+// commands are the command lines of live processes. They may hold secrets, so they are only ever drawn, and are no part of a report.
+type commands map[model.ProcessID]string
+
+// readCommands reads those of the processes on this machine.
+func readCommands(read func(pids []int) map[int]string, processes []model.Process) commands {
+	if read == nil {
+		return nil
+	}
+	var pids []int
+	for _, p := range processes {
+		if p.Host == "" && !p.Core {
+			pids = append(pids, p.PID)
+		}
+	}
+	all := commands{}
+	for pid, command := range read(pids) {
+		all[model.ProcessID{PID: pid}] = model.Plain(command)
+	}
+	return all
 }
 
-func newScene(r *model.Report, before *history) *scene {
-	s := &scene{View: report.NewView(r), original: r}
+func newScene(r *model.Report, before *history, c commands) *scene {
+	s := &scene{View: report.NewView(r), original: r, commands: c}
 	for view, build := range [views]func() []*node{s.findingNodes, s.waitNodes, s.threadNodes, s.lockNodes} {
 		s.roots[view] = sync.OnceValue(build)
 	}
-	s.text = sync.OnceValue(s.searchable)
-	s.history = before.after(s.View)
+	s.stacks = sync.OnceValue(s.index)
+	s.history, s.names = before.after(s.View), s.allNames()
 	s.word, s.answer, s.caveats = s.Word(), s.Answer(), s.Caveats()
+	s.actorsTab = "Threads"
+	if tasks := s.AllActors()[len(s.Threads):]; len(tasks) > 0 {
+		word := noun(tasks)
+		s.actorsTab = strings.ToUpper(word[:1]) + word[1:] + "s"
+	}
 	s.roots[findingsView]()
 	return s
 }
 
 // complete works out all that the first screen does not need.
 func (s *scene) complete() tea.Msg {
-	for _, roots := range s.roots {
-		roots()
-	}
-	s.text()
+	s.stacks()
 	return nil
 }
 
-func (s *scene) searchable() searchable {
-	all := searchable{make(map[model.ID]string, len(s.Threads)), make([]string, len(s.Stacks))}
+func (s *scene) allNames() names {
+	all := slices.Collect(maps.Values(s.commands))
 	for _, t := range s.AllActors() {
-		waitsFor := ""
-		if t.Wait != nil {
-			waitsFor = s.Resource(t.Wait.Resource).Name
+		all = append(all, t.Name)
+	}
+	for i := range s.Resources {
+		all = append(all, s.Resources[i].Name)
+	}
+	functions := map[string]bool{}
+	for _, stack := range s.Stacks {
+		for i := range stack {
+			functions[stack[i].Function] = true
 		}
-		all.threads[t.ID()] = strings.ToLower(t.Name + "\n" + t.ID().String() + "\n" + t.Doing + "\n" + waitsFor)
 	}
-	var text []byte
-	for i, stack := range s.Stacks {
-		text = text[:0]
-		for _, f := range stack {
-			text = append(append(text, f.Name()...), '\n')
-			if f.Line > 0 || f.Function == "" {
-				text = append(append(text, f.Place()...), '\n')
-			}
-		}
-		all.stacks[i] = strings.ToLower(string(text))
-	}
-	return all
-}
-
-// matcher tells whether a node's threads, their stacks or its resource mention a query. It is nil for no query.
-func (s *scene) matcher(query string) func(*node) bool {
-	if query == "" {
-		return nil
-	}
-	all := s.text()
-	stacks := make([]bool, len(all.stacks))
-	for i, text := range all.stacks {
-		stacks[i] = strings.Contains(text, query)
-	}
-	inStack := func(i int) bool { return i >= 0 && i < len(stacks) && stacks[i] }
-	inName := func(r *model.Resource) bool { return r != nil && strings.Contains(strings.ToLower(r.Name), query) }
-	return func(n *node) bool {
-		if !n.id.isActor() {
-			return inName(n.resource)
-		}
-		return n.link != nil && (inName(n.link.Resource) || inStack(n.link.Stack)) ||
-			slices.ContainsFunc(n.threads, func(t *model.Actor) bool {
-				return inStack(t.Stack) || strings.Contains(all.threads[t.ID()], query)
-			})
-	}
+	return newNames(slices.AppendSeq(all, maps.Keys(functions)))
 }
 
 // lead returns the holder that following a node's wait leads to, or nil.
@@ -120,4 +113,11 @@ func (s *scene) lead(of subject) *model.Holder {
 	default:
 		return nil
 	}
+}
+
+// isUnreadable reports whether the look tried to read a process, and failed.
+func (s *scene) isUnreadable(id model.ProcessID) bool {
+	return s.Process(id).Incomplete || slices.ContainsFunc(s.Notes, func(n model.Note) bool {
+		return n.Kind == model.UnreadableProcess && n.Host == id.Host && n.PID == id.PID
+	})
 }

@@ -23,8 +23,8 @@ const maxSource = 32 << 20
 
 // sourceName is a path as one process sees it.
 type sourceName struct {
-	pid  int
-	path string
+	process model.ProcessID
+	path    string
 }
 
 // source is a source file that has been read, or could not be.
@@ -40,13 +40,17 @@ func (b *browser) fetchSource() tea.Cmd {
 	if _, asked := b.sources[name]; asked || name.path == "" {
 		return nil
 	}
+	if host := name.process.Host; host != "" { // a file of that name here would be another
+		b.sources[name] = &source{name: name, err: errors.New("the source file is on " + host)}
+		return nil
+	}
 	b.sources[name] = nil
 	open := b.target.OpenSource
 	if open == nil {
 		open = func(_ int, path string) (*os.File, error) { return safefile.Open(path) }
 	}
 	return func() tea.Msg {
-		file, err := open(name.pid, name.path)
+		file, err := open(name.process.PID, name.path)
 		if err != nil {
 			return &source{name: name, err: err}
 		}

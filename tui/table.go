@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"lockspy/model"
@@ -18,24 +19,31 @@ func (c cell) brief() line {
 	return c.full
 }
 
-func (c cell) fit(width int) line {
+func (n names) fit(c cell, width int) line {
 	if widthOf(c.full) <= width {
 		return c.full
 	}
-	return cut(c.brief(), width)
+	return n.cut(c.brief(), width)
 }
 
 // table aligns rows. Its columns grow with the rows that come into view and never shrink,
 // so that neither are all rows measured nor do columns jump about. An empty column is hidden.
 type table struct {
+	names names
 	heads []string
-	// spare is the column to leave out sooner than cut the others hard, or 0.
+	// spare is the column that makes do with the room that is left, or 0.
 	spare       int
 	full, brief []int
 }
 
-func newTable(heads ...string) *table {
-	return &table{heads: heads, full: make([]int, len(heads)), brief: make([]int, len(heads))}
+func (n names) table(heads ...string) *table {
+	return &table{names: n, heads: heads, full: make([]int, len(heads)), brief: make([]int, len(heads))}
+}
+
+// forget lets the columns start anew, for other rows.
+func (t *table) forget() {
+	clear(t.full)
+	clear(t.brief)
 }
 
 func (t *table) widen(cells []cell) {
@@ -52,10 +60,13 @@ const columnGap = 2
 // widths fits the columns into a width. If even their short forms would be cut hard, the spare
 // column goes. Then, from the right, they take their short forms, and at last the widest is cut.
 func (t *table) widths(width int) []int {
-	const bearable = 10 // columns of cutting
+	const bearable, leastSpare = 10, 24
 	widths := slices.Clone(t.full)
-	if t.spare > 0 && rowWidth(t.brief) > width+bearable {
-		widths[t.spare] = 0
+	if i := t.spare; i > 0 {
+		widths[i] = min(t.full[i], max(width-rowWidth(t.full)+t.full[i], leastSpare))
+		if rowWidth(t.brief)-t.brief[i]+min(t.brief[i], leastSpare) > width+bearable {
+			widths[i] = 0
+		}
 	}
 	for i := range slices.Backward(widths) {
 		if widths[i] = min(widths[i], max(width, 0)); rowWidth(widths) > width {
@@ -86,7 +97,7 @@ func (t *table) drawRow(cells []cell, width int) line {
 			if w < t.full[i] { // all of a column's cells take the same form
 				c.full = c.brief()
 			}
-			row = report.Joined("  ", row, pad(c.full, w))
+			row = report.Joined("  ", row, pad(t.names.cut(c.full, w), w))
 		}
 	}
 	return row
@@ -100,13 +111,14 @@ func (t *table) drawHeads(width int) line {
 	return t.drawRow(cells, width)
 }
 
-// site is a frame in one cell. Its short form is the source line, or else the function.
+// site is a frame in one cell. Its short form leaves out the file, and never the function.
 func site(f model.Frame) cell {
 	columns := report.Columns(f)
-	if f.Line == 0 && f.Function != "" {
-		return cell{full: words(columns...), short: columns[0]}
+	c := cell{full: words(columns...), short: columns[0]}
+	if c.short != nil && f.Line > 0 {
+		c.short = slices.Concat(c.short, say(report.PlaceName, ":"+strconv.Itoa(f.Line)))
 	}
-	return cell{full: words(columns...), short: columns[1]}
+	return c
 }
 
 // addressed is a cell whose short form is "mutex …c2a0" for "heap mutex 0x55d0c2a0".

@@ -12,7 +12,7 @@ import (
 const causeMark, blockedMark = "●", "○"
 
 // who names threads, after the mark of their part in a finding.
-func (s *scene) who(g report.Group) cell {
+func (s *scene) who(g report.Group, name line) cell {
 	var mark line
 	switch {
 	case s.IsCause(g[0].ID()):
@@ -20,7 +20,6 @@ func (s *scene) who(g report.Group) cell {
 	case s.FindingOf(g[0]) != nil:
 		mark = say(report.Doubtful, blockedMark)
 	}
-	name := s.Subject(g)
 	if s.SpansProcesses() && len(g) == 1 {
 		return cell{full: words(mark, name), short: words(mark, say(report.ThreadName, g[0].Name), say(report.Aside, "("+g[0].ID().String()+")"))}
 	}
@@ -28,28 +27,38 @@ func (s *scene) who(g report.Group) cell {
 }
 
 func (s *scene) threadCells(g report.Group) []cell {
-	return []cell{s.who(g), addressed(s.Action(g)), site(s.Stack(g[0].Stack).Site()), s.history.cell(g)}
+	a := s.account(g)
+	var command cell
+	if s.SpansProcesses() && a.sharesProcess {
+		command.full = say(commandLine, s.commands[g[0].Process()])
+	}
+	return []cell{s.who(g, a.subject), addressed(a.action), site(s.Stack(g[0].Stack).Site()), a.progress.cell(), command}
 }
 
-func threadTable() *table { return newTable("  THREADS", "DOING", "AT", "SEEN") }
+func (s *scene) threadTable() *table {
+	t := s.names.table("  WHO", "DOING", "AT", "SEEN", "COMMAND")
+	t.spare = len(t.heads) - 1
+	return t
+}
 
 // groupNode is a row for some threads, which unfolds into a row for each.
-func groupNode(scope string, t *table, g report.Group, cells func(report.Group) []cell) *node {
+func (s *scene) groupNode(scope string, t *table, g report.Group, cells func(report.Group) []cell) *node {
 	n := &node{id: identity{scope, g[0].ID()}, subject: subject{threads: g}, table: t, cells: func() []cell { return cells(g) }}
 	if len(g) > 1 {
+		s.prepare(g)
 		n.id.scope += "*"
 		n.members, n.children = true, make([]*node, len(g))
 		for i := range g {
-			n.children[i] = groupNode(scope, t, g[i:i+1], cells)
+			n.children[i] = s.groupNode(scope, t, g[i:i+1], cells)
 		}
 	}
 	return n
 }
 
-func groupNodes(scope string, t *table, groups []report.Group, cells func(report.Group) []cell) []*node {
+func (s *scene) groupNodes(scope string, t *table, groups []report.Group, cells func(report.Group) []cell) []*node {
 	nodes := make([]*node, len(groups))
 	for i, g := range groups {
-		nodes[i] = groupNode(scope, t, g, cells)
+		nodes[i] = s.groupNode(scope, t, g, cells)
 	}
 	return nodes
 }
@@ -67,12 +76,12 @@ func (s *scene) threadNodes() []*node {
 			others = append(others, g)
 		}
 	}
-	return groupNodes("", threadTable(), slices.Concat(causes, blocked, others), s.threadCells)
+	return s.groupNodes("", s.threadTable(), slices.Concat(causes, blocked, others), s.threadCells)
 }
 
 func (s *scene) waitNodes() []*node {
-	t := newTable("  WHO BLOCKS WHOM", "DOING", "BLOCKS", "AT", "SEEN")
-	t.spare = slices.Index(t.heads, "AT")
+	t := s.names.table("  WHO BLOCKS WHOM", "DOING", "BLOCKS", "AT", "SEEN", "COMMAND")
+	t.spare = len(t.heads) - 1
 	return s.branchNodes(t, s.WaitTree())
 }
 
@@ -89,7 +98,7 @@ func (s *scene) branchNodes(t *table, branches []*report.Branch) []*node {
 }
 
 func (s *scene) branchNode(t *table, b *report.Branch) *node {
-	count := func(n int) cell {
+	behind := func(n int) cell {
 		if n == 0 {
 			return cell{}
 		}
@@ -98,9 +107,9 @@ func (s *scene) branchNode(t *table, b *report.Branch) *node {
 	switch {
 	case b.Finding != nil:
 		f := b.Finding
+		tally := report.Tally(model.Finding{Kind: f.Kind, Actors: f.Actors})
 		return &node{id: identity{scope: "finding " + f.Actors[0].String()}, subject: s.findingSubject(f), table: t, cells: func() []cell {
-			own := model.Finding{Kind: f.Kind, Actors: f.Actors}
-			return []cell{{full: say(report.Alarm, report.FindingWord(f))}, {full: say(report.Aside, report.Tally(own))}, count(b.Behind - len(f.Actors))}
+			return []cell{{full: say(report.Alarm, report.FindingWord(f))}, {full: say(report.Aside, tally)}, behind(b.Behind - len(f.Actors))}
 		}}
 	case b.Resource != nil:
 		r := b.Resource
@@ -109,17 +118,17 @@ func (s *scene) branchNode(t *table, b *report.Branch) *node {
 			if holders := s.Holders(r); holders != nil {
 				state = words(say(report.Prose, report.KindRelation(r.Kind)), holders)
 			}
-			return []cell{addressed(s.Title(r)), {full: state}, count(b.Behind)}
+			return []cell{addressed(s.Title(r)), {full: state}, behind(b.Behind)}
 		}}
 	default:
-		return groupNode("", t, b.Threads, func(g report.Group) []cell { return slices.Insert(s.threadCells(g), 2, count(b.Behind)) })
+		return s.groupNode("", t, b.Threads, func(g report.Group) []cell { return slices.Insert(s.threadCells(g), 2, behind(b.Behind)) })
 	}
 }
 
 // lockNodes is the resources, the most waited-for lock first, each over its holders and waiters.
 func (s *scene) lockNodes() []*node {
 	const unfolded = 3 // how many locks show their threads at first
-	locks, threads := newTable("  LOCK", "KIND", "WAITERS", "HOLDER", "WHAT IT DOES"), newTable("", "", "", "")
+	locks, threads := s.names.table("  LOCK", "KIND", "WAITERS", "HOLDER", "WHAT IT DOES"), s.names.table("", "", "", "")
 	locks.spare = len(locks.heads) - 1
 	role := func(word string) func(report.Group) []cell {
 		return func(g report.Group) []cell {
@@ -142,8 +151,8 @@ func (s *scene) lockNodes() []*node {
 			id: identity{scope: scope}, subject: subject{resource: r}, open: i < unfolded && r.Kind.IsLock(),
 			table: locks, cells: func() []cell { return s.lockCells(r, holders) },
 			children: slices.Concat(
-				groupNodes(scope+" holder", threads, s.BySite(holders), asHolder),
-				groupNodes(scope, threads, s.BySite(s.Waiters(r)), asWaiter)),
+				s.groupNodes(scope+" holder", threads, s.BySite(holders), asHolder),
+				s.groupNodes(scope, threads, s.BySite(s.Waiters(r)), asWaiter)),
 		})
 	}
 	return nodes

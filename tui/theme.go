@@ -15,6 +15,7 @@ const (
 	accent
 	border
 	calm
+	commandLine
 	alarmBadge
 	warningBadge
 	calmBadge

@@ -31,6 +31,10 @@ type Target struct {
 	First Look
 	// Again yields later ones. It is nil if there can be no others, as for a file.
 	Again Look
+	// Add is Again with one more process, which later looks then keep. It is nil if none can be added.
+	Add func(ctx context.Context, process model.ProcessID) (*model.Report, error)
+	// Commands returns the command lines of live processes by PID, and never blocks for long. It may be nil.
+	Commands func(pids []int) map[int]string
 	// OpenSource opens a source file that a frame of a process names, and never blocks on a
 	// FIFO or a device. If it is nil, paths are taken to be on this machine.
 	OpenSource func(pid int, path string) (*os.File, error)

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"os"
 	"path/filepath"
@@ -132,13 +131,8 @@ func TestSavingNeverOverwrites(t *testing.T) {
 }
 
 func TestCopy(t *testing.T) {
-	s := show(t, 80, 24, sample(reporttest.Rings(2, 2))).expect("Gy", "Copied the finding")
-	var sent []string
-	fixture.Until(t, "the clipboard is set", func() bool {
-		sent = regexp.MustCompile("\x1b]52;c;([^\a]*)\a").FindStringSubmatch(s.Output())
-		return sent != nil
-	})
-	if text, _ := base64.StdEncoding.DecodeString(sent[1]); !strings.Contains(string(text), "link-2 (1002) waits for") || strings.Contains(string(text), "link-0") {
+	s := show(t, 80, 24, sample(reporttest.Rings(2, 2))).expect("G")
+	if text := s.copy(); !strings.Contains(text, "link-2 (1002) waits for") || strings.Contains(text, "link-0") {
 		t.Errorf("copied:\n%s", text)
 	}
 }
@@ -188,6 +182,9 @@ func TestPicker(t *testing.T) {
 		List: func() ([]Process, error) {
 			return []Process{{1, "init", "root", 1}, {77, "mailer", "mail", 1}, {900, "java", "app", 200}, {4121, "ledgerd", "bank", 51}}, nil
 		},
+		Commands: func([]int) map[int]string {
+			return map[int]string{900: "java -jar billing.jar", 77: "perl \x1b[2Jsend.pl", 4121: "/usr/sbin/ledgerd"}
+		},
 		Survey: func(context.Context, []int) (*model.Report, error) {
 			<-surveyMayEnd
 			return reporttest.Samples()["survey"], nil
@@ -204,5 +201,5 @@ func TestPicker(t *testing.T) {
 	s.compare("", "picker")
 	s.expect(enter, "1 Findings", "journal_lock")
 	s.expect("p", "Pick one of 4 processes")
-	s.expect("/jav"+enter, "java is not yours", "Pick one of")
+	s.expect("/BILL"+enter, "java is not yours", "Pick one of")
 }

@@ -44,14 +44,16 @@ func attach(ctx context.Context, command *cli.Command) error {
 	case len(pids) == 0:
 		return statusOfLast(command)(tui.Pick(ctx, choices(command)))
 	default:
-		return statusOfLast(command)(tui.Browse(ctx, liveTarget(command, "process "+strings.Join(targets, " "), pids)))
+		return statusOfLast(command)(tui.Browse(ctx, liveTarget(command, "process "+strings.Join(targets, " "), pids, ptrace.NewCommands())))
 	}
 }
 
 func choices(command *cli.Command) tui.Choices {
 	options := lookOptions(command)
 	options.Tree = false
+	commands := ptrace.NewCommands()
 	return tui.Choices{
+		Commands: commands.Of,
 		List: func() ([]tui.Process, error) {
 			listed, err := ptrace.List()
 			processes := make([]tui.Process, len(listed))
@@ -67,16 +69,31 @@ func choices(command *cli.Command) tui.Choices {
 			defer host.Close()
 			return diagnose.Survey(ctx, host, pids, options)
 		},
-		Open: func(p tui.Process) tui.Target { return liveTarget(command, p.Name, []int{p.PID}) },
+		Open: func(p tui.Process) tui.Target { return liveTarget(command, p.Name, []int{p.PID}, commands) },
 	}
 }
 
 // liveTarget looks at processes again and again, for as long as one of them lives.
-func liveTarget(command *cli.Command, name string, ids []int) tui.Target {
+func liveTarget(command *cli.Command, name string, ids []int, commands *ptrace.Commands) tui.Target {
 	options := lookOptions(command)
-	var pinned []procfs.Process
+	var pinned, added []procfs.Process
+	again := func(ctx context.Context, more ...int) (*model.Report, error) {
+		pids := living(pinned)
+		if len(pids) == 0 {
+			return nil, tui.ErrExited
+		}
+		defer options.Files.Sweep()
+		r, err := lookAtProcesses(ctx, command, slices.Concat(pids, living(added), more), options)
+		if len(living(pinned)) == 0 { // so this report is of its end, not of its hang
+			return nil, tui.ErrExited
+		}
+		if err == nil {
+			added = append(added, pin(r, more)...)
+		}
+		return r, err
+	}
 	return tui.Target{
-		Name: name, OpenSource: openSource,
+		Name: name, OpenSource: openSource, Commands: commands.Of,
 		First: func(ctx context.Context) (*model.Report, error) {
 			r, err := lookAtProcesses(ctx, command, ids, options)
 			if err == nil {
@@ -84,17 +101,12 @@ func liveTarget(command *cli.Command, name string, ids []int) tui.Target {
 			}
 			return r, err
 		},
-		Again: func(ctx context.Context) (*model.Report, error) {
-			pids := living(pinned)
-			if len(pids) == 0 {
-				return nil, tui.ErrExited
+		Again: func(ctx context.Context) (*model.Report, error) { return again(ctx) },
+		Add: func(ctx context.Context, process model.ProcessID) (*model.Report, error) {
+			if process.Host != "" {
+				return nil, errors.New("it is on another host")
 			}
-			defer options.Files.Sweep()
-			r, err := lookAtProcesses(ctx, command, pids, options)
-			if len(living(pinned)) == 0 { // so this report is of its end, not of its hang
-				return nil, tui.ErrExited
-			}
-			return r, err
+			return again(ctx, process.PID)
 		},
 	}
 }

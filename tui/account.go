@@ -1,0 +1,76 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"lockspy/model"
+	"lockspy/report"
+)
+
+// account is all that is told of a group and takes a pass over its members.
+type account struct {
+	subject, action, predicate    line
+	sharesResource, sharesProcess bool
+	progress                      progress
+}
+
+// largeGroup is the size above which an account is kept, so that no key has to wait for it.
+const largeGroup = 32
+
+type groupKey struct {
+	first **model.Actor
+	size  int
+}
+
+func (s *scene) account(g report.Group) *account {
+	key := groupKey{&g[0], len(g)}
+	if kept, found := s.accounts.Load(key); found {
+		return kept.(*account) //nolint:forcetypeassert // nothing else is stored
+	}
+	a := &account{
+		subject: words(s.Subject(g), hosts(g)), action: s.Action(g), predicate: s.Predicate(g), progress: s.history.progress(g),
+		sharesResource: g.SharesResource(),
+		sharesProcess:  !slices.ContainsFunc(g, func(t *model.Actor) bool { return t.Process() != g[0].Process() }),
+	}
+	if len(g) > largeGroup {
+		s.accounts.Store(key, a)
+	}
+	return a
+}
+
+// prepare works out a large group's account ahead of its being drawn.
+func (s *scene) prepare(g report.Group) {
+	if len(g) > largeGroup {
+		s.account(g)
+	}
+}
+
+// hosts says where a group is. A single actor's ID names its host.
+func hosts(g report.Group) line {
+	if len(g) == 1 || g[0].Host == "" {
+		return nil
+	}
+	all := map[string]bool{}
+	for _, t := range g {
+		all[t.Host] = true
+	}
+	if len(all) > 1 {
+		return say(report.Aside, "on "+model.Count(len(all), "host"))
+	}
+	return say(report.Aside, "on "+g[0].Host)
+}
+
+// noun is the word for each of some actors.
+func noun(actors []*model.Actor) string {
+	switch {
+	case !slices.ContainsFunc(actors, func(t *model.Actor) bool { return t.Task != "" }):
+		return "thread"
+	case !slices.ContainsFunc(actors, func(t *model.Actor) bool { return !strings.HasPrefix(t.Name, "goroutine") }):
+		return "goroutine"
+	default:
+		return "task"
+	}
+}
+
+func count(actors []*model.Actor) string { return model.Count(len(actors), noun(actors)) }

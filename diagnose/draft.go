@@ -50,16 +50,24 @@ func (l *look) draft(involved []model.ID) *draft {
 	o := observe(d.shown)
 	d.base = o.Observation
 	empty := l.emptyObservation()
-	d.base.Taken, d.base.Survey, d.base.Notes = empty.Taken, empty.Survey, slices.Clone(l.notes)
+	d.base.Taken, d.base.Survey, d.base.StalledAfter, d.base.Notes = empty.Taken, empty.Survey, empty.StalledAfter, slices.Clone(l.notes)
 	threads := d.base.Threads
 	for _, s := range d.shown {
 		s.unwindAll()
 		d.base.Notes = append(d.base.Notes, s.notes()...)
 		d.base.TimedOut = d.base.TimedOut || s.TimedOut
 		stackIDs := map[string]int{}
+		var loops map[int][]*snapshot.Thread
+		if len(involved) == 0 && s.asked && l.survey == nil {
+			loops = l.sampleLoops(s)
+		}
 		for i, t := range s.Threads {
 			if threads[i].Stack, threads[i].Gap = d.stackID(s, t, stackIDs); threads[i].Wait == nil {
 				threads[i].Doing = s.Doing(t)
+			}
+			for _, sample := range loops[t.TID] {
+				stack, _ := d.stackID(s, sample, stackIDs)
+				threads[i].Samples = append(threads[i].Samples, stack)
 			}
 		}
 		threads = threads[len(s.Threads):]
@@ -81,30 +89,16 @@ func (l *look) draft(involved []model.ID) *draft {
 	return d
 }
 
-// shown returns the subjects that belong in the observation: those that were asked about, unless this
-// is a survey; those of the involved threads; and those that hold a lock which the others wait for.
+// shown returns the subjects that belong in the observation: those that were asked about, unless
+// this is a survey; those of the involved threads; and those on the way to the root of a wait.
 func (l *look) shown(involved []model.ID) []*subject {
 	isInvolved := make(map[int]bool, len(involved))
 	for _, id := range involved {
 		isInvolved[id.TID] = true
 	}
-	shown := list.Filter(l.subjects, func(s *subject) bool {
-		return s.asked && l.survey == nil || slices.ContainsFunc(s.Threads, func(t *snapshot.Thread) bool { return isInvolved[t.TID] })
+	return list.Filter(l.subjects, func(s *subject) bool {
+		return s.asked && l.survey == nil || s.telling || slices.ContainsFunc(s.Threads, func(t *snapshot.Thread) bool { return isInvolved[t.TID] })
 	})
-	for i := 0; i < len(shown) && l.survey == nil && len(shown) < len(l.subjects); i++ {
-		for _, t := range shown[i].Threads {
-			if wait := shown[i].waits[t.TID]; wait != nil && wait.Kind.IsLock() {
-				for _, need := range wait.Needs {
-					for _, holder := range need.Holders {
-						if s := l.byPID[holder.PID]; s != nil && !slices.Contains(shown, s) {
-							shown = append(shown, s)
-						}
-					}
-				}
-			}
-		}
-	}
-	return shown
 }
 
 // absentHolderNamer returns a function that names those holders of a need whose processes are not shown.

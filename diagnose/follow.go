@@ -24,7 +24,7 @@ func (l *look) follow() *model.Observation {
 		if l.host == nil || l.ctx.Err() != nil {
 			return &o.Observation
 		}
-		learned := l.answer(o, l.unreadLockHolders(), batch)
+		learned := l.answer(o, batch)
 		if learned == nil {
 			return &o.Observation
 		}
@@ -34,15 +34,16 @@ func (l *look) follow() *model.Observation {
 			for i := range o.Processes {
 				o.Processes[i].Followed = false
 			}
-			learned = l.answer(o, nil, 1)
+			learned = l.answer(o, 1)
 		}
 	}
 }
 
-// answer reads what an observation leaves open, and some more processes. It returns
+// answer reads what an observation leaves open. It returns
 // the subjects of which it has learned something, and nil if there was nothing to try.
-func (l *look) answer(o *observer, unread []int, batch int) (learned []*subject) {
+func (l *look) answer(o *observer, batch int) (learned []*subject) {
 	questions := judge.Ask(&o.Observation, l.isUnexplored)
+	var unread []int
 	for _, candidates := range questions.Unread {
 		for _, p := range candidates[:min(batch, len(candidates))] {
 			unread = append(unread, p.PID)
@@ -72,29 +73,6 @@ func (l *look) decodeWith(effort mutexstate.Effort, subjects ...*subject) (decod
 		}
 	}
 	return decoded
-}
-
-// unreadLockHolders returns the processes that hold a lock which a thread that was asked
-// about waits for. Even if they can proceed, the report is to say what they are doing.
-func (l *look) unreadLockHolders() (pids []int) {
-	const mostPerLock = 8
-	seen := map[*mutexstate.Resource]bool{}
-	for _, s := range l.subjects {
-		for _, wait := range s.waits {
-			if !s.asked || l.survey != nil || !wait.Kind.IsLock() || seen[wait.Resource] {
-				continue
-			}
-			seen[wait.Resource] = true
-			for _, need := range wait.Needs[:min(len(wait.Needs), mostPerLock)] {
-				for _, holder := range need.Holders[:min(len(need.Holders), mostPerLock)] {
-					if !holder.Gone && l.isUnexplored(holder.Process()) {
-						pids = append(pids, holder.PID)
-					}
-				}
-			}
-		}
-	}
-	return pids
 }
 
 // readFollowed returns the subjects that it has added. The list may be empty, but is not nil.

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"lockspy/internal/parallel"
-	"lockspy/judge"
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/objfile"
@@ -26,6 +25,10 @@ type Options struct {
 	Tree bool
 	// Files caches ELF files between looks. It may be nil.
 	Files *objfile.Store
+	// StalledAfter, if set, is the limit past which a wait that gets nowhere is a finding.
+	StalledAfter time.Duration
+	// History, if set, carries ages from one look to the next. Looks that share it must not overlap.
+	History *model.History
 	// Holders, if set, knows from a recording who holds a lock that records no holder.
 	// The TIDs are those that the process itself knows.
 	Holders func(pid int, address uint64) (tids []int, known bool)
@@ -141,8 +144,8 @@ func newLook(ctx context.Context, host snapshot.Host, options Options) *look {
 // block in the kernel, so the work is done apart, and is left behind when time is up.
 func (l *look) run(gather func() error) (*model.Report, error) {
 	type outcome struct {
-		report *model.Report
-		err    error
+		observation *model.Observation
+		err         error
 	}
 	l.publishSketch()
 	done := make(chan outcome, 1)
@@ -154,14 +157,18 @@ func (l *look) run(gather func() error) (*model.Report, error) {
 			return
 		}
 		l.lastRead = time.Now()
+		l.followLeads()
 		draft := l.draft(l.settle())
 		l.publish(draft.observation)
 		draft.name()
-		result.report = judge.Judge(draft.observation())
+		result.observation = draft.observation()
 	}()
 	select {
 	case result := <-done:
-		return result.report, result.err
+		if result.err != nil {
+			return nil, result.err
+		}
+		return l.judged(result.observation), nil
 	case <-l.ctx.Done():
 	}
 	if !errors.Is(l.ctx.Err(), context.DeadlineExceeded) {
@@ -169,7 +176,7 @@ func (l *look) run(gather func() error) (*model.Report, error) {
 	}
 	o := (*l.partial.Load())()
 	o.TimedOut = true
-	return judge.Judge(o), nil
+	return l.judged(o), nil
 }
 
 // fence turns a panic into an error, so that a target with unforeseen garbage in it

@@ -18,16 +18,18 @@ type observer struct {
 	readers map[string][]*subject
 
 	byKey map[model.Key]int
-	waits map[*mutexstate.Wait]*model.Wait
+	// resourceIDs are by the decoders' waits, which threads share.
+	resourceIDs map[*mutexstate.Wait]string
+	waits       []model.Wait
 }
 
 func observe(subjects []*subject) *observer {
-	o := &observer{readers: map[string][]*subject{}, byKey: map[model.Key]int{}, waits: map[*mutexstate.Wait]*model.Wait{}}
-	count := 0
+	o := &observer{readers: map[string][]*subject{}, byKey: map[model.Key]int{}, resourceIDs: map[*mutexstate.Wait]string{}}
+	count, waiting := 0, 0
 	for _, s := range subjects {
-		count += len(s.Threads)
+		count, waiting = count+len(s.Threads), waiting+len(s.waits)
 	}
-	o.Threads = make([]model.Actor, 0, count)
+	o.Threads, o.waits = make([]model.Actor, 0, count), make([]model.Wait, 0, waiting)
 	for _, s := range subjects {
 		process := describeProcess(s.Process, s.asked)
 		process.Handlers = s.CatchesSignals()
@@ -42,15 +44,19 @@ func observe(subjects []*subject) *observer {
 func (o *observer) actor(s *subject, t *snapshot.Thread) model.Actor {
 	a, wait := describeThread(s.Process, t), s.waits[t.TID]
 	if wait == nil {
+		if t.Call != nil {
+			a.Call = t.Call.Name
+		}
 		return a
 	}
-	if o.waits[wait] == nil {
-		o.waits[wait] = &model.Wait{
-			Resource: o.resourceID(s, wait.Resource), Timed: wait.Timed, Woken: wait.Woken, Mode: wait.Mode,
-			Inferred: wait.Guessed, HeldBack: wait.HeldBack, Behind: wait.Behind,
-		}
+	if o.resourceIDs[wait] == "" {
+		o.resourceIDs[wait] = o.resourceID(s, wait.Resource)
 	}
-	a.Wait, a.Unsettled = o.waits[wait], s.unsettled[t.TID]
+	o.waits = append(o.waits, model.Wait{
+		Resource: o.resourceIDs[wait], Age: a.Asleep, Timed: wait.Timed, Woken: wait.Woken, Mode: wait.Mode,
+		Inferred: wait.Guessed, HeldBack: wait.HeldBack, Behind: wait.Behind,
+	})
+	a.Wait, a.Unsettled = &o.waits[len(o.waits)-1], s.unsettled[t.TID]
 	if wait.IsEndless() && wait.Kind.IsLock() {
 		a.InHandler, a.Migrates = s.InHandler(t), s.RunsTasks(t)
 	}
@@ -71,7 +77,7 @@ func (o *observer) resourceID(s *subject, r *mutexstate.Resource) string {
 }
 
 func (l *look) emptyObservation() model.Observation {
-	o := model.Observation{Taken: l.began}
+	o := model.Observation{Taken: l.began, StalledAfter: model.AgeOf(l.options.StalledAfter)}
 	if l.survey != nil {
 		o.Survey = new(*l.survey)
 	}
@@ -93,7 +99,7 @@ var states = [...]model.State{
 }
 
 func describeThread(p *snapshot.Process, t *snapshot.Thread) model.Actor {
-	thread := model.Actor{PID: p.PID, TID: t.TID, Name: t.Name, State: states[t.State], Switches: t.Switches, OwnSwitches: t.OwnSwitches}
+	thread := model.Actor{PID: p.PID, TID: t.TID, Name: t.Name, State: states[t.State], Switches: t.Switches, OwnSwitches: t.OwnSwitches, Asleep: model.AgeOf(t.Asleep)}
 	if t.State == snapshot.Uninterruptible {
 		thread.Wchan = t.Wchan
 	}

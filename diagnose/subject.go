@@ -16,8 +16,10 @@ type subject struct {
 	asked bool
 	// dependent is set if it is wholly blocked unless a peer on another machine can proceed.
 	dependent bool
-	effort    mutexstate.Effort
-	waits     map[int]*mutexstate.Wait // by TID
+	// telling is set if it has a wait that is unlike idling, or such a wait leads to it.
+	telling bool
+	effort  mutexstate.Effort
+	waits   map[int]*mutexstate.Wait // by TID
 	// unsettled are the threads that would not keep still, and so count as able to proceed.
 	unsettled map[int]bool
 }
@@ -117,10 +119,11 @@ func (l *look) screen(pid int) (suspect *subject, err error) {
 	}
 	s := l.newSubject(p, mutexstate.Thorough)
 	l.read(s, false)
-	if len(s.waits) > 0 {
-		if judge.MayBeHung(&observe([]*subject{s}).Observation) {
-			return s, nil
-		}
+	isTelling := func(t *snapshot.Thread) bool { return l.isTelling(lead{s, t.TID}, t) }
+	// A stopped process waits for nothing, but others may stall on it.
+	mayStall := l.options.StalledAfter > 0 && (p.Stopped || p.Frozen || slices.ContainsFunc(p.Threads, isTelling))
+	if mayStall || len(s.waits) > 0 && judge.MayBeHung(&observe([]*subject{s}).Observation) {
+		return s, nil
 	}
 	l.host.Release(p)
 	return nil, nil

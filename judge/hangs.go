@@ -53,6 +53,9 @@ func (w *waitGraph) knots() (hangs []*hang) {
 		}
 		// A need that nobody can meet. Its own waiters, in whatever process, are the cause.
 		n := w.needs[knot.Nodes[0]]
+		if n == nil { // under some assumptions a stopped actor is a dead end too, and a process of bystanders
+			continue
+		}
 		h := deadEnds[n.resource.Key]
 		if h == nil {
 			h = &hang{kind: model.Stuck, vague: n.Anyone || slices.ContainsFunc(n.Holders, func(h model.Holder) bool { return h.Vague })}
@@ -145,32 +148,4 @@ func (w *waitGraph) finding(h *hang) model.Finding {
 	}
 	f.Cause, f.Cure = w.explain(h)
 	return f
-}
-
-// unconfirmedCycles returns the cycles that only something unreadable or unsteady keeps from being findings.
-func (w *waitGraph) unconfirmedCycles() (suspects []model.Suspect) {
-	isDoubted := func(a actor) bool {
-		return a.Unsettled || a.resource != nil && a.resource.Doubt.IsSet() && slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Open })
-	}
-	if !slices.ContainsFunc(w.actors, isDoubted) {
-		return nil
-	}
-	supposed := newWaitGraph(w.observation, assumptions{despiteDoubts: true})
-	hangs, _ := supposed.hangs()
-	for _, h := range hangs {
-		// An inferred holder that moves, or an actor that waits for itself and moves, has refuted it.
-		refuted := w.some(h.causes, func(a actor) bool { return a.Unsettled }) && (len(h.causes) == 1 && w.actors[h.causes[0]].resource.Lax || w.some(h.causes, actor.isInferred))
-		if h.kind != model.Deadlock || w.Blocked(h.causes[0]) || refuted {
-			continue
-		}
-		support := w.actorsAmong(h.support)
-		why := model.Note{Kind: model.KeepsWaking}
-		if a := w.actors[support[slices.IndexFunc(support, func(n graph.Node) bool { return isDoubted(w.actors[n]) })]]; a.Unsettled {
-			why.Number = a.TID
-		} else {
-			why = a.resource.Doubt
-		}
-		suspects = append(suspects, model.Suspect{Kind: model.UnconfirmedCycle, Actors: w.ids(h.causes), Why: why})
-	}
-	return suspects
 }

@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"slices"
+
 	"lockspy/internal/list"
 	"lockspy/model"
 )
@@ -8,11 +10,15 @@ import (
 // sumUpHolders gives each resource of a report the actors that stand for its needs.
 func (w *waitGraph) sumUpHolders(r *model.Report) {
 	causes := map[model.ProcessID][]model.ID{}
-	for _, f := range r.Findings {
-		for _, id := range f.Actors {
-			p := w.actors[w.nodes[id]].Process()
-			causes[p] = append(causes[p], id)
+	blamed := list.Map(r.Findings, func(f model.Finding) []model.ID { return f.Actors })
+	for _, s := range r.Suspects {
+		if s.IsCycle() {
+			blamed = append(blamed, s.Actors)
 		}
+	}
+	for _, id := range slices.Concat(blamed...) {
+		p := w.actors[w.nodes[id]].Process()
+		causes[p] = append(causes[p], id)
 	}
 	first := make(map[model.ProcessID]model.ID, len(w.processes))
 	for _, a := range w.actors {

@@ -22,7 +22,11 @@ func Judge(o *model.Observation) *model.Report {
 		r.Findings = append(r.Findings, w.finding(h))
 	}
 	r.Notes = list.Distinct(slices.Concat(o.Notes, beside))
-	r.Suspects = w.unconfirmedCycles()
+	if r.StalledAfter > 0 {
+		w.sumUpHolders(r)
+		w.addStalls(r)
+	}
+	r.Suspects = w.suspects(r)
 	w.sumUpHolders(r)
 	if slices.ContainsFunc(w.actors, func(a actor) bool { return a.waitsForLock() && !a.process.Followed }) {
 		r.Verdict = model.Contended
@@ -51,7 +55,7 @@ func Again(before *model.Report) *model.Report {
 		}
 	}
 	for _, f := range before.Findings {
-		if f.Kind == model.Potential || !slices.ContainsFunc(f.Actors, func(id model.ID) bool { return covered[id] }) {
+		if f.Kind == model.Potential || f.Kind != model.Stalled && !slices.ContainsFunc(f.Actors, func(id model.ID) bool { return covered[id] }) {
 			r.Findings = append(r.Findings, f)
 		}
 	}

@@ -22,7 +22,9 @@ type waitGraph struct {
 	needs     map[graph.Node]*need
 	// anyActorOf is the process of each node that stands for any of its actors.
 	anyActorOf map[graph.Node]*process
-	free       graph.Node
+	// stopped is the actor of each dead end that stands for being stopped.
+	stopped map[graph.Node]*actor
+	free    graph.Node
 }
 
 // assumptions say what counts as blocked though it was not seen to be.
@@ -32,6 +34,10 @@ type assumptions struct {
 	unexplored func(model.ProcessID) bool
 	// despiteDoubts leaves out the ways out that rest only on what was unreadable or unsteady.
 	despiteDoubts bool
+	// despiteBystanders leaves out those that rest on idle threads, and on the handlers of a forked child.
+	despiteBystanders bool
+	// lasting, if set, counts only the waits that have lasted so long, and stopped actors as blocked once they have been so as long.
+	lasting model.Age
 }
 
 var asSeen assumptions
@@ -66,7 +72,7 @@ func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 	w := &waitGraph{
 		observation: o, assume: assume, actors: make([]actor, 0, count), nodes: make(map[model.ID]graph.Node, count),
 		processes: make(map[model.ProcessID]*process, len(o.Processes)), resources: make(map[string]*resource, len(o.Resources)),
-		needs: map[graph.Node]*need{}, anyActorOf: map[graph.Node]*process{},
+		needs: map[graph.Node]*need{}, anyActorOf: map[graph.Node]*process{}, stopped: map[graph.Node]*actor{},
 	}
 	for i := range o.Resources {
 		w.resources[o.Resources[i].ID] = &resource{Resource: &o.Resources[i]}
@@ -95,13 +101,42 @@ func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 		}
 	}
 	for n, a := range w.actors {
-		w.graph.Wait(a.process.anyActor, graph.Node(n))
-		if a.Wait.IsEndless() && (!a.Unsettled || assume.despiteDoubts) {
+		if !assume.despiteBystanders || !w.isBystander(a) {
+			w.graph.Wait(a.process.anyActor, graph.Node(n))
+		}
+		if assume.lasting > 0 && a.isHalted() && a.Asleep >= assume.lasting {
+			deadEnd := w.graph.Any()
+			w.stopped[deadEnd] = &w.actors[n]
+			w.graph.Wait(graph.Node(n), deadEnd)
+		} else if w.isEndless(a) {
 			w.addWait(graph.Node(n), a)
 		}
 	}
 	w.Solution = w.graph.Solve()
 	return w
+}
+
+func (a actor) isHalted() bool { return a.State == model.Stopped || a.process.Frozen }
+
+func (w *waitGraph) isEndless(a actor) bool {
+	if a.Wait == nil || a.Unsettled && !w.assume.despiteDoubts || a.Wait.Age < w.assume.lasting {
+		return false
+	}
+	return a.Wait.IsEndless() || a.Wait.Alarm && !w.heedsHandlers(a.process)
+}
+
+// heedsHandlers reports whether a process's signal handlers count as a way out.
+func (w *waitGraph) heedsHandlers(p *process) bool {
+	return p == nil || !w.assume.despiteBystanders || !p.Forked
+}
+
+// isBystander reports whether an actor only idles, and so is unlikely to do what the others wait for.
+func (w *waitGraph) isBystander(a actor) bool {
+	if a.Wait == nil {
+		return a.IsIdle()
+	}
+	r := a.resource
+	return !r.Kind.IsLock() && !a.isBlockedWrite() && (!w.isEndless(a) || len(a.Wait.Or) > 0 && a.Wait.Idle || !r.hasHolder(func(h model.Holder) bool { return !h.Vague && w.processes[h.Process()] != nil }))
 }
 
 // addActor gives an actor a node. A task that waits for nothing of its own is one with the thread that carries it.
@@ -151,7 +186,8 @@ func (w *waitGraph) addNeed(n *need) graph.Node {
 		w.addHolder(node, n, &n.Holders[i])
 	}
 	open := n.Open && !(w.assume.despiteDoubts && n.resource.Doubt.IsSet())
-	if p := w.processes[n.resource.Process()]; n.Anyone && p != nil {
+	p := w.processes[n.resource.Process()]
+	if open = open || n.Signal && w.heedsHandlers(p); n.Anyone && p != nil {
 		w.graph.WaitVaguely(node, p.anyActor)
 	} else {
 		open = open || n.Anyone

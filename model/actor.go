@@ -25,7 +25,13 @@ type Actor struct {
 	Wait  *Wait `json:"wait,omitempty"`
 	// Doing describes an actor without a Wait, to follow its name: "sleeps", "is in epoll_wait".
 	Doing string `json:"doing,omitempty"`
+	// Call is the system call that a thread without a Wait is in, and Wchan the kernel's function.
+	Call  string `json:"call,omitempty"`
 	Wchan string `json:"wchan,omitempty"`
+	// Asleep is how long it has not run.
+	Asleep Age `json:"asleep,omitempty"`
+	// Samples index Stacks: where a thread that computes was found again, moments later.
+	Samples []int `json:"samples,omitempty"`
 	// Switches counts context switches, and OwnSwitches those that this look added by
 	// stopping the thread. If a later look's Switches equals their sum, it has not run.
 	Switches    uint64 `json:"switches,omitempty"`
@@ -57,6 +63,30 @@ func (a *Actor) Ahead() ID {
 // IsQueued reports whether there is a writer Ahead.
 func (a *Actor) IsQueued() bool { return a.Ahead() != ID{} }
 
+// Age is how long the actor has waited, or else slept.
+func (a *Actor) Age() Age {
+	if a.Wait != nil {
+		return a.Wait.Age
+	}
+	return a.Asleep
+}
+
+// Sleeps reports whether a thread without a Wait lets some time pass.
+func (a *Actor) Sleeps() bool {
+	return a.Call == "nanosleep" || a.Call == "clock_nanosleep" || a.Call == "restart_syscall"
+}
+
+// IsIdle reports whether a thread without a Wait is in a call in which programs wait for work.
+func (a *Actor) IsIdle() bool {
+	switch a.Call {
+	case "epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll", "select", "pselect6", "io_uring_enter", "io_getevents", "io_pgetevents",
+		"pause", "rt_sigsuspend", "rt_sigtimedwait", "accept", "accept4", "futex", "read":
+		return a.State == Sleeping
+	default:
+		return a.Sleeps()
+	}
+}
+
 // State is what the scheduler was doing with a thread.
 type State string
 
@@ -75,6 +105,12 @@ type Wait struct {
 	Or []string `json:"or,omitempty"`
 	// Timed is set if the wait ends by itself.
 	Timed bool `json:"timed"`
+	// Age is how long it has lasted.
+	Age Age `json:"age,omitempty"`
+	// Alarm is set if it is Timed only because the process catches SIGALRM.
+	Alarm bool `json:"alarm,omitempty"`
+	// Idle is set if this is how the actor idles: it is parked at a lock, or reads a client's socket.
+	Idle bool `json:"idle,omitempty"`
 	// Woken is set if it has ended already, and the thread has not yet been allowed to notice.
 	Woken bool `json:"woken,omitempty"`
 	Mode  Mode `json:"mode,omitempty"`

@@ -12,7 +12,7 @@ import (
 
 // Counts reports whether a finding fails a check, which may be one for proven findings only.
 func (f *Finding) Counts(provenOnly bool) bool {
-	return !f.Known && (f.Certainty == Proven || !provenOnly)
+	return !f.Known && (f.IsCertain() || !provenOnly)
 }
 
 // Against returns the report with those findings marked as Known that a baseline has too, and a note that counts them.

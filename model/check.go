@@ -69,6 +69,9 @@ func (c *checker) holders(holders []Holder) {
 func (c *checker) actor(a *Actor) {
 	c.expect(!c.actors[a.ID()], "thread %v is listed twice", a.ID())
 	c.actors[a.ID()] = true
+	for _, sample := range a.Samples {
+		c.stack(sample)
+	}
 	if c.stack(a.Stack); a.Wait != nil {
 		for _, id := range a.Wait.Resources() {
 			c.resource(id)

@@ -32,6 +32,25 @@ func (r *Report) Only(keep func(ProcessID) bool) *Report {
 	return part.withoutUnused()
 }
 
+// OnlyHung returns the part of a report that is about the processes in its findings and its suspect cycles.
+func (r *Report) OnlyHung() *Report {
+	x, hung := NewIndex(r), map[ProcessID]bool{}
+	actors := x.Hung()
+	for _, s := range r.Suspects {
+		if s.IsCycle() {
+			actors = append(actors, x.ActorsOf(s.Actors)...)
+		}
+	}
+	for _, a := range actors {
+		hung[a.Process()] = true
+	}
+	part := r.Only(func(p ProcessID) bool { return hung[p] })
+	if len(hung) == 0 {
+		part.Verdict = Clear
+	}
+	return part
+}
+
 // withoutUnused drops the resources and the stacks that nothing refers to.
 func (r Report) withoutUnused() *Report {
 	resources, used := r.Resources, map[string]bool{}

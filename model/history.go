@@ -21,6 +21,7 @@ type History struct {
 	Looks int
 
 	threads map[ID]Past
+	tenures map[Key]tenure
 	hung    map[ID]hungThread
 	hangs   map[hangKey]hang
 	before  map[hangKey]hang // as the look before the last left them
@@ -59,6 +60,7 @@ func (h History) After(x *Index, hidden ...ProcessID) History {
 	next := History{
 		Taken: cmp.Or(x.Taken, time.Now()), Looks: h.Looks + 1,
 		threads: make(map[ID]Past, len(x.Threads)), hung: map[ID]hungThread{}, hangs: map[hangKey]hang{}, before: h.hangs,
+		tenures: map[Key]tenure{},
 	}
 	for key, was := range h.hangs {
 		if !x.TimedOut && !slices.Contains(hidden, key.process) {
@@ -71,6 +73,7 @@ func (h History) After(x *Index, hidden ...ProcessID) History {
 	for _, t := range x.AllActors() {
 		next.threads[t.ID()] = h.follow(x, t, next.Taken)
 	}
+	next.addTenures(x, h)
 	for i := range x.Findings {
 		next.addHang(x, &x.Findings[i], h)
 	}
@@ -86,7 +89,8 @@ func (h History) After(x *Index, hidden ...ProcessID) History {
 }
 
 func (h History) follow(x *Index, t *Actor, now time.Time) Past {
-	is := Past{StillSince: now, WaitingSince: now, hang: hangKey{process: t.Process()}, switches: t.Switches + t.OwnSwitches}
+	still := now.Add(-time.Duration(t.Asleep))
+	is := Past{StillSince: still, WaitingSince: still, hang: hangKey{process: t.Process()}, switches: t.Switches + t.OwnSwitches}
 	if t.Wait != nil {
 		is.hang.resource = x.Resource(t.Wait.Resource).Key
 	}
@@ -123,7 +127,7 @@ func (h History) addHang(x *Index, f *Finding, before History) {
 
 // partsOf returns the sets of threads that hang only together: all those of a cycle, and each stuck one by itself.
 func partsOf(f *Finding) [][]ID {
-	if f.Kind == Stuck {
+	if f.Kind == Stuck || f.Kind == Stalled {
 		return slices.Collect(slices.Chunk(f.Actors, 1))
 	}
 	return [][]ID{f.Actors}
@@ -132,6 +136,9 @@ func partsOf(f *Finding) [][]ID {
 // isUnbroken reports whether some threads have hung in the same waits ever since an earlier look.
 // A hang that dissolves and forms again between two looks is told by all its threads having run.
 func (h History) isUnbroken(x *Index, f *Finding, ids []ID, before History) bool {
+	if f.Kind == Stalled { // its cause may run, and every look measures it anew
+		return !slices.ContainsFunc(ids, func(id ID) bool { was, seen := before.hung[id]; return !seen || was.missed })
+	}
 	missed, stayed, excused := false, false, len(ids) == 1 && f.Certainty == Proven // only a signal can have woken that one
 	for _, t := range x.ActorsOf(ids) {
 		was, seen := before.hung[t.ID()]

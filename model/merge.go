@@ -93,5 +93,6 @@ func (r *Report) add(other *Report) {
 	r.Stacks = append(r.Stacks, other.Stacks...)
 	r.Sockets = append(r.Sockets, other.Sockets...)
 	r.Notes = append(r.Notes, other.Notes...)
+	r.StalledAfter = max(r.StalledAfter, other.StalledAfter)
 	r.TimedOut = r.TimedOut || other.TimedOut
 }

@@ -27,6 +27,8 @@ type Observation struct {
 	Notes   []Note      `json:"note_data,omitempty"`
 	// TimedOut is set if the look was cut short.
 	TimedOut bool `json:"timed_out,omitempty"`
+	// StalledAfter is the limit, if the user set one, past which a wait that gets nowhere is a finding.
+	StalledAfter Age `json:"stalled_after,omitempty"`
 	// Survey is set by a look at many processes, which keeps only the hung ones.
 	Survey *Survey `json:"survey,omitempty"`
 }

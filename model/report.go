@@ -25,6 +25,7 @@ type Verdict string
 const (
 	Deadlock  Verdict = "deadlock"
 	Stuck     Verdict = "stuck"
+	Stalled   Verdict = "stalled"   // only with a limit
 	Potential Verdict = "potential" // only from a recording
 	Failure   Verdict = "failure"   // only from an exploration
 	Contended Verdict = "contended"
@@ -32,7 +33,7 @@ const (
 )
 
 func (v Verdict) rank() int {
-	return slices.Index([]Verdict{Deadlock, Stuck, Failure, Potential, Contended, Clear}, v)
+	return slices.Index([]Verdict{Deadlock, Stuck, Stalled, Failure, Potential, Contended, Clear}, v)
 }
 
 // Compare orders verdicts worst first.
@@ -55,6 +56,8 @@ const (
 type Finding struct {
 	Kind      Verdict   `json:"kind"`
 	Certainty Certainty `json:"certainty"`
+	// Stalled is set if it has lasted for the observation's StalledAfter.
+	Stalled bool `json:"stalled,omitempty"`
 	// Actors are the cause. In a simple cycle each waits for the next, and the last for the first.
 	Actors []ID `json:"actors,omitempty"`
 	// Blocked are the actors that cannot go on because of them.
@@ -75,6 +78,14 @@ type Finding struct {
 	// An exploration's finding has a Schedule too, and the Turns that repeat it. A Failure has an Exit.
 	Turns []Turn `json:"turns,omitempty"`
 	Exit  *Exit  `json:"exit,omitempty"`
+}
+
+// IsCertain reports whether a finding is fit to restart a service on: it is proven, or has outlasted the user's own limit.
+func (f *Finding) IsCertain() bool { return f.Certainty == Proven || f.Stalled }
+
+// IsHung reports whether some finding IsCertain.
+func (r *Report) IsHung() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.IsCertain() })
 }
 
 // SortFindings puts the worst findings first, and sets the verdict if there are any.
@@ -126,8 +137,17 @@ type Suspect struct {
 	Why Note `json:"why,omitzero"`
 }
 
+// IsCycle reports whether each of the suspect's actors waits for the next.
+func (s *Suspect) IsCycle() bool { return s.Kind == UnconfirmedCycle || s.Kind == BystanderCycle }
+
 // Suspicion is a kind of Suspect.
 type Suspicion string
 
-// UnconfirmedCycle is a cycle that was seen, and that something unread or unsteady may break.
-const UnconfirmedCycle Suspicion = "unconfirmed-cycle"
+// The kinds of suspect.
+const (
+	UnconfirmedCycle Suspicion = "unconfirmed-cycle" // something unread or unsteady may break it
+	BystanderCycle   Suspicion = "bystander-cycle"   // only a thread or handler that idles could break it
+	MainThread       Suspicion = "main-thread"
+	BusyLoop         Suspicion = "busy-loop"
+	OldWait          Suspicion = "old-wait" // one that is not the usual way to idle
+)

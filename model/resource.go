@@ -70,6 +70,8 @@ type Resource struct {
 	// an unchanged count of HandOvers can show that they get nowhere.
 	Restless  bool   `json:"restless,omitempty"`
 	HandOvers uint64 `json:"hand_overs,omitempty"`
+	// Held is for how long several looks have seen a lock keep a waiter and its holders.
+	Held Age `json:"held,omitempty"`
 	// Doubt says what could not be read about it: why a need is open, or why a hang on it is only likely.
 	Doubt Note `json:"doubt,omitzero"`
 	// Fault explains a wait that cannot end, where its kind alone does not.
@@ -84,7 +86,7 @@ func (r *Resource) Process() ProcessID { return ProcessID{r.Key.Host, r.PID} }
 func (r *Resource) Agrees(other *Resource) bool {
 	sameHolder := func(a, b Holder) bool { a.Source, a.TakenAt = b.Source, b.TakenAt; return a == b }
 	return r.Key == other.Key && r.Partial == other.Partial && slices.EqualFunc(r.Needs, other.Needs, func(a, b Need) bool {
-		return a.Anyone == b.Anyone && a.Open == b.Open && a.Remote == b.Remote && slices.EqualFunc(a.Holders, b.Holders, sameHolder)
+		return a.Anyone == b.Anyone && a.Open == b.Open && a.Signal == b.Signal && a.Remote == b.Remote && slices.EqualFunc(a.Holders, b.Holders, sameHolder)
 	})
 }
 
@@ -115,8 +117,10 @@ type Need struct {
 	Holders []Holder `json:"holders,omitempty"`
 	// Anyone is set if any actor of the resource's process could meet it.
 	Anyone bool `json:"anyone,omitempty"`
-	// Open is set if something that cannot be seen could: a signal, or an unreadable process.
+	// Open is set if something that cannot be seen could, such as an unreadable process.
 	Open bool `json:"open,omitempty"`
+	// Signal is set if a signal handler of the resource's process could.
+	Signal bool `json:"signal,omitempty"`
 	// Remote is set if it is up to whoever has the other end of the TCP connection in the resource's Key.
 	Remote bool `json:"remote,omitempty"`
 }

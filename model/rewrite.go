@@ -17,6 +17,7 @@ func (r *Report) rewritten(to references) *Report {
 	id := func(id *ID) { host(&id.Host) }
 	actor := func(a *Actor) {
 		host(&a.Host)
+		a.Samples = list.Edit(a.Samples, func(sample *int) { stack(sample) })
 		if stack(&a.Stack); a.Wait != nil {
 			a.Wait = new(*a.Wait)
 			resource(&a.Wait.Resource)

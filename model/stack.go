@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Stack is a call stack, innermost frame first.
@@ -94,6 +95,36 @@ func (s Stack) Site() Frame {
 		return s[own]
 	}
 	return s.fromSecondModule()[0]
+}
+
+// FromCall returns the stack from the library function that the program itself called, without the
+// runtime's frames further out.
+func (s Stack) FromCall() Stack {
+	own := s.ownFrame()
+	if own < 0 {
+		return s.Folded()
+	}
+	from := own
+	for i := own - 1; i >= 0 && from == own; i-- {
+		if s[i].Function != "" {
+			from = i
+		}
+	}
+	return append(slices.Clone(s[from:min(from+1, own)]), s[own:].Folded()...)
+}
+
+// OwnSite is Site, but passes over the system's libraries too if the program's own code has called them.
+func (s Stack) OwnSite() Frame { return s[max(s.ownFrame(), 0):].Site() }
+
+func (s Stack) ownFrame() int {
+	if own := slices.IndexFunc(s, func(f Frame) bool { return f.isTelling() && !f.inSystemLibrary() }); own >= 0 {
+		return own
+	}
+	return slices.IndexFunc(s, Frame.isTelling)
+}
+
+func (f Frame) inSystemLibrary() bool {
+	return strings.Contains(f.Module, ".so") && (strings.HasPrefix(f.Module, "/usr/lib") || strings.HasPrefix(f.Module, "/lib"))
 }
 
 // Run is a frame that a stack holds several times in a row, as recursion makes it.

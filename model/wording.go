@@ -160,6 +160,24 @@ func (n Note) doubt() string {
 	}
 }
 
+// Caveat returns a few words for a headline if the note is on something that a clear verdict must not hide, and else "".
+func (n Note) Caveat() string {
+	switch n.Kind {
+	case IdlesOnHung:
+		return fmt.Sprintf("it waits for process %d, which seems hung", n.Number)
+	case UnseenGoroutines:
+		return "goroutines' waits cannot be seen"
+	case UnseenJava:
+		return "java.util.concurrent's locks cannot be seen"
+	case UnseenPython:
+		return "the holders of Python's locks cannot be seen"
+	case UnseenTokio:
+		return "the waits of Rust's async tasks cannot be seen"
+	default:
+		return ""
+	}
+}
+
 // Count puts a number before a noun, and the noun in the plural if need be.
 func Count(n int, noun string) string {
 	switch {

@@ -26,6 +26,7 @@ _lockspy() {
     case ${COMP_WORDS[1]}$previous in
     attach--format | attach-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
     attach--output | attach-o) compopt -o default ;;
+    attach--stalled-after) ;;
     attach--timeout) ;;
     attach--debug-dir) compopt -o dirnames ;;
     snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
@@ -42,6 +43,7 @@ _lockspy() {
     view--sysroot) compopt -o dirnames ;;
     scan--format | scan-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
     scan--output | scan-o) compopt -o default ;;
+    scan--stalled-after) ;;
     scan--timeout) ;;
     scan--debug-dir) compopt -o dirnames ;;
     scan--grace) ;;
@@ -52,6 +54,7 @@ _lockspy() {
     watch--exec-timeout) ;;
     watch--metrics) compopt -o default ;;
     watch--format | watch-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
+    watch--stalled-after) ;;
     watch--timeout) ;;
     watch--debug-dir) compopt -o dirnames ;;
     run--format | run-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
@@ -60,6 +63,7 @@ _lockspy() {
     run--timeout) ;;
     run--grace) ;;
     run--trace) compopt -o default ;;
+    run--stalled-after) ;;
     run--debug-dir) compopt -o dirnames ;;
     demo--format | demo-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
     demo--output | demo-o) compopt -o default ;;

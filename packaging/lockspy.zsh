@@ -24,10 +24,11 @@ attach)
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
         '-a[show every thread'\''s stack in a text report]' \
-        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--proven[exit 1 only for a proven or stalled finding, not for a likely one]' \
         '--tree[look at all descendants too]' \
         '--no-stop[never stop a thread; one that computes then has no stack]' \
         '--stop[stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls]' \
+        '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '*:target: _alternative pids\:process\:_pids'
@@ -45,6 +46,7 @@ snapshot)
         '--tree[look at all descendants too]' \
         '--no-stop[never stop a thread; one that computes then has no stack]' \
         '--stop[stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls]' \
+        '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '--grace=[on finding a hang, look again after DURATION, and exit 1 only if it has lasted]:DURATION:' \
@@ -60,7 +62,7 @@ view)
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
         '-a[show every thread'\''s stack in a text report]' \
-        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--proven[exit 1 only for a proven or stalled finding, not for a likely one]' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
@@ -75,7 +77,8 @@ scan)
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
         '-a[show every thread'\''s stack in a text report]' \
-        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--proven[exit 1 only for a proven or stalled finding, not for a likely one]' \
+        '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '--grace=[on finding a hang, look again after DURATION, and exit 1 only if it has lasted]:DURATION:'
@@ -95,6 +98,7 @@ watch)
         '-f=[write the report as FORMAT\: text, json, dot]:FORMAT:(text json dot)' \
         '--all[show every thread'\''s stack in a text report]' \
         '-a[show every thread'\''s stack in a text report]' \
+        '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '*:target: _alternative pids\:process\:_pids'
@@ -115,6 +119,7 @@ run)
         '--trace=[keep the recording in FILE, for snapshot and view]:FILE:_files' \
         '--attach[browse a hang in the terminal before the command is ended]' \
         '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '*:::command: _normal'
     ;;

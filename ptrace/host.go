@@ -20,6 +20,7 @@ import (
 // Options say how far a Host may go.
 type Options struct {
 	NoStop bool // never stop a thread
+	Ages   bool // read them in a survey too
 	Stop   bool // stop every thread, and read them all at one instant
 }
 

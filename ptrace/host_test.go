@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"lockspy/internal/testkit/fixture"
 	"lockspy/internal/procfs"
+	"lockspy/internal/testkit/fixture"
 	"lockspy/ptrace/peers"
 	"lockspy/snapshot"
 )

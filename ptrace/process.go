@@ -51,7 +51,7 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 	}
 	defer t.done()
 
-	if isSurvey := h.options.NoStop && !copyStacks; !isSurvey {
+	if isSurvey := h.options.NoStop && !copyStacks; !isSurvey || h.options.Ages {
 		t.clocks = &h.clocks
 	}
 	t.inNamespace = t.inOtherPIDNamespace(&status)

@@ -28,7 +28,7 @@ type target struct {
 	mappings   snapshot.Mappings
 	executable string
 
-	// clocks is nil in a survey, which has no time for ages or samples.
+	// clocks is nil in a survey without Ages, which has no time for those or for samples.
 	clocks           *taskClocks
 	lacksSyscallFile bool // as under gVisor, where switches are not counted either
 	inNamespace      bool // its threads know themselves by other TIDs

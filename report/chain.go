@@ -76,6 +76,8 @@ func (x *View) ChainsOf(f *model.Finding) (chains []Chain, rest []*model.Actor) 
 	case len(f.Actors) == 0:
 	case f.Kind == model.Stuck:
 		chains = x.stuckChains(f)
+	case f.Kind == model.Stalled:
+		chains = []Chain{x.stalledChain(f)}
 	default:
 		chains = []Chain{x.chain(Group{x.Actor(f.Actors[0])})}
 	}
@@ -88,6 +90,25 @@ func (x *View) ChainsOf(f *model.Finding) (chains []Chain, rest []*model.Actor) 
 		}
 	}
 	return chains, list.Filter(x.ActorsOf(f.Actors), func(t *model.Actor) bool { return !drawn[t.ID()] })
+}
+
+// stalledChain is the longest way from a waiter, through the cause, to the root: what the cause itself waits for.
+func (x *View) stalledChain(f *model.Finding) (longest Chain) {
+	starts := x.BySite(x.ActorsOf(f.Blocked))
+	for _, g := range append(starts[:min(len(starts), mostChains)], Group{x.Actor(f.Actors[0])}) {
+		if links, backTo := x.follow(g); backTo >= 0 {
+			return Chain{Links: links[backTo:], Closed: true}
+		} else if len(links) > len(longest.Links) {
+			longest.Links = links
+		}
+	}
+	return longest
+}
+
+// Beyond returns the actors that a wait leads on to, as far as its root.
+func (x *View) Beyond(a *model.Actor) []*model.Actor {
+	path, _ := x.Follow(a)
+	return path[1:]
 }
 
 // stuckChains starts only from threads that no other chain would lead to.

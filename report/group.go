@@ -54,7 +54,7 @@ func (x *View) classify() {
 	}
 	sites := make(numbering[model.Frame], len(x.Stacks))
 	x.sites = list.Map(x.Stacks, func(s model.Stack) int {
-		site := s.Site()
+		site := s.OwnSite()
 		if site.Line > 0 { // one line may be inlined at many addresses
 			site.Offset, site.Inlined = 0, false
 		}
@@ -82,6 +82,15 @@ func (x *View) group(threads []*model.Actor, where func(stack int) int) []Group 
 	})
 	slices.SortStableFunc(groups, func(a, b []*model.Actor) int { return len(b) - len(a) })
 	return list.Map(groups, func(g []*model.Actor) Group { return g })
+}
+
+// Ages returns how long the oldest and the youngest have waited, or else slept.
+func (g Group) Ages() (oldest, youngest model.Age) {
+	youngest = g[0].Age()
+	for _, a := range g {
+		oldest, youngest = max(oldest, a.Age()), min(youngest, a.Age())
+	}
+	return oldest, youngest
 }
 
 // SharesResource reports whether all the threads wait for one resource.

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"lockspy/internal/list"
@@ -39,6 +40,8 @@ func FindingWord(f *model.Finding) string {
 		return "POTENTIAL DEADLOCK"
 	case f.Certainty == model.Proven:
 		return strings.ToUpper(string(f.Kind))
+	case f.Stalled:
+		return strings.ToUpper(string(f.Kind)) + " (likely, and stalled)"
 	default:
 		return strings.ToUpper(string(f.Kind)) + " (likely)"
 	}
@@ -104,7 +107,7 @@ func (x *View) outcome() string {
 	}
 	waiters := len(list.Filter(x.AllActors(), x.WaitsForLock))
 	switch {
-	case waiters > 0:
+	case waiters > 0 && x.Verdict == model.Contended:
 		return fmt.Sprintf("%s %s for %s, no deadlock found", model.Count(waiters, "thread"), Agree(waiters, "waits"), model.Count(len(x.Contended()), "lock"))
 	case len(x.AllActors()) == 0:
 		return "no hang found"
@@ -135,8 +138,13 @@ func Tally(findings ...model.Finding) string {
 	if n := threads[model.Stuck]; n > 0 {
 		parts = append(parts, model.Count(n, "thread")+" in a wait that cannot end")
 	}
+	if n := threads[model.Stalled]; n > 0 && len(blocked) > 0 && len(parts) == 0 {
+		return model.Count(len(blocked), "thread") + " held up by " + strconv.Itoa(n)
+	} else if n > 0 {
+		parts = append(parts, model.Count(n, "thread")+" stalled")
+	}
 	if len(blocked) > 0 {
-		parts = append(parts, fmt.Sprintf("%d blocked behind %s", len(blocked), Them(threads[model.Deadlock]+threads[model.Stuck])))
+		parts = append(parts, fmt.Sprintf("%d blocked behind %s", len(blocked), Them(threads[model.Deadlock]+threads[model.Stuck]+threads[model.Stalled])))
 	}
 	switch n := kinds[model.Potential]; {
 	case n == 1:
@@ -185,6 +193,15 @@ func (x *View) Caveats() []string {
 			caveats = append(caveats, "a cycle of "+model.Count(len(s.Actors), "thread")+" was seen but not confirmed ("+why+")")
 			break
 		}
+	}
+	if slices.ContainsFunc(x.Suspects, func(s model.Suspect) bool { return s.Kind == model.BystanderCycle }) {
+		caveats = append(caveats, "there is a cycle that only an idle bystander could break")
+	}
+	if blind := len(list.Filter(x.AllActors(), func(a *model.Actor) bool { return a.State == model.Running && x.IsUnread(a) })); blind > 0 && len(x.Findings) == 0 && x.Survey == nil {
+		caveats = append(caveats, model.Count(blind, "running thread")+" could not be read")
+	}
+	if len(x.Findings) == 0 {
+		caveats = append(caveats, list.Distinct(slices.DeleteFunc(list.Map(x.Notes, model.Note.Caveat), func(s string) bool { return s == "" }))...)
 	}
 	if slices.ContainsFunc(x.Processes, func(p model.Process) bool { return p.Truncated }) {
 		caveats = append(caveats, "the core file is truncated")

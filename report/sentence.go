@@ -27,9 +27,9 @@ func (x *View) Action(g Group) Phrase { return x.action(g, nil) }
 func (x *View) action(g Group, detail Phrase) Phrase {
 	t := g[0]
 	if t.Wait == nil {
-		return Joined(" ", Words(Agree(len(g), doing(t))), kernelState(t))
+		return Joined(" ", lasting(g, Agree(len(g), doing(t)), nil), x.Loop(t), kernelState(t))
 	}
-	action := Joined(" ", Words(Agree(len(g), x.Verb(t))), x.object(g), detail)
+	action := Joined(" ", lasting(g, Agree(len(g), x.Verb(t)), x.object(g)), detail)
 	if t.Wait.Inferred {
 		action = Joined(" ", action, Say(Doubtful, "(inferred)"))
 	}
@@ -37,6 +37,30 @@ func (x *View) action(g Group, detail Phrase) Phrase {
 		action = Joined(" ", action, Say(Aside, "with a timeout"))
 	}
 	return Joined(" ", action, kernelState(t))
+}
+
+// lasting joins a verb and its object, with how long the group's oldest has been at it: "waits 14 min for cache_lock".
+func lasting(g Group, verb string, object Phrase) Phrase {
+	age, youngest := g.Ages()
+	if !age.IsTelling() {
+		return Joined(" ", Words(verb), object)
+	}
+	span := age.String()
+	if youngest.String() != span {
+		span = "up to " + span
+	}
+	if first, rest, _ := strings.Cut(verb, " "); first == "waits" || first == "wait" {
+		return Joined(" ", Words(first), Say(Aside, span), Words(rest), object)
+	}
+	return Joined(" ", Words(verb), object, Say(Aside, "for "+span))
+}
+
+// Waited is how long a group's oldest has waited, as a remark.
+func Waited(g Group) Phrase {
+	if age, _ := g.Ages(); age.IsTelling() {
+		return Remark(Aside, age.String())
+	}
+	return nil
 }
 
 func doing(t *model.Actor) string {

@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"slices"
-
 	"lockspy/model"
 	"lockspy/report"
 )
@@ -11,10 +9,8 @@ import (
 // processes, whole, and nothing of the others, which may be another user's.
 func excerptOf(look *model.Report, findings []model.Finding) *model.Report {
 	r := *look
-	r.Findings, r.Survey = findings, nil
-	x := model.NewIndex(&r)
-	hung := x.ProcessesOf(x.Hung())
-	return r.Only(func(p model.ProcessID) bool { return slices.Contains(hung, x.Process(p)) })
+	r.Findings, r.Suspects, r.Survey = findings, nil, nil
+	return r.OnlyHung()
 }
 
 // culprit returns the process of the first thread that causes a hang.

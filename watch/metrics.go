@@ -65,7 +65,7 @@ func (m *metrics) write(hung map[int]*hungProcess) error {
 			"unit", p.described.Unit, "verdict", string(p.worst.Kind), "certainty", string(p.worst.Certainty))
 	}
 	page.family("hangs_total", "counter", "Hangs found since the watch began.")
-	for _, verdict := range []model.Verdict{model.Deadlock, model.Stuck} {
+	for _, verdict := range []model.Verdict{model.Deadlock, model.Stuck, model.Stalled} {
 		page.sample(m.hangs[verdict], "verdict", string(verdict))
 	}
 	page.single("processes_read", "gauge", "Processes that the last look read.", m.survey.Read)

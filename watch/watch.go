@@ -110,7 +110,7 @@ func (w *watcher) round(ctx context.Context) (lasted bool) {
 
 func (w *watcher) act(ctx context.Context, look *model.Report) (lasted bool) {
 	r := *look
-	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f model.Finding) bool { return w.Proven && f.Certainty != model.Proven })
+	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f model.Finding) bool { return w.Proven && !f.IsCertain() })
 	x := report.NewView(&r)
 	w.known.update(x)
 	for _, hang := range w.known.justLasted(x, r.Findings, 0) {

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"lockspy/diagnose"
+	"lockspy/model"
 	"lockspy/objfile"
 )
 
@@ -39,7 +40,7 @@ func allFlag() cli.Flag {
 }
 
 func provenFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "proven", Usage: "exit 1 only for a proven finding, not for a likely one"}
+	return &cli.BoolFlag{Name: "proven", Usage: "exit 1 only for a proven or stalled finding, not for a likely one"}
 }
 
 func treeFlag() cli.Flag {
@@ -47,7 +48,7 @@ func treeFlag() cli.Flag {
 }
 
 func noStopFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "no-stop", Usage: "never stop a thread; one that computes then has no stack"}
+	return &cli.BoolFlag{Name: "no-stop", Usage: "never stop a thread, not even one that waits for good"}
 }
 
 func stopFlag() cli.Flag {
@@ -60,6 +61,10 @@ func stopFlag() cli.Flag {
 			return nil
 		},
 	}
+}
+
+func stalledAfterFlag() cli.Flag {
+	return durationFlag("stalled-after", 0, "also count a lock as hung that has had a waiter and the same holders for `DURATION`")
 }
 
 func timeoutFlag() cli.Flag {
@@ -77,7 +82,7 @@ func reportFlags(moreFormats ...string) []cli.Flag {
 
 // lookFlags say how live processes are read.
 func lookFlags() []cli.Flag {
-	return []cli.Flag{treeFlag(), noStopFlag(), stopFlag(), timeoutFlag(), debugDirFlag()}
+	return []cli.Flag{treeFlag(), noStopFlag(), stopFlag(), stalledAfterFlag(), timeoutFlag(), debugDirFlag()}
 }
 
 // defaultGrace is how long a hang must last before lockspy does something about it.
@@ -128,9 +133,16 @@ func withTimeout(ctx context.Context, command *cli.Command) (context.Context, co
 	return context.WithTimeout(ctx, command.Duration("timeout"))
 }
 
-// lookOptions applies --tree and --debug-dir.
+// lookOptions applies --tree, --stalled-after and --debug-dir.
 func lookOptions(command *cli.Command) diagnose.Options {
-	return diagnose.Options{Tree: command.Bool("tree"), Files: objfile.NewStore(objfile.Options{DebugDirs: command.StringSlice("debug-dir")})}
+	options := diagnose.Options{
+		Tree: command.Bool("tree"), StalledAfter: command.Duration("stalled-after"),
+		Files: objfile.NewStore(objfile.Options{DebugDirs: command.StringSlice("debug-dir")}),
+	}
+	if options.StalledAfter > 0 {
+		options.History = new(model.History)
+	}
+	return options
 }
 
 // parsePIDs reads IDs as ps, pgrep and pidof print them, and reports whether all the arguments are such.

@@ -43,7 +43,7 @@ to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command 
 			&cli.BoolFlag{Name: "confirm", Usage: "prove each potential deadlock: run the command again, and steer it into it"},
 			&cli.StringFlag{Name: "trace", Usage: "keep the recording in `FILE`, for snapshot and view", TakesFile: true},
 			&cli.BoolFlag{Name: "attach", Usage: "browse a hang in the terminal before the command is ended"},
-			noStopFlag(), debugDirFlag(),
+			noStopFlag(), stalledAfterFlag(), debugDirFlag(),
 		),
 		StopOnNthArg:    new(1), // the command's flags are its own
 		HideHelpCommand: true,
@@ -73,7 +73,7 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 	}
 
 	run, err := program.Run(ctx, supervise.Options{
-		Files: lookOptions(command).Files, Root: root, NoStop: command.Bool("no-stop"), Timeout: command.Duration("timeout"), Trace: saved.Writer,
+		Files: lookOptions(command).Files, Root: root, NoStop: command.Bool("no-stop"), StalledAfter: command.Duration("stalled-after"), Timeout: command.Duration("timeout"), Trace: saved.Writer,
 		Grace: command.Duration("grace"),
 		OnHang: func(hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
 			return onHang(ctx, command, hang, lasting, run)

@@ -27,14 +27,20 @@ func scanCommand() *cli.Command {
 				return fmt.Errorf("scan looks at every process and takes no arguments; try: lockspy snapshot --no-stop %s", command.Args().First())
 			}
 			options := lookOptions(command)
-			return deliverLasting(command, func() (*model.Report, error) { return survey(ctx, command, nil, options) })
+			return deliverLasting(command, func() (*model.Report, error) {
+				r, err := diagnose.Patiently(ctx, options, func() (*model.Report, error) { return survey(ctx, command, nil, options) })
+				if r != nil {
+					r = r.OnlyHung()
+				}
+				return r, err
+			})
 		},
 	}
 }
 
 // surveyFlags say how many processes are read. A survey never stops a thread, and it is no error to ask for that.
 func surveyFlags() []cli.Flag {
-	return []cli.Flag{timeoutFlag(), debugDirFlag(), &cli.BoolFlag{Name: "no-stop", Hidden: true}}
+	return []cli.Flag{stalledAfterFlag(), timeoutFlag(), debugDirFlag(), &cli.BoolFlag{Name: "no-stop", Hidden: true}}
 }
 
 // survey takes one look under --timeout at some processes, or at all if none is named.
@@ -52,7 +58,7 @@ func survey(ctx context.Context, command *cli.Command, pids []int, options diagn
 		}
 		options.Tree = false
 	}
-	host := ptrace.NewHost(ptrace.Options{NoStop: true})
+	host := ptrace.NewHost(ptrace.Options{NoStop: true, Ages: options.StalledAfter > 0})
 	defer host.Close()
 	r, err := diagnose.Survey(ctx, host, pids, options)
 	if err == nil && r.Survey != nil && r.Survey.Read == 0 && r.Survey.Unreadable > 0 {

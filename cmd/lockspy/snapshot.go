@@ -69,7 +69,8 @@ func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) 
 		reports = append(reports, r)
 	}
 	if len(live) > 0 {
-		r, err := lookAtProcesses(ctx, command, live, lookOptions(command))
+		options := lookOptions(command)
+		r, err := diagnose.Patiently(ctx, options, func() (*model.Report, error) { return lookAtProcesses(ctx, command, live, options) })
 		if err != nil {
 			return nil, err
 		}
@@ -79,6 +80,10 @@ func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) 
 	if err != nil {
 		return nil, fmt.Errorf("these cannot be one report: %w; run lockspy once for each", err)
 	}
+	if limit := model.AgeOf(command.Duration("stalled-after")); limit > 0 && limit != joined.StalledAfter { // a saved look has its ages
+		joined.StalledAfter = limit
+		joined = judge.Again(joined)
+	}
 	return joined, nil
 }
 
@@ -86,7 +91,7 @@ func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) 
 func lookAtProcesses(ctx context.Context, command *cli.Command, pids []int, options diagnose.Options) (*model.Report, error) {
 	ctx, cancel := withTimeout(ctx, command)
 	defer cancel()
-	host := ptrace.NewHost(ptrace.Options{NoStop: command.Bool("no-stop"), Stop: command.Bool("stop")})
+	host := ptrace.NewHost(ptrace.Options{NoStop: command.Bool("no-stop"), Stop: command.Bool("stop"), Ages: options.StalledAfter > 0})
 	defer host.Close()
 	return diagnose.Live(ctx, host, pids, options)
 }

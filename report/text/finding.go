@@ -48,6 +48,9 @@ func (t *text) title(f *model.Finding) {
 func (t *text) finding(f *model.Finding) {
 	if len(f.Orders) > 0 {
 		t.orders(f.Orders)
+	} else if f.Kind == model.Stalled {
+		causes := t.x.ActorsOf(f.Actors)
+		t.table(2, t.calls(alone(slices.Concat(causes, t.x.Beyond(causes[0]))), map[model.ID]bool{}))
 	} else {
 		t.causes(f)
 	}

@@ -3,6 +3,7 @@ package text
 import (
 	"slices"
 
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/report"
 )
@@ -22,11 +23,11 @@ func (t *text) locks(locks []*model.Resource) {
 		room := max(t.limits.rows/shown, 1) // rows for this lock; the last takes all the waiters that are left
 		lead := []report.Phrase{t.x.Title(lock), t.x.Holders(lock)}
 		for i, g := range sites[:min(len(sites), room)] {
-			where := report.Columns(t.x.Stack(g[0].Stack).Site())
+			where := report.Columns(t.x.Stack(g[0].Stack).OwnSite())
 			if i == room-1 && len(sites) > room {
 				g, where = slices.Concat(sites[i:]...), []report.Phrase{report.Words("in " + model.Count(len(sites)-i, "place"))}
 			}
-			rows, lead = append(rows, slices.Concat(lead, []report.Phrase{t.x.Several(g)}, where)), []report.Phrase{nil, nil}
+			rows, lead = append(rows, slices.Concat(lead, []report.Phrase{report.Joined(" ", t.x.Several(g), report.Waited(g))}, where)), []report.Phrase{nil, nil}
 		}
 	}
 	t.table(2, append(rows, more(len(locks)-shown, "lock")...))
@@ -37,36 +38,28 @@ func (t *text) locks(locks []*model.Resource) {
 	}
 }
 
-// holders tells what the holders of locks are doing, and returns those that it told of.
-func (t *text) holders(locks []*model.Resource) map[model.ID]bool {
+// holders tells what the holders of locks are doing, and adds those that it tells of to told.
+func (t *text) holders(locks []*model.Resource, told map[model.ID]bool) {
 	chains := t.x.LongestChains()
-	var holders []model.Holder
+	var holders []*model.Actor
 	for _, chain := range chains { // their ends hold all the others up, so they come first
-		if !chain.Closed && len(chain.Links) > 1 {
-			holders = append(holders, model.HolderOf(chain.Links[len(chain.Links)-1].Threads[0].ID()))
+		end := slices.IndexFunc(chain.Links, func(l report.Link) bool { return !t.x.WaitsForLock(l.Threads[0]) })
+		for i := end; end > 0 && i < len(chain.Links); i++ {
+			holders = append(holders, chain.Links[i].Threads[0])
 		}
 	}
 	for _, lock := range locks[:min(len(locks), t.limits.rows)] {
-		holders = append(holders, lock.Holders...)
-	}
-	told := map[model.ID]bool{}
-	var threads []*model.Actor
-	for _, holder := range holders {
-		if t.x.IsPresent(&holder) && !told[holder.ID()] && !t.x.IsCause(holder.ID()) && len(threads) < t.limits.threads {
-			told[holder.ID()] = true
-			threads = append(threads, t.x.Actor(holder.ID()))
+		for _, holder := range lock.Holders {
+			if t.x.IsPresent(&holder) {
+				holders = append(holders, t.x.Actor(holder.ID()))
+			}
 		}
 	}
-	var rows [][]report.Phrase
-	for _, thread := range threads {
-		sentence := report.Joined(" ", t.x.Who(thread), report.Joined(" and ", t.x.Holding(thread), t.x.Predicate(report.Group{thread})))
-		rows = append(rows, t.told(sentence, t.x.Stack(thread.Stack).Folded(), thread.Gap)...)
-	}
+	rows := t.calls(alone(list.Filter(list.Distinct(holders), func(a *model.Actor) bool { return !t.x.IsCause(a.ID()) })), told)
 	t.table(2, rows)
 	t.blank()
 	if slices.ContainsFunc(chains, report.Chain.IsTimedCycle) {
 		t.paragraph(2, "", report.TimedCycle)
 		t.blank()
 	}
-	return told
 }

@@ -92,7 +92,9 @@ func everyDetail(x *report.View) string {
 	t.hangs()
 	t.potentials()
 	t.locks(list.Filter(x.Awaited(), func(r *model.Resource) bool { return r.Kind.IsLock() && len(x.Waiters(r)) > 0 }))
-	t.holders(x.Contended())
+	told := map[model.ID]bool{}
+	t.holders(x.Contended(), told)
+	t.suspects(x.Suspects, told)
 	t.everyStack()
 	t.notes()
 	return finished(t.String())
@@ -109,9 +111,7 @@ func Summary(x *report.View) string {
 		listed := t.opening()
 		t.hangs()
 		split := t.Len()
-		contended := x.Contended()
-		t.locks(contended)
-		t.others(t.holders(contended))
+		t.others(t.beside(x.Contended()))
 		t.notes()
 		summary = t.String()[:split] + potentials.String() + t.String()[split:]
 		if t.Len()-len(listed) <= summaryBytes && strings.Count(t.String(), "\n")-strings.Count(listed, "\n") <= summaryLines {
@@ -119,6 +119,16 @@ func Summary(x *report.View) string {
 		}
 	}
 	return finished(summary)
+}
+
+// beside tells what is no finding, the most suspect first, and returns the actors that it told of.
+func (t *text) beside(contended []*model.Resource) (told map[model.ID]bool) {
+	told = map[model.ID]bool{}
+	t.suspects(list.Filter(t.x.Suspects, func(s model.Suspect) bool { return s.IsCycle() }), told)
+	t.locks(contended)
+	t.holders(contended, told)
+	t.suspects(t.x.Suspects, told)
+	return told
 }
 
 // opening writes the headline and, for a survey, the hung processes, whose table it returns.
@@ -168,10 +178,10 @@ func (t *text) others(told map[model.ID]bool) {
 	if len(others) == 0 || t.x.Verdict == model.Potential {
 		return
 	}
-	if len(others) == len(t.x.AllActors()) {
-		t.groups(2, others)
+	if len(t.x.Findings) == 0 && t.x.Verdict == model.Clear {
+		t.print(2, "The rest (--all shows every stack)")
+		t.groups(4, others)
 		t.blank()
-		t.print(0, "No thread waits for a lock (--all shows every stack).")
 		return
 	}
 	if blind := list.Filter(others, func(thread *model.Actor) bool { return thread.State == model.Uninterruptible || t.x.IsUnread(thread) }); len(blind) > 0 {
@@ -180,7 +190,7 @@ func (t *text) others(told map[model.ID]bool) {
 		t.blank()
 	}
 	n := len(others)
-	t.print(0, fmt.Sprintf("%s %s for no lock (--all shows %s).", model.Count(n, "other thread"), report.Agree(n, "waits"), report.Them(n)))
+	t.print(0, fmt.Sprintf("%s %s left out (--all shows %s).", model.Count(n, "other thread"), report.Agree(n, "is"), report.Them(n)))
 }
 
 func (t *text) everyStack() {
@@ -215,7 +225,7 @@ func (t *text) groups(indent int, threads []*model.Actor) {
 	var rows [][]report.Phrase
 	for _, g := range groups[:min(len(groups), t.limits.rows)] {
 		name := report.Joined(" ", report.Words(fmt.Sprintf("%*d x", digits, len(g))), t.x.GroupName(g))
-		action, where := t.x.Action(g), report.Columns(t.x.Stack(g[0].Stack).Site())
+		action, where := t.x.Action(g), report.Columns(t.x.Stack(g[0].Stack).OwnSite())
 		if wait := g[0].Wait; wait != nil && t.x.FindingOf(g[0]) == nil && t.x.Resource(wait.Resource).Kind.IsStream() {
 			action = t.x.Predicate(g) // nothing else tells who is at the other end
 		}

@@ -45,7 +45,7 @@ func (r *Run) Confirm(ctx context.Context, d *predict.Deadlock, announce func(at
 
 // IsProven reports whether one of some findings is proven.
 func IsProven(findings []model.Finding) bool {
-	return slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Certainty == model.Proven })
+	return slices.ContainsFunc(findings, func(f model.Finding) bool { return f.IsCertain() })
 }
 
 func (r *Run) areSteeredHung(hang *model.Report) bool {

@@ -129,7 +129,7 @@ func readable(ctx context.Context, pids []int) (kept []int, refusals []error) {
 func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*model.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	host := ptrace.NewHost(ptrace.Options{NoStop: quick || r.options.NoStop})
+	host := ptrace.NewHost(ptrace.Options{NoStop: quick || r.options.NoStop, Ages: r.options.StalledAfter > 0})
 	defer host.Close()
 
 	holders := r.Analysis.Holders(func(tid int) snapshot.Memory { return memory(tid) })
@@ -139,7 +139,7 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*mo
 		}
 	}
 	look, err := how(ctx, host, pids, diagnose.Options{
-		Tree: !quick, Files: r.options.Files,
+		Tree: !quick, Files: r.options.Files, StalledAfter: r.options.StalledAfter, History: &r.ages,
 		Holders: func(pid int, address uint64) (tids []int, known bool) {
 			ask(func() { tids, known = holders.Of(pid, address) })
 			return tids, known

@@ -19,6 +19,8 @@ type Options struct {
 	// Root is the directory in which the paths of the command's files are looked up.
 	Root   *os.File
 	NoStop bool
+	// StalledAfter is diagnose.Options.StalledAfter.
+	StalledAfter time.Duration
 	// Timeout ends the command, unless it is 0.
 	Timeout time.Duration
 	// Trace gets every event, unless it is nil.
@@ -48,6 +50,7 @@ type Run struct {
 	recording   *recording
 	took        time.Duration // until it ended, or hung
 	interrupted bool
+	ages        model.History // for StalledAfter
 	lookError   error
 	unrecorded  unrecorded
 	history     model.History

@@ -1,0 +1,106 @@
+package diagnose
+
+import (
+	"slices"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+	"lockspy/mutexstate"
+	"lockspy/snapshot"
+)
+
+// A hang that is no deadlock still has a root: the thread, process or peer at which a chain of
+// waits ends. These bound the search for roots, which go on through processes that can proceed.
+const (
+	mostLeadSteps     = 8
+	mostLeadProcesses = 32
+	mostPerNeed       = 8
+)
+
+// followLeads reads what the telling waits lead to, and marks those processes as part of the report.
+func (l *look) followLeads() {
+	if l.host == nil || l.survey != nil && l.options.StalledAfter == 0 {
+		return
+	}
+	var leads []lead
+	for _, s := range l.subjects {
+		for i := 0; i < len(s.Threads) && s.asked; i++ {
+			if at := (lead{s, s.Threads[i].TID}); l.isTelling(at, s.Threads[i]) {
+				leads, s.telling = append(leads, at), true
+			}
+		}
+	}
+	seen, room := map[*mutexstate.Resource]bool{}, mostLeadProcesses
+	for step := 0; step < mostLeadSteps && len(leads) > 0 && l.ctx.Err() == nil; step++ {
+		var holders []model.Holder
+		for _, at := range leads {
+			if wait := at.wait(); wait != nil && wait.Partial {
+				l.decodeWith(mutexstate.Thorough, at.subject)
+			}
+			if wait := at.wait(); wait != nil && !seen[wait.Resource] {
+				seen[wait.Resource], holders = true, append(holders, namedHolders(wait)...)
+			}
+		}
+		unread := list.Distinct(list.Map(list.Filter(holders, func(h model.Holder) bool { return l.isUnexplored(h.Process()) }), func(h model.Holder) int { return h.PID }))
+		unread = unread[:min(len(unread), room)]
+		if room -= len(unread); len(unread) > 0 {
+			l.readFollowed(unread)
+		}
+		leads = nil
+		for _, holder := range holders {
+			if s := l.byPID[holder.PID]; s != nil {
+				leads, s.telling = append(leads, leadsOf(s, holder)...), true
+			}
+		}
+	}
+}
+
+// lead is a thread whose wait is to be followed.
+type lead struct {
+	*subject
+	tid int
+}
+
+func (at lead) wait() *mutexstate.Wait { return at.waits[at.tid] }
+
+// isTelling reports whether a wait is unlike idling: to read standard input or a client's socket is not.
+func (l *look) isTelling(at lead, t *snapshot.Thread) bool {
+	wait, limit := at.wait(), l.options.StalledAfter
+	switch {
+	case wait == nil || wait.Woken:
+		return false
+	case l.survey != nil && wait.Kind.IsLock(): // History has to see it early, to measure it against the limit
+		return wait.Timed || wait.Restless || t.Asleep == 0 || t.Asleep >= min(limit, youngestWatched)
+	case l.survey != nil && t.Asleep < limit:
+		return false
+	case wait.Kind.IsLock() || wait.Kind == model.Child || wait.Kind.IsStream() && wait.Mode == model.Writing:
+		return true
+	case wait.Kind == model.Socket:
+		return !wait.Timed && (t.TID == at.PID || limit > 0 && t.Asleep >= limit)
+	default:
+		return wait.Kind == model.Pipe && (limit > 0 && t.Asleep >= limit || slices.ContainsFunc(namedHolders(wait), func(h model.Holder) bool {
+			task, _ := l.kernel.Task(h.PID)
+			return task.ParentPID == at.PID
+		}))
+	}
+}
+
+func namedHolders(wait *mutexstate.Wait) (holders []model.Holder) {
+	for _, need := range wait.Needs[:min(len(wait.Needs), mostPerNeed)] {
+		holders = append(holders, list.Filter(need.Holders[:min(len(need.Holders), mostPerNeed)], func(h model.Holder) bool { return !h.Gone && !h.Vague })...)
+	}
+	return holders
+}
+
+// leadsOf returns the threads that stand for a holder: itself, or of a process the leader and those that wait for more than a wake-up.
+func leadsOf(s *subject, holder model.Holder) (leads []lead) {
+	if !holder.IsProcess() {
+		return []lead{{s, holder.TID}}
+	}
+	for _, t := range s.Threads {
+		if wait := s.waits[t.TID]; wait != nil && len(leads) < mostPerNeed && (t.TID == s.PID || wait.Kind.IsLock() || wait.Kind == model.Child || wait.Mode == model.Writing) {
+			leads = append(leads, lead{s, t.TID})
+		}
+	}
+	return leads
+}

@@ -1,0 +1,140 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"lockspy/graph"
+	"lockspy/internal/list"
+	"lockspy/model"
+)
+
+// mostSuspects bounds the suspects of each kind.
+const mostSuspects = 3
+
+// suspects returns what is most likely the hang if no finding is, the best first.
+func (w *waitGraph) suspects(r *model.Report) []model.Suspect {
+	suspects := w.unconfirmedCycles()
+	if len(r.Findings) > 0 {
+		return suspects
+	}
+	_, cycles := w.bystanderCycles()
+	for _, h := range cycles[:min(len(cycles), mostSuspects)] {
+		suspects = append(suspects, model.Suspect{Kind: model.BystanderCycle, Actors: w.ids(h.causes)})
+	}
+	if r.Survey != nil {
+		return suspects
+	}
+	named := map[model.ID]bool{}
+	for _, s := range suspects {
+		for _, id := range s.Actors {
+			named[id] = true
+		}
+	}
+	add := func(kind model.Suspicion, is func(actor) bool, better func(a, b actor) int) {
+		var found []actor
+		for _, a := range w.actors {
+			if !a.process.Followed && is(a) && !named[a.ID()] {
+				found = append(found, a)
+			}
+		}
+		slices.SortStableFunc(found, better)
+		// Actors with one stack are one suspect.
+		alike := list.Partition(found, func(a actor) int { return a.Stack })
+		for _, group := range alike[:min(len(alike), mostSuspects)] {
+			suspects = append(suspects, model.Suspect{Kind: kind, Actors: list.Map(group, func(a actor) model.ID { named[a.ID()] = true; return a.ID() })})
+		}
+	}
+	oldest := func(a, b actor) int { return cmp.Compare(b.Age(), a.Age()) }
+	add(model.MainThread, func(a actor) bool { return a.TID == a.PID }, oldest)
+	add(model.BusyLoop, func(a actor) bool { return len(a.Samples) > 0 }, oldest)
+	sameStack := map[int]int{}
+	for _, a := range w.actors {
+		sameStack[a.Stack]++
+	}
+	add(model.OldWait, func(a actor) bool { return a.oddity(sameStack[a.Stack]) > 0 && (a.Age() == 0 || a.Age().IsTelling()) }, func(a, b actor) int {
+		return cmp.Or(b.oddity(sameStack[b.Stack])-a.oddity(sameStack[a.Stack]), oldest(a, b))
+	})
+	return suspects
+}
+
+// oddity says how unlike idling an actor's wait is, given how many have its stack. 0 is
+// for what is idle, and for waits for locks, which a report tells of anyway.
+func (a actor) oddity(alike int) int {
+	switch {
+	case a.State == model.Uninterruptible:
+		return 3
+	case a.Wait == nil && (a.State != model.Sleeping || a.IsIdle()):
+		return 0
+	case a.Wait == nil:
+		return 2
+	case a.Wait.Idle || a.Wait.Timed || len(a.Wait.Or) > 0 || a.waitsForLock():
+		return 0
+	case a.isBlockedWrite() || a.resource.Kind == model.Barrier:
+		return 3
+	case a.resource.Kind.IsStream() || a.resource.Kind == model.Child || a.resource.Kind == model.Join:
+		return 2
+	case alike == 1: // a pool's workers wait alike
+		return 1
+	default:
+		return 0
+	}
+}
+
+func (a actor) isBlockedWrite() bool {
+	return a.resource != nil && a.resource.Kind.IsStream() && a.Wait.Mode == model.Writing
+}
+
+// bystanderCycles returns the cycles through a lock or a blocked write that hold but for an idle
+// bystander: a thread that only idles, or a handler that a child inherited and has yet to lose by exec.
+func (w *waitGraph) bystanderCycles() (supposed *waitGraph, cycles []*hang) {
+	// A full pipe is usual for a moment, while its reader is between two reads.
+	const moment = model.Age(200 * time.Millisecond)
+	holdsUp := func(a actor) bool {
+		return (a.waitsForLock() || a.isBlockedWrite()) && (a.Wait.Age == 0 || a.Wait.Age >= moment)
+	}
+	dependsOnProcess := func(a actor) bool {
+		return a.resource != nil && (a.resource.Kind.IsStream() || a.Wait.Alarm || a.resource.hasHolder(func(h model.Holder) bool { return h.IsProcess() }))
+	}
+	if !slices.ContainsFunc(w.actors, holdsUp) || !slices.ContainsFunc(w.actors, dependsOnProcess) {
+		return nil, nil
+	}
+	supposed = newWaitGraph(w.observation, assumptions{despiteBystanders: true})
+	for _, h := range supposed.knots() {
+		isAsked := func(a actor) bool { return !a.process.Followed }
+		if h.kind == model.Deadlock && !w.Blocked(h.causes[0]) && w.some(h.causes, holdsUp) && w.some(slices.Concat(h.causes, h.blocked), isAsked) {
+			h.support = supposed.Support(h.causes)
+			cycles = append(cycles, h)
+		}
+	}
+	return supposed, cycles
+}
+
+// unconfirmedCycles returns the cycles that only something unreadable or unsteady keeps from being findings.
+func (w *waitGraph) unconfirmedCycles() (suspects []model.Suspect) {
+	isDoubted := func(a actor) bool {
+		return a.Unsettled || a.resource != nil && a.resource.Doubt.IsSet() && slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Open })
+	}
+	if !slices.ContainsFunc(w.actors, isDoubted) {
+		return nil
+	}
+	supposed := newWaitGraph(w.observation, assumptions{despiteDoubts: true})
+	hangs, _ := supposed.hangs()
+	for _, h := range hangs {
+		// An inferred holder that moves, or an actor that waits for itself and moves, has refuted it.
+		refuted := w.some(h.causes, func(a actor) bool { return a.Unsettled }) && (len(h.causes) == 1 && w.actors[h.causes[0]].resource.Lax || w.some(h.causes, actor.isInferred))
+		if h.kind != model.Deadlock || w.Blocked(h.causes[0]) || refuted {
+			continue
+		}
+		support := w.actorsAmong(h.support)
+		why := model.Note{Kind: model.KeepsWaking}
+		if a := w.actors[support[slices.IndexFunc(support, func(n graph.Node) bool { return isDoubted(w.actors[n]) })]]; a.Unsettled {
+			why.Number = a.TID
+		} else {
+			why = a.resource.Doubt
+		}
+		suspects = append(suspects, model.Suspect{Kind: model.UnconfirmedCycle, Actors: w.ids(h.causes), Why: why})
+	}
+	return suspects
+}

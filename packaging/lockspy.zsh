@@ -26,7 +26,7 @@ attach)
         '-a[show every thread'\''s stack in a text report]' \
         '--proven[exit 1 only for a proven or stalled finding, not for a likely one]' \
         '--tree[look at all descendants too]' \
-        '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '--no-stop[never stop a thread, not even one that waits for good]' \
         '--stop[stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls]' \
         '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
@@ -44,7 +44,7 @@ snapshot)
         '--proven[exit 1 only for a proven finding, not for a likely one]' \
         '--baseline=[exit 1 only for findings that the JSON report FILE lacks]:FILE:_files' \
         '--tree[look at all descendants too]' \
-        '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '--no-stop[never stop a thread, not even one that waits for good]' \
         '--stop[stop every thread and read them at one instant, as a debugger does; this can disturb blocking calls]' \
         '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
@@ -118,7 +118,7 @@ run)
         '--confirm[prove each potential deadlock\: run the command again, and steer it into it]' \
         '--trace=[keep the recording in FILE, for snapshot and view]:FILE:_files' \
         '--attach[browse a hang in the terminal before the command is ended]' \
-        '--no-stop[never stop a thread; one that computes then has no stack]' \
+        '--no-stop[never stop a thread, not even one that waits for good]' \
         '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '*:::command: _normal'

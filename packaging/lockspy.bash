@@ -8,12 +8,12 @@ _lockspy() {
         return
     fi
     case ${COMP_WORDS[1]} in
-    attach) flags='--format --output --all --proven --tree --no-stop --stop --timeout --debug-dir --help' pids=yes ;;
-    snapshot) flags='--format --output --all --proven --baseline --tree --no-stop --stop --timeout --debug-dir --grace --sysroot --debuginfod --help' pids=yes files=yes ;;
+    attach) flags='--format --output --all --proven --tree --no-stop --stop --stalled-after --timeout --debug-dir --help' pids=yes ;;
+    snapshot) flags='--format --output --all --proven --baseline --tree --no-stop --stop --stalled-after --timeout --debug-dir --grace --sysroot --debuginfod --help' pids=yes files=yes ;;
     view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --debuginfod --help' files=yes ;;
-    scan) flags='--format --output --all --proven --timeout --debug-dir --grace --help' ;;
-    watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --timeout --debug-dir --help' pids=yes ;;
-    run) flags='--format --output --all --proven --baseline --timeout --grace --confirm --trace --attach --no-stop --debug-dir --help' runs=yes ;;
+    scan) flags='--format --output --all --proven --stalled-after --timeout --debug-dir --grace --help' ;;
+    watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --stalled-after --timeout --debug-dir --help' pids=yes ;;
+    run) flags='--format --output --all --proven --baseline --timeout --grace --confirm --trace --attach --no-stop --stalled-after --debug-dir --help' runs=yes ;;
     demo) flags='--format --output --all --timeout --help' ;;
     esac
     for ((i = 2; i < COMP_CWORD; i++)); do
@@ -32,6 +32,7 @@ _lockspy() {
     snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
     snapshot--output | snapshot-o) compopt -o default ;;
     snapshot--baseline) compopt -o default ;;
+    snapshot--stalled-after) ;;
     snapshot--timeout) ;;
     snapshot--debug-dir) compopt -o dirnames ;;
     snapshot--grace) ;;

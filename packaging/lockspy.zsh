@@ -41,7 +41,7 @@ snapshot)
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
         '-a[show every thread'\''s stack in a text report]' \
-        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--proven[exit 1 only for a proven or stalled finding, not for a likely one]' \
         '--baseline=[exit 1 only for findings that the JSON report FILE lacks]:FILE:_files' \
         '--tree[look at all descendants too]' \
         '--no-stop[never stop a thread, not even one that waits for good]' \
@@ -111,7 +111,7 @@ run)
         '-o=[write the report to FILE, not to stderr]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
         '-a[show every thread'\''s stack in a text report]' \
-        '--proven[exit 1 only for a proven finding, not for a likely one]' \
+        '--proven[exit 1 only for a proven or stalled finding, not for a likely one]' \
         '--baseline=[exit 1 only for findings that the JSON report FILE lacks]:FILE:_files' \
         '--timeout=[after DURATION, report on the command and its descendants, and end them]:DURATION:' \
         '--grace=[end the command only when a proven hang has lasted DURATION; may be 0]:DURATION:' \

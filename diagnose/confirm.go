@@ -175,7 +175,7 @@ func (l *look) decodeAgain(claims []*claim) (changed map[int]bool) {
 	changed = map[int]bool{}
 	for s, tids := range supportBySubject(claims) {
 		l.refresh(s, tids, true)
-		decoder := mutexstate.NewDecoder(s.Target, l.kernel, mutexstate.Confirming)
+		decoder := s.newPass(l.kernel, mutexstate.Confirming)
 		for _, tid := range tids {
 			var again *mutexstate.Wait
 			if t := s.Thread(tid); t != nil {

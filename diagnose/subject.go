@@ -6,12 +6,18 @@ import (
 	"lockspy/internal/parallel"
 	"lockspy/judge"
 	"lockspy/mutexstate"
+	"lockspy/mutexstate/infer"
+	"lockspy/mutexstate/library"
+	"lockspy/runtimes"
 	"lockspy/snapshot"
 )
 
 // subject is a process that is being looked at.
 type subject struct {
 	*mutexstate.Target
+	runtimes runtimes.Set
+	holders  *infer.Holders
+	fibers   *library.Fibers
 	// asked is set unless only a wait led to it.
 	asked bool
 	// dependent is set if it is wholly blocked unless a peer on another machine can proceed.
@@ -27,6 +33,8 @@ type subject struct {
 func (l *look) newSubject(p *snapshot.Process, effort mutexstate.Effort) *subject {
 	s := &subject{Target: mutexstate.NewTarget(p, l.options.Files), effort: effort, unsettled: map[int]bool{}}
 	s.Recorded, s.Disowned = l.options.Holders, l.options.Disowned
+	s.runtimes, s.holders, s.fibers = findRuntimes(s.Target), infer.New(s.Target), library.NewFibers(s.Target)
+	s.RuntimeOwns = s.runtimes.OwnsHandler
 	return s
 }
 
@@ -53,7 +61,7 @@ func (l *look) read(s *subject, everyStack bool) {
 		})
 		var wanted []*snapshot.Thread
 		for _, t := range s.Threads {
-			if _, complete := t.Regs.Get(s.Arch.CalleeSaved[0]); !complete && !tried[t.TID] && (inferring && s.WantsRegisters(t) || s.lacksRegisters(t, everyStack)) {
+			if _, complete := t.Regs.Get(s.Arch.CalleeSaved[0]); !complete && !tried[t.TID] && (inferring && s.holders.WantsRegisters(t) || s.lacksRegisters(t, everyStack)) {
 				tried[t.TID] = true
 				wanted = append(wanted, t)
 			}
@@ -82,7 +90,8 @@ func (s *subject) lacksRegisters(t *snapshot.Thread, forStack bool) bool {
 }
 
 func (s *subject) decode(kernel snapshot.Kernel) {
-	waits := mutexstate.NewDecoder(s.Target, kernel, s.effort).Waits()
+	waits := s.newPass(kernel, s.effort).Waits()
+	s.holders.Infer(waits)
 	s.waits = make(map[int]*mutexstate.Wait, len(waits))
 	for i, wait := range waits {
 		if wait != nil {

@@ -49,6 +49,7 @@ const (
 	UnseenJava        NoteKind = "unseen-java"
 	UnseenPython      NoteKind = "unseen-python"
 	UnseenTokio       NoteKind = "unseen-tokio"
+	UndecodableWait   NoteKind = "undecodable-wait"
 	UnreadableModule  NoteKind = "unreadable-module"
 	NotInDebugDir     NoteKind = "not-in-debug-dir"
 	NotDownloaded     NoteKind = "not-downloaded"

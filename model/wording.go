@@ -38,6 +38,8 @@ func (n Note) clause() string {
 		return fmt.Sprintf("its core lacks the stacks of %s, and so most likely its locks too; set bit 0 of /proc/PID/coredump_filter, and dump it again", Count(n.Number, "thread"))
 	case CoreLacksPeers:
 		return "a core file cannot tell who is at the other end of a pipe, socket, file lock or child wait"
+	case UndecodableWait:
+		return fmt.Sprintf("the %s that a thread waits for cannot be read or makes no sense, so that thread counts as able to proceed", n.Subject)
 	case UnseenGoroutines:
 		return "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen; dlv shows them"
 	case UnseenJava:

@@ -7,38 +7,38 @@ import (
 	"lockspy/snapshot"
 )
 
-// endedByAnyone completes a wait that points at no one thread.
-func (w *waiter) endedByAnyone(wait *Wait) *Wait {
+// EndedByAnyone completes a wait that points at no one thread.
+func (w *Waiter) EndedByAnyone(wait *Wait) *Wait {
 	need := model.Need{Anyone: true, Open: w.sharesMemory()}
-	switch m := w.sharedMapping(); {
+	switch m := w.SharedMapping(); {
 	case m == nil:
-	case w.kernel == nil || !m.IsAnonymous():
+	case w.Kernel == nil || !m.IsAnonymous():
 		need.Open = true // memory with a name can be opened by a process that has yet to start
-	case w.effort == Quick:
+	case w.Effort == Quick:
 		wait.Partial = true
 	default:
-		mappers := w.kernel.Mappers(m)
+		mappers := w.Kernel.Mappers(m)
 		for _, pid := range mappers.Found {
 			need.Holders = append(need.Holders, model.Holder{PID: pid, Vague: true})
 		}
-		need.Open, wait.Doubt = need.Open || mappers.Hidden == snapshot.ChildOrSibling, searchDoubt(mappers)
+		need.Open, wait.Doubt = need.Open || mappers.Hidden == snapshot.ChildOrSibling, SearchDoubt(mappers)
 	}
 	wait.Needs = []model.Need{need}
 	return wait
 }
 
-// awaitingSignal completes a wait for a wake-up, which a signal handler can give too.
-func (w *waiter) awaitingSignal(wait *Wait) *Wait {
+// AwaitingSignal completes a wait for a wake-up, which a signal handler can give too.
+func (w *Waiter) AwaitingSignal(wait *Wait) *Wait {
 	if w.CatchesSignals() {
 		return wait
 	}
-	w.endedByAnyone(wait)
+	w.EndedByAnyone(wait)
 	switch {
 	case !w.mayBeLauncher():
-	case w.effort == Quick:
+	case w.Effort == Quick:
 		wait.Partial = true
 	default:
-		for _, child := range w.kernel.Children(w.PID) {
+		for _, child := range w.Kernel.Children(w.PID) {
 			wait.Needs[0].Holders = append(wait.Needs[0].Holders, model.Holder{PID: child.PID, Vague: true})
 		}
 	}
@@ -47,40 +47,30 @@ func (w *waiter) awaitingSignal(wait *Wait) *Wait {
 
 // mayBeLauncher reports whether this may be the wait in which a program sits out its children's
 // work until Ctrl-C. That is its only thread's, or in Python the main thread's.
-func (w *waiter) mayBeLauncher() bool {
-	leader := w.Thread(w.PID)
-	return w.kernel != nil && w.sharedMapping() == nil && leader != nil && w.waitsHere(leader) && (len(w.Threads) == 1 || w.Caught&signalBit(unix.SIGINT) != 0)
+func (w *Waiter) mayBeLauncher() bool {
+	leader := w.Process.Thread(w.PID)
+	return w.Kernel != nil && w.SharedMapping() == nil && leader != nil && w.waitsHere(leader) && (len(w.Threads) == 1 || w.Caught&signalBit(unix.SIGINT) != 0)
 }
 
 // wasWoken reports whether a suspended thread's futex word has changed, so that it will
 // not sleep again. Where the lock records a holder, that decides instead.
-func (w *waiter) wasWoken(wait *Wait) bool {
+func (w *Waiter) wasWoken(wait *Wait) bool {
 	if !w.suspended() || !wait.Ownerless && (len(wait.Needs) == 0 || !wait.Needs[0].Anyone) {
 		return false
 	}
-	word, ok := snapshot.Uint32(w.Memory, w.addr)
-	return !ok || word != w.val
+	word, ok := snapshot.Uint32(w.Memory, w.Addr)
+	return !ok || word != w.Val
 }
 
-func signalBit(signal unix.Signal) uint64 { return 1 << (signal - 1) }
-
-// CatchesSignals reports whether the program has a handler that could bring it work.
-// Handlers for crashes, and those that libc or a runtime installs for itself, could not.
-func (t *Target) CatchesSignals() bool {
-	const firstOfLibc = 32
-	caught := t.Caught
-	for _, own := range []unix.Signal{
-		unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSYS,
-		unix.SIGPIPE, unix.SIGXFSZ, firstOfLibc, firstOfLibc + 1,
-	} {
-		caught &^= signalBit(own)
+// searchDoubt says why a search may have missed a process that could end a wait, if it may.
+func SearchDoubt[T any](search snapshot.Search[T]) model.Note {
+	if search.Obstacle == snapshot.Unreadable && search.Hidden < snapshot.Parent {
+		return model.Note{}
 	}
-	if t.libc().flavour == musl {
-		caught &^= signalBit(firstOfLibc + 2)
-	}
-	return caught != 0 && (caught != signalBit(unix.SIGINT) || !t.isPython() || t.ownsSIGINT())
+	return model.Note{Kind: [...]model.NoteKind{
+		snapshot.Unreadable: model.UnreadablePeer, snapshot.Churn: model.PeersChurn,
+		snapshot.InFlight: model.EndInFlight, snapshot.MaybeInFlight: model.EndMaybeInFlight,
+		snapshot.RegisteredFiles: model.RegisteredFiles, snapshot.PrivateTables: model.PrivateDescriptors,
+		snapshot.OtherNamespace: model.OtherNamespace,
+	}[search.Obstacle]}
 }
-
-// catchesAlarm reports whether a blocking call may have been given a time limit with alarm(2).
-// Go's runtime catches every signal, and restarts the call.
-func (t *Target) catchesAlarm() bool { return t.Caught&signalBit(unix.SIGALRM) != 0 && !t.isGo() }

@@ -8,18 +8,17 @@ import (
 	"lockspy/snapshot"
 )
 
-// analysis is what has been learned from a process's code.
-type analysis struct {
+// Analysis is what has been learned from a process's code.
+type Analysis struct {
 	sync.Mutex
 	*disasm.Analyzer
-	routes map[routeKey]route
 }
 
-// analyse gives sole use of the process's analysis until it is unlocked.
-func (t *Target) analyse() *analysis {
-	a := &t.analysis
+// Analyse gives sole use of the process's analysis until it is unlocked.
+func (t *Target) Analyse() *Analysis {
+	a := &t.learned
 	if a.Lock(); a.Analyzer == nil {
-		a.Analyzer, a.routes = disasm.NewAnalyzer(t.Arch, &loadedCode{t, map[uint64]link{}}), map[routeKey]route{}
+		a.Analyzer = disasm.NewAnalyzer(t.Arch, &loadedCode{t, map[uint64]link{}})
 	}
 	return a
 }
@@ -45,19 +44,17 @@ func (c *loadedCode) Read(p []byte, addr uint64) int {
 
 func (c *loadedCode) Name(pc uint64) string { return c.Space.Function(pc) }
 
-func (c *loadedCode) IsLibc(pc uint64) bool { return c.inLibc(pc) }
+func (c *loadedCode) IsLibc(pc uint64) bool { return c.InLibc(pc) }
 
-func (c *loadedCode) Bounds(pc uint64) (start, end uint64, ok bool) { return c.boundsAround(pc) }
-
-func (c *loadedCode) IsPart(pc uint64) bool { return c.isPart(pc) }
+func (c *loadedCode) Bounds(pc uint64) (start, end uint64, ok bool) { return c.BoundsAround(pc) }
 
 func (c *loadedCode) Link(addr uint64) (pointer uint64, name string, ok bool) {
 	l, known := c.links[addr]
 	if m := c.Space.Module(addr); !known && m != nil {
 		if l.name, l.ok = m.GOTEntry(addr); l.ok {
-			l.pointer = c.pointer(addr)
+			l.pointer = c.Pointer(addr)
 		} else if !m.HasSections() { // then a pointer to another object's code is all that tells an entry
-			l.pointer = c.pointer(addr)
+			l.pointer = c.Pointer(addr)
 			other := c.Space.Module(l.pointer)
 			l.ok = other != nil && other != m && other.IsCode(l.pointer)
 		}
@@ -69,8 +66,8 @@ func (c *loadedCode) Link(addr uint64) (pointer uint64, name string, ok bool) {
 	return l.pointer, l.name, l.ok
 }
 
-// boundsAround returns the bounds of the function at pc, by its unwind table, which stripping leaves.
-func (t *Target) boundsAround(pc uint64) (start, end uint64, ok bool) {
+// BoundsAround returns the bounds of the function at pc, by its unwind table, which stripping leaves.
+func (t *Target) BoundsAround(pc uint64) (start, end uint64, ok bool) {
 	if m := t.Space.Module(pc); m != nil {
 		if row := m.Row(pc); row != nil {
 			return row.Start + m.Bias, row.End + m.Bias, true
@@ -79,8 +76,8 @@ func (t *Target) boundsAround(pc uint64) (start, end uint64, ok bool) {
 	return 0, 0, false
 }
 
-// isPart reports whether the function that starts at an address has a frame already, as a .cold part has.
-func (t *Target) isPart(start uint64) bool {
+// IsPart reports whether the function that starts at an address has a frame already, as a .cold part has.
+func (t *Target) IsPart(start uint64) bool {
 	pushed := int64(0)
 	if t.Arch == snapshot.AMD64 {
 		pushed = 8
@@ -89,26 +86,27 @@ func (t *Target) isPart(start uint64) bool {
 	return row != nil && (row.CFA.Kind != cfi.IsRegister || row.CFA.Register != t.Arch.SP || row.CFA.Offset != pushed)
 }
 
-// namedBetween returns the addresses that some code names, in its order.
-func (t *Target) namedBetween(start, end uint64) []uint64 {
-	a := t.analyse()
+// NamedBetween returns the addresses that some code names, in its order.
+func (t *Target) NamedBetween(start, end uint64) []uint64 {
+	a := t.Analyse()
 	defer a.Unlock()
 	return a.References(start, end)
 }
 
-// constantArgument returns the nth argument of the call at pc, if the code fixes it.
-func (t *Target) constantArgument(pc uint64, n int) (uint64, bool) {
-	a := t.analyse()
+// ConstantArgument returns the nth argument of the call at pc, if the code fixes it.
+func (t *Target) ConstantArgument(pc uint64, n int) (uint64, bool) {
+	a := t.Analyse()
 	defer a.Unlock()
-	if start, _, ok := t.boundsAround(pc); ok {
-		if point := a.pointIn(start, pc); point != nil {
+	if start, _, ok := t.BoundsAround(pc); ok {
+		if point := a.PointIn(start, pc); point != nil {
 			return point.Argument(n).Constant()
 		}
 	}
 	return 0, false
 }
 
-func (a *analysis) pointIn(entry, pc uint64) *disasm.Point {
+// PointIn returns what is known at pc in the function that starts at entry, or nil.
+func (a *Analysis) PointIn(entry, pc uint64) *disasm.Point {
 	if f := a.Function(entry); f != nil {
 		return f.At(pc)
 	}

@@ -1,136 +1,62 @@
+// Package mutexstate is the contract between a look and its decoders, which tell what each thread waits for
+// and who holds it. Decoder describes that contract. The decoders themselves are in the sub-packages libc,
+// kernel and library, and in those of runtimes. Package infer finds the holders that a lock does not record.
 package mutexstate
 
-import (
-	"sync"
+// A Decoder recognises one kind of wait.
+//
+// # What it is given
+//
+// The Waiter is one thread, with its system call. It embeds the Pass, which is one reading of the process and has
+// the Kernel and the Effort, and that embeds the Target, which has memory, symbols and stacks. The same call and
+// bytes mean different things to different code, so a decoder checks all that it can. It checks the cheapest first,
+// because it is asked about every thread: the call's arguments, then bytes, then the names of frames. A name is
+// evidence, and its absence is not, for stripping and tail calls remove names.
+//
+// Memory is untrusted, and changes while it is read. Read an object in one go, and bound every walk.
+//
+// # What it answers
+//
+// Not mine: nil. The next decoder is asked, and a futex wait that none claims is a PlainFutex.
+//
+// Mine: a Wait. No other decoder is asked. Its Key must be the same for every waiter and in every look, since waits
+// with one Key share the Resource of the first. Its Needs say who has to move for the wait to end. Without any,
+// nothing is held against it: the thread counts as able to proceed. Start from Waiter.Object, or from NewWait
+// for what is not in memory, and finish in one of these ways:
+//
+//   - Waiter.OwnedBy: the lock records its holder's TID.
+//   - Waiter.Ownerless, in place of Object: it is a lock that records no holder, so one is inferred from the code.
+//   - Waiter.ReadHeld and WriteHeld: likewise, for an rwlock.
+//   - Waiter.EndedByAnyone: any thread could end the wait, as for a barrier.
+//   - Waiter.AwaitingSignal: any thread or signal handler could, as for a condition variable.
+//
+// Mine, but broken: Waiter.Broken. The call is surely of this kind, but its object cannot be read or makes no sense.
+// Nothing is held against such a wait, and the report says why. To answer nil here would be wrong: a less particular
+// decoder would take the same bytes for something else, and could report a hang that is not there.
+//
+// # What it may assume
+//
+// Decoders run concurrently, on different threads of a process. One is asked once for all the threads that make the
+// same futex call from the same place, so an answer that rests on one thread's own stack must be marked Guessed. A
+// Wait that has been returned is shared, and must not be changed. Each decoder is asked again to confirm a hang,
+// with more Effort. It keeps no state, so a test can call it alone: see internal/testkit/forge.
+type Decoder func(w *Waiter) *Wait
 
-	"lockspy/internal/parallel"
-	"lockspy/snapshot"
-)
-
-// A decoder recognises one kind of wait, and returns nil for any other.
-type decoder func(w *waiter) *Wait
-
-// Many waits look alike in the registers, so these go from the most particular evidence to the least.
-var (
-	restlessDecoders = []decoder{javaMonitor, spinlock}
-	futexDecoders    = map[origin][]decoder{
-		glibc: {glibcMutex, glibcStdio, glibcCondvar, glibcRWLock, parkedMutex, glibcBarrier, glibcSemaphore, glibcOnce, glibcOwnLock},
-		musl:  {muslJoin, muslMutex, muslStdio, muslCondvar, parkedMutex, muslSemaphore, muslOwnLock, muslRWLock, muslBarrier, muslOnce},
-	}
-	// These have evidence enough whoever made the call. Without symbols, libc's syscall function
-	// cannot be told from the rest of libc.
-	anyOriginDecoders = []decoder{glibcJoin, rustWait, staticGuard, glibWait}
-	callDecoders      = []decoder{fileLock, childWait, streamWait}
-)
-
-// Decoder decodes the waits of one process as it is now. It remembers what it has
-// read, so another look needs another Decoder. It is safe for concurrent use.
-type Decoder struct {
-	*Target
-	kernel   snapshot.Kernel // nil for a core file
-	effort   Effort
-	byInner  map[int]*snapshot.Thread
-	monitors func() map[int]*Resource
-	// sharesMemory reports whether there is a process that can do all that a thread could.
-	sharesMemory func() bool
-
-	futexWaits sync.Map // by futexSite
-	resources  sync.Map // by Key
+// Decoders are the decoders of native code, by the threads that they are asked about.
+// Many waits look alike, so each list goes from the most particular evidence to the least.
+type Decoders struct {
+	// NoCall are for a thread that is in no system call.
+	NoCall []Decoder
+	// Futex are for any futex wait. Then Glibc or Musl are asked, if that library made the call.
+	Futex, Glibc, Musl []Decoder
+	// Call are for any other call. Then Kernel are asked, if Pass.Kernel is set and the thread is not suspended.
+	Call, Kernel []Decoder
 }
 
-// futexSite is what waits that decode alike have in common.
-type futexSite struct {
-	futex
-	pc        uint64
-	suspended bool
-}
-
-// Effort is how far a Decoder goes to find the other side of a wait.
-type Effort uint8
-
-// The efforts, least first.
-const (
-	// Quick makes no search of the system, and marks the resources that need one as Partial.
-	Quick Effort = iota
-	Thorough
-	// Confirming also asks what is worth asking only about a thread that seems hung.
-	Confirming
-)
-
-// NewDecoder returns a decoder for a process.
-func NewDecoder(target *Target, kernel snapshot.Kernel, effort Effort) *Decoder {
-	d := &Decoder{Target: target, kernel: kernel, effort: effort, byInner: make(map[int]*snapshot.Thread, len(target.Threads))}
-	for _, t := range target.Threads {
-		d.byInner[t.InnerTID] = t
-	}
-	d.monitors = sync.OnceValue(d.pendingMonitors)
-	d.sharesMemory = sync.OnceValue(func() bool { return effort == Confirming && kernel.SharesMemory(d.PID) })
-	return d
-}
-
-// Waits returns the wait of each thread of the process, or nil where it has none, and
-// infers the holders of locks that record none.
-func (d *Decoder) Waits() []*Wait {
-	waits := make([]*Wait, len(d.Threads))
-	parallel.For(len(waits), 256, func(i int) { waits[i] = d.Wait(d.Threads[i]) })
-	d.findWritersAhead(waits)
-	d.inferHolders(waits)
-	return waits
-}
-
-// Wait decodes one thread's wait, without inferring a holder.
-func (d *Decoder) Wait(t *snapshot.Thread) *Wait {
-	w := &waiter{Decoder: d, thread: t}
-	if wait := w.try(restlessDecoders); wait != nil {
-		return wait
-	}
-	if t.Call == nil {
-		return d.waitBeneathSignal(t)
-	}
-	if !w.readFutexCall() {
-		if t.Call.Name == "pause" || t.Call.Name == "ppoll" && [3]uint64(t.Call.Args[:]) == [3]uint64{} {
-			return w.try([]decoder{parkedMutex}) // arm64 spells pause as a poll of nothing
-		}
-		if w.suspended() || d.kernel == nil {
-			return nil // whether the call would block again cannot be told
-		}
-		return w.try(callDecoders)
-	}
-	if w.wasHandedLock() {
-		return nil
-	}
-	site := futexSite{w.futex, t.Regs.PC, w.suspended()}
-	wait, known := d.futexWaits.Load(site)
-	if !known {
-		decoded := w.futexWait()
-		if decoded != nil && decoded.Guessed {
-			return decoded // from this thread's own stack, so it holds for no other
-		}
-		wait, _ = d.futexWaits.LoadOrStore(site, decoded)
-	}
-	return wait.(*Wait)
-}
-
-func (w *waiter) futexWait() *Wait {
-	from := w.originOf(w.thread.Regs.PC)
-	if from == goRuntime {
-		return nil
-	}
-	for _, decoders := range [][]decoder{anyOriginDecoders, futexDecoders[from], {plainFutex}} {
-		if wait := w.try(decoders); wait != nil {
-			wait.Woken = w.wasWoken(wait)
-			return wait
-		}
-	}
-	return nil
-}
-
-// try returns the first decoder's answer, with the resource that the other waiters have too.
-func (w *waiter) try(decoders []decoder) *Wait {
+// first returns the answer of the first decoder that has one.
+func first(w *Waiter, decoders []Decoder) *Wait {
 	for _, decode := range decoders {
 		if wait := decode(w); wait != nil {
-			shared, _ := w.resources.LoadOrStore(wait.Key, wait.Resource)
-			wait.Resource = shared.(*Resource)
 			return wait
 		}
 	}

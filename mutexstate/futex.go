@@ -3,53 +3,56 @@ package mutexstate
 import (
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"lockspy/model"
 	"lockspy/snapshot"
 )
 
-// futex is a futex call that waits.
-type futex struct {
-	addr    uint64
-	op, val uint32
-	timed   bool
+// Futex is a futex call that waits.
+type Futex struct {
+	Addr    uint64
+	Op, Val uint32
+	Timed   bool
 }
 
 // Parts of a futex operation.
 const (
-	opWait          = 0
-	opLockPI        = 6
-	opWaitBitset    = 9
-	opWaitRequeuePI = 11
-	opLockPI2       = 13
-	opPrivate       = 0x80
-	opRealtime      = 0x100
+	OpWait          = 0
+	OpLockPI        = 6
+	OpWaitBitset    = 9
+	OpWaitRequeuePI = 11
+	OpLockPI2       = 13
+	OpPrivate       = 0x80
+	OpRealtime      = 0x100
 )
 
 // Parts of a futex word that holds a TID.
 const (
-	tidMask      = 0x3fffffff
-	ownerDiedBit = 0x40000000
-	waitersBit   = 0x80000000
-	maxTID       = snapshot.MaxTID
+	TIDMask      = 0x3fffffff
+	OwnerDiedBit = 0x40000000
+	WaitersBit   = 0x80000000
+	MaxTID       = snapshot.MaxTID
 )
 
-func (f futex) command() uint32 { return f.op &^ (opPrivate | opRealtime) }
-func (f futex) private() bool   { return f.op&opPrivate != 0 }
-func (f futex) locksPI() bool   { return f.command() == opLockPI || f.command() == opLockPI2 }
+// Command returns the operation without its flags.
+func (f Futex) Command() uint32 { return f.Op &^ (OpPrivate | OpRealtime) }
+
+// Private reports whether only threads of this process can wake the waiter.
+func (f Futex) Private() bool { return f.Op&OpPrivate != 0 }
+
+// LocksPI reports whether the call takes a priority-inherit lock.
+func (f Futex) LocksPI() bool { return f.Command() == OpLockPI || f.Command() == OpLockPI2 }
 
 // readFutexCall reports whether the thread is in a futex wait, and notes its arguments.
-func (w *waiter) readFutexCall() bool {
-	call := w.thread.Call
-	f := futex{addr: call.Args[0], op: uint32(call.Args[1]), val: uint32(call.Args[2]), timed: call.Args[3] != 0}
-	if f.locksPI() {
-		f.val = 0 // not an argument of these
-	} else if c := f.command(); c != opWait && c != opWaitBitset && c != opWaitRequeuePI {
+func (w *Waiter) readFutexCall() bool {
+	call := w.Thread.Call
+	f := Futex{Addr: call.Args[0], Op: uint32(call.Args[1]), Val: uint32(call.Args[2]), Timed: call.Args[3] != 0}
+	if f.LocksPI() {
+		f.Val = 0 // not an argument of these
+	} else if c := f.Command(); c != OpWait && c != OpWaitBitset && c != OpWaitRequeuePI {
 		return false
 	}
-	if call.Name == "futex" || call.Name == "restart_syscall" && f.timed && w.restartsFutex(f) {
-		w.futex = f
+	if call.Name == "futex" || call.Name == "restart_syscall" && f.Timed && w.restartsFutex(f) {
+		w.Futex = f
 		return true
 	}
 	return false
@@ -57,96 +60,43 @@ func (w *waiter) readFutexCall() bool {
 
 // wasHandedLock reports whether the kernel has given the thread the priority-inherit lock that it
 // asked for, so that it is on its way out. The kernel never lets a thread wait for its own.
-func (w *waiter) wasHandedLock() bool {
-	if !w.locksPI() {
+func (w *Waiter) wasHandedLock() bool {
+	if !w.LocksPI() {
 		return false
 	}
-	word, _ := snapshot.Uint32(w.Memory, w.addr)
-	return int(word&tidMask) == w.thread.InnerTID
+	word, _ := snapshot.Uint32(w.Memory, w.Addr)
+	return int(word&TIDMask) == w.Thread.InnerTID
 }
 
 // restartsFutex tells a timed futex wait from the sleeps and polls that, once they have
 // been interrupted, go by the same call number.
-func (w *waiter) restartsFutex(f futex) bool {
-	if strings.Contains(w.thread.Wchan, "futex") {
+func (w *Waiter) restartsFutex(f Futex) bool {
+	if strings.Contains(w.Thread.Wchan, "futex") {
 		return true
 	}
-	word, readable := snapshot.Uint32(w.Memory, f.addr)
-	if !readable || f.addr%4 != 0 || strings.Contains(w.thread.Wchan, "poll") || w.libcCalls("sleep", "poll") {
+	word, readable := snapshot.Uint32(w.Memory, f.Addr)
+	if !readable || f.Addr%4 != 0 || strings.Contains(w.Thread.Wchan, "poll") || w.LibcCalls("sleep", "poll") {
 		return false
 	}
-	return f.op != opWait || word == f.val // a null second argument proves little
+	return f.Op != OpWait || word == f.Val // a null second argument proves little
 }
 
-// waitBeneathSignal returns the wait that a dumped thread was in when the fatal signal
-// came: a watchdog's SIGABRT often runs a handler, in which the thread is then caught.
-func (d *Decoder) waitBeneathSignal(t *snapshot.Thread) *Wait {
-	if t.Signal == 0 {
-		return nil
-	}
-	for i, frame := range d.Stack(t).Frames {
-		if !frame.Signal {
-			continue
-		}
-		before := snapshot.Thread{TID: t.TID, InnerTID: t.InnerTID, State: snapshot.Sleeping, Regs: d.unwinder.RegistersAt(t, i+1)}
-		for _, call := range d.interruptedCalls(&before.Regs) {
-			attempt := before
-			attempt.Call = call
-			if wait := d.Wait(&attempt); wait != nil {
-				return wait
-			}
-		}
-	}
-	return nil
-}
-
-// interruptedCalls returns the calls that registers saved for a signal handler may have been in.
-func (d *Decoder) interruptedCalls(regs *snapshot.Registers) []*snapshot.Call {
-	module := d.Space.Module(regs.PC)
-	if module == nil {
-		return nil
-	}
-	if call := d.Arch.CallAt(regs, module); call != nil {
-		return []*snapshot.Call{call}
-	}
-	// The call was made to fail. Its result has replaced the number on x86-64, and the first argument on arm64.
-	rewound := *regs
-	rewound.PC -= uint64(len(d.Arch.CallOpcode))
-	call := d.Arch.CallAt(&rewound, module)
-	if result, _ := regs.Get(0); call == nil || -int64(result) != int64(unix.EINTR) {
-		return nil
-	}
-	addresses := call.Args[:1]
-	if d.Arch == snapshot.ARM64 {
-		addresses = knownRegisters(*regs, append([]int{4, 5, 6, 7}, d.Arch.CalleeSaved...))
-	}
-	var calls []*snapshot.Call
-	for _, addr := range addresses {
-		if word, ok := snapshot.Uint32(d.Memory, addr); ok && addr%4 == 0 && word == uint32(call.Args[2]) && (call.Name == "futex" || d.Arch == snapshot.AMD64) {
-			asFutex := snapshot.Call{Name: "futex", Args: call.Args}
-			asFutex.Args[0] = addr
-			calls = append(calls, &asFutex)
-		}
-	}
-	return calls
-}
-
-// plainFutex is any futex wait that nothing more is known of.
-func plainFutex(w *waiter) *Wait {
-	wait := w.object(model.Futex, w.addr, 4)
+// PlainFutex is any futex wait that nothing more is known of.
+func PlainFutex(w *Waiter) *Wait {
+	wait := w.Object(model.Futex, w.Addr, 4)
 	switch {
-	case w.locksPI(): // the kernel's own protocol: the word is the holder's TID
-		if word, ok := snapshot.Uint32(w.Memory, w.addr); ok && word&tidMask != 0 {
-			wait = w.object(model.Mutex, w.addr, 4)
+	case w.LocksPI(): // the kernel's own protocol: the word is the holder's TID
+		if word, ok := snapshot.Uint32(w.Memory, w.Addr); ok && word&TIDMask != 0 {
+			wait = w.Object(model.Mutex, w.Addr, 4)
 			wait.Detail = "priority-inherit"
-			return w.ownedBy(wait, word&tidMask, "lock word", w.addr)
+			return w.OwnedBy(wait, word&TIDMask, "lock word", w.Addr)
 		}
 		return wait
-	case w.calledThrough("_M_futex_wait_until"):
+	case w.CalledThrough("_M_futex_wait_until"):
 		wait.Detail = "a std::future"
 		wait.Fault = model.BrokenPromise
-	case w.calledThrough("__atomic_wait", "__platform_wait"):
+	case w.CalledThrough("__atomic_wait", "__platform_wait"):
 		wait.Detail = "an atomic wait"
 	}
-	return w.awaitingSignal(wait)
+	return w.AwaitingSignal(wait)
 }

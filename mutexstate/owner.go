@@ -8,75 +8,78 @@ import (
 	"lockspy/snapshot"
 )
 
-// ownedBy completes a wait for a lock that records its holder's TID, in the named field at addr.
+// OwnedBy completes a wait for a lock that records its holder's TID, in the named field at addr.
 // That TID belongs to the PID namespace of the process that wrote it.
-func (w *waiter) ownedBy(wait *Wait, innerTID uint32, field string, addr uint64) *Wait {
+func (w *Waiter) OwnedBy(wait *Wait, innerTID uint32, field string, addr uint64) *Wait {
 	inner := int(innerTID)
 	source := fmt.Sprintf("%s at %#x = %d", field, addr, inner)
-	local := w.byInner[inner]
-	switch shared := w.sharedMapping(); {
+	local := w.ByInnerTID[inner]
+	switch shared := w.SharedMapping(); {
 	case wait.Lax && w.isDisowned(wait.At()):
-		wait.Detail = joinDetails(wait.Detail, "released by other threads than took it")
-		return w.endedByAnyone(wait)
-	case shared != nil && w.kernel != nil:
+		wait.Detail = JoinDetails(wait.Detail, "released by other threads than took it")
+		return w.EndedByAnyone(wait)
+	case shared != nil && w.Kernel != nil:
 		w.findSharedOwner(wait, shared, inner, source)
 	case local != nil:
-		wait.Needs = heldBy(model.Holder{PID: w.PID, TID: local.TID, Source: source})
-	case shared != nil || w.Incomplete || w.byInner[0] != nil || w.hasJustStarted(inner) || w.sharesMemory():
+		wait.Needs = HeldBy(model.Holder{PID: w.PID, TID: local.TID, Source: source})
+	case shared != nil || w.Incomplete || w.ByInnerTID[0] != nil || w.hasJustStarted(inner) || w.sharesMemory():
 		wait.Needs = []model.Need{{Open: true}}
-		wait.Detail = joinDetails(wait.Detail, fmt.Sprintf("held by thread %d, which was not read", inner))
+		wait.Detail = JoinDetails(wait.Detail, fmt.Sprintf("held by thread %d, which was not read", inner))
 	case w.Forked:
 		w.findOwnerBeforeFork(wait, inner, source)
 	default:
-		wait.Needs = heldBy(model.Holder{TID: inner, Gone: true, Source: source})
+		wait.Needs = HeldBy(model.Holder{TID: inner, Gone: true, Source: source})
 	}
 	return wait
 }
 
 // hasJustStarted reports whether an unlisted thread exists after all. An exited leader does not count.
-func (w *waiter) hasJustStarted(tid int) bool {
-	if w.kernel == nil || tid == w.PID || w.thread.TID != w.thread.InnerTID {
+func (w *Waiter) hasJustStarted(tid int) bool {
+	if w.Kernel == nil || tid == w.PID || w.Thread.TID != w.Thread.InnerTID {
 		return false
 	}
-	task, exists := w.kernel.Task(tid)
+	task, exists := w.Kernel.Task(tid)
 	return exists && task.PID == w.PID
 }
 
 // findOwnerBeforeFork handles an owner that is no thread of a forked process. The fork
 // copied the lock as it was, and of the parent's threads only the one that forked lives on.
-func (w *waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
-	survivor := w.Thread(w.PID)
+func (w *Waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
+	survivor := w.Process.Thread(w.PID)
 	gone := model.Holder{TID: inner, Gone: true, Source: source}
 	var parents []snapshot.Task
-	if w.kernel != nil {
-		parents = w.kernel.Threads(w.ParentPID)
+	if w.Kernel != nil {
+		parents = w.Kernel.Threads(w.ParentPID)
 	}
 	i := slices.IndexFunc(parents, func(t snapshot.Task) bool { return t.IDs[len(t.IDs)-1] == inner })
 	if i >= 0 {
 		gone.TID, gone.Name = parents[i].TID, fmt.Sprintf("%s of parent process %d", parents[i].Name, w.ParentPID)
 	}
 	if survivor == nil || w.waitsHere(survivor) || i >= 0 && w.onOtherStack(parents[i].SP, parents, survivor) {
-		wait.Needs = heldBy(gone)
+		wait.Needs = HeldBy(gone)
 		if i >= 0 || survivor != nil && inner < survivor.InnerTID {
 			wait.Fault = model.HeldAcrossFork
 		}
 		return
 	}
 	wait.Doubt = model.Note{Kind: model.HolderBeforeFork}
-	wait.Needs = heldBy(model.Holder{PID: w.PID, TID: survivor.TID, Evidence: model.Inferred, Source: source + ", which this thread may have been before the fork"})
+	wait.Needs = HeldBy(model.Holder{PID: w.PID, TID: survivor.TID, Evidence: model.Inferred, Source: source + ", which this thread may have been before the fork"})
 }
 
 // waitsHere reports whether a thread waits on the same futex word as this one.
-func (w *waiter) waitsHere(t *snapshot.Thread) bool {
-	other := waiter{Decoder: w.Decoder, thread: t}
-	return t.TID == w.thread.TID || t.Call != nil && other.readFutexCall() && other.addr == w.addr
+func (w *Waiter) waitsHere(t *snapshot.Thread) bool {
+	if t.TID == w.Thread.TID {
+		return true
+	}
+	other := w.Waiter(t)
+	return other.InFutex && other.Addr == w.Addr
 }
 
 // onOtherStack reports whether sp, of a thread in the parent, is surely not on the stack that
 // the survivor took over. A fork keeps every address. Stacks may share a mapping, as they do
 // from glibc 2.42, but they do not overlap.
-func (w *waiter) onOtherStack(sp uint64, parents []snapshot.Task, survivor *snapshot.Thread) bool {
-	top := w.stackPointer(survivor)
+func (w *Waiter) onOtherStack(sp uint64, parents []snapshot.Task, survivor *snapshot.Thread) bool {
+	top := w.StackPointer(survivor)
 	theirs, own := w.Mappings.At(sp), w.Mappings.At(top)
 	if theirs == nil || own == nil {
 		return false
@@ -90,27 +93,27 @@ func (w *waiter) onOtherStack(sp uint64, parents []snapshot.Task, survivor *snap
 }
 
 // findSharedOwner looks for the owner of a lock in shared memory, which may be in any process that maps it.
-func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int, source string) {
+func (w *Waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int, source string) {
 	var need model.Need
 	add := func(pid, tid int) {
 		need.Holders = append(need.Holders, model.Holder{PID: pid, TID: tid, Source: source})
 	}
-	direct, exists := w.kernel.Task(inner)
+	direct, exists := w.Kernel.Task(inner)
 	exists = exists && len(direct.IDs) == 1
-	if w.effort == Quick {
-		if local := w.byInner[inner]; local != nil {
+	if w.Effort == Quick {
+		if local := w.ByInnerTID[inner]; local != nil {
 			add(w.PID, local.TID)
-		} else if exists && w.thread.TID == w.thread.InnerTID {
+		} else if exists && w.Thread.TID == w.Thread.InnerTID {
 			add(direct.PID, direct.TID)
 		}
 		wait.Needs, wait.Partial = []model.Need{need}, true
 		return
 	}
 	// Each PID namespace can have a thread of that number.
-	mappers := w.kernel.Mappers(shared)
+	mappers := w.Kernel.Mappers(shared)
 	for _, pid := range mappers.Found {
-		if leader, _ := w.kernel.Task(pid); len(leader.IDs) > 1 {
-			for _, t := range w.kernel.Threads(pid) {
+		if leader, _ := w.Kernel.Task(pid); len(leader.IDs) > 1 {
+			for _, t := range w.Kernel.Threads(pid) {
 				if t.IDs[len(t.IDs)-1] == inner {
 					add(pid, t.TID)
 				}
@@ -122,12 +125,12 @@ func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 	switch {
 	case len(need.Holders) > 0:
 		if mappers.Hidden == snapshot.ChildOrSibling {
-			wait.Doubt = searchDoubt(mappers)
+			wait.Doubt = SearchDoubt(mappers)
 		}
 	case exists && mappers.Hidden != snapshot.Nobody:
 		add(direct.PID, direct.TID)
 	case mappers.Hidden == snapshot.ChildOrSibling:
-		need.Open, wait.Doubt = true, searchDoubt(mappers)
+		need.Open, wait.Doubt = true, SearchDoubt(mappers)
 	default:
 		need.Holders = []model.Holder{{TID: inner, Gone: true, Source: source}}
 		if mappers.Hidden != snapshot.Nobody { // in another PID namespace, a stranger could be the owner
@@ -139,31 +142,24 @@ func (w *waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 }
 
 // isDisowned reports whether a recording has seen a thread release the lock without holding it.
-func (d *Decoder) isDisowned(lock uint64) bool { return d.Disowned != nil && d.Disowned(d.PID, lock) }
+func (p *Pass) isDisowned(lock uint64) bool { return p.Disowned != nil && p.Disowned(p.PID, lock) }
 
 // recall returns a lock's holders as the recording has them, or nil if there is none that knows.
-func (d *Decoder) recall(lock uint64) (needs []model.Need) {
-	if d.Recorded == nil {
+func (p *Pass) recall(lock uint64) (needs []model.Need) {
+	if p.Recorded == nil {
 		return nil
 	}
-	tids, known := d.Recorded(d.PID, lock)
+	tids, known := p.Recorded(p.PID, lock)
 	for _, tid := range tids {
 		holder := model.Holder{TID: tid, Gone: true, Source: "the recording"}
-		if t := d.byInner[tid]; t != nil {
-			holder.PID, holder.TID, holder.Gone = d.PID, t.TID, false
+		if t := p.ByInnerTID[tid]; t != nil {
+			holder.PID, holder.TID, holder.Gone = p.PID, t.TID, false
 		}
 		// An unlisted thread may live on under another TID, or not have been read.
-		if !known || holder.Gone && (d.Forked || d.Incomplete) {
+		if !known || holder.Gone && (p.Forked || p.Incomplete) {
 			return nil
 		}
-		needs = append(needs, heldBy(holder)...)
+		needs = append(needs, HeldBy(holder)...)
 	}
 	return needs
-}
-
-func joinDetails(first, second string) string {
-	if first == "" || second == "" {
-		return first + second
-	}
-	return first + ", " + second
 }

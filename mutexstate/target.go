@@ -1,10 +1,14 @@
 package mutexstate
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"lockspy/objfile"
 	"lockspy/snapshot"
@@ -19,25 +23,22 @@ type Target struct {
 	Recorded func(pid int, address uint64) (tids []int, known bool)
 	// Disowned, if set, knows the locks that are released by other threads than took them.
 	Disowned func(pid int, address uint64) bool
+	// RuntimeOwns, if set, reports whether a language's runtime installed a signal's handler for itself.
+	RuntimeOwns func(unix.Signal) bool
 
-	unwinder    *unwind.Unwinder
-	libc        func() library
-	hotspot     func() *hotspot
-	isPython    func() bool
-	byStack     func() []*snapshot.Thread
-	ownsSIGINT  func() bool
-	stacks      sync.Map // by thread
-	fiberStarts sync.Map // by pc
-	unclear     sync.Map // the TIDs of which WantsRegisters holds
-	analysis    analysis
+	Unwinder *unwind.Unwinder
+	// Libc tells the process's C library.
+	Libc    func() Libc
+	byStack func() []*snapshot.Thread
+	stacks  sync.Map // by thread
+	learned Analysis
 }
 
 // NewTarget prepares a process for decoding.
 func NewTarget(p *snapshot.Process, files *objfile.Store) *Target {
 	t := &Target{Process: p, Space: files.Space(p)}
-	t.unwinder = unwind.New(p, t.Space)
-	t.libc, t.hotspot, t.isPython = sync.OnceValue(t.findLibc), sync.OnceValue(t.findHotspot), sync.OnceValue(t.findPython)
-	t.byStack, t.ownsSIGINT = sync.OnceValue(t.sortByStack), sync.OnceValue(t.findScriptHandler)
+	t.Unwinder = unwind.New(p, t.Space)
+	t.Libc, t.byStack = sync.OnceValue(t.findLibc), sync.OnceValue(t.sortByStack)
 	return t
 }
 
@@ -45,14 +46,14 @@ func NewTarget(p *snapshot.Process, files *objfile.Store) *Target {
 func (t *Target) Stack(thread *snapshot.Thread) *unwind.Stack {
 	stack, known := t.stacks.Load(thread)
 	if !known {
-		walked := t.unwinder.Walk(thread)
+		walked := t.Unwinder.Walk(thread)
 		stack, _ = t.stacks.LoadOrStore(thread, &walked)
 	}
 	return stack.(*unwind.Stack)
 }
 
-// module returns the first module whose file name has one of the prefixes, or nil.
-func (t *Target) module(prefixes ...string) *objfile.Module {
+// ModuleNamed returns the first module whose file name has one of the prefixes, or nil.
+func (t *Target) ModuleNamed(prefixes ...string) *objfile.Module {
 	for _, m := range t.Space.Modules() {
 		if hasAnyPrefix(path.Base(m.Path), prefixes...) {
 			return m
@@ -61,8 +62,8 @@ func (t *Target) module(prefixes ...string) *objfile.Module {
 	return nil
 }
 
-// program returns the module of the executable, or nil.
-func (t *Target) program() *objfile.Module {
+// Program returns the module of the executable, or nil.
+func (t *Target) Program() *objfile.Module {
 	modules := t.Space.Modules()
 	if i := slices.IndexFunc(modules, func(m *objfile.Module) bool { return m.Path == t.Executable }); i >= 0 {
 		return modules[i]
@@ -70,13 +71,8 @@ func (t *Target) program() *objfile.Module {
 	return nil
 }
 
-func (t *Target) isGo() bool {
-	program := t.program()
-	return program != nil && program.IsGo()
-}
-
-// inSymbol reports whether addr lies in the named symbol of its module.
-func (t *Target) inSymbol(addr uint64, name string) bool {
+// InSymbol reports whether addr lies in the named symbol of its module.
+func (t *Target) InSymbol(addr uint64, name string) bool {
 	m := t.Space.Module(addr)
 	if m == nil {
 		return false
@@ -87,4 +83,18 @@ func (t *Target) inSymbol(addr uint64, name string) bool {
 
 func hasAnyPrefix(s string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
+}
+
+// StackBelow returns the thread whose stack pointer is the nearest below addr in the same mapping, or nil.
+func (t *Target) StackBelow(addr uint64) *snapshot.Thread {
+	threads := t.byStack()
+	i := sort.Search(len(threads), func(i int) bool { return t.StackPointer(threads[i]) > addr })
+	if i == 0 || t.Mappings.At(t.StackPointer(threads[i-1])) != t.Mappings.At(addr) {
+		return nil
+	}
+	return threads[i-1]
+}
+
+func (t *Target) sortByStack() []*snapshot.Thread {
+	return slices.SortedFunc(slices.Values(t.Threads), func(a, b *snapshot.Thread) int { return cmp.Compare(t.StackPointer(a), t.StackPointer(b)) })
 }

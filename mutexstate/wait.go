@@ -1,6 +1,3 @@
-// Package mutexstate tells what each thread waits for and who holds it. It is the only
-// package that knows what the bytes of a lock mean. Each kind of wait has one file with
-// one decoder, listed in decoder.go; docs/waits.md has the table.
 package mutexstate
 
 import "lockspy/model"
@@ -20,14 +17,14 @@ type Wait struct {
 type Resource struct {
 	model.Resource
 	Size uint64
-	// Ownerless is set for a lock that records no holder. Decoder.Waits infers one.
+	// Ownerless is set for a lock that records no holder. Package infer looks for one.
 	Ownerless bool
 	// WantsRegisters is set if it might be identified with all of the waiter's registers.
 	WantsRegisters bool
 }
 
-// newWait returns a wait for the resource with some key. Nothing is yet known against its ending.
-func newWait(key model.Key, name string) *Wait {
+// NewWait returns a wait for the resource with some key. Nothing is yet known against its ending.
+func NewWait(key model.Key, name string) *Wait {
 	return &Wait{Resource: &Resource{Resource: model.Resource{Key: key, Kind: key.Kind, Name: name}}}
 }
 
@@ -46,4 +43,24 @@ func (w *Wait) Same(other *Wait) bool {
 		(w.Ownerless || w.Agrees(&other.Resource.Resource))
 }
 
-func heldBy(holder model.Holder) []model.Need { return []model.Need{{Holders: []model.Holder{holder}}} }
+// HeldBy returns the needs of a wait that only one holder can end.
+func HeldBy(holder model.Holder) []model.Need { return []model.Need{{Holders: []model.Holder{holder}}} }
+
+// ModeOf returns the mode of a write, or of a read.
+func ModeOf(write bool) model.Mode {
+	if write {
+		return model.Writing
+	}
+	return model.Reading
+}
+
+// joinDetails joins two parts of a resource's Detail, either of which may be empty.
+func JoinDetails(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + ", " + second
+}
+
+// IsBroken reports whether there is a wait, and it is from Waiter.Broken.
+func (w *Wait) IsBroken() bool { return w != nil && w.Doubt.Kind == model.UndecodableWait }

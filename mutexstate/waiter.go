@@ -9,93 +9,104 @@ import (
 	"lockspy/unwind"
 )
 
-// waiter is a thread that is being decoded.
-type waiter struct {
-	*Decoder
-	thread *snapshot.Thread
-	futex  // if it is in a futex wait
+// Waiter is a thread that is being decoded.
+type Waiter struct {
+	*Pass
+	Thread *snapshot.Thread
+	// InFutex is set if it is in a futex wait, whose arguments are then in Futex.
+	InFutex bool
+	Futex
 }
 
 // suspended reports whether something outside keeps the thread from running. Its wait
 // may then be over already, without the thread having had the chance to notice.
-func (w *waiter) suspended() bool { return w.Dumped || w.Frozen || w.thread.State == snapshot.Stopped }
+func (w *Waiter) suspended() bool { return w.Dumped || w.Frozen || w.Thread.State == snapshot.Stopped }
 
-func (w *waiter) frames() []unwind.Frame { return w.Stack(w.thread).Frames }
+// Frames returns the thread's stack, innermost first. The first call unwinds it.
+func (w *Waiter) Frames() []unwind.Frame { return w.Stack(w.Thread).Frames }
 
-// calledThrough reports whether one of the innermost functions has one of these in its name.
+// CalledThrough reports whether one of the innermost functions has one of these in its name.
 // A name is evidence, and its absence is not: stripping and tail calls remove names.
-func (w *waiter) calledThrough(parts ...string) bool { return w.namedWithin(6, parts) }
+func (w *Waiter) CalledThrough(parts ...string) bool { return w.namedWithin(6, parts) }
 
-// libcCalls is calledThrough for the function of libc that the program called, and those that it called.
-func (w *waiter) libcCalls(parts ...string) bool {
-	if w.libc().static {
+// LibcCalls is CalledThrough for the function of libc that the program called, and those that it called.
+func (w *Waiter) LibcCalls(parts ...string) bool {
+	if w.Libc().Static {
 		return w.namedWithin(4, parts)
 	}
-	return w.namedWithin(w.libcDepth(w.frames()), parts)
+	return w.namedWithin(w.LibcDepth(w.Frames()), parts)
 }
 
-// showsLibcCall reports whether a public function of libc would be named on the stack if it were
+// ShowsLibcCall reports whether a public function of libc would be named on the stack if it were
 // called. A static libc may be stripped, and on arm64 a leaf's caller can be lost without a stop.
-func (w *waiter) showsLibcCall() bool {
-	frames := w.frames()
-	return !w.libc().static && (len(frames) < 2 || !frames[1].Guessed || w.inLibc(frames[1].Address()))
+func (w *Waiter) ShowsLibcCall() bool {
+	frames := w.Frames()
+	return !w.Libc().Static && (len(frames) < 2 || !frames[1].Guessed || w.InLibc(frames[1].Address()))
 }
 
-func (w *waiter) namedWithin(depth int, parts []string) bool {
-	for _, frame := range w.frames()[:min(depth, len(w.frames()))] {
+func (w *Waiter) namedWithin(depth int, parts []string) bool {
+	for _, frame := range w.Frames()[:min(depth, len(w.Frames()))] {
 		if frame.Signal {
 			break
 		}
-		if contains(w.Space.Function(frame.Address()), parts...) {
+		if Contains(w.Space.Function(frame.Address()), parts...) {
 			return true
 		}
 	}
 	return false
 }
 
-func contains(name string, parts ...string) bool {
+// Contains reports whether a name has one of the parts in it.
+func Contains(name string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
 }
 
-// nearbyWords returns the callee-saved registers and the innermost words of the stack:
+// NearbyWords returns the callee-saved registers and the innermost words of the stack:
 // where the arguments of the functions that are waiting survive.
-func (w *waiter) nearbyWords() []uint64 {
-	sp := w.stackPointer(w.thread)
-	return append(knownRegisters(w.thread.Regs, w.Arch.CalleeSaved), w.stackWords(w.thread, sp, sp+512)...)
+func (w *Waiter) NearbyWords() []uint64 {
+	sp := w.StackPointer(w.Thread)
+	return append(KnownRegisters(w.Thread.Regs, w.Arch.CalleeSaved), w.StackWords(w.Thread, sp, sp+512)...)
 }
 
-// onOwnStack reports whether the futex word is among those innermost words.
-func (w *waiter) onOwnStack() bool { return w.addr-w.stackPointer(w.thread) < 512 }
+// OnOwnStack reports whether the futex word is among those innermost words.
+func (w *Waiter) OnOwnStack() bool { return w.Addr-w.StackPointer(w.Thread) < 512 }
 
-// sharedMapping returns the mapping of the futex word if other processes can wake it, or nil.
-func (w *waiter) sharedMapping() *snapshot.Mapping {
-	if m := w.Mappings.At(w.addr); m != nil && m.Shared && !w.private() {
+// SharedMapping returns the mapping of the futex word if other processes can wake it, or nil.
+func (w *Waiter) SharedMapping() *snapshot.Mapping {
+	if m := w.Mappings.At(w.Addr); m != nil && m.Shared && !w.Private() {
 		return m
 	}
 	return nil
 }
 
-// object returns a wait for an object in memory. Nothing is yet known against its ending.
-func (w *waiter) object(kind model.Kind, addr, size uint64) *Wait {
+// Object returns a wait for an object in memory. Nothing is yet known against its ending.
+func (w *Waiter) Object(kind model.Kind, addr, size uint64) *Wait {
 	key := model.Key{Kind: kind, PID: w.PID, Address: model.Address(addr)}
-	if m := w.sharedMapping(); m != nil && !w.Dumped {
+	if m := w.SharedMapping(); m != nil && !w.Dumped {
 		key = model.Key{Kind: kind, Address: model.Address(addr - m.Start + m.Offset), Device: m.Device, Inode: m.Inode}
 	}
-	wait := newWait(key, "")
-	wait.Address, wait.Size, wait.Timed = model.Address(addr), size, w.timed
+	wait := NewWait(key, "")
+	wait.Address, wait.Size, wait.Timed = model.Address(addr), size, w.Timed
 	return wait
 }
 
-// ownerless returns a wait for a lock that records no holder.
-func (w *waiter) ownerless(kind model.Kind, addr, size uint64) *Wait {
-	wait := w.object(kind, addr, size)
+// Ownerless returns a wait for a lock that records no holder.
+func (w *Waiter) Ownerless(kind model.Kind, addr, size uint64) *Wait {
+	wait := w.Object(kind, addr, size)
 	wait.Lax = true
 	if w.isDisowned(addr) {
-		return w.endedByAnyone(wait)
+		return w.EndedByAnyone(wait)
 	}
 	if wait.Needs = w.recall(addr); wait.Needs != nil {
 		return wait
 	}
-	wait.Ownerless = w.sharedMapping() == nil && !w.sharesMemory() // a holder in another process cannot be inferred
-	return w.endedByAnyone(wait)
+	wait.Ownerless = w.SharedMapping() == nil && !w.sharesMemory() // a holder in another process cannot be inferred
+	return w.EndedByAnyone(wait)
+}
+
+// Broken is the answer for a wait that is surely of some kind, but whose object at addr cannot be read or makes no sense.
+func (w *Waiter) Broken(kind model.Kind, addr uint64) *Wait {
+	wait := w.Object(kind, addr, 0)
+	wait.Doubt = model.Note{Kind: model.UndecodableWait, Subject: string(kind)}
+	return wait
 }

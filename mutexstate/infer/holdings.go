@@ -1,0 +1,170 @@
+package infer
+
+import (
+	"slices"
+
+	"lockspy/disasm"
+	"lockspy/mutexstate"
+	"lockspy/snapshot"
+)
+
+// holding is what a thread's code says of one lock.
+type holding struct {
+	// takes counts the takings that surely have not been released.
+	takes    int
+	possible bool
+	// awaited is set if a frame is sure to release it later, so that no unknown release can have been of this lock.
+	awaited bool
+	// initialises is set if the thread runs the routine of a once.
+	initialises bool
+	// interrupted is set if the code that may hold the lock lies beneath a signal handler.
+	interrupted bool
+}
+
+// holdings are a thread's holdings by the lock's address.
+type holdings map[uint64]holding
+
+// holdingsOf goes through a thread's frames from the outermost in, and adds up what each has taken and released.
+// It also reports whether a lock's address was lost for want of a register.
+func (t *Holders) holdingsOf(a *mutexstate.Analysis, thread *snapshot.Thread) (held holdings, wantsRegisters bool) {
+	tally := tally{holdings: holdings{}}
+	code := &threadCode{Target: t.Target, thread: thread, registers: map[int]*snapshot.Registers{}}
+	frames := t.Stack(thread).Frames
+	var caller *activation
+	for i, frame := range slices.Backward(frames) {
+		if frame.Signal {
+			tally.enterHandler()
+			caller = nil
+			continue
+		}
+		route := t.routeInto(a, frame, frames[i+1:], caller)
+		if route.mayRelease && !tally.inPrimitive {
+			tally.doubtAll(false)
+		}
+		if route.steps == nil {
+			caller = nil
+		}
+		for n, step := range route.steps {
+			caller = &activation{Point: step.point, threadCode: code, entry: step.entry, frame: noFrame, caller: caller}
+			isLast := n == len(route.steps)-1
+			if isLast {
+				caller.frame = i
+			}
+			tally.add(caller, !isLast || !frame.Interrupted)
+		}
+	}
+	return tally.holdings, tally.wantsRegisters
+}
+
+// tally is the sum of the frames so far.
+type tally struct {
+	holdings
+	// inPrimitive is set inside a lock's own functions, whose workings say nothing of who holds it.
+	inPrimitive    bool
+	wantsRegisters bool
+}
+
+// add counts one activation. If it is calling, the call at its point has been made.
+func (t *tally) add(a *activation, calling bool) {
+	if t.inPrimitive = t.inPrimitive || isPrimitive(a.Role()); !t.inPrimitive {
+		t.addLocks(a)
+	}
+	call := a.Call
+	if !calling || call == nil {
+		return
+	}
+	if !t.inPrimitive && len(t.holdings) > 0 && (call.Role == disasm.Releases || call.Role == disasm.Lends) {
+		if lock, ok := t.address(a, call.Lock); ok {
+			t.release(lock)
+		} else {
+			t.doubtAll(call.Role == disasm.Lends)
+		}
+	}
+	t.inPrimitive = t.inPrimitive || isPrimitive(call.Role)
+	if call.Initialises != (disasm.Value{}) {
+		t.inPrimitive = false
+		if once, ok := t.address(a, call.Initialises); ok {
+			t.holdings[once] = holding{initialises: true}
+		}
+	}
+}
+
+func isPrimitive(role disasm.Role) bool { return role != disasm.NoRole && role != disasm.Ends }
+
+func (t *tally) addLocks(a *activation) {
+	if len(t.holdings) == 0 && !slices.ContainsFunc(a.Locks, func(l disasm.Lock) bool { return l.MayHold }) {
+		return // there is nothing to release
+	}
+	var released []uint64
+	taken := holdings{}
+	for _, l := range a.Locks {
+		lock, ok := t.address(a, l.Address)
+		switch {
+		case !ok && l.Unlocks:
+			t.doubtAll(false)
+		case !ok:
+		case !l.MayHold:
+			released = append(released, lock)
+		default:
+			if l.MayRelease {
+				t.release(lock)
+			}
+			if succeeded, known := t.succeeded(a, l); known && !succeeded {
+				continue
+			} else if known {
+				l.Held = 1
+			}
+			taken[lock] = holding{takes: taken[lock].takes + l.Held, awaited: taken[lock].awaited || l.WillRelease}
+		}
+	}
+	for lock, more := range taken {
+		h := t.holdings[lock]
+		h.takes, h.possible, h.awaited = h.takes+more.takes, true, h.awaited || more.awaited
+		t.holdings[lock] = h
+	}
+	// These come last, since the function itself may have taken them by another name.
+	for _, lock := range released {
+		t.release(lock)
+	}
+}
+
+func (t *tally) address(a *activation, lock disasm.Value) (uint64, bool) {
+	a.lacked = false
+	addr, ok := a.evaluate(lock)
+	t.wantsRegisters = t.wantsRegisters || !ok && a.lacked
+	return addr, ok
+}
+
+// succeeded tells whether a lock that was tried, or taken under a condition, is held.
+func (t *tally) succeeded(a *activation, l disasm.Lock) (held, known bool) {
+	a.lacked = false
+	held, known = a.IsZero(l.Unless, a)
+	t.wantsRegisters = t.wantsRegisters || !known && a.lacked
+	return held, known
+}
+
+func (t *tally) release(lock uint64) {
+	if h, ok := t.holdings[lock]; ok {
+		h.takes = max(h.takes-1, 0)
+		h.possible = h.takes > 0
+		t.holdings[lock] = h
+	}
+}
+
+// doubtAll notes that some lock has been released, and that there is no telling which.
+func (t *tally) doubtAll(evenAwaited bool) {
+	for lock, h := range t.holdings {
+		if !h.awaited || evenAwaited {
+			h.takes = 0
+			t.holdings[lock] = h
+		}
+	}
+}
+
+func (t *tally) enterHandler() {
+	t.inPrimitive = false
+	for lock, h := range t.holdings {
+		h.interrupted = h.possible
+		t.holdings[lock] = h
+	}
+}

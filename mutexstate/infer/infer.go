@@ -1,0 +1,91 @@
+package infer
+
+import (
+	"slices"
+
+	"lockspy/internal/parallel"
+	"lockspy/model"
+	"lockspy/mutexstate"
+	"lockspy/snapshot"
+)
+
+// Holders infers the holders of one process's locks. It remembers what it has learned of the code.
+type Holders struct {
+	*mutexstate.Target
+	routes  map[routeKey]route
+	unclear map[int]bool // the TIDs of which WantsRegisters holds
+}
+
+// New prepares inference for a process. It reads nothing yet.
+func New(t *mutexstate.Target) *Holders {
+	return &Holders{Target: t, routes: map[routeKey]route{}, unclear: map[int]bool{}}
+}
+
+// WantsRegisters reports whether all of a thread's registers might show that it holds a lock that others wait for.
+func (d *Holders) WantsRegisters(thread *snapshot.Thread) bool { return d.unclear[thread.TID] }
+
+// Infer names the holders of the locks that record none: the threads whose code stands
+// between taking and releasing them. The waits are in the order of the threads.
+func (d *Holders) Infer(waits []*mutexstate.Wait) {
+	locks := map[uint64]*mutexstate.Resource{}
+	for _, wait := range waits {
+		if wait != nil && wait.Ownerless {
+			locks[wait.At()] = wait.Resource
+		}
+	}
+	if len(locks) == 0 {
+		return
+	}
+	parallel.For(len(d.Threads), 32, func(i int) { d.Stack(d.Threads[i]) })
+	a := d.Analyse()
+	defer a.Unlock()
+	suspects := map[*mutexstate.Resource][]model.Holder{}
+	for i, t := range d.Threads {
+		held, wantsRegisters := d.holdingsOf(a, t)
+		if wantsRegisters || d.Stack(t).NeedsRegisters {
+			d.unclear[t.TID] = true
+		}
+		for addr, h := range held {
+			if lock := locks[addr]; lock != nil {
+				if holder, ok := d.suspect(t, h, lock, waits[i] != nil && waits[i].Resource == lock); ok {
+					suspects[lock] = append(suspects[lock], holder)
+				}
+			}
+		}
+	}
+	for lock, holders := range suspects {
+		lock.Needs = needsOf(lock, holders)
+	}
+}
+
+// suspect returns a thread as a holder, which is vague unless the code leaves no doubt.
+func (d *Holders) suspect(t *snapshot.Thread, h holding, lock *mutexstate.Resource, waitsForIt bool) (holder model.Holder, ok bool) {
+	holder = model.Holder{PID: d.PID, TID: t.TID, Evidence: model.Inferred}
+	switch {
+	case h.initialises && lock.Kind == model.Once:
+		holder.Source = "it is running the routine that the others wait for"
+	case h.interrupted && h.possible && waitsForIt:
+		holder.Source = "a signal interrupted the code that had taken the lock"
+	case h.takes > 0:
+		holder.Source = "its code stands between taking and releasing the lock"
+	default:
+		holder.Vague = true
+	}
+	return holder, !holder.Vague || h.possible
+}
+
+// needsOf turns a lock's suspects into what its waiters need.
+func needsOf(lock *mutexstate.Resource, suspects []model.Holder) (needs []model.Need) {
+	sure := slices.DeleteFunc(slices.Clone(suspects), func(h model.Holder) bool { return h.Vague })
+	switch {
+	case len(sure) == 0:
+		return lock.Needs
+	case lock.Kind == model.RWLock: // every reader has to leave, so one that cannot is enough
+		for _, reader := range sure {
+			needs = append(needs, mutexstate.HeldBy(reader)...)
+		}
+		return needs
+	default: // only one can be right, so any that can proceed clears the wait
+		return []model.Need{{Holders: suspects}}
+	}
+}

@@ -1,0 +1,40 @@
+package cpython
+
+import (
+	"fmt"
+
+	"lockspy/model"
+	"lockspy/mutexstate"
+)
+
+// struct _gil_runtime_state of CPython 3.8 to 3.14, up to its condition variable.
+const (
+	gilInterval, gilHolder, gilLocked, gilSwitches, gilCondvar = 0, 8, 16, 24, 32
+
+	pythonRuntime = "_PyRuntime"
+)
+
+// gil recognises the GIL by its condition variable. Its waiters wake every few
+// milliseconds and never give up, so the wait counts as untimed.
+func gil(w *mutexstate.Waiter, condvar uint64) *mutexstate.Wait {
+	if !w.Timed || w.Space.Module(condvar) == nil {
+		return nil
+	}
+	addr := condvar - gilCondvar
+	b := w.Read(addr, gilCondvar)
+	if b == nil || b.U64(gilInterval)-1 >= 1e9 || b.U32(gilLocked) > 1 || b.U64(gilHolder) == 0 || !w.InSymbol(condvar, pythonRuntime) {
+		return nil
+	}
+	wait := w.Object(model.GIL, addr, 0)
+	wait.Name, wait.Timed, wait.Restless, wait.HandOvers = "the GIL", false, true, b.U64(gilSwitches)
+	// The thread state has the holder's pthread_t, at an offset that each version changes.
+	const from, to = 120, 200
+	state := w.Read(b.U64(gilHolder), to)
+	for offset := from; state != nil && b.U32(gilLocked) == 1 && offset < to; offset += 8 {
+		if tid, ok := w.DescriptorTID(state.U64(offset)); ok && w.ByInnerTID[tid] != nil && tid != w.Thread.InnerTID {
+			wait.Needs = mutexstate.HeldBy(model.Holder{PID: w.PID, TID: w.ByInnerTID[tid].TID, Source: fmt.Sprintf("last_holder at %#x, the state of thread %d", addr+gilHolder, tid)})
+			break
+		}
+	}
+	return wait
+}

@@ -1,0 +1,91 @@
+// Package runtimes is what a look asks of a language's runtime. Each runtime is a sub-package with a function
+//
+//	func Find(t *mutexstate.Target) runtimes.Runtime
+//
+// which returns nil unless the process has that runtime. Find is called for every process, so it may look at the
+// names of modules and at their headers, but not at memory, symbol tables or debug files. All else is read on demand.
+package runtimes
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/model"
+	"lockspy/mutexstate"
+	"lockspy/snapshot"
+)
+
+// Runtime is a language's runtime in one process, for the length of one look. It keeps what it learns
+// of that process to itself. Its methods may be called concurrently.
+type Runtime interface {
+	// Decoder returns the decoder for one pass, in which it may cache what can change between passes. That decoder
+	// is asked about every thread. It can answer by itself, leave the thread to native, or ask native and return a
+	// better Wait. It must not change native's. Here nil means that the thread has no wait.
+	Decoder(p *mutexstate.Pass, native mutexstate.Decoder) mutexstate.Decoder
+	// OwnsHandler reports whether the handler of a signal is the runtime's own, and so brings the program no work.
+	OwnsHandler(signal unix.Signal) bool
+	// RunsTasks reports whether a thread carries tasks that move between threads with the locks that they hold.
+	RunsTasks(t *snapshot.Thread) bool
+	// Doing describes a thread that has no wait, as model.Actor.Doing does, or returns "".
+	Doing(t *snapshot.Thread) string
+	// Notes says what the report should add about the process, given its threads' waits.
+	Notes(waits []*mutexstate.Wait) []model.Note
+}
+
+// Base is a Runtime with nothing to say. A runtime embeds it, and overrides what it knows better.
+type Base struct{}
+
+// Decoder implements Runtime.
+func (Base) Decoder(_ *mutexstate.Pass, native mutexstate.Decoder) mutexstate.Decoder { return native }
+
+// OwnsHandler implements Runtime.
+func (Base) OwnsHandler(unix.Signal) bool { return false }
+
+// RunsTasks implements Runtime.
+func (Base) RunsTasks(*snapshot.Thread) bool { return false }
+
+// Doing implements Runtime.
+func (Base) Doing(*snapshot.Thread) string { return "" }
+
+// Notes implements Runtime.
+func (Base) Notes([]*mutexstate.Wait) []model.Note { return nil }
+
+// Set is all the runtimes of one process, as one Runtime. It is empty for a C program.
+type Set []Runtime
+
+// Decoder implements Runtime. The last of the set is asked first.
+func (s Set) Decoder(p *mutexstate.Pass, native mutexstate.Decoder) mutexstate.Decoder {
+	for _, r := range s {
+		native = r.Decoder(p, native)
+	}
+	return native
+}
+
+// OwnsHandler implements Runtime.
+func (s Set) OwnsHandler(signal unix.Signal) bool {
+	return slices.ContainsFunc(s, func(r Runtime) bool { return r.OwnsHandler(signal) })
+}
+
+// RunsTasks implements Runtime.
+func (s Set) RunsTasks(t *snapshot.Thread) bool {
+	return slices.ContainsFunc(s, func(r Runtime) bool { return r.RunsTasks(t) })
+}
+
+// Doing implements Runtime.
+func (s Set) Doing(t *snapshot.Thread) string {
+	for _, r := range s {
+		if doing := r.Doing(t); doing != "" {
+			return doing
+		}
+	}
+	return ""
+}
+
+// Notes implements Runtime.
+func (s Set) Notes(waits []*mutexstate.Wait) (notes []model.Note) {
+	for _, r := range s {
+		notes = append(notes, r.Notes(waits)...)
+	}
+	return notes
+}

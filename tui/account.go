@@ -11,6 +11,7 @@ import (
 // account is all that is told of a group and takes a pass over its members.
 type account struct {
 	subject, action, predicate    line
+	age                           model.Age // of the oldest
 	sharesResource, sharesProcess bool
 	progress                      progress
 }
@@ -33,6 +34,7 @@ func (s *scene) account(g report.Group) *account {
 		sharesResource: g.SharesResource(),
 		sharesProcess:  !slices.ContainsFunc(g, func(t *model.Actor) bool { return t.Process() != g[0].Process() }),
 	}
+	a.age, _ = g.Ages()
 	if len(g) > largeGroup {
 		s.accounts.Store(key, a)
 	}

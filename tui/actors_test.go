@@ -25,7 +25,7 @@ func TestGoroutines(t *testing.T) {
 		s.expectGone(escape, "unfilter")
 	}
 	// Nothing counts a task's switches, so it is never said to have been still.
-	if s.expect("3r", "same wait 10s"); strings.Contains(s.Screen(), "still for") {
+	if s.expect("3r", "same wait 10 s"); strings.Contains(s.Screen(), "still for") {
 		t.Error(s.Screen())
 	}
 }
@@ -49,8 +49,8 @@ func TestHostsWhosePIDsCollide(t *testing.T) {
 	})
 	s.expect("", "── caller (east:8", "the source file is on east")
 	s.expect(enter, "── caller (west:8", "the source file is on west")
-	s.expect("r", "moved but seen in this wait for 10s")
-	s.expect(enter, "── caller (east:8", "still for 10s")
+	s.expect("r", "moved but seen in this wait for 10 s")
+	s.expect(enter, "── caller (east:8", "still for 10 s")
 	s.expect("3/west:21"+enter+"G", "── handler-1 (west:21")
 	s.expect(enter, "── caller (west:8")
 }

@@ -107,7 +107,7 @@ func (b *browser) catchUp() {
 		b.list().replace(b.scene.roots[b.view](), b.scene.matcher(was.query))
 	}
 	if was.scene == nil && b.view == findingsView {
-		b.list().reveal(func(n *node) bool { return n.id.isActor() })
+		b.list().reveal(b.scene.isOpening)
 	}
 	if was.query != is.query {
 		b.list().filter(b.scene.matcher(is.query))

@@ -30,7 +30,7 @@ func (b *browser) draw(s screen) []line {
 // elapsed tells how long a slow look has taken so far.
 func (b *browser) elapsed() line {
 	if taken := time.Since(b.looking); taken >= time.Second {
-		return say(report.Aside, duration(taken))
+		return say(report.Aside, duration(taken.Truncate(time.Second)))
 	}
 	return nil
 }
@@ -39,7 +39,7 @@ func (b *browser) elapsed() line {
 func (b *browser) header(width, most int) []line {
 	badge := calmBadge
 	switch {
-	case b.scene.Verdict == model.Deadlock || b.scene.Verdict == model.Stuck:
+	case b.scene.Verdict.Compare(model.Potential) < 0:
 		badge = alarmBadge
 	case b.scene.Verdict != model.Clear || len(b.scene.caveats) > 0:
 		badge = warningBadge

@@ -23,12 +23,21 @@ type entry struct {
 	run     model.Run
 	process model.ProcessID
 	remark  line
+	isSite  bool // it is the innermost frame of the program's own code
 }
 
 func (s *scene) detail(of subject, withRuntime bool) detail {
 	d := detail{names: s.names, at: -1}
 	add := func(caption line, t *model.Actor, stack int) {
-		d.addStack(caption, t.Process(), s.Stack(stack), withRuntime)
+		frames := s.Stack(stack)
+		switch site := frames.OwnSite(); {
+		case withRuntime:
+			d.addStack(caption, t.Process(), frames, site)
+		case stack == t.Stack && t.Wait == nil: // only the library call says what it waits for
+			d.addStack(caption, t.Process(), frames.FromCall(), site)
+		default:
+			d.addStack(caption, t.Process(), frames.Folded(), site)
+		}
 	}
 	threads, resource := of.threads, of.resource
 	if len(threads) > 0 {
@@ -41,8 +50,10 @@ func (s *scene) detail(of subject, withRuntime bool) detail {
 		for _, site := range s.Sites(*link.Order) {
 			add(site.Caption, threads[0], site.Stack)
 		}
-	case link != nil && link.Resource != nil && link.Relation == "": // a step of a schedule
-		d.sentence = words(say(report.Prose, link.Verb), s.Title(link.Resource))
+	case link != nil && link.Verb != "" && link.Relation == "": // a step of a schedule
+		if d.sentence = say(report.Prose, link.Verb); link.Resource != nil {
+			d.sentence = words(d.sentence, s.Title(link.Resource))
+		}
 		add(nil, threads[0], link.Stack)
 	case len(threads) > 0:
 		t := threads[0]
@@ -76,23 +87,20 @@ func (s *scene) detail(of subject, withRuntime bool) detail {
 	return d
 }
 
-func (d *detail) addStack(caption line, process model.ProcessID, stack model.Stack, withRuntime bool) {
+func (d *detail) addStack(caption line, process model.ProcessID, stack model.Stack, site model.Frame) {
 	if caption != nil {
 		d.stack = append(d.stack, entry{remark: caption})
 	}
-	if !withRuntime {
-		stack = stack.Folded()
-	}
 	d.stack = slices.Grow(d.stack, len(stack))
 	for _, run := range stack.Runs() {
-		d.stack, d.frames = append(d.stack, entry{run: run, process: process}), d.frames+1
+		d.stack, d.frames = append(d.stack, entry{run: run, process: process, isSite: run.Frame == site}), d.frames+1
 	}
 }
 
 // withFrame selects a frame by its number or, if that is negative, the first of the program's own code.
 func (d detail) withFrame(frame int) detail {
 	if frame < 0 {
-		if d.at = slices.IndexFunc(d.stack, func(e entry) bool { return e.remark == nil && !e.run.Runtime }); d.at >= 0 {
+		if d.at = slices.IndexFunc(d.stack, func(e entry) bool { return e.isSite }); d.at >= 0 {
 			return d
 		}
 	}

@@ -71,17 +71,18 @@ func (s *scene) diagram(scope string, chain report.Chain, f *model.Finding) []*n
 type parts struct {
 	name, seen, title line
 	site, remark      cell
+	verb              string
 }
 
 func (d *diagram) parts(link report.Link) parts {
 	a := d.account(link.Threads)
-	p := parts{name: a.subject, seen: a.progress.brief(), site: site(d.Stack(link.Stack).Site())}
+	p := parts{name: a.subject, seen: a.progress.brief(), site: site(d.Stack(link.Stack).OwnSite())}
 	r := link.Resource
 	if r == nil {
 		p.title = a.action
 		return p
 	}
-	p.title = d.Title(r)
+	p.title, p.verb = d.Title(r), verb(link, a.age)
 	var kind, queue line
 	if others := len(d.Waiters(r)) - len(link.Threads); others > 0 && link.Order == nil {
 		queue = say(report.Aside, model.Count(others, "more waiter"))
@@ -94,17 +95,22 @@ func (d *diagram) parts(link report.Link) parts {
 	return p
 }
 
-func verb(link report.Link) string {
-	switch wait := link.Threads[0].Wait; {
-	case wait == nil || link.Order != nil:
-		return link.Verb
-	case wait.Timed:
-		return link.Verb + " (timed)"
-	case wait.Inferred:
-		return link.Verb + " (inferred)"
-	default:
+// verb is the label of a link's arrow.
+func verb(link report.Link, age model.Age) string {
+	wait := link.Threads[0].Wait
+	if wait == nil || link.Order != nil {
 		return link.Verb
 	}
+	var remarks []string
+	if age.IsTelling() {
+		remarks = append(remarks, age.String())
+	}
+	if wait.Timed {
+		remarks = append(remarks, "timed")
+	} else if wait.Inferred {
+		remarks = append(remarks, "inferred")
+	}
+	return words(say(report.Prose, link.Verb), report.Remark(report.Prose, strings.Join(remarks, ", "))).String()
 }
 
 func (d *diagram) measure() {
@@ -118,7 +124,7 @@ func (d *diagram) measure() {
 		d.nameWidth, d.siteWidth = max(d.nameWidth, widthOf(p.name)), max(d.siteWidth, widthOf(p.site.full))
 		if link.Resource != nil {
 			d.titleWidth, d.remarkWidth = max(d.titleWidth, widthOf(p.title)), max(d.remarkWidth, widthOf(p.remark.full))
-			d.verbWidth = max(d.verbWidth, len(verb(link)))
+			d.verbWidth = max(d.verbWidth, len(p.verb))
 		}
 	}
 }

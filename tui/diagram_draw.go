@@ -111,7 +111,7 @@ func (d *diagram) bare(link report.Link, text parts, l layout, p pen) []line {
 		return []line{words(name, text.title), place}
 	}
 	wait := d.stroke(link.Inferred)
-	shaft := wait.labelled(say(report.Prose, verb(link)), l.left-widthOf(name)+(l.arrow-len(verb(link)))/2-2, l.left+l.arrow-widthOf(name)-3)
+	shaft := wait.labelled(say(report.Prose, text.verb), l.left-widthOf(name)+(l.arrow-len(text.verb))/2-2, l.left+l.arrow-widthOf(name)-3)
 	return []line{
 		slices.Concat(words(name, shaft), wait.draw("▶ "), d.names.fit(addressed(text.title), l.right), spaces(1)),
 		slices.Concat(pad(place, l.left+l.arrow), d.names.fit(text.remark, l.right)),
@@ -128,7 +128,7 @@ func (d *diagram) boxes(link report.Link, text parts, l layout, p pen) []line {
 		return beside(thread, l.left+1, nil, []line{nil, text.title, text.seen})
 	}
 	wait := d.stroke(link.Inferred)
-	shaft := wait.labelled(say(report.Prose, verb(link)), (l.arrow-len(verb(link)))/2, l.arrow-2)
+	shaft := wait.labelled(say(report.Prose, text.verb), (l.arrow-len(text.verb))/2, l.arrow-2)
 	arrow := []line{nil, slices.Concat(shaft, wait.draw("▶")), slices.Concat(spaces((l.arrow-widthOf(text.seen))/2), text.seen)}
 	return beside(beside(thread, l.left, nil, arrow), l.left+l.arrow, nil, box(text.title, text.remark.full, l.right, report.Aside, "╔═╗║╚╝"))
 }

@@ -9,31 +9,39 @@ import (
 	"lockspy/report"
 )
 
-// findingNodes is the first screen: the findings or, without any, the longest waits; then the notes.
+// findingNodes is the first screen, the most suspect first: findings, cycles that are none, the longest waits, and other suspects.
 func (s *scene) findingNodes() []*node {
 	var nodes []*node
 	for i := range s.Findings {
 		nodes = append(nodes, s.findingNode(i))
 	}
-	if waits := s.longestWaits(); waits != nil {
-		nodes = append(nodes, waits)
-	}
-	if len(nodes) == 0 {
-		nodes = append(nodes, s.notes(), s.section("", "No thread waits for a lock. They are doing this:", s.AllActors()))
-	} else {
-		nodes = append(nodes, s.notes())
+	told := told{}
+	nodes = append(nodes, s.suspectCycles(told)...)
+	waits := s.longestWaits(told)
+	nodes = append(nodes, waits, s.suspects(told), s.notes())
+	if len(s.Findings) == 0 && len(waits.children) == 0 {
+		title := "The rest"
+		if len(told) == 0 {
+			title = "What they are doing"
+		}
+		nodes = append(nodes, s.section("", title, told.without(s.AllActors())))
 	}
 	return nodes
 }
 
-// longestWaits draws the contention that no finding explains. It is nil if there is none.
-func (s *scene) longestWaits() *node {
-	chains := s.LongestChains()
+// isOpening reports whether a node can be the first selection. Of a stalled chain that is its cause, whose stack has the answer.
+func (s *scene) isOpening(n *node) bool {
+	return n.id.isActor() && (n.finding == nil || n.finding.Kind != model.Stalled || s.IsCause(n.id.actor))
+}
+
+// longestWaits draws the contention that no finding explains. It is empty if there is none.
+func (s *scene) longestWaits(told told) *node {
+	chains := slices.DeleteFunc(s.LongestChains(), func(c report.Chain) bool { return told[c.Links[0].Threads[0].ID()] })
 	if len(chains) == 0 {
-		return nil
+		return &node{}
 	}
 	title := "Longest waits"
-	if len(s.Findings) > 0 {
+	if len(s.Findings) > 0 || len(told) > 0 {
 		title = "Other waits for locks"
 	}
 	if locks := len(s.Contended()); locks > len(chains) {
@@ -42,6 +50,7 @@ func (s *scene) longestWaits() *node {
 	all := &node{children: []*node{caption(title)}}
 	for _, chain := range chains {
 		scope := "chain " + fmt.Sprint(chain.Links[0].Resource.Key)
+		told.addChain(chain)
 		nodes := append(s.diagram(scope, chain, nil), gap())
 		if chain.IsTimedCycle() {
 			nodes = append(nodes, prose(scope, report.Labelled{Label: "Note", Text: report.TimedCycle}, subject{}), gap())
@@ -99,11 +108,14 @@ func (s *scene) schedule(scope string, f *model.Finding) *node {
 	nodes := []*node{caption("The schedule that deadlocks")}
 	for i, step := range f.Schedule {
 		threads := report.Group{s.Actor(step.ID())}
-		link := &report.Link{Threads: threads, Stack: step.Stack, Verb: step.Action, Resource: s.Resource(step.Resource)}
+		link := &report.Link{Threads: threads, Stack: step.Stack, Verb: step.Action}
+		if step.Resource != "" {
+			link.Resource = s.Resource(step.Resource)
+		}
 		nodes = append(nodes, &node{
 			id: identity{scope + " step " + strconv.Itoa(i), step.ID()}, subject: subject{threads: threads, finding: f, link: link},
 			table: steps, scenery: true, cells: func() []cell {
-				return []cell{{full: say(report.Aside, strconv.Itoa(i+1)+".")}, {full: s.Step(step)}, site(s.Stack(step.Stack).Site())}
+				return []cell{{full: say(report.Aside, strconv.Itoa(i+1)+".")}, {full: s.Step(step)}, site(s.Stack(step.Stack).OwnSite())}
 			},
 		})
 	}

@@ -20,8 +20,10 @@ func (h *history) after(x *report.View) *history {
 // progress sums up some actors' pasts. Its times are the shortest among them.
 type progress struct {
 	threads, moved, fresh int
-	still, waiting        time.Duration
-	waits                 bool
+	still                 time.Duration
+	// waiting is for how long the looks have found the same waits, or 0 if the waits' own ages are as long.
+	waiting time.Duration
+	waits   bool
 	// uncounted is set for tasks. The kernel does not count their switches, so one may have run and come back to its wait.
 	uncounted bool
 }
@@ -38,13 +40,16 @@ func (h *history) progress(g report.Group) progress {
 			p.fresh++
 			continue
 		}
-		waiting := h.Taken.Sub(is.WaitingSince)
-		p.waiting, p.uncounted = min(p.waiting, waiting), p.uncounted || t.Task != ""
+		p.waiting, p.uncounted = min(p.waiting, h.Taken.Sub(is.WaitingSince)), p.uncounted || t.Task != ""
 		if is.Moved {
 			p.moved++
 		} else {
 			p.still = min(p.still, h.Taken.Sub(is.StillSince))
 		}
+	}
+	// A look takes a while, so the two measures of one wait differ a little.
+	if _, youngest := g.Ages(); youngest.IsTelling() && time.Duration(youngest) >= p.waiting-time.Second {
+		p.waiting = 0
 	}
 	return p
 }
@@ -86,7 +91,7 @@ func (p progress) sentence() line {
 		return say(calm, "new since the last look")
 	case p.uncounted:
 		return say(report.Doubtful, "seen waiting for "+duration(p.waiting))
-	case p.moved == 0 && p.waits:
+	case p.moved == 0 && p.waits && p.waiting > 0:
 		return say(report.Doubtful, "seen waiting for "+duration(p.waiting)+", still for "+duration(p.still))
 	case p.moved == 0:
 		return say(report.Doubtful, "has not run for "+duration(p.still))
@@ -97,9 +102,4 @@ func (p progress) sentence() line {
 	}
 }
 
-func duration(d time.Duration) string {
-	if d < time.Second {
-		return "<1s"
-	}
-	return d.Round(time.Second).String()
-}
+func duration(d time.Duration) string { return model.AgeOf(d).String() }

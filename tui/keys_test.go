@@ -55,9 +55,9 @@ func TestAnyKeysOnAnyReport(t *testing.T) {
 	for _, r := range reporttest.Samples() {
 		mash(t, r, 0)
 	}
-	mash(t, reporttest.Goroutines(100), 0)
-	mash(t, reporttest.Hosts(), 0)
-	mash(t, &model.Report{}, 0)
+	for _, r := range []*model.Report{reporttest.Goroutines(100), reporttest.Hosts(), reporttest.Stalled(), reporttest.Suspicious(), reporttest.Bystander(), {}} {
+		mash(t, r, 0)
+	}
 }
 
 func FuzzBrowse(f *testing.F) {

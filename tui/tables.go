@@ -32,7 +32,7 @@ func (s *scene) threadCells(g report.Group) []cell {
 	if s.SpansProcesses() && a.sharesProcess {
 		command.full = say(commandLine, s.commands[g[0].Process()])
 	}
-	return []cell{s.who(g, a.subject), addressed(a.action), site(s.Stack(g[0].Stack).Site()), a.progress.cell(), command}
+	return []cell{s.who(g, a.subject), addressed(a.action), site(s.Stack(g[0].Stack).OwnSite()), a.progress.cell(), command}
 }
 
 func (s *scene) threadTable() *table {
@@ -128,12 +128,12 @@ func (s *scene) branchNode(t *table, b *report.Branch) *node {
 // lockNodes is the resources, the most waited-for lock first, each over its holders and waiters.
 func (s *scene) lockNodes() []*node {
 	const unfolded = 3 // how many locks show their threads at first
-	locks, threads := s.names.table("  LOCK", "KIND", "WAITERS", "HOLDER", "WHAT IT DOES"), s.names.table("", "", "", "")
+	locks, threads := s.names.table("  LOCK", "KIND", "WAITERS", "OLDEST", "HOLDER", "WHAT IT DOES"), s.names.table("", "", "", "", "")
 	locks.spare = len(locks.heads) - 1
 	role := func(word string) func(report.Group) []cell {
 		return func(g report.Group) []cell {
 			cells := s.threadCells(g)
-			return []cell{{full: say(report.Aside, word)}, cells[0], cells[2], cells[3]}
+			return []cell{{full: say(report.Aside, word)}, cells[0], ageCell(s.account(g).age), cells[2], cells[3]}
 		}
 	}
 	asHolder, asWaiter := role("holder"), role("waiting")
@@ -147,9 +147,13 @@ func (s *scene) lockNodes() []*node {
 				holders = append(holders, s.Actor(h.ID()))
 			}
 		}
+		var oldest model.Age
+		if waiters := s.Waiters(r); len(waiters) > 0 {
+			oldest, _ = report.Group(waiters).Ages()
+		}
 		nodes = append(nodes, &node{
 			id: identity{scope: scope}, subject: subject{resource: r}, open: i < unfolded && r.Kind.IsLock(),
-			table: locks, cells: func() []cell { return s.lockCells(r, holders) },
+			table: locks, cells: func() []cell { return s.lockCells(r, oldest, holders) },
 			children: slices.Concat(
 				s.groupNodes(scope+" holder", threads, s.BySite(holders), asHolder),
 				s.groupNodes(scope, threads, s.BySite(s.Waiters(r)), asWaiter)),
@@ -158,11 +162,19 @@ func (s *scene) lockNodes() []*node {
 	return nodes
 }
 
-func (s *scene) lockCells(r *model.Resource, holders report.Group) []cell {
+func ageCell(age model.Age) cell {
+	if !age.IsTelling() {
+		return cell{}
+	}
+	return cell{full: say(report.Prose, age.String())}
+}
+
+func (s *scene) lockCells(r *model.Resource, oldest model.Age, holders report.Group) []cell {
 	cells := []cell{
 		addressed(say(report.ResourceName, r.Name)),
 		{full: say(report.Aside, string(r.Kind))},
 		{full: say(report.Prose, fmt.Sprintf("%7d", len(s.Waiters(r))))},
+		ageCell(oldest),
 		{full: s.Holders(r)},
 	}
 	if len(holders) == 1 {

@@ -98,12 +98,12 @@ func TestLookingAgain(t *testing.T) {
 	s.expectGone(escape, "/worker")
 	s.expect("r", "looking")
 	reports <- later(10)
-	s.expect("", "still 10s", "── worker-7 (4207) ──", "seen waiting for 10s")
+	s.expect("", "still 10 s", "── worker-7 (4207) ──", "seen waiting for 10 s")
 	s.expect("aG", "looking")
 	reports <- later(20)
-	s.expect("", "moved but seen in this wait for 20s", "still 20s")
+	s.expect("", "moved but seen in this wait for 20 s", "still 20 s")
 	reports <- nil // asked for by the timer
-	s.expect("", "EXITED", "DEADLOCK", "still 20s")
+	s.expect("", "EXITED", "DEADLOCK", "still 20 s")
 }
 
 func TestAFailedLookKeepsTheReport(t *testing.T) {

@@ -83,7 +83,7 @@ func TestAttachBrowsesALiveDeadlock(t *testing.T) {
 		t.Errorf("the target is held while the UI is open:\n%s", status)
 	}
 	ui.expect("\r", "── rotator (", "pthread_mutex_lock(&segment_lock);")
-	ui.expect("r", "── rotator (", "still ")
+	ui.expect("r", "── rotator (", "has not run for")
 	ui.expect("S\x15hang.txt\r", "Saved hang.txt")
 	if saved, _ := os.ReadFile(filepath.Join(ui.cmd.Dir, "hang.txt")); !strings.HasPrefix(string(saved), "DEADLOCK in ledgerd") {
 		t.Errorf("it saved:\n%s", saved)

@@ -49,7 +49,7 @@ func (h *helpPage) draw(s screen) []line {
 			entry(say(report.Alarm, "───▶"), "recorded by lock or kernel"),
 			entry(say(report.Doubtful, "╌╌╌▶"), "inferred: it may be wrong"),
 			entry(words(say(report.Alarm, causeMark), say(report.Doubtful, blockedMark)), "in a hang, blocked by one"),
-			entry(say(report.Prose, "still"), "has not run for that long"),
+			entry(say(report.Prose, "still"), "has not run between looks"),
 		})
 	}
 

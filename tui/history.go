@@ -24,6 +24,8 @@ type progress struct {
 	// waiting is for how long the looks have found the same waits, or 0 if the waits' own ages are as long.
 	waiting time.Duration
 	waits   bool
+	// aged is set if their own ages say as much as still does.
+	aged bool
 	// uncounted is set for tasks. The kernel does not count their switches, so one may have run and come back to its wait.
 	uncounted bool
 }
@@ -48,7 +50,11 @@ func (h *history) progress(g report.Group) progress {
 		}
 	}
 	// A look takes a while, so the two measures of one wait differ a little.
-	if _, youngest := g.Ages(); youngest.IsTelling() && time.Duration(youngest) >= p.waiting-time.Second {
+	_, youngest := g.Ages()
+	covers := func(seen time.Duration) bool {
+		return youngest.IsTelling() && time.Duration(youngest) >= seen-time.Second
+	}
+	if p.aged = covers(p.still); covers(p.waiting) {
 		p.waiting = 0
 	}
 	return p
@@ -65,6 +71,8 @@ func (p progress) brief() line {
 		return say(report.Doubtful, "same wait "+duration(p.waiting))
 	case p.uncounted:
 		return nil
+	case p.moved == 0 && p.aged:
+		return say(report.Doubtful, "still")
 	case p.moved == 0:
 		return say(report.Doubtful, "still "+duration(p.still))
 	case p.moved < p.threads:

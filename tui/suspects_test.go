@@ -37,3 +37,7 @@ func TestTheLongerOfAgeAndSeenWaitingShows(t *testing.T) {
 	}
 	s.expect("/"+clearField+"stats"+enter, "moved but seen in this wait for 60 s")
 }
+
+func TestANarrowColumnKeepsTheAgeAndTheLock(t *testing.T) {
+	show(t, 66, 24, sample(reporttest.Stalled())).expect("2", "14 min → store.lock", "reindex:35")
+}

@@ -10,7 +10,11 @@ import (
 )
 
 // cell is a piece of a table's row, with a shorter form for a narrow column if it has one.
-type cell struct{ full, short line }
+type cell struct {
+	full, short line
+	// gist stands in where the column is so narrow that cutting would lose a name.
+	gist line
+}
 
 func (c cell) brief() line {
 	if c.short != nil {
@@ -96,6 +100,9 @@ func (t *table) drawRow(cells []cell, width int) line {
 			c := cells[i]
 			if w < t.full[i] { // all of a column's cells take the same form
 				c.full = c.brief()
+			}
+			if c.gist != nil && widthOf(c.full) > w && longestThatFits(c.full, w) == 0 {
+				c.full = c.gist
 			}
 			row = report.Joined("  ", row, pad(t.names.cut(c.full, w), w))
 		}

@@ -32,7 +32,18 @@ func (s *scene) threadCells(g report.Group) []cell {
 	if s.SpansProcesses() && a.sharesProcess {
 		command.full = say(commandLine, s.commands[g[0].Process()])
 	}
-	return []cell{s.who(g, a.subject), addressed(a.action), site(s.Stack(g[0].Stack).OwnSite()), a.progress.cell(), command}
+	return []cell{s.who(g, a.subject), s.doing(g, a), site(s.Stack(g[0].Stack).OwnSite()), a.progress.cell(), command}
+}
+
+// doing is a group's action. Its gist is the age and what is waited for: "14 min → cache_lock".
+func (s *scene) doing(g report.Group, a *account) cell {
+	c, age := addressed(a.action), ageCell(a.age).full
+	if i := slices.IndexFunc(c.short, isName); i >= 0 && g[0].Wait != nil {
+		c.gist = words(age, say(report.Aside, "→"), c.short[i:i+1])
+	} else if g[0].Call != "" {
+		c.gist = words(age, say(report.Prose, "in "+model.Plain(g[0].Call)))
+	}
+	return c
 }
 
 func (s *scene) threadTable() *table {
@@ -178,7 +189,7 @@ func (s *scene) lockCells(r *model.Resource, oldest model.Age, holders report.Gr
 		{full: s.Holders(r)},
 	}
 	if len(holders) == 1 {
-		cells = append(cells, addressed(s.Action(holders)))
+		cells = append(cells, s.doing(holders, s.account(holders)))
 	}
 	return cells
 }

@@ -68,7 +68,7 @@ type (
 )
 
 func newBrowser(ctx context.Context, target Target) *browser {
-	b := &browser{ctx: ctx, target: target, keys: newKeymap(), frame: -1, sources: map[sourceName]*source{}}
+	b := &browser{ctx: ctx, target: target, keys: newKeymap(), auto: target.KeepLooking, frame: -1, sources: map[sourceName]*source{}}
 	for i := range b.lists {
 		b.lists[i] = newList()
 	}

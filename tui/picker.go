@@ -28,7 +28,7 @@ type Process struct {
 // Choices is where the picker's processes come from.
 type Choices struct {
 	List func() ([]Process, error)
-	// Commands is as in Target.
+	// Commands returns command lines by PID, and never blocks for long.
 	Commands func(pids []int) map[int]string
 	// Survey looks for hangs among processes, without stopping any.
 	Survey func(ctx context.Context, pids []int) (*model.Report, error)

@@ -41,3 +41,9 @@ func TestTheLongerOfAgeAndSeenWaitingShows(t *testing.T) {
 func TestANarrowColumnKeepsTheAgeAndTheLock(t *testing.T) {
 	show(t, 66, 24, sample(reporttest.Stalled())).expect("2", "14 min → store.lock", "reindex:35")
 }
+
+func TestAStallShowsUnaskedWhenItKeepsLooking(t *testing.T) {
+	target := sample(reporttest.Contended())
+	target.Again, target.KeepLooking = always(reporttest.Stalled()), true
+	show(t, 80, 24, target).expect("", "STALLED", "live")
+}

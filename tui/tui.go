@@ -31,6 +31,8 @@ type Target struct {
 	First Look
 	// Again yields later ones. It is nil if there can be no others, as for a file.
 	Again Look
+	// KeepLooking is set if it should do so from the start.
+	KeepLooking bool
 	// Add is Again with one more process, which later looks then keep. It is nil if none can be added.
 	Add func(ctx context.Context, process model.ProcessID) (*model.Report, error)
 	// Commands returns the command lines of live processes by PID, and never blocks for long. It may be nil.

@@ -63,11 +63,7 @@ func choices(command *cli.Command) tui.Choices {
 			return processes, err
 		},
 		Survey: func(ctx context.Context, pids []int) (*model.Report, error) {
-			ctx, cancel := withTimeout(ctx, command)
-			defer cancel()
-			host := ptrace.NewHost(ptrace.Options{NoStop: true})
-			defer host.Close()
-			return diagnose.Survey(ctx, host, pids, options)
+			return diagnose.Patiently(ctx, options, func() (*model.Report, error) { return survey(ctx, command, pids, options) })
 		},
 		Open: func(p tui.Process) tui.Target { return liveTarget(command, p.Name, []int{p.PID}, commands) },
 	}
@@ -94,6 +90,8 @@ func liveTarget(command *cli.Command, name string, ids []int, commands *ptrace.C
 	}
 	return tui.Target{
 		Name: name, OpenSource: openSource, Commands: commands.Of,
+		// Only further looks can tell for how long a holder that runs has had its lock.
+		KeepLooking: options.StalledAfter > 0,
 		First: func(ctx context.Context) (*model.Report, error) {
 			r, err := lookAtProcesses(ctx, command, ids, options)
 			if err == nil {

@@ -9,6 +9,7 @@ import (
 	"lockspy/judge"
 	"lockspy/model"
 	"lockspy/mutexstate"
+	"lockspy/runtimes"
 	"lockspy/snapshot"
 )
 
@@ -19,10 +20,10 @@ const (
 	rechecks = 8
 )
 
-// claim is a judge.Claim with the subject of each thread that it rests on.
+// claim is a judge.Claim with the subject of each actor that it rests on.
 type claim struct {
 	judge.Claim
-	support map[int]*subject // by TID
+	support map[model.ID]*subject
 }
 
 // settle follows waits and confirms hangs, until every hang that the subjects show has been shown
@@ -65,9 +66,9 @@ func (l *look) claimsOf(o *model.Observation) ([]*claim, []model.Suspect, []mode
 	claims, unconfirmed, beside := judge.Claims(o)
 	subjectOf := l.subjectOf(o)
 	return list.Map(claims, func(c judge.Claim) *claim {
-		support := make(map[int]*subject, len(c.Support))
+		support := make(map[model.ID]*subject, len(c.Support))
 		for _, id := range c.Support {
-			support[id.TID] = subjectOf(id)
+			support[id] = subjectOf(id)
 		}
 		return &claim{c, support}
 	}), unconfirmed, beside
@@ -87,19 +88,19 @@ func (l *look) subjectOf(o *model.Observation) func(model.ID) *subject {
 
 // keepOnly marks as unsettled the threads of every hang but the confirmed ones, so that no judging finds those.
 func (l *look) keepOnly(confirmed []*claim) {
-	still := map[int]bool{}
+	still := map[model.ID]bool{}
 	for _, c := range confirmed {
-		for tid := range c.support {
-			still[tid] = true
+		for id := range c.support {
+			still[id] = true
 		}
 	}
 	for marked := true; marked; {
 		marked = false
 		claims, _, _ := l.claimsOf(&observe(l.subjects).Observation)
 		for _, c := range claims {
-			for tid, s := range c.support {
-				if !still[tid] {
-					s.unsettled[tid], marked = true, true
+			for id, s := range c.support {
+				if !still[id] {
+					s.unsettled[id], marked = true, true
 				}
 			}
 		}
@@ -123,11 +124,11 @@ func (l *look) confirm(claims []*claim) (refuted []*claim) {
 	for try := 1; len(claims) > 0; try++ {
 		l.kernel = l.host.Kernel()
 		counts := l.takeCensus(claims)
-		changed := l.decodeAgain(claims)
+		changed := l.decodeAgain(claims, counts)
 		moved := l.recheck(claims)
 		claims = list.Filter(claims, func(c *claim) (again bool) {
-			anyOf := func(threads map[int]bool) bool {
-				return slices.ContainsFunc(c.Support, func(id model.ID) bool { return threads[id.TID] })
+			anyOf := func(actors map[model.ID]bool) bool {
+				return slices.ContainsFunc(c.Support, func(id model.ID) bool { return actors[id] })
 			}
 			switch isChanged := anyOf(changed) || !c.agreesWith(counts); {
 			case !isChanged && !anyOf(moved):
@@ -135,8 +136,8 @@ func (l *look) confirm(claims []*claim) (refuted []*claim) {
 			case !isChanged && try < rechecks && !c.Fragile:
 				return true
 			case !isChanged || c.Fragile:
-				for tid, s := range c.support {
-					s.unsettled[tid] = s.unsettled[tid] || moved[tid] || changed[tid]
+				for id, s := range c.support {
+					s.unsettled[id] = s.unsettled[id] || moved[id] || changed[id]
 				}
 			}
 			refuted = append(refuted, c)
@@ -170,19 +171,33 @@ func (c *claim) agreesWith(counts map[model.ProcessID]census) bool {
 		!slices.ContainsFunc(c.Listed, func(p model.ProcessID) bool { return counts[p].live == 0 })
 }
 
-// decodeAgain returns the threads whose wait is no longer the same.
-func (l *look) decodeAgain(claims []*claim) (changed map[int]bool) {
-	changed = map[int]bool{}
-	for s, tids := range supportBySubject(claims) {
-		l.refresh(s, tids, true)
-		decoder := s.newPass(l.kernel, mutexstate.Confirming)
-		for _, tid := range tids {
+// decodeAgain returns the actors whose wait is no longer the same. It adds new tasks to the counts.
+func (l *look) decodeAgain(claims []*claim, counts map[model.ProcessID]census) (changed map[model.ID]bool) {
+	changed = map[model.ID]bool{}
+	for s, ids := range supportBySubject(claims) {
+		l.refresh(s, ids, true)
+		pass := s.newPass(l.kernel, mutexstate.Confirming)
+		var waits []*mutexstate.Wait
+		var tasks map[string]*runtimes.Task
+		if len(s.runtimes) > 0 { // else the threads of the claims are enough
+			waits = pass.Waits()
+			tasks = byID(s.runtimes.Tasks(pass, waits))
+		}
+		if count, counted := counts[model.ProcessID{PID: s.PID}]; counted && len(tasks) > len(s.tasks) {
+			counts[model.ProcessID{PID: s.PID}] = census{count.known, count.live + 1}
+		}
+		for _, id := range ids {
 			var again *mutexstate.Wait
-			if t := s.Thread(tid); t != nil {
-				again = decoder.Wait(t)
+			switch i, isThread := s.ThreadIndex(id.TID); {
+			case isThread && waits != nil:
+				again = waits[i]
+			case isThread:
+				again = pass.Wait(s.Threads[i])
+			case tasks[id.Task] != nil && tasks[id.Task].Progress == s.task()[id.Task].Progress:
+				again = tasks[id.Task].Wait
 			}
-			if changed[tid] = !s.waits[tid].Same(again); !changed[tid] {
-				s.waits[tid].Doubt = again.Doubt
+			if changed[id] = !s.waitOf(id).Same(again); !changed[id] {
+				s.waitOf(id).Doubt = again.Doubt
 			}
 		}
 	}
@@ -190,11 +205,11 @@ func (l *look) decodeAgain(claims []*claim) (changed map[int]bool) {
 }
 
 // recheck returns the threads that should have kept still but have run since they were read.
-func (l *look) recheck(claims []*claim) (moved map[int]bool) {
-	moved = map[int]bool{}
-	for s, tids := range supportBySubject(claims) {
-		for _, tid := range l.refresh(s, tids, false) {
-			moved[tid] = true
+func (l *look) recheck(claims []*claim) (moved map[model.ID]bool) {
+	moved = map[model.ID]bool{}
+	for s, ids := range supportBySubject(claims) {
+		for _, tid := range l.refresh(s, ids, false) {
+			moved[model.ID{TID: tid}] = true
 			l.lastRead = time.Now()
 		}
 	}
@@ -202,11 +217,11 @@ func (l *look) recheck(claims []*claim) (moved map[int]bool) {
 }
 
 // refresh reads anew those of the restless threads, or of the others, that have run, and returns them.
-func (l *look) refresh(s *subject, tids []int, restless bool) (moved []int) {
+func (l *look) refresh(s *subject, ids []model.ID, restless bool) (moved []int) {
 	var fresh, running []*snapshot.Thread
 	exited := map[int]bool{}
-	for _, tid := range tids {
-		t := s.Thread(tid)
+	for _, id := range ids {
+		tid, t := id.TID, s.Thread(id.TID)
 		if t == nil || s.waits[tid].Restless != restless {
 			continue
 		}
@@ -230,15 +245,15 @@ func (l *look) refresh(s *subject, tids []int, restless bool) (moved []int) {
 	return moved
 }
 
-func supportBySubject(claims []*claim) map[*subject][]int {
-	tids := map[*subject][]int{}
+func supportBySubject(claims []*claim) map[*subject][]model.ID {
+	ids := map[*subject][]model.ID{}
 	for _, c := range claims {
-		for tid, s := range c.support {
-			tids[s] = append(tids[s], tid)
+		for _, id := range c.Support {
+			ids[c.support[id]] = append(ids[c.support[id]], id)
 		}
 	}
-	for s := range tids {
-		tids[s] = slices.Compact(slices.Sorted(slices.Values(tids[s])))
+	for s := range ids {
+		ids[s] = list.Distinct(ids[s])
 	}
-	return tids
+	return ids
 }

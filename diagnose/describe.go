@@ -31,9 +31,6 @@ func (s *subject) Doing(thread *snapshot.Thread) string {
 	case thread.State == snapshot.Uninterruptible:
 		return "is stuck in the kernel, in " + call
 	}
-	if doing := s.runtimes.Doing(thread); doing != "" {
-		return doing
-	}
 	switch call {
 	case "nanosleep", "clock_nanosleep":
 		return "sleeps"

@@ -14,6 +14,7 @@ import (
 	"lockspy/mutexstate"
 	"lockspy/objfile"
 	"lockspy/objfile/symbolize"
+	"lockspy/runtimes"
 	"lockspy/snapshot"
 	"lockspy/unwind"
 )
@@ -30,8 +31,9 @@ type draft struct {
 
 type draftStack struct {
 	*subject
-	frames []unwind.Frame
-	named  atomic.Pointer[model.Stack]
+	frames   []unwind.Frame
+	language *runtimes.Stack
+	named    atomic.Pointer[model.Stack]
 }
 
 type draftResource struct {
@@ -51,7 +53,7 @@ func (l *look) draft(involved []model.ID) *draft {
 	d.base = o.Observation
 	empty := l.emptyObservation()
 	d.base.Taken, d.base.Survey, d.base.StalledAfter, d.base.Notes = empty.Taken, empty.Survey, empty.StalledAfter, slices.Clone(l.notes)
-	threads := d.base.Threads
+	threads, tasks := d.base.Threads, d.base.Tasks
 	for _, s := range d.shown {
 		s.unwindAll()
 		d.base.Notes = append(d.base.Notes, s.notes()...)
@@ -62,15 +64,18 @@ func (l *look) draft(involved []model.ID) *draft {
 			loops = l.sampleLoops(s)
 		}
 		for i, t := range s.Threads {
-			if threads[i].Stack, threads[i].Gap = d.stackID(s, t, stackIDs); threads[i].Wait == nil {
+			if threads[i].Stack, threads[i].Gap = d.stackID(s, t, s.runtimes.StackOf(t), stackIDs); threads[i].Wait == nil && threads[i].Doing == "" {
 				threads[i].Doing = s.Doing(t)
 			}
 			for _, sample := range loops[t.TID] {
-				stack, _ := d.stackID(s, sample, stackIDs)
+				stack, _ := d.stackID(s, sample, s.runtimes.StackOf(t), stackIDs)
 				threads[i].Samples = append(threads[i].Samples, stack)
 			}
 		}
-		threads = threads[len(s.Threads):]
+		for i, task := range s.tasks {
+			tasks[i].Stack, _ = d.stackID(s, s.Thread(task.Carrier), task.Stack, stackIDs)
+		}
+		threads, tasks = threads[len(s.Threads):], tasks[len(s.tasks):]
 		if s.dependent {
 			d.base.Sockets = append(d.base.Sockets, l.kernel.RemoteSockets(s.PID)...)
 		}
@@ -92,12 +97,14 @@ func (l *look) draft(involved []model.ID) *draft {
 // shown returns the subjects that belong in the observation: those that were asked about, unless
 // this is a survey; those of the involved threads; and those on the way to the root of a wait.
 func (l *look) shown(involved []model.ID) []*subject {
-	isInvolved := make(map[int]bool, len(involved))
+	isInvolved := make(map[model.ID]bool, len(involved))
 	for _, id := range involved {
-		isInvolved[id.TID] = true
+		isInvolved[id] = true
 	}
 	return list.Filter(l.subjects, func(s *subject) bool {
-		return s.asked && l.survey == nil || s.telling || slices.ContainsFunc(s.Threads, func(t *snapshot.Thread) bool { return isInvolved[t.TID] })
+		return s.asked && l.survey == nil || s.telling ||
+			slices.ContainsFunc(s.Threads, func(t *snapshot.Thread) bool { return isInvolved[model.ID{TID: t.TID}] }) ||
+			slices.ContainsFunc(s.tasks, func(t *runtimes.Task) bool { return isInvolved[model.ID{Task: t.ID}] })
 	})
 }
 
@@ -126,25 +133,30 @@ func (l *look) absentHolderNamer(shown []*subject) func(*model.Need) {
 	}
 }
 
-// stackID returns the index of a thread's stack, which threads with equal stacks share, and why it is incomplete.
-func (d *draft) stackID(s *subject, t *snapshot.Thread, ids map[string]int) (id int, gap string) {
-	stack := s.Stack(t)
+// stackID returns the index of a stack, which actors with equal ones share, and why it is incomplete.
+// It is made of a thread's frames and a language's, either of which may be missing.
+func (d *draft) stackID(s *subject, t *snapshot.Thread, language *runtimes.Stack, ids map[string]int) (id int, gap string) {
+	var frames []unwind.Frame
+	if t != nil {
+		stack := s.Stack(t)
+		frames, gap = stack.Frames, cmp.Or(t.Gap, stack.Gap)
+	}
 	key := make([]byte, 0, 512)
-	for _, frame := range stack.Frames {
+	for _, frame := range frames {
 		if key = binary.LittleEndian.AppendUint64(key, frame.Address()); frame.Guessed {
 			key[len(key)-1] |= 0x80
 		}
+	}
+	if language != nil {
+		key = append(key, language.Key...)
 	}
 	id, known := ids[string(key)]
 	if !known {
 		id = len(d.stacks)
 		ids[string(key)] = id
-		d.stacks = append(d.stacks, &draftStack{subject: s, frames: stack.Frames})
+		d.stacks = append(d.stacks, &draftStack{subject: s, frames: frames, language: language})
 	}
-	if t.Gap != "" {
-		return id, t.Gap
-	}
-	return id, stack.Gap
+	return id, gap
 }
 
 // name looks up the symbols and lines.
@@ -157,7 +169,11 @@ func (d *draft) name() {
 			return
 		}
 		s := d.stacks[i-len(d.resources)]
-		s.named.Store(new(symbolize.Stack(s.Space, s.frames)))
+		stack := symbolize.Stack(s.Space, s.frames)
+		if s.language != nil {
+			stack = s.language.Frames(stack)
+		}
+		s.named.Store(&stack)
 	})
 	d.named.Store(true)
 }

@@ -2,11 +2,11 @@ package diagnose
 
 import (
 	"slices"
+	"time"
 
 	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
-	"lockspy/snapshot"
 )
 
 // A hang that is no deadlock still has a root: the thread, process or peer at which a chain of
@@ -24,10 +24,9 @@ func (l *look) followLeads() {
 	}
 	var leads []lead
 	for _, s := range l.subjects {
-		for i := 0; i < len(s.Threads) && s.asked; i++ {
-			if at := (lead{s, s.Threads[i].TID}); l.isTelling(at, s.Threads[i]) {
-				leads, s.telling = append(leads, at), true
-			}
+		if s.asked {
+			telling := l.tellingWaits(s)
+			leads, s.telling = append(leads, telling...), s.telling || len(telling) > 0
 		}
 	}
 	seen, room := map[*mutexstate.Resource]bool{}, mostLeadProcesses
@@ -55,30 +54,44 @@ func (l *look) followLeads() {
 	}
 }
 
-// lead is a thread whose wait is to be followed.
+// lead is an actor whose wait is to be followed.
 type lead struct {
 	*subject
-	tid int
+	id model.ID
 }
 
-func (at lead) wait() *mutexstate.Wait { return at.waits[at.tid] }
+func (at lead) wait() *mutexstate.Wait { return at.waitOf(at.id) }
+
+func (l *look) tellingWaits(s *subject) (leads []lead) {
+	for _, t := range s.Threads {
+		if at := (lead{s, model.ID{TID: t.TID}}); l.isTelling(at, s.waits[t.TID], t.Asleep) {
+			leads = append(leads, at)
+		}
+	}
+	for _, task := range s.tasks {
+		if at := (lead{s, model.ID{Task: task.ID}}); l.isTelling(at, task.Wait, task.Asleep) {
+			leads = append(leads, at)
+		}
+	}
+	return leads
+}
 
 // isTelling reports whether a wait is unlike idling: to read standard input or a client's socket is not.
-func (l *look) isTelling(at lead, t *snapshot.Thread) bool {
-	wait, limit := at.wait(), l.options.StalledAfter
+func (l *look) isTelling(at lead, wait *mutexstate.Wait, age time.Duration) bool {
+	limit := l.options.StalledAfter
 	switch {
 	case wait == nil || wait.Woken:
 		return false
 	case l.survey != nil && wait.Kind.IsLock(): // History has to see it early, to measure it against the limit
-		return wait.Timed || wait.Restless || t.Asleep == 0 || t.Asleep >= min(limit, youngestWatched)
-	case l.survey != nil && t.Asleep < limit:
+		return wait.Timed || wait.Restless || age == 0 || age >= min(limit, youngestWatched)
+	case l.survey != nil && age < limit:
 		return false
 	case wait.Kind.IsLock() || wait.Kind == model.Child || wait.Kind.IsStream() && wait.Mode == model.Writing:
 		return true
 	case wait.Kind == model.Socket:
-		return !wait.Timed && (t.TID == at.PID || limit > 0 && t.Asleep >= limit)
+		return !wait.Timed && (at.id.TID == at.PID || limit > 0 && age >= limit)
 	default:
-		return wait.Kind == model.Pipe && (limit > 0 && t.Asleep >= limit || slices.ContainsFunc(namedHolders(wait), func(h model.Holder) bool {
+		return wait.Kind == model.Pipe && (limit > 0 && age >= limit || slices.ContainsFunc(namedHolders(wait), func(h model.Holder) bool {
 			task, _ := l.kernel.Task(h.PID)
 			return task.ParentPID == at.PID
 		}))
@@ -95,11 +108,11 @@ func namedHolders(wait *mutexstate.Wait) (holders []model.Holder) {
 // leadsOf returns the threads that stand for a holder: itself, or of a process the leader and those that wait for more than a wake-up.
 func leadsOf(s *subject, holder model.Holder) (leads []lead) {
 	if !holder.IsProcess() {
-		return []lead{{s, holder.TID}}
+		return []lead{{s, holder.ID()}}
 	}
 	for _, t := range s.Threads {
 		if wait := s.waits[t.TID]; wait != nil && len(leads) < mostPerNeed && (t.TID == s.PID || wait.Kind.IsLock() || wait.Kind == model.Child || wait.Mode == model.Writing) {
-			leads = append(leads, lead{s, t.TID})
+			leads = append(leads, lead{s, model.ID{TID: t.TID}})
 		}
 	}
 	return leads

@@ -1,11 +1,14 @@
 package diagnose
 
 import (
+	"slices"
 	"strconv"
 
 	"lockspy/internal/cgroup"
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
+	"lockspy/runtimes"
 	"lockspy/snapshot"
 )
 
@@ -19,15 +22,15 @@ type observer struct {
 
 	byKey map[model.Key]int
 	// resourceIDs are by the decoders' waits, which threads share.
-	resourceIDs map[*mutexstate.Wait]string
+	resourceIDs map[*mutexstate.Wait][]string
 	waits       []model.Wait
 }
 
 func observe(subjects []*subject) *observer {
-	o := &observer{readers: map[string][]*subject{}, byKey: map[model.Key]int{}, resourceIDs: map[*mutexstate.Wait]string{}}
+	o := &observer{readers: map[string][]*subject{}, byKey: map[model.Key]int{}, resourceIDs: map[*mutexstate.Wait][]string{}}
 	count, waiting := 0, 0
 	for _, s := range subjects {
-		count, waiting = count+len(s.Threads), waiting+len(s.waits)
+		count, waiting = count+len(s.Threads), waiting+len(s.waits)+len(s.tasks)
 	}
 	o.Threads, o.waits = make([]model.Actor, 0, count), make([]model.Wait, 0, waiting)
 	for _, s := range subjects {
@@ -35,32 +38,58 @@ func observe(subjects []*subject) *observer {
 		process.Handlers = s.CatchesSignals()
 		o.Processes = append(o.Processes, process)
 		for _, t := range s.Threads {
-			o.Threads = append(o.Threads, o.actor(s, t))
+			o.Threads = append(o.Threads, o.thread(s, t))
+		}
+		o.Tasks = slices.Grow(o.Tasks, len(s.tasks))
+		for _, task := range s.tasks {
+			o.Tasks = append(o.Tasks, o.task(s, task))
 		}
 	}
 	return o
 }
 
-func (o *observer) actor(s *subject, t *snapshot.Thread) model.Actor {
+func (o *observer) thread(s *subject, t *snapshot.Thread) model.Actor {
 	a, wait := describeThread(s.Process, t), s.waits[t.TID]
-	if wait == nil {
-		if t.Call != nil {
-			a.Call = t.Call.Name
-		}
-		return a
-	}
-	if o.resourceIDs[wait] == "" {
-		o.resourceIDs[wait] = o.resourceID(s, wait.Resource)
-	}
-	o.waits = append(o.waits, model.Wait{
-		Resource: o.resourceIDs[wait], Age: a.Asleep, Timed: wait.Timed, Woken: wait.Woken, Mode: wait.Mode,
-		Inferred: wait.Guessed, HeldBack: wait.HeldBack, Behind: wait.Behind,
-	})
-	a.Wait, a.Unsettled = &o.waits[len(o.waits)-1], s.unsettled[t.TID]
-	if wait.IsEndless() && wait.Kind.IsLock() {
+	switch o.setWait(s, &a, wait); {
+	case wait == nil && t.Call != nil:
+		a.Call = t.Call.Name
+	case wait.IsEndless() && wait.Kind.IsLock():
 		a.InHandler, a.Migrates = s.InHandler(t), s.RunsTasks(t)
 	}
+	if len(s.runtimes) > 0 {
+		described := a // apart, so that only this escapes to the heap
+		s.runtimes.Describe(t, &described)
+		return described
+	}
 	return a
+}
+
+func (o *observer) task(s *subject, t *runtimes.Task) model.Actor {
+	const exactInJSON = 1<<53 - 1
+	a := model.Actor{
+		PID: s.PID, Task: t.ID, Carrier: t.Carrier, Name: t.Name, State: t.State, Doing: t.Doing,
+		Internal: t.Internal, Asleep: model.AgeOf(t.Asleep), Switches: t.Progress & exactInJSON,
+	}
+	o.setWait(s, &a, t.Wait)
+	return a
+}
+
+func (o *observer) setWait(s *subject, a *model.Actor, wait *mutexstate.Wait) {
+	if wait == nil {
+		return
+	}
+	ids := o.resourceIDs[wait]
+	if ids == nil {
+		ids = list.Map(wait.Resources(), func(r *mutexstate.Resource) string { return o.resourceID(s, r) })
+		o.resourceIDs[wait] = ids
+	}
+	o.waits = append(o.waits, model.Wait{
+		Resource: ids[0], Age: a.Asleep, Timed: wait.Timed, Alarm: wait.Alarm, Woken: wait.Woken, Idle: wait.Idle, Mode: wait.Mode,
+		Inferred: wait.Guessed, HeldBack: wait.HeldBack, Behind: wait.Behind, BehindTask: wait.BehindTask,
+	})
+	if a.Wait, a.Unsettled = &o.waits[len(o.waits)-1], s.unsettled[a.ID()]; len(ids) > 1 {
+		a.Wait.Or = ids[1:]
+	}
 }
 
 // resourceID adds a resource, unless another process has given the same reading of it.

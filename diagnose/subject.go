@@ -1,10 +1,13 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 
 	"lockspy/internal/parallel"
 	"lockspy/judge"
+	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/mutexstate/infer"
 	"lockspy/mutexstate/library"
@@ -26,12 +29,15 @@ type subject struct {
 	telling bool
 	effort  mutexstate.Effort
 	waits   map[int]*mutexstate.Wait // by TID
-	// unsettled are the threads that would not keep still, and so count as able to proceed.
-	unsettled map[int]bool
+	tasks   []*runtimes.Task
+	// task finds one of tasks by its ID.
+	task func() map[string]*runtimes.Task
+	// unsettled are the actors that would not keep still, and so count as able to proceed.
+	unsettled map[model.ID]bool
 }
 
 func (l *look) newSubject(p *snapshot.Process, effort mutexstate.Effort) *subject {
-	s := &subject{Target: mutexstate.NewTarget(p, l.options.Files), effort: effort, unsettled: map[int]bool{}}
+	s := &subject{Target: mutexstate.NewTarget(p, l.options.Files), effort: effort, unsettled: map[model.ID]bool{}}
 	s.Recorded, s.Disowned = l.options.Holders, l.options.Disowned
 	s.runtimes, s.holders, s.fibers = findRuntimes(s.Target), infer.New(s.Target), library.NewFibers(s.Target)
 	s.RuntimeOwns = s.runtimes.OwnsHandler
@@ -90,7 +96,10 @@ func (s *subject) lacksRegisters(t *snapshot.Thread, forStack bool) bool {
 }
 
 func (s *subject) decode(kernel snapshot.Kernel) {
-	waits := s.newPass(kernel, s.effort).Waits()
+	pass := s.newPass(kernel, s.effort)
+	waits := pass.Waits()
+	tasks := s.runtimes.Tasks(pass, waits)
+	s.tasks, s.task = tasks, sync.OnceValue(func() map[string]*runtimes.Task { return byID(tasks) })
 	s.holders.Infer(waits)
 	s.waits = make(map[int]*mutexstate.Wait, len(waits))
 	for i, wait := range waits {
@@ -98,6 +107,25 @@ func (s *subject) decode(kernel snapshot.Kernel) {
 			s.waits[s.Threads[i].TID] = wait
 		}
 	}
+}
+
+func byID(tasks []*runtimes.Task) map[string]*runtimes.Task {
+	index := make(map[string]*runtimes.Task, len(tasks))
+	for _, task := range tasks {
+		index[task.ID] = task
+	}
+	return index
+}
+
+// waitOf returns the wait of a thread or a task, or nil.
+func (s *subject) waitOf(id model.ID) *mutexstate.Wait {
+	if id.Task == "" {
+		return s.waits[id.TID]
+	}
+	if task := s.task()[id.Task]; task != nil {
+		return cmp.Or(task.Wait, s.waits[task.Carrier])
+	}
+	return nil
 }
 
 // update puts in threads that were read anew, and takes out those that have exited.
@@ -128,10 +156,9 @@ func (l *look) screen(pid int) (suspect *subject, err error) {
 	}
 	s := l.newSubject(p, mutexstate.Thorough)
 	l.read(s, false)
-	isTelling := func(t *snapshot.Thread) bool { return l.isTelling(lead{s, t.TID}, t) }
 	// A stopped process waits for nothing, but others may stall on it.
-	mayStall := l.options.StalledAfter > 0 && (p.Stopped || p.Frozen || slices.ContainsFunc(p.Threads, isTelling))
-	if mayStall || len(s.waits) > 0 && judge.MayBeHung(&observe([]*subject{s}).Observation) {
+	mayStall := l.options.StalledAfter > 0 && (p.Stopped || p.Frozen || len(l.tellingWaits(s)) > 0)
+	if mayStall || len(s.waits)+len(s.tasks) > 0 && judge.MayBeHung(&observe([]*subject{s}).Observation) {
 		return s, nil
 	}
 	l.host.Release(p)

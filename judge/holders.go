@@ -30,6 +30,8 @@ func (w *waitGraph) sumUpHolders(r *model.Report) {
 	standIns := func(h *model.Holder) []model.ID {
 		id, isPresent := first[h.Process()]
 		switch {
+		case h.Task != "" && w.nodeOf(h.ID()) != w.free && w.actors[w.nodes[h.ID()]].Wait != nil: // perhaps its carrier's
+			return []model.ID{w.actors[w.nodes[h.ID()]].ID()}
 		case !h.IsProcess():
 			return []model.ID{h.ID()}
 		case len(causes[h.Process()]) > 0:

@@ -35,7 +35,7 @@ func (w *waitGraph) suspects(r *model.Report) []model.Suspect {
 	add := func(kind model.Suspicion, is func(actor) bool, better func(a, b actor) int) {
 		var found []actor
 		for _, a := range w.actors {
-			if !a.process.Followed && is(a) && !named[a.ID()] {
+			if !a.process.Followed && !a.Internal && is(a) && !named[a.ID()] {
 				found = append(found, a)
 			}
 		}

@@ -101,7 +101,7 @@ func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 		}
 	}
 	for n, a := range w.actors {
-		if !assume.despiteBystanders || !w.isBystander(a) {
+		if !a.Internal && (!assume.despiteBystanders || !w.isBystander(a)) {
 			w.graph.Wait(a.process.anyActor, graph.Node(n))
 		}
 		if assume.lasting > 0 && a.isHalted() && a.Asleep >= assume.lasting {

@@ -34,8 +34,11 @@ type Actor struct {
 	Samples []int `json:"samples,omitempty"`
 	// Switches counts context switches, and OwnSwitches those that this look added by
 	// stopping the thread. If a later look's Switches equals their sum, it has not run.
+	// A task has some other number that changes when it runs, or none.
 	Switches    uint64 `json:"switches,omitempty"`
 	OwnSwitches uint64 `json:"own_switches,omitempty"`
+	// Internal is set if it is the runtime's own, and so never does what the program's actors wait for.
+	Internal bool `json:"internal,omitempty"`
 	// Gap says why its stack is missing or ends early.
 	Gap string `json:"gap,omitempty"`
 	// InHandler is set if it waits for a lock inside a signal handler.

@@ -105,7 +105,9 @@ func (h History) follow(x *Index, t *Actor, now time.Time) Past {
 	return is
 }
 
-func (p Past) hasRun(t *Actor) bool { return t.Switches != p.switches || t.State == Running }
+func (p Past) hasRun(t *Actor) bool {
+	return t.Switches != p.switches || t.State == Running || t.Task != "" && t.Switches == 0
+}
 
 func (h History) addHang(x *Index, f *Finding, before History) {
 	for _, part := range partsOf(f) {

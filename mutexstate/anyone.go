@@ -29,10 +29,11 @@ func (w *Waiter) EndedByAnyone(wait *Wait) *Wait {
 
 // AwaitingSignal completes a wait for a wake-up, which a signal handler can give too.
 func (w *Waiter) AwaitingSignal(wait *Wait) *Wait {
-	if w.CatchesSignals() {
+	catches := w.CatchesSignals()
+	if catches && !w.Forked { // a forked child's handlers may only be inherited
 		return wait
 	}
-	w.EndedByAnyone(wait)
+	w.EndedByAnyone(wait).Needs[0].Signal = catches
 	switch {
 	case !w.mayBeLauncher():
 	case w.Effort == Quick:

@@ -95,8 +95,11 @@ func (t *Target) CatchesSignals() bool {
 	return false
 }
 
-// CatchesAlarm reports whether a blocking call may have been given a time limit with alarm(2).
-func (t *Target) CatchesAlarm() bool { return t.catches(unix.SIGALRM) }
+// AllowForAlarm marks a blocking call as timed if it may have been given a limit with alarm(2).
+func (t *Target) AllowForAlarm(wait *Wait) {
+	wait.Alarm = t.catches(unix.SIGALRM)
+	wait.Timed = wait.Alarm
+}
 
 func (t *Target) catches(signal unix.Signal) bool {
 	return t.Caught&signalBit(signal) != 0 && (t.RuntimeOwns == nil || !t.RuntimeOwns(signal))

@@ -1,16 +1,23 @@
 package mutexstate
 
-import "lockspy/model"
+import (
+	"slices"
+
+	"lockspy/model"
+)
 
 // Wait is what a thread is blocked on. Threads that wait alike share one. model.Wait explains its flags.
 type Wait struct {
 	*Resource
-	Timed, Woken bool
-	Mode         model.Mode
+	// Or are more resources, any one of which would end the wait too.
+	Or                        []*Resource
+	Timed, Alarm, Woken, Idle bool
+	Mode                      model.Mode
 	// Guessed is set if the resource itself is inferred.
-	Guessed  bool
-	HeldBack bool
-	Behind   int
+	Guessed    bool
+	HeldBack   bool
+	Behind     int
+	BehindTask string
 }
 
 // Resource is a model.Resource while it is being decoded. Its Name is empty if the variable at its Address names it.
@@ -39,9 +46,15 @@ func (w *Wait) Same(other *Wait) bool {
 	if w == nil || other == nil {
 		return w == other
 	}
-	return w.Key == other.Key && w.IsEndless() == other.IsEndless() && w.HandOvers == other.HandOvers && w.Ownerless == other.Ownerless &&
-		(w.Ownerless || w.Agrees(&other.Resource.Resource))
+	return w.IsEndless() == other.IsEndless() && w.same(other.Resource) && slices.EqualFunc(w.Or, other.Or, (*Resource).same)
 }
+
+func (r *Resource) same(other *Resource) bool {
+	return r.Key == other.Key && r.HandOvers == other.HandOvers && r.Ownerless == other.Ownerless && (r.Ownerless || r.Agrees(&other.Resource))
+}
+
+// Resources returns all that would end the wait.
+func (w *Wait) Resources() []*Resource { return slices.Concat([]*Resource{w.Resource}, w.Or) }
 
 // HeldBy returns the needs of a wait that only one holder can end.
 func HeldBy(holder model.Holder) []model.Need { return []model.Need{{Holders: []model.Holder{holder}}} }

@@ -105,14 +105,16 @@ func (x *View) outcome() string {
 	if len(x.Findings) > 0 {
 		return Tally(x.Findings...)
 	}
-	waiters := len(list.Filter(x.AllActors(), x.WaitsForLock))
+	waiters := list.Map(list.Filter(x.AllActors(), x.WaitsForLock), (*model.Actor).ID)
 	switch {
-	case waiters > 0 && x.Verdict == model.Contended:
-		return fmt.Sprintf("%s %s for %s, no deadlock found", model.Count(waiters, "thread"), Agree(waiters, "waits"), model.Count(len(x.Contended()), "lock"))
+	case len(waiters) > 0 && x.Verdict == model.Contended:
+		return fmt.Sprintf("%s %s for %s, no deadlock found", model.Count(len(waiters), nounFor(waiters)), Agree(len(waiters), "waits"), model.Count(len(x.Contended()), "lock"))
 	case len(x.AllActors()) == 0:
 		return "no hang found"
+	case len(x.Tasks) > 0:
+		return "no hang found in " + model.Count(len(x.Threads), "thread") + " and " + model.Count(len(x.Tasks), "task")
 	default:
-		return "no hang found in " + model.Count(len(x.AllActors()), "thread")
+		return "no hang found in " + model.Count(len(x.Threads), "thread")
 	}
 }
 
@@ -126,33 +128,42 @@ func Tally(findings ...model.Finding) string {
 			blocked[id] = true
 		}
 	}
+	noun := nounFor(slices.Concat(list.Map(findings, func(f model.Finding) []model.ID { return f.Actors })...))
 	var parts []string
 	switch n := threads[model.Deadlock]; {
 	case n == 1:
-		parts = append(parts, "1 thread waits for itself")
+		parts = append(parts, "1 "+noun+" waits for itself")
 	case kinds[model.Deadlock] == 1:
-		parts = append(parts, model.Count(n, "thread")+" in a cycle")
+		parts = append(parts, model.Count(n, noun)+" in a cycle")
 	case n > 0:
-		parts = append(parts, model.Count(n, "thread")+" in "+model.Count(kinds[model.Deadlock], "cycle"))
+		parts = append(parts, model.Count(n, noun)+" in "+model.Count(kinds[model.Deadlock], "cycle"))
 	}
 	if n := threads[model.Stuck]; n > 0 {
-		parts = append(parts, model.Count(n, "thread")+" in a wait that cannot end")
+		parts = append(parts, model.Count(n, noun)+" in a wait that cannot end")
 	}
 	if n := threads[model.Stalled]; n > 0 && len(blocked) > 0 && len(parts) == 0 {
-		return model.Count(len(blocked), "thread") + " held up by " + strconv.Itoa(n)
+		return model.Count(len(blocked), noun) + " held up by " + strconv.Itoa(n)
 	} else if n > 0 {
-		parts = append(parts, model.Count(n, "thread")+" stalled")
+		parts = append(parts, model.Count(n, noun)+" stalled")
 	}
 	if len(blocked) > 0 {
 		parts = append(parts, fmt.Sprintf("%d blocked behind %s", len(blocked), Them(threads[model.Deadlock]+threads[model.Stuck]+threads[model.Stalled])))
 	}
 	switch n := kinds[model.Potential]; {
 	case n == 1:
-		parts = append(parts, model.Count(threads[model.Potential], "thread")+" could deadlock under another schedule")
+		parts = append(parts, model.Count(threads[model.Potential], noun)+" could deadlock under another schedule")
 	case n > 1:
 		parts = append(parts, model.Count(n, "cycle")+" could deadlock under another schedule")
 	}
 	return strings.Join(parts, ", ")
+}
+
+// nounFor returns what to count some actors as.
+func nounFor(actors []model.ID) string {
+	if slices.ContainsFunc(actors, func(id model.ID) bool { return id.Task != "" }) {
+		return "task"
+	}
+	return "thread"
 }
 
 // Them is the pronoun for a number of threads.

@@ -17,6 +17,8 @@ const mostNamed = 3
 func (x *View) Who(t *model.Actor) Phrase {
 	id := t.ID().String()
 	switch {
+	case t.Task != "" && !x.spansProcesses && x.Has(t.ID()) && x.namesakes[t.Name] <= 1:
+		return Say(ThreadName, t.Name)
 	case !x.spansProcesses || !x.Has(t.ID()):
 	case t.TID == t.PID:
 		id = "pid " + id

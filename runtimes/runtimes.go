@@ -27,8 +27,13 @@ type Runtime interface {
 	OwnsHandler(signal unix.Signal) bool
 	// RunsTasks reports whether a thread carries tasks that move between threads with the locks that they hold.
 	RunsTasks(t *snapshot.Thread) bool
-	// Doing describes a thread that has no wait, as model.Actor.Doing does, or returns "".
-	Doing(t *snapshot.Thread) string
+	// Tasks reads the tasks anew. It is called once in each pass, with the waits of the pass's threads, which it may
+	// replace. A hang is confirmed if a later pass gives the same waits and Progress.
+	Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*Task
+	// StackOf returns the language's frames on a thread, or nil.
+	StackOf(t *snapshot.Thread) *Stack
+	// Describe sets what the runtime knows better of a thread: its Name, Doing and Internal. It is called often.
+	Describe(t *snapshot.Thread, a *model.Actor)
 	// Notes says what the report should add about the process, given its threads' waits.
 	Notes(waits []*mutexstate.Wait) []model.Note
 }
@@ -45,8 +50,14 @@ func (Base) OwnsHandler(unix.Signal) bool { return false }
 // RunsTasks implements Runtime.
 func (Base) RunsTasks(*snapshot.Thread) bool { return false }
 
-// Doing implements Runtime.
-func (Base) Doing(*snapshot.Thread) string { return "" }
+// Tasks implements Runtime.
+func (Base) Tasks(*mutexstate.Pass, []*mutexstate.Wait) []*Task { return nil }
+
+// StackOf implements Runtime.
+func (Base) StackOf(*snapshot.Thread) *Stack { return nil }
+
+// Describe implements Runtime.
+func (Base) Describe(*snapshot.Thread, *model.Actor) {}
 
 // Notes implements Runtime.
 func (Base) Notes([]*mutexstate.Wait) []model.Note { return nil }
@@ -72,14 +83,33 @@ func (s Set) RunsTasks(t *snapshot.Thread) bool {
 	return slices.ContainsFunc(s, func(r Runtime) bool { return r.RunsTasks(t) })
 }
 
-// Doing implements Runtime.
-func (s Set) Doing(t *snapshot.Thread) string {
+// Tasks implements Runtime.
+func (s Set) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) (tasks []*Task) {
 	for _, r := range s {
-		if doing := r.Doing(t); doing != "" {
-			return doing
+		tasks = append(tasks, r.Tasks(p, waits)...)
+	}
+	return tasks
+}
+
+// StackOf implements Runtime. Where a thread has frames of several languages, each puts in its own in turn.
+func (s Set) StackOf(t *snapshot.Thread) (all *Stack) {
+	for _, r := range s {
+		switch before, own := all, r.StackOf(t); {
+		case own == nil:
+		case before == nil:
+			all = own
+		default:
+			all = &Stack{before.Key + "\x00" + own.Key, func(native model.Stack) model.Stack { return own.Frames(before.Frames(native)) }}
 		}
 	}
-	return ""
+	return all
+}
+
+// Describe implements Runtime.
+func (s Set) Describe(t *snapshot.Thread, a *model.Actor) {
+	for _, r := range s {
+		r.Describe(t, a)
+	}
 }
 
 // Notes implements Runtime.

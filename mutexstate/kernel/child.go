@@ -27,7 +27,7 @@ func Child(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	wait := mutexstate.NewWait(model.Key{Kind: model.Child, PID: w.PID, Address: model.Address(max(awaited, 0))}, "any child")
-	wait.Timed = w.CatchesAlarm()
+	w.AllowForAlarm(wait)
 	// A debugger also waits for processes that are not its children.
 	need := model.Need{Open: options&unix.WALL != 0}
 	for _, child := range awaitedChildren(w, int(awaited)) {

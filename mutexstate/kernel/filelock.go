@@ -31,7 +31,8 @@ func FileLock(w *mutexstate.Waiter) *mutexstate.Wait {
 		Kind: model.FileLock, Device: file.Device, Inode: file.Inode, Address: model.Address(wanted.Start), End: model.Address(wanted.End),
 		Variant: string(wanted.Class) + " " + string(mutexstate.ModeOf(wanted.Write)),
 	}, file.Target)
-	wait.Timed, wait.Mode, wait.Detail = w.CatchesAlarm(), mutexstate.ModeOf(wanted.Write), describeLock(wanted)
+	w.AllowForAlarm(wait)
+	wait.Mode, wait.Detail = mutexstate.ModeOf(wanted.Write), describeLock(wanted)
 	if !identified {
 		wait.Key.PID, wait.Key.Inode = w.PID, uint64(file.FD) // the descriptor stands in for the file
 		return withUnknownHolder(wait, "stat is refused")

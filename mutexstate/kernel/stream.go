@@ -25,7 +25,8 @@ func Stream(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	wait := mutexstate.NewWait(model.Key{Kind: model.Pipe, PID: w.PID, Device: file.Device, Inode: file.Inode, Variant: string(mutexstate.ModeOf(writing))}, file.Target)
-	wait.Timed, wait.Mode, wait.Detail = w.CatchesAlarm(), mutexstate.ModeOf(writing), fmt.Sprintf("descriptor %d", file.FD)
+	w.AllowForAlarm(wait)
+	wait.Mode, wait.Detail = mutexstate.ModeOf(writing), fmt.Sprintf("descriptor %d", file.FD)
 	switch {
 	case strings.HasPrefix(file.Target, "pipe:"):
 		findOtherEnd(w, wait, file, func(d snapshot.Descriptor) bool { return writing && d.Reads || !writing && d.Writes })
@@ -71,7 +72,7 @@ func findTimeouts(w *mutexstate.Waiter, wait *mutexstate.Wait, socket snapshot.D
 		return
 	}
 	count := func(timed, known bool) {
-		wait.Timed = wait.Timed || timed
+		wait.Timed, wait.Alarm = wait.Timed || timed, wait.Alarm && !timed
 		if !known {
 			wait.Doubt = cmp.Or(wait.Doubt, model.Note{Kind: model.MayHaveTimeout})
 		}
@@ -94,7 +95,7 @@ func findOtherEnd(w *mutexstate.Waiter, wait *mutexstate.Wait, stream snapshot.D
 		switch {
 		case !isOtherEnd(d) || listed[d.PID]:
 		case d.PID == w.PID: // which any of its threads, or a signal handler, may use
-			need.Anyone, need.Open = true, need.Open || w.CatchesSignals()
+			need.Anyone, need.Signal = true, w.CatchesSignals()
 			wait.Fault = model.OwnEndOpen
 		default:
 			listed[d.PID] = true

@@ -67,11 +67,10 @@ func (r *runtime) OwnsHandler(signal unix.Signal) bool { return r.isProgram && s
 
 func (r *runtime) RunsTasks(*snapshot.Thread) bool { return r.isProgram }
 
-func (r *runtime) Doing(t *snapshot.Thread) string {
+func (r *runtime) Describe(t *snapshot.Thread, a *model.Actor) {
 	if inFutex(t) && r.madeCall(t) {
-		return "is idle in Go's runtime"
+		a.Doing = "is idle in Go's runtime"
 	}
-	return ""
 }
 
 func (r *runtime) Notes([]*mutexstate.Wait) []model.Note {

@@ -78,7 +78,7 @@ func (w *Waiter) restartsFutex(f Futex) bool {
 	if !readable || f.Addr%4 != 0 || strings.Contains(w.Thread.Wchan, "poll") || w.LibcCalls("sleep", "poll") {
 		return false
 	}
-	return f.Op != OpWait || word == f.Val // a null second argument proves little
+	return f.Op != OpWait || word == f.Val // a sleep's arguments can look like a plain futex wait
 }
 
 // PlainFutex is any futex wait that nothing more is known of.

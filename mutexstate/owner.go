@@ -144,8 +144,8 @@ func (w *Waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 // isDisowned reports whether a recording has seen a thread release the lock without holding it.
 func (p *Pass) isDisowned(lock uint64) bool { return p.Disowned != nil && p.Disowned(p.PID, lock) }
 
-// recall returns a lock's holders as the recording has them, or nil if there is none that knows.
-func (p *Pass) recall(lock uint64) (needs []model.Need) {
+// recordedHolders returns a lock's holders as the recording has them, or nil if there is none that knows.
+func (p *Pass) recordedHolders(lock uint64) (needs []model.Need) {
 	if p.Recorded == nil {
 		return nil
 	}

@@ -84,7 +84,7 @@ func (t *Target) CatchesSignals() bool {
 	if t.Libc().Flavour == Musl {
 		caught &^= signalBit(firstOfLibc + 2)
 	}
-	// SIGINT comes nearly last this way round, and it is the one that takes a search to tell in Python.
+	// High signals go first, because to tell whose SIGINT is takes a search of Python's memory.
 	for caught != 0 {
 		signal := unix.Signal(bits.Len64(caught))
 		if t.catches(signal) {

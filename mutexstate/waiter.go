@@ -97,7 +97,7 @@ func (w *Waiter) Ownerless(kind model.Kind, addr, size uint64) *Wait {
 	if w.isDisowned(addr) {
 		return w.EndedByAnyone(wait)
 	}
-	if wait.Needs = w.recall(addr); wait.Needs != nil {
+	if wait.Needs = w.recordedHolders(addr); wait.Needs != nil {
 		return wait
 	}
 	wait.Ownerless = w.SharedMapping() == nil && !w.sharesMemory() // a holder in another process cannot be inferred

@@ -20,12 +20,12 @@ func FileLock(w *mutexstate.Waiter) *mutexstate.Wait {
 	}
 	file, ok := descriptor(w)
 	if !ok {
-		return nil
+		return brokenLock(w)
 	}
 	file, identified := w.Kernel.Identify(file)
 	wanted, ok := wantedLock(w, file)
 	if !ok {
-		return nil
+		return brokenLock(w)
 	}
 	wait := mutexstate.NewWait(model.Key{
 		Kind: model.FileLock, Device: file.Device, Inode: file.Inode, Address: model.Address(wanted.Start), End: model.Address(wanted.End),
@@ -64,6 +64,15 @@ func FileLock(w *mutexstate.Waiter) *mutexstate.Wait {
 		wait.Doubt = mutexstate.SearchDoubt(sharers)
 	}
 	return withWaysOut(w, wait)
+}
+
+// brokenLock is the answer when the descriptor or the request cannot be read.
+func brokenLock(w *mutexstate.Waiter) *mutexstate.Wait {
+	fd := w.Thread.Call.Args[0]
+	wait := w.Broken(model.FileLock, 0)
+	wait.Key.Inode, wait.Name = fd, fmt.Sprintf("the file on descriptor %d", int32(fd))
+	w.AllowForAlarm(wait)
+	return wait
 }
 
 // descriptor returns the open file that is the call's first argument.

@@ -14,9 +14,12 @@ const barrierSize = 32
 // GlibcBarrier recognises both layouts. From 2.23: arrivals, the futex with the arrivals before
 // this round, and the number needed. Before: the futex, a lock, the number missing, the number needed.
 func GlibcBarrier(w *mutexstate.Waiter) *mutexstate.Wait {
-	b := w.Read(w.Addr&^7, 16)
-	if b == nil || w.Command() != mutexstate.OpWait || w.Timed || w.ShowsLibcCall() && !w.LibcCalls("pthread_barrier_wait") {
+	if w.Command() != mutexstate.OpWait || w.Timed || w.ShowsLibcCall() && !w.LibcCalls("pthread_barrier_wait") {
 		return nil
+	}
+	b := w.Read(w.Addr&^7, 16)
+	if b == nil {
+		return brokenIn(w, model.Barrier, w.Addr&^7, "pthread_barrier_wait")
 	}
 	arrived, needed := b.U32(12)-b.U32(8), b.U32(12)
 	if w.Addr%8 == 4 {

@@ -88,6 +88,7 @@ func (m mutex) detail() string {
 	return detail
 }
 
+// GlibcMutex recognises a mutex of any type, by its fields and by the call that glibc makes for that type.
 func GlibcMutex(w *mutexstate.Waiter) *mutexstate.Wait {
 	if w.Val&3 != 2 && w.Val&mutexstate.WaitersBit == 0 && !w.LocksPI() {
 		return nil
@@ -114,7 +115,7 @@ func GlibcMutex(w *mutexstate.Waiter) *mutexstate.Wait {
 }
 
 // relocksAfterCondvar tells the re-lock inside a condition wait from the wait itself, which from
-// glibc 2.25 never has this operation with this value, and before that has its word off centre.
+// glibc 2.25 never has this operation with this value, and before that has a futex word that is not 8-aligned.
 func relocksAfterCondvar(w *mutexstate.Waiter) bool {
 	return w.Command() == mutexstate.OpWait && w.Addr%8 == 0 && w.LibcCalls(condvarFunctions...)
 }
@@ -137,10 +138,21 @@ const (
 	muslBusy                                                = 0x10 // EBUSY, the word of a normal mutex: not TID 16
 )
 
+// MuslMutex recognises a mutex of any type. All but the normal type have their owner in the lock word.
 func MuslMutex(w *mutexstate.Waiter) *mutexstate.Wait {
 	addr := w.Addr - muslLockWord
+	if addr%8 != 0 || !w.LocksPI() && w.Val&mutexstate.WaitersBit == 0 {
+		return nil
+	}
+	if wait := readMuslMutex(w, addr); wait != nil {
+		return wait
+	}
+	return brokenIn(w, model.Mutex, addr, "pthread_mutex_timedlock")
+}
+
+func readMuslMutex(w *mutexstate.Waiter, addr uint64) *mutexstate.Wait {
 	b := w.Read(addr, 24)
-	if b == nil || addr%8 != 0 || b.U32(0)&^muslTypeBits != 0 || !w.LocksPI() && (w.Val&mutexstate.WaitersBit == 0 || b.U32(muslWaiters) == 0) {
+	if b == nil || b.U32(0)&^muslTypeBits != 0 || !w.LocksPI() && b.U32(muslWaiters) == 0 {
 		return nil
 	}
 	kind, owner := b.U32(0), b.U32(muslLockWord)&mutexstate.TIDMask
@@ -156,7 +168,7 @@ func MuslMutex(w *mutexstate.Waiter) *mutexstate.Wait {
 	wait := w.Object(model.Mutex, addr, mutexSize(w.Target))
 	// The low bits of the type are glibc's, and its flags are glibc's shifted.
 	wait.Detail = mutex{kind: kind&kindType | kind&0xc<<2, count: b.U32(muslDepth) + 1}.detail()
-	if b.U32(muslLockWord)&^mutexstate.WaitersBit == mutexstate.OwnerDiedBit && kind&muslRobust == 0 { // musl marks even these, but wakes nobody for good
+	if b.U32(muslLockWord)&^mutexstate.WaitersBit == mutexstate.OwnerDiedBit && kind&muslRobust == 0 { // musl marks even these, but their waiters never get them
 		wait.Needs = mutexstate.HeldBy(model.Holder{Gone: true, Source: fmt.Sprintf("lock word at %#x says that its owner died", w.Addr)})
 		return wait
 	}

@@ -34,7 +34,7 @@ func GlibcRWLock(w *mutexstate.Waiter) *mutexstate.Wait {
 		state, ok = readOldRWLock(w)
 	}
 	if !ok && named {
-		return w.EndedByAnyone(w.Object(model.RWLock, w.Addr, 0))
+		return w.Broken(model.RWLock, w.Addr)
 	}
 	if !ok {
 		return nil
@@ -86,18 +86,18 @@ func rwlockWait(w *mutexstate.Waiter, state rwlockState) *mutexstate.Wait {
 	return wait.As(state.reading, false)
 }
 
-// musl's rwlock is a count of readers, or all ones for a writer; then its waiters, and a shared flag.
+// MuslRWLock recognises a count of readers, or all ones for a writer; then its waiters, and a shared flag.
 func MuslRWLock(w *mutexstate.Waiter) *mutexstate.Wait {
 	const writeLocked = 0x7fffffff
 	b := w.Read(w.Addr, 12)
 	if b == nil || w.Val&mutexstate.WaitersBit == 0 || w.Addr%8 != 0 || b.U32(4)-1 >= mutexstate.MaxTID || (b.U32(8) == 0) != w.Private() {
-		return nil
+		return brokenIn(w, model.RWLock, w.Addr, "pthread_rwlock_")
 	}
 	switch holders := b.U32(0) &^ mutexstate.WaitersBit; {
 	case holders == writeLocked: // readers and writers wait alike
 		return w.WriteHeld(w.Addr, rwlockSize)
 	case holders > mutexstate.MaxTID:
-		return nil
+		return brokenIn(w, model.RWLock, w.Addr, "pthread_rwlock_")
 	default:
 		return rwlockWait(w, rwlockState{addr: w.Addr, readers: holders})
 	}

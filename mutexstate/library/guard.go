@@ -16,8 +16,9 @@ func LibstdcxxGuard(w *mutexstate.Waiter) *mutexstate.Wait {
 	return w.Ownerless(model.Once, w.Addr, 8)
 }
 
-// LibcxxGuard refines a decoder of condition variables. It recognises libc++abi's guard, for which threads wait on one global condition
-// variable. Its byte 1 says "in progress and awaited", and the initialiser's TID follows at 4.
+// LibcxxGuard refines a decoder of condition variables. It recognises libc++abi's guard, for which threads
+// wait on one global condition variable. Its byte 1 says "in progress and awaited",
+// and the initialiser's TID follows at 4.
 func LibcxxGuard(condvar mutexstate.Decoder) mutexstate.Decoder {
 	return func(w *mutexstate.Waiter) *mutexstate.Wait {
 		wait := condvar(w)

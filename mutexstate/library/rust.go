@@ -36,7 +36,10 @@ func Rust(w *mutexstate.Waiter) *mutexstate.Wait {
 // rustRWLock reads the state: in the low 30 bits the readers, or all ones for a writer.
 func rustRWLock(w *mutexstate.Waiter, addr uint64, reading bool) *mutexstate.Wait {
 	const holdersMask = 1<<30 - 1
-	state, _ := snapshot.Uint32(w.Memory, addr)
+	state, ok := snapshot.Uint32(w.Memory, addr)
+	if !ok {
+		return w.Broken(model.RWLock, addr)
+	}
 	if holders := state & holdersMask; holders != holdersMask {
 		return w.ReadHeld(addr, 0, holders).As(reading, true)
 	}

@@ -12,6 +12,7 @@ import (
 // same registers and bytes mean different things to each.
 type Origin uint8
 
+// The origins.
 const (
 	OtherCode Origin = iota // inline, or through syscall(2)
 	Glibc

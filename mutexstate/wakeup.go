@@ -7,7 +7,7 @@ import (
 	"lockspy/snapshot"
 )
 
-// EndedByAnyone completes a wait that points at no one thread.
+// EndedByAnyone completes a wait that any thread could end.
 func (w *Waiter) EndedByAnyone(wait *Wait) *Wait {
 	need := model.Need{Anyone: true, Open: w.sharesMemory()}
 	switch m := w.SharedMapping(); {
@@ -46,8 +46,8 @@ func (w *Waiter) AwaitingSignal(wait *Wait) *Wait {
 	return wait
 }
 
-// mayBeLauncher reports whether this may be the wait in which a program sits out its children's
-// work until Ctrl-C. That is its only thread's, or in Python the main thread's.
+// mayBeLauncher reports whether the process may only be waiting for Ctrl-C while its children do the
+// work. Then this is the wait of its only thread, or in Python of its main thread.
 func (w *Waiter) mayBeLauncher() bool {
 	leader := w.Process.Thread(w.PID)
 	return w.Kernel != nil && w.SharedMapping() == nil && leader != nil && w.waitsHere(leader) && (len(w.Threads) == 1 || w.Caught&signalBit(unix.SIGINT) != 0)

@@ -126,6 +126,9 @@ func routeFrom(a *mutexstate.Analysis, entry, pc uint64, tailCalls int) (r route
 	}
 	ways := 0
 	for _, jump := range f.TailCalls() {
+		if jump.Call == nil {
+			continue // it was decoded from the middle of another instruction
+		}
 		r.mayRelease = r.mayRelease || slices.ContainsFunc(jump.Locks, func(l disasm.Lock) bool { return l.MayRelease })
 		if target, ok := jump.Call.Target.Constant(); ok && target != 0 && tailCalls > 0 {
 			if rest := routeFrom(a, target, pc, tailCalls-1); rest.steps != nil {

@@ -14,7 +14,7 @@ func (r *Report) Only(keep func(ProcessID) bool) *Report {
 	part.Threads = list.Filter(r.Threads, func(a Actor) bool { return keep(a.Process()) })
 	part.Tasks = list.Filter(r.Tasks, func(a Actor) bool { return keep(a.Process()) })
 	part.Notes = list.Filter(r.Notes, func(n Note) bool { return n.PID == 0 || keep(ProcessID{n.Host, n.PID}) })
-	part.Sockets = list.Filter(r.Sockets, func(s SocketEnd) bool { return len(s.PIDs) > 0 && keep(ProcessID{s.Host, s.PIDs[0]}) })
+	part.Sockets = list.Filter(r.Sockets, func(s SocketEnd) bool { return slices.ContainsFunc(s.Processes(), keep) })
 
 	kept := map[ID]bool{}
 	for a := range part.Actors() {
@@ -24,6 +24,9 @@ func (r *Report) Only(keep func(ProcessID) bool) *Report {
 	part.Suspects = list.Filter(r.Suspects, func(s Suspect) bool { return isWhole(s.Actors) })
 	part.Findings = list.Edit(list.Filter(r.Findings, func(f Finding) bool { return isWhole(f.Actors) }), func(f *Finding) {
 		f.Blocked = list.Filter(f.Blocked, func(id ID) bool { return kept[id] })
+		if f.Restart != nil && !keep(f.Restart.Process()) {
+			f.Restart = nil
+		}
 	})
 	if part.Verdict.isFinding() {
 		part.Verdict = Clear
@@ -49,6 +52,16 @@ func (r *Report) OnlyHung() *Report {
 		part.Verdict = Clear
 	}
 	return part
+}
+
+// Outline returns a report without its findings, its stacks and some of its actors. It can still be judged.
+func (r *Report) Outline(keep func(*Actor) bool) *Report {
+	kept := func(actors []Actor) []Actor {
+		return list.Edit(list.Filter(actors, func(a Actor) bool { return keep(&a) }), func(a *Actor) { a.Samples = nil })
+	}
+	part := Report{Verdict: Clear, Observation: r.Observation}
+	part.Threads, part.Tasks, part.Stacks = kept(r.Threads), kept(r.Tasks), []Stack{{}}
+	return part.rewritten(references{stack: func(int) int { return 0 }}).withoutUnused()
 }
 
 // withoutUnused drops the resources and the stacks that nothing refers to.

@@ -42,6 +42,13 @@ func Merge(reports ...*Report) (*Report, error) {
 	return merged, nil
 }
 
+// On returns a copy of a report in which everything is on one host, whatever it said itself.
+func (r *Report) On(host string) *Report {
+	on := r.rewritten(references{host: func(string) string { return host }})
+	on.Machine = Machine{}
+	return on
+}
+
 // hostNames gives each machine a name of its own, by its ID, unless there is only one.
 func hostNames(reports []*Report) map[string]string {
 	names, taken := map[string]string{}, map[string]int{}

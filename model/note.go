@@ -71,6 +71,13 @@ const (
 	ComparedToBaseline  NoteKind = "compared-to-baseline"
 )
 
+// What became of asking other hosts.
+const (
+	HostUnanswered NoteKind = "host-unanswered"
+	HostIsAlias    NoteKind = "host-is-alias"
+	UnlistedPeer   NoteKind = "unlisted-peer"
+)
+
 // Why a finding is only likely, or a cycle is no finding.
 const (
 	SeparateLooks      NoteKind = "separate-looks"
@@ -110,11 +117,19 @@ func (n Note) String() string {
 	return sentence
 }
 
+// Unanswered returns the hosts that were asked and gave no observation.
+func (o *Observation) Unanswered() []string {
+	return list.Map(list.Filter(o.Notes, func(n Note) bool { return n.Kind == HostUnanswered }), func(n Note) string { return n.Host })
+}
+
 // Sentences returns the notes for people. Among several processes, each says which it is about.
 func (o *Observation) Sentences() []string {
 	return list.Distinct(list.Map(o.Notes, func(n Note) string {
 		if _, isClause := n.wording(); isClause && n.PID != 0 && len(o.Processes) > 1 {
 			return fmt.Sprintf("Process %v: %v", ProcessID{n.Host, n.PID}, n)
+		}
+		if n.Host != "" && (n.Kind == UnreadableProcess || n.Kind == IdlesOnHung || n.Kind == NoTimeForStacks || n.Kind == NoTimeForNames) {
+			return fmt.Sprintf("On %s: %v", n.Host, n)
 		}
 		return n.String()
 	}))

@@ -9,7 +9,6 @@ package model
 import (
 	"fmt"
 	"iter"
-	"net/netip"
 	"time"
 )
 
@@ -22,7 +21,7 @@ type Observation struct {
 	Tasks     []Actor    `json:"tasks,omitempty"`
 	Resources []Resource `json:"resources"`
 	Stacks    []Stack    `json:"stacks"`
-	// Sockets are the TCP connections to other machines, of the processes that could hang on one.
+	// Sockets are the TCP connections to other machines and network namespaces, of the processes that could hang on one.
 	Sockets []SocketEnd `json:"sockets,omitempty"`
 	Notes   []Note      `json:"note_data,omitempty"`
 	// TimedOut is set if the look was cut short.
@@ -57,6 +56,8 @@ type Machine struct {
 type Survey struct {
 	Read       int `json:"read"`
 	Unreadable int `json:"unreadable"`
+	// Hosts counts those that answered, if others than this machine were asked.
+	Hosts int `json:"hosts,omitempty"`
 }
 
 // ProcessID identifies a process.
@@ -109,24 +110,4 @@ func (p *Process) Home() string {
 	default:
 		return ""
 	}
-}
-
-// Ends are the two addresses of a TCP connection, as one of its sockets has them.
-type Ends struct {
-	Local  netip.AddrPort `json:"local,omitzero"`
-	Remote netip.AddrPort `json:"remote,omitzero"`
-}
-
-// Reversed returns the ends as the peer has them.
-func (e Ends) Reversed() Ends { return Ends{e.Remote, e.Local} }
-
-// SocketEnd is one end of a TCP connection.
-type SocketEnd struct {
-	Host string `json:"host,omitempty"`
-	Ends
-	// PIDs are the processes that have it open.
-	PIDs []int `json:"pids"`
-	// Unsent and Unread are the bytes in its two queues.
-	Unsent int `json:"unsent,omitempty"`
-	Unread int `json:"unread,omitempty"`
 }

@@ -14,7 +14,7 @@ type Report struct {
 
 // IsIncomplete reports whether nothing was found, but a hang may lie in what could not be read.
 func (r *Report) IsIncomplete() bool {
-	return len(r.Findings) == 0 && (r.TimedOut || r.Survey != nil && r.Survey.Read == 0 ||
+	return len(r.Findings) == 0 && (r.TimedOut || r.Survey != nil && r.Survey.Read == 0 || len(r.Unanswered()) > 0 ||
 		slices.ContainsFunc(r.Processes, func(p Process) bool { return (p.Truncated || p.Incomplete) && !p.Followed }))
 }
 
@@ -67,6 +67,8 @@ type Finding struct {
 	Cure  string `json:"cure,omitempty"`
 	// Doubt says why the finding is only likely.
 	Doubt Note `json:"doubt_data,omitzero"`
+	// Restart is set if it spans processes.
+	Restart *Restart `json:"restart,omitempty"`
 	// Known is set if a baseline has it too.
 	Known bool `json:"known,omitempty"`
 
@@ -79,6 +81,16 @@ type Finding struct {
 	Turns []Turn `json:"turns,omitempty"`
 	Exit  *Exit  `json:"exit,omitempty"`
 }
+
+// Restart is the process whose end would free the most actors of a finding's other processes.
+type Restart struct {
+	Host  string `json:"host,omitempty"`
+	PID   int    `json:"pid"`
+	Frees int    `json:"frees"`
+}
+
+// Process identifies the process.
+func (r *Restart) Process() ProcessID { return ProcessID{r.Host, r.PID} }
 
 // IsCertain reports whether a finding is fit to restart a service on: it is proven, or has outlasted the user's own limit.
 func (f *Finding) IsCertain() bool { return f.Certainty == Proven || f.Stalled }

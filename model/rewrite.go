@@ -45,6 +45,10 @@ func (r *Report) rewritten(to references) *Report {
 	})
 	c.Findings = list.Edit(r.Findings, func(f *Finding) {
 		f.Actors, f.Blocked = list.Edit(f.Actors, id), list.Edit(f.Blocked, id)
+		if f.Restart != nil {
+			f.Restart = new(*f.Restart)
+			host(&f.Restart.Host)
+		}
 		f.Orders = list.Edit(f.Orders, func(o *Order) { host(&o.Host); resource(&o.Held, &o.Wants); stack(&o.HeldAt, &o.WantsAt) })
 		f.Schedule = list.Edit(f.Schedule, func(s *Step) { host(&s.Host); resource(&s.Resource); stack(&s.Stack) })
 	})

@@ -63,6 +63,12 @@ func (n Note) sentence() string {
 		return "Time ran out while symbols were being read, so some frames and locks have only addresses; raise --timeout."
 	case UnreadableProcess:
 		return fmt.Sprintf("Process %d counts as able to proceed: %s.", n.PID, n.Cause)
+	case HostUnanswered:
+		return fmt.Sprintf("Host %s counts as able to proceed: %s.", n.Host, n.Cause)
+	case HostIsAlias:
+		return fmt.Sprintf("Host %s has the same processes as %s, so they are told once.", n.Host, n.Subject)
+	case UnlistedPeer:
+		return fmt.Sprintf("Process %v waits for %s, whose end was found on no listed host; add its host to --hosts.", ProcessID{n.Host, n.PID}, n.Subject)
 	case LeftOut:
 		return fmt.Sprintf("Left out: %s.", n.Cause)
 	case IdlesOnHung:

@@ -31,7 +31,7 @@ func nativeDecoders() mutexstate.Decoders {
 			libc.MuslSemaphore, libc.MuslOwnLock, libc.MuslRWLock, libc.MuslBarrier, libc.MuslOnce,
 		},
 		Call:   list{libc.ParkedInPause},
-		Kernel: list{kernel.FileLock, kernel.Child, kernel.Stream},
+		Kernel: list{kernel.FileLock, kernel.Child, kernel.Stream, kernel.Poll, kernel.FIFOOpen, kernel.SystemVSemaphore},
 	}
 }
 

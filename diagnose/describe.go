@@ -8,6 +8,7 @@ import (
 
 	"lockspy/model"
 	"lockspy/mutexstate"
+	"lockspy/mutexstate/kernel"
 	"lockspy/snapshot"
 )
 
@@ -44,6 +45,18 @@ func (s *subject) Doing(thread *snapshot.Thread) string {
 		return "waits for a connection"
 	}
 	return "is in " + call
+}
+
+// polled says what a thread polls, if it may be the root of a hang. To name a connection
+// means reading all of them, which a main thread in an event loop is not worth.
+func (l *look) polled(s *subject, t *snapshot.Thread, isHolder bool) string {
+	if l.kernel == nil || t.Call == nil || t.State != snapshot.Sleeping || !isHolder && (t.TID != s.PID || strings.HasPrefix(t.Call.Name, "epoll")) {
+		return ""
+	}
+	if names := kernel.Polled(&mutexstate.Waiter{Pass: &mutexstate.Pass{Target: s.Target, Kernel: l.kernel}, Thread: t}); names != "" {
+		return " on " + names
+	}
+	return ""
 }
 
 // NameOf names a resource by its variable. Else it says where it lives, and if that is in

@@ -53,6 +53,7 @@ func (l *look) draft(involved []model.ID) *draft {
 	d.base = o.Observation
 	empty := l.emptyObservation()
 	d.base.Taken, d.base.Survey, d.base.StalledAfter, d.base.Notes = empty.Taken, empty.Survey, empty.StalledAfter, slices.Clone(l.notes)
+	holders := holderTIDs(d.shown...)
 	threads, tasks := d.base.Threads, d.base.Tasks
 	for _, s := range d.shown {
 		s.unwindAll()
@@ -65,7 +66,7 @@ func (l *look) draft(involved []model.ID) *draft {
 		}
 		for i, t := range s.Threads {
 			if threads[i].Stack, threads[i].Gap = d.stackID(s, t, s.runtimes.StackOf(t), stackIDs); threads[i].Wait == nil && threads[i].Doing == "" {
-				threads[i].Doing = s.Doing(t)
+				threads[i].Doing = s.Doing(t) + l.polled(s, t, holders[t.TID])
 			}
 			for _, sample := range loops[t.TID] {
 				stack, _ := d.stackID(s, sample, s.runtimes.StackOf(t), stackIDs)

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -80,7 +81,7 @@ func (l *look) tellingWaits(s *subject) (leads []lead) {
 func (l *look) isTelling(at lead, wait *mutexstate.Wait, age time.Duration) bool {
 	limit := l.options.StalledAfter
 	switch {
-	case wait == nil || wait.Woken:
+	case wait == nil || wait.Woken || wait.Idle && !wait.Kind.IsLock():
 		return false
 	case l.survey != nil && wait.Kind.IsLock(): // History has to see it early, to measure it against the limit
 		return wait.Timed || wait.Restless || age == 0 || age >= min(limit, youngestWatched)
@@ -99,10 +100,30 @@ func (l *look) isTelling(at lead, wait *mutexstate.Wait, age time.Duration) bool
 }
 
 func namedHolders(wait *mutexstate.Wait) (holders []model.Holder) {
-	for _, need := range wait.Needs[:min(len(wait.Needs), mostPerNeed)] {
+	needs := wait.Needs
+	for _, other := range wait.Or {
+		needs = slices.Concat(needs, other.Needs)
+	}
+	for _, need := range needs[:min(len(needs), mostPerNeed)] {
 		holders = append(holders, list.Filter(need.Holders[:min(len(need.Holders), mostPerNeed)], func(h model.Holder) bool { return !h.Gone && !h.Vague })...)
 	}
 	return holders
+}
+
+// holderTIDs returns the threads that the waits of some subjects name. A process goes by its leader.
+func holderTIDs(subjects ...*subject) map[int]bool {
+	tids, seen := map[int]bool{}, map[*mutexstate.Wait]bool{}
+	for _, s := range subjects {
+		for _, wait := range s.waits {
+			if !seen[wait] {
+				for _, holder := range namedHolders(wait) {
+					tids[cmp.Or(holder.TID, holder.PID)] = true
+				}
+			}
+			seen[wait] = true
+		}
+	}
+	return tids
 }
 
 // leadsOf returns the threads that stand for a holder: itself, or of a process the leader and those that wait for more than a wake-up.

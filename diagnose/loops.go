@@ -17,12 +17,8 @@ func (l *look) sampleLoops(s *subject) map[int][]*snapshot.Thread {
 	if l.host == nil || len(running) == 0 {
 		return nil
 	}
-	first := map[int]bool{s.PID: true}
-	for _, wait := range s.waits {
-		for _, holder := range namedHolders(wait) {
-			first[holder.TID] = true
-		}
-	}
+	first := holderTIDs(s)
+	first[s.PID] = true
 	running = slices.Concat(list.Filter(running, func(t *snapshot.Thread) bool { return first[t.TID] }), list.Filter(running, func(t *snapshot.Thread) bool { return !first[t.TID] }))
 	running = running[:min(len(running), mostThreads)]
 

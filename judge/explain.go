@@ -29,8 +29,10 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "The process waits for a file lock that it holds through another descriptor.", "Lock each file through one descriptor."
 	case alone:
 		return "The thread wants a lock that it already holds.", "Release it first, or call a version of the function that expects it to be held."
-	case only(model.Pipe, model.Socket) && first.Wait.Mode == model.Writing:
+	case only(model.Pipe, model.Socket) && w.count(h.causes, actor.isBlockedWrite) == len(h.causes):
 		return "Each side writes into a full buffer, and neither reads.", "Read while writing: use poll, or a thread for each direction."
+	case only(model.Pipe, model.Socket) && w.some(h.causes, actor.isBlockedWrite):
+		return "One side writes into a full buffer while the other waits to read from somewhere else.", "Read all that the other side writes to, such as both stdout and stderr, in one poll or with a thread for each."
 	case only(model.Pipe, model.Socket):
 		return "Each side waits for the other to write first.", "Flush what was written, and check whose turn it is in the protocol."
 	case involves(model.Child) && involves(model.Pipe, model.Socket):

@@ -8,6 +8,7 @@ package judge
 
 import (
 	"slices"
+	"sync"
 
 	"lockspy/internal/list"
 	"lockspy/model"
@@ -32,7 +33,20 @@ func Judge(o *model.Observation) *model.Report {
 		r.Verdict = model.Contended
 	}
 	r.SortFindings()
+	orderCycles(r)
 	return r
+}
+
+// orderCycles lists the actors of each deadlock so that each waits for the next, as far as they form one ring.
+func orderCycles(r *model.Report) {
+	index := sync.OnceValue(func() *model.Index { return model.NewIndex(r) })
+	for i := range r.Findings {
+		if f := &r.Findings[i]; f.Kind == model.Deadlock && len(f.Actors) > 2 {
+			path, backTo := index().Follow(index().Actor(f.Actors[0]))
+			ring := list.Filter(list.Map(path[max(backTo, 0):], (*model.Actor).ID), index().IsCause)
+			f.Actors = list.Distinct(slices.Concat(ring, f.Actors))
+		}
+	}
 }
 
 // Join merges reports and judges them together.

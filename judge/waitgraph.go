@@ -136,7 +136,7 @@ func (w *waitGraph) isBystander(a actor) bool {
 		return a.IsIdle()
 	}
 	r := a.resource
-	return !r.Kind.IsLock() && !a.isBlockedWrite() && (!w.isEndless(a) || len(a.Wait.Or) > 0 && a.Wait.Idle || !r.hasHolder(func(h model.Holder) bool { return !h.Vague && w.processes[h.Process()] != nil }))
+	return !r.Kind.IsLock() && !a.isBlockedWrite() && (!w.isEndless(a) || a.Wait.Idle || !r.hasHolder(func(h model.Holder) bool { return !h.Vague && w.processes[h.Process()] != nil }))
 }
 
 // addActor gives an actor a node. A task that waits for nothing of its own is one with the thread that carries it.
@@ -162,9 +162,15 @@ func (w *waitGraph) addWait(n graph.Node, a actor) {
 	default:
 		choice := w.graph.Any()
 		w.graph.Wait(n, choice)
+		isDefinite := func(id string) bool { return w.resources[id].hasHolder(func(h model.Holder) bool { return !h.Vague }) }
+		hasDefinite := slices.ContainsFunc(a.Wait.Resources(), isDefinite)
 		for _, id := range a.Wait.Resources() {
 			option := w.graph.All()
-			w.graph.Wait(choice, option)
+			if hasDefinite && !isDefinite(id) {
+				w.graph.WaitVaguely(choice, option)
+			} else {
+				w.graph.Wait(choice, option)
+			}
 			w.await(option, w.resources[id])
 		}
 	}
@@ -187,7 +193,7 @@ func (w *waitGraph) addNeed(n *need) graph.Node {
 	}
 	open := n.Open && !(w.assume.despiteDoubts && n.resource.Doubt.IsSet())
 	p := w.processes[n.resource.Process()]
-	if open = open || n.Signal && w.heedsHandlers(p); n.Anyone && p != nil {
+	if open = open || n.Signal && w.heedsHandlers(p) && !(w.assume.despiteBystanders && n.resource.Kind.IsStream()); n.Anyone && p != nil {
 		w.graph.WaitVaguely(node, p.anyActor)
 	} else {
 		open = open || n.Anyone

@@ -94,6 +94,7 @@ const (
 	MayBeSignalled     NoteKind = "may-be-signalled"
 	MayHaveAlarm       NoteKind = "may-have-alarm"
 	MayHaveTimeout     NoteKind = "may-have-timeout"
+	MayBeOpened        NoteKind = "may-be-opened"
 	HasTimer           NoteKind = "has-timer"
 	HasPendingIO       NoteKind = "has-pending-io"
 	KeepsWaking        NoteKind = "keeps-waking"

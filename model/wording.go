@@ -139,6 +139,8 @@ func (n Note) doubt() string {
 		return "One of the processes may have set an alarm to end itself, which cannot be seen from outside."
 	case MayHaveTimeout:
 		return "A socket may have a timeout. To read it takes pidfd_getfd (Linux 5.6), which could not be used."
+	case MayBeOpened:
+		return "Any process could yet open " + n.Subject + ", and so end the wait."
 	case HasTimer:
 		return fmt.Sprintf("Process %d has a POSIX timer, whose signal may end its wait.", n.Number)
 	case HasPendingIO:

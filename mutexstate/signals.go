@@ -72,9 +72,15 @@ func (p *Pass) interruptedCalls(regs *snapshot.Registers) []*snapshot.Call {
 
 // CatchesSignals reports whether the program has a handler that could bring it work.
 // Handlers for crashes, and those that libc or a runtime installs for itself, could not.
-func (t *Target) CatchesSignals() bool {
+func (t *Target) CatchesSignals() bool { return t.catchesAny(t.Caught) }
+
+// CatchesRoutineSignals is CatchesSignals without the signals that ask a program to end.
+func (t *Target) CatchesRoutineSignals() bool {
+	return t.catchesAny(t.Caught &^ (signalBit(unix.SIGTERM) | signalBit(unix.SIGINT) | signalBit(unix.SIGQUIT)))
+}
+
+func (t *Target) catchesAny(caught uint64) bool {
 	const firstOfLibc = 32
-	caught := t.Caught
 	for _, own := range []unix.Signal{
 		unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSYS,
 		unix.SIGPIPE, unix.SIGXFSZ, firstOfLibc, firstOfLibc + 1,

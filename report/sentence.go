@@ -30,6 +30,9 @@ func (x *View) action(g Group, detail Phrase) Phrase {
 		return Joined(" ", lasting(g, Agree(len(g), doing(t)), nil), x.Loop(t), kernelState(t))
 	}
 	action := Joined(" ", lasting(g, Agree(len(g), x.Verb(t)), x.object(g)), detail)
+	if len(t.Wait.Or) > 0 {
+		action = Joined(" ", action, Say(Aside, "or "+model.Count(len(t.Wait.Or), "other")))
+	}
 	if t.Wait.Inferred {
 		action = Joined(" ", action, Say(Doubtful, "(inferred)"))
 	}
@@ -135,10 +138,22 @@ func (x *View) Title(r *model.Resource) Phrase {
 	case r.Kind == model.Join && len(r.Holders) > 0:
 		return x.holders(r, nil)
 	case r.Kind == model.Child && len(r.Holders) > 0:
-		return Joined(" ", Words("child"), x.holders(r, nil))
+		return Joined(" ", Words("child"), x.holders(x.byProcess(r), nil))
 	default:
 		return withNoun(r.Kind, r.Name)
 	}
+}
+
+// byProcess returns a resource whose holders are their processes' leaders, which bear their names.
+func (x *View) byProcess(r *model.Resource) *model.Resource {
+	leaders := list.Map(r.Holders, func(h model.Holder) model.Holder {
+		if x.IsPresent(&h) {
+			p := x.Process(x.Actor(h.ID()).Process())
+			return model.Holder{Host: p.Host, TID: p.PID, Name: p.String()}
+		}
+		return h
+	})
+	return &model.Resource{Holders: list.Distinct(leaders), Any: r.Any}
 }
 
 // withNoun says what kind of thing a variable is, where the verb does not. A name with a space describes itself.

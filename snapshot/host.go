@@ -59,6 +59,12 @@ type Kernel interface {
 	Connection(d Descriptor) Connection
 	// RemoteSockets lists the TCP connections of a process whose other ends are out of sight.
 	RemoteSockets(pid int) []model.SocketEnd
+	// Interests lists what an epoll descriptor watches. It returns nil for a process with many descriptors.
+	Interests(tid, fd int) []Watch
+	// IsOpeningFIFO reports whether a thread that is in open waits for a FIFO's other end.
+	IsOpeningFIFO(tid int) bool
+	// Semaphore reads one of a set of System V semaphores, which a process knows by that ID.
+	Semaphore(pid, set, number int) (Semaphore, bool)
 	// SocketTimeout tells whether reads, or writes, on a socket time out.
 	SocketTimeout(d Descriptor, write bool) (timed, known bool)
 	// UserTimeout tells whether a TCP socket gives up on data that its peer does not take.
@@ -117,6 +123,23 @@ type Task struct {
 	IDs []int
 	// SP is its stack pointer, or 0 if it is running or cannot be read.
 	SP uint64
+	// Call is the number of the system call that it is in, if it has an SP.
+	Call int
+}
+
+// Watch is a descriptor in a call to poll or its like.
+type Watch struct {
+	FD     int
+	Events uint32 // POLLIN and the rest
+	// Inode, if set, is the file's. An epoll set keeps a file under a number that may have been reused.
+	Inode uint64
+}
+
+// Semaphore is the state of a System V semaphore.
+type Semaphore struct {
+	Value int
+	// LastPID is the process that changed it last, or 0 if none has done more than to set it up.
+	LastPID int
 }
 
 // Descriptor is an open file of a process.
@@ -157,6 +180,8 @@ type Connection struct {
 	Peer  Descriptor
 	// Ends are those of a TCP connection.
 	model.Ends
+	// Accepted is set if this end is the server's.
+	Accepted bool
 	// Refused is set if the kernel would not name a unix socket's peer.
 	Refused bool
 	// Name is such as "unix socket" or "TCP 127.0.0.1:80 to 127.0.0.1:40112".

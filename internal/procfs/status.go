@@ -8,13 +8,14 @@ import (
 
 // Status is what a thread's status file says.
 type Status struct {
-	Name           string
-	State          byte // as ps shows it
-	PID, ParentPID int
-	TracerPID      int
-	UID            int // real
-	Threads        int
-	HasMemory      bool // kernel threads and exited ones have none
+	Name            string
+	State           byte // as ps shows it
+	PID, ParentPID  int
+	TracerPID       int
+	UID             int // real
+	Threads         int
+	DescriptorSlots int
+	HasMemory       bool // kernel threads and exited ones have none
 	// IDs are the thread's TIDs in each PID namespace, outermost first.
 	// Without HasNamespaceIDs, which needs Linux 4.1, there is only the outermost.
 	IDs             []int
@@ -69,6 +70,8 @@ func (s *Status) set(key, value []byte) {
 		s.UID = int(decimal(value))
 	case "VmSize":
 		s.HasMemory = true
+	case "FDSize":
+		s.DescriptorSlots = int(decimal(value))
 	case "Threads":
 		s.Threads = int(decimal(value))
 	case "SigCgt":

@@ -21,21 +21,37 @@ func Stream(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	file, ok := descriptor(w)
-	if !ok || w.Thread.State != snapshot.Sleeping {
+	if !ok || kindOf(file) == "" || w.Thread.State != snapshot.Sleeping {
 		return nil
 	}
-	wait := mutexstate.NewWait(model.Key{Kind: model.Pipe, PID: w.PID, Device: file.Device, Inode: file.Inode, Variant: string(mutexstate.ModeOf(writing))}, file.Target)
-	w.AllowForAlarm(wait)
-	wait.Mode, wait.Detail = mutexstate.ModeOf(writing), fmt.Sprintf("descriptor %d", file.FD)
+	return streamWait(w, file, writing)
+}
+
+// kindOf returns the kind of stream that a file is, or "".
+func kindOf(file snapshot.Descriptor) model.Kind {
 	switch {
-	case strings.HasPrefix(file.Target, "pipe:"):
-		findOtherEnd(w, wait, file, func(d snapshot.Descriptor) bool { return writing && d.Reads || !writing && d.Writes })
-	case file.IsFIFO: // any process can open it later, so nothing is known against the wait
+	case file.IsFIFO || strings.HasPrefix(file.Target, "pipe:"):
+		return model.Pipe
 	case strings.HasPrefix(file.Target, "socket:"):
-		wait.Kind, wait.Key.Kind = model.Socket, model.Socket
-		findPeer(w, wait, file, writing)
+		return model.Socket
 	default:
-		return nil
+		return ""
+	}
+}
+
+func streamWait(w *mutexstate.Waiter, file snapshot.Descriptor, writing bool) *mutexstate.Wait {
+	mode := mutexstate.ModeOf(writing)
+	wait := mutexstate.NewWait(model.Key{Kind: kindOf(file), PID: w.PID, Device: file.Device, Inode: file.Inode, Variant: string(mode)}, file.Target)
+	w.AllowForAlarm(wait)
+	wait.Mode, wait.Detail = mode, fmt.Sprintf("descriptor %d", file.FD)
+	isOtherEnd := func(d snapshot.Descriptor) bool { return writing && d.Reads || !writing && d.Writes }
+	switch {
+	case wait.Kind == model.Socket:
+		findPeer(w, wait, file, writing)
+	case file.IsFIFO:
+		findFIFOsOtherEnd(w, wait, file, isOtherEnd)
+	default:
+		findOtherEnd(w, wait, file, isOtherEnd)
 	}
 	return withWaysOut(w, wait)
 }
@@ -49,6 +65,7 @@ func findPeer(w *mutexstate.Waiter, wait *mutexstate.Wait, socket snapshot.Descr
 	}
 	connection := w.Kernel.Connection(socket)
 	wait.Name, wait.Key.Ends = cmp.Or(connection.Name, wait.Name), connection.Ends
+	wait.Idle = connection.Accepted && !writing
 	switch {
 	case connection.Refused:
 		withUnknownHolder(wait, "sock_diag is refused, or the socket is in another network namespace")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"lockspy/disasm"
 	"lockspy/mutexstate"
 	"lockspy/snapshot"
 	"lockspy/unwind"
@@ -40,6 +41,14 @@ func startsFiber(t *mutexstate.Target, frame unwind.Frame) bool {
 		fetchesLink = []byte{0xe0, 0x03, 0x13, 0xaa} // mov x0, x19
 	}
 	var code [8]byte
-	return mutexstate.Contains(t.Space.Function(frame.PC), "start_context", "startcontext", "make_fcontext", "fiber_entry", "coroutine_trampoline") ||
-		t.InLibc(frame.PC) && bytes.Contains(code[:t.Space.Module(frame.PC).Read(code[:], frame.PC)], fetchesLink)
+	if mutexstate.Contains(t.Space.Function(frame.PC), "start_context", "startcontext", "make_fcontext", "fiber_entry", "coroutine_trampoline") {
+		return true
+	}
+	module := t.Space.Module(frame.PC)
+	if !t.InLibc(frame.PC) || !bytes.Contains(code[:module.Read(code[:], frame.PC)], fetchesLink) {
+		return false
+	}
+	// An ordinary function may do the same after a call, but nothing called this one.
+	_, called := disasm.New(t.Arch, module).CallBefore(frame.PC)
+	return !called
 }

@@ -4,6 +4,7 @@ package peers
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -47,7 +48,7 @@ func (*Kernel) Task(tid int) (snapshot.Task, bool) {
 		return snapshot.Task{}, false
 	}
 	call, _ := procfs.Root.Syscall(procfs.Path(tid, "syscall"))
-	return snapshot.Task{PID: status.PID, TID: tid, ParentPID: status.ParentPID, Name: status.Name, IDs: status.IDs, SP: call.SP}, true
+	return snapshot.Task{PID: status.PID, TID: tid, ParentPID: status.ParentPID, Name: status.Name, IDs: status.IDs, SP: call.SP, Call: call.Number}, true
 }
 
 // Threads implements snapshot.Kernel.
@@ -73,6 +74,12 @@ func (k *Kernel) ListsAllChildren() bool { return !k.family().incomplete }
 func (*Kernel) HidesInnerIDs(pid int) bool {
 	status, err := procfs.Root.Status(procfs.Path(pid, "status"))
 	return err == nil && !status.HasNamespaceIDs && namespace(procfs.Path(pid, "ns/pid")) != namespace("/proc/self/ns/pid")
+}
+
+// IsOpeningFIFO implements snapshot.Kernel. The kernel's function for that has had several names.
+func (*Kernel) IsOpeningFIFO(tid int) bool {
+	wchan, _ := procfs.Root.Text(procfs.Path(tid, "wchan"))
+	return slices.Contains([]string{"wait_for_partner", "fifo_open", "pipe_wait"}, strings.Split(wchan, ".")[0])
 }
 
 // SharesMemory implements snapshot.Kernel. Such a process is made by clone without

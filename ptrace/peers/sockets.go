@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/netip"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +29,7 @@ func (k *Kernel) Connection(d snapshot.Descriptor) (c snapshot.Connection) {
 	}
 	if protocol == "" && c.Name == "" || strings.HasPrefix(protocol, "UNIX") {
 		state, known := socket.unixState()
-		peer, c.Refused = state.peer, !known && protocol != ""
+		peer, c.Accepted, c.Refused = state.peer, state.named, !known && protocol != ""
 		if known || c.Refused {
 			c.Name = "unix socket " + strconv.FormatUint(socket.inode(), 10)
 		}
@@ -80,11 +79,13 @@ func (f openFile) protocol() string {
 // unixState is what sock_diag tells of a unix socket.
 type unixState struct {
 	peer   uint64 // an inode, or 0
+	named  bool   // as a listener is, and so what it has accepted
 	unread bool   // some of what it has sent has not been received
 }
 
 func (f openFile) unixState() (state unixState, known bool) {
-	const showPeer, showQueues, peerAttribute, queuesAttribute, messageSize, listening = 4, 16, 2, 4, 16, 10
+	const showName, showPeer, showQueues = 1, 4, 16
+	const nameAttribute, peerAttribute, queuesAttribute, messageSize, listening = 0, 2, 4, 16, 10
 	socket := diagSocket(f.via)
 	if socket < 0 {
 		return state, false
@@ -97,7 +98,7 @@ func (f openFile) unixState() (state unixState, known bool) {
 		cookie              [2]uint32
 	}{
 		NlMsghdr: unix.NlMsghdr{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST},
-		family:   unix.AF_UNIX, inode: uint32(f.inode()), show: showPeer | showQueues, cookie: [2]uint32{^uint32(0), ^uint32(0)},
+		family:   unix.AF_UNIX, inode: uint32(f.inode()), show: showName | showPeer | showQueues, cookie: [2]uint32{^uint32(0), ^uint32(0)},
 	}
 	request.Len = uint32(unsafe.Sizeof(request))
 	if _, err := unix.Write(socket, unsafe.Slice((*byte)(unsafe.Pointer(&request)), request.Len)); err != nil {
@@ -112,6 +113,8 @@ func (f openFile) unixState() (state unixState, known bool) {
 	// Each attribute starts with its length and its type, and is padded to four bytes.
 	for ; at+8 <= n; at += max(4, int(native.Uint16(reply[at:])+3)&^3) {
 		switch native.Uint16(reply[at+2:]) {
+		case nameAttribute:
+			state.named = true
 		case peerAttribute:
 			state.peer = uint64(native.Uint32(reply[at+4:]))
 		case queuesAttribute: // a listener gives its backlog there
@@ -122,31 +125,18 @@ func (f openFile) unixState() (state unixState, known bool) {
 }
 
 // diagSocket opens a sock_diag socket in the network namespace of a process, or returns -1.
-func diagSocket(pid int) int {
-	result := make(chan int)
-	go func() {
-		if theirs := procfs.Path(pid, "ns/net"); namespace(theirs) != namespace("/proc/thread-self/ns/net") {
-			runtime.LockOSThread() // for good, so that the thread ends with its namespace
-			if fd, err := procfs.Root.OpenFile(theirs); err == nil {
-				_ = unix.Setns(fd, unix.CLONE_NEWNET) // without the right, the socket is not found
-				_ = unix.Close(fd)
-			}
-		}
-		socket, _ := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
-		result <- socket
-	}()
-	return <-result
-}
-
-func namespace(link string) string {
-	name, _ := procfs.Root.Link(link)
-	return name
+func diagSocket(pid int) (socket int) {
+	inNamespace(pid, "net", unix.CLONE_NEWNET, func(bool) { // from outside, the socket is not found
+		socket, _ = unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
+	})
+	return socket
 }
 
 // tcpTable is the established connections of one network namespace.
 type tcpTable struct {
-	byInode map[uint64]*tcpSocket
-	byEnds  map[[2]netip.AddrPort]*tcpSocket
+	byInode   map[uint64]*tcpSocket
+	byEnds    map[[2]netip.AddrPort]*tcpSocket
+	listening map[uint16]bool // by port
 }
 
 type tcpSocket struct {
@@ -160,13 +150,15 @@ func (k *Kernel) tcpTable(pid int) *tcpTable {
 }
 
 func readTCP(pid int) *tcpTable {
-	const established = "01"
-	table := &tcpTable{byInode: map[uint64]*tcpSocket{}, byEnds: map[[2]netip.AddrPort]*tcpSocket{}}
+	const established, listening = "01", "0A"
+	table := &tcpTable{byInode: map[uint64]*tcpSocket{}, byEnds: map[[2]netip.AddrPort]*tcpSocket{}, listening: map[uint16]bool{}}
 	for _, name := range []string{"net/tcp", "net/tcp6"} {
 		text, _ := procfs.Root.Text(procfs.Path(pid, name))
 		for line := range strings.Lines(text) {
 			// sl local remote state tx_queue:rx_queue timer retransmits uid timeout inode
-			if f := strings.Fields(line); len(f) > 9 && f[3] == established {
+			if f := strings.Fields(line); len(f) > 9 && f[3] == listening {
+				table.listening[parseEnd(f[1]).Port()] = true
+			} else if len(f) > 9 && f[3] == established {
 				s := &tcpSocket{
 					local: parseEnd(f[1]), remote: parseEnd(f[2]),
 				}
@@ -203,6 +195,7 @@ func (t *tcpTable) connection(inode uint64) (c snapshot.Connection, peerInode ui
 	}
 	c.Name = fmt.Sprintf("TCP %v to %v", own.local, own.remote)
 	c.Ends, c.Outgoing = model.Ends{Local: own.local, Remote: own.remote}, own.unsent > 0
+	c.Accepted = t.listening[own.local.Port()]
 	peer := t.byEnds[[2]netip.AddrPort{own.remote, own.local}]
 	if peer == nil {
 		return c, 0

@@ -28,7 +28,7 @@ func decodeAMD64(code []byte, addr uint64) (in instruction) {
 			in = instruction{flow: flowLost}
 		}
 	}()
-	decoded, err := x86asm.Decode(code, 64)
+	decoded, err := decodeX86(code)
 	if err != nil || decoded.Op == 0 {
 		return instruction{flow: flowLost}
 	}

@@ -20,7 +20,18 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 	only := func(kinds ...model.Kind) bool { return w.count(h.causes, waitsFor(kinds...)) == len(h.causes) }
 	// Where two locks are crossed, a wait for a child only passes the blame on, as in a script.
 	locksCrossed := w.count(h.causes, actor.waitsForLock) > 1
+	hasFault := func(fault model.Fault) bool {
+		return w.some(h.causes, func(a actor) bool { return a.resource.Fault == fault })
+	}
 	switch {
+	case hasFault(model.CarriersPinned):
+		return "Every carrier thread is pinned by a virtual thread that waits, so the virtual thread that they wait for cannot run.", "Do not block inside synchronized or native code on a virtual thread: use a ReentrantLock, or JDK 24 or later."
+	case hasFault(model.PoolExhausted):
+		return "A task is queued in a pool whose workers all wait, in the end for that task.", "Do not wait in a pool for a task of the same pool: chain the tasks, or give the inner ones a pool of their own."
+	case hasFault(model.ClassInitialisation):
+		return "A class's static initialiser waits for a thread that needs the class to be initialised.", "Keep static initialisers from using classes that use theirs, and from waiting for locks or threads; or load the classes from one thread first."
+	case involves(model.Future):
+		return "A task's result is awaited by someone whom that task waits for.", "Release locks before waiting for a result, and do not let tasks wait for one another."
 	case alone && first.InHandler:
 		return "A signal handler wants a lock that the code it interrupted holds.", handlerCure
 	case alone && involves(model.Once):
@@ -51,7 +62,7 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "A waiting writer holds new readers back, and one of those keeps the present readers from finishing.", "Do not wait for anything, or read-lock again, under a read lock that prefers writers."
 	}
 	cure = "Take them in one order everywhere, or release one before taking the next."
-	if w.some(h.causes, func(a actor) bool { return a.resource.Fault == model.UnderLoadersLock }) {
+	if hasFault(model.UnderLoadersLock) {
 		cure = "The loader keeps its lock while constructors and dl_iterate_phdr callbacks run: take no lock there whose holder might call the loader (dlopen, dlsym, first use of a thread_local)."
 	}
 	return "Each thread holds a lock that another needs: they take them in different orders.", cure

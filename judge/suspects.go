@@ -73,7 +73,7 @@ func (a actor) oddity(alike int) int {
 		return 0
 	case a.isBlockedWrite() || a.resource.Kind == model.Barrier:
 		return 3
-	case a.resource.Kind.IsStream() || a.resource.Kind == model.Child || a.resource.Kind == model.Join:
+	case a.resource.Kind.IsStream() || a.resource.Kind == model.Child || a.resource.Kind == model.Join || a.resource.Kind == model.Future:
 		return 2
 	case alike == 1: // a pool's workers wait alike
 		return 1

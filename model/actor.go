@@ -19,7 +19,9 @@ type Actor struct {
 	// Carrier is the TID of the thread that a task is on, if it is on one.
 	Carrier int    `json:"carrier,omitempty"`
 	Name    string `json:"name"`
-	State   State  `json:"state,omitempty"`
+	// Label is the runtime's name for a thread, if that is not the kernel's. Views show it in place of Name.
+	Label string `json:"label,omitempty"`
+	State State  `json:"state,omitempty"`
 	// Stack indexes Stacks. That stack is empty if it could not be read.
 	Stack int   `json:"stack"`
 	Wait  *Wait `json:"wait,omitempty"`

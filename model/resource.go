@@ -26,6 +26,7 @@ const (
 	Child     Kind = "child"
 	GIL       Kind = "gil"
 	Monitor   Kind = "monitor"
+	Future    Kind = "future"
 )
 
 // IsLock reports whether to wait for this kind is contention. The other kinds are idle waits.
@@ -197,4 +198,8 @@ const (
 	RefusedByKernel  Fault = "refused-by-kernel"
 	OwnEndOpen       Fault = "own-end-open"
 	UnderLoadersLock Fault = "under-loaders-lock"
+
+	PoolExhausted       Fault = "pool-exhausted"
+	ClassInitialisation Fault = "class-initialisation"
+	CarriersPinned      Fault = "carriers-pinned"
 )

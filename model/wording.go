@@ -44,6 +44,10 @@ func (n Note) clause() string {
 		return "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen; dlv shows them"
 	case UnseenJava:
 		return "Java's synchronized monitors are followed, but java.util.concurrent locks and Java frames cannot be seen; jstack shows them"
+	case UnknownJVM:
+		return "this JVM is not HotSpot of JDK 8 to 25, so Java's frames and locks cannot be seen; jstack shows them"
+	case UnreadableJavaHeap:
+		return "Java's heap could not be read, so of its waits only those for monitors are followed; a core file needs the whole heap"
 	case UnseenPython:
 		return "Python's locks record no holder, and Python frames and asyncio tasks cannot be seen; py-spy dump shows them"
 	case UnseenTokio:
@@ -133,6 +137,10 @@ func (n Note) doubt() string {
 		return "The wait names nobody, and to idle for ever may be what the program intends."
 	case MayBeCancelled:
 		return "Another thread can proceed, and could cancel the join."
+	case MayBeInterrupted:
+		return "Another thread could cancel or complete the future, or interrupt its waiter."
+	case MayGetCarrier:
+		return "The scheduler could yet add a carrier thread."
 	case MayBeSignalled:
 		return fmt.Sprintf("Process %d has signal handlers, and a signal could end its wait.", n.Number)
 	case MayHaveAlarm:
@@ -179,6 +187,10 @@ func (n Note) Caveat() string {
 		return "goroutines' waits cannot be seen"
 	case UnseenJava:
 		return "java.util.concurrent's locks cannot be seen"
+	case UnknownJVM:
+		return "this version of Java is not known, so its locks cannot be seen"
+	case UnreadableJavaHeap:
+		return "Java's heap could not be read"
 	case UnseenPython:
 		return "the holders of Python's locks cannot be seen"
 	case UnseenTokio:

@@ -13,8 +13,8 @@ func plain(r *model.Report) *model.Report {
 	note := func(n *model.Note) { makePlain(&n.Host, &n.Subject, &n.Cause) }
 	id := func(id *model.ID) { makePlain(&id.Host, &id.Task) }
 	actor := func(a *model.Actor) {
-		makePlain(&a.Host, &a.Task, &a.Name, &a.Doing, &a.Wchan, &a.Gap, (*string)(&a.State))
-		a.Name = cmp.Or(a.Name, "thread")
+		makePlain(&a.Host, &a.Task, &a.Name, &a.Label, &a.Doing, &a.Wchan, &a.Gap, (*string)(&a.State))
+		a.Name = cmp.Or(a.Label, a.Name, "thread")
 	}
 	c := *r
 	c.Notes, c.Threads, c.Tasks = list.Edit(r.Notes, note), list.Edit(r.Threads, actor), list.Edit(r.Tasks, actor)

@@ -32,7 +32,7 @@ type Runtime interface {
 	Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*Task
 	// StackOf returns the language's frames on a thread, or nil.
 	StackOf(t *snapshot.Thread) *Stack
-	// Describe sets what the runtime knows better of a thread: its Name, Doing and Internal. It is called often.
+	// Describe sets what the runtime knows better of a thread: its Label, Doing and Internal. It is called often.
 	Describe(t *snapshot.Thread, a *model.Actor)
 	// Notes says what the report should add about the process, given its threads' waits.
 	Notes(waits []*mutexstate.Wait) []model.Note

@@ -48,6 +48,9 @@ type Stack struct {
 
 // Unwinder walks the stacks of one process. It is safe for concurrent use.
 type Unwinder struct {
+	// EndsAt, if set, tells the generated code of a runtime that walks its own frames. A stack ends with the first frame there.
+	EndsAt func(pc uint64) bool
+
 	process *snapshot.Process
 	arch    *snapshot.Arch
 	space   *objfile.Space

@@ -70,6 +70,9 @@ func (w *walker) walk(limit int) outcome {
 		if len(w.frames) >= limit {
 			return stepped
 		}
+		if s.module == nil && w.EndsAt != nil && w.EndsAt(s.pc) {
+			return atStart
+		}
 		result := w.step(&w.cursor)
 		if result == lacksRegister || result == noRules || result == endless {
 			result = w.guess(result)

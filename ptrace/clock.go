@@ -1,7 +1,10 @@
 package ptrace
 
 import (
+	"fmt"
+	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,16 +23,50 @@ type taskClocks struct {
 	byProcessor sync.Map // of func() time.Time, which is when that clock stood at 0, or zero if unknown
 }
 
+func (c *taskClocks) origin(processor int) time.Time {
+	read, known := c.byProcessor.Load(processor)
+	if !known {
+		read, _ = c.byProcessor.LoadOrStore(processor, sync.OnceValue(func() time.Time { return clockOrigin(processor) }))
+	}
+	return read.(func() time.Time)()
+}
+
+// anyClock stands for the clock of a processor that is not known: the one that is furthest behind.
+type anyClock struct {
+	origin time.Time
+	spread time.Duration
+}
+
+// any reads the clock of every processor. It returns nil if one cannot be read.
+func (c *taskClocks) any() *anyClock {
+	if online, _ := os.ReadFile("/sys/devices/system/cpu/online"); string(online) != fmt.Sprintf("0-%d\n", runtime.NumCPU()-1) {
+		return nil
+	}
+	origins := make([]time.Time, runtime.NumCPU())
+	for processor := range origins {
+		if origins[processor] = c.origin(processor); origins[processor].IsZero() {
+			return nil
+		}
+	}
+	latest := slices.MaxFunc(origins, time.Time.Compare)
+	return &anyClock{latest, latest.Sub(slices.MinFunc(origins, time.Time.Compare))}
+}
+
+// since is taskClocks.since, if the processors' clocks are close enough for that.
+func (c *anyClock) since(then time.Duration) (age time.Duration, ok bool) {
+	if then == 0 {
+		return 0, true
+	}
+	age = max(time.Since(c.origin)-then, time.Nanosecond)
+	return age, c.spread <= max(age/20, 150*time.Millisecond)
+}
+
 // since returns how long ago a processor's clock showed a time, at least, or 0 if that is not known.
 func (c *taskClocks) since(processor int, then time.Duration) time.Duration {
 	if then == 0 {
 		return 0
 	}
-	read, known := c.byProcessor.Load(processor)
-	if !known {
-		read, _ = c.byProcessor.LoadOrStore(processor, sync.OnceValue(func() time.Time { return clockOrigin(processor) }))
-	}
-	origin := read.(func() time.Time)()
+	origin := c.origin(processor)
 	if origin.IsZero() {
 		return 0
 	}

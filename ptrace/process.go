@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"time"
@@ -70,6 +71,11 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 		p.Incomplete, p.TimedOut = true, true
 	}
 	t.mappings = p.Mappings
+	const sleepersPerClock = 32 // that make up for reading it
+	runsFreely := (status.State == 'S' || status.State == 'R') && status.TracerPID == 0 && !p.Frozen && !t.lacksSyscallFile
+	if t.clocks != nil && runsFreely && len(tids) >= sleepersPerClock*runtime.NumCPU() {
+		t.anyClock = t.clocks.any()
+	}
 	t.readAllThreads(ctx, p, tids, copyStacks && !h.options.Stop)
 	stopFailed := h.options.Stop && !p.Incomplete && !t.stopAll(ctx, p)
 	if !p.Incomplete && (len(p.Threads) == 0 || len(p.Mappings) == 0 || t.replaced()) {

@@ -29,7 +29,10 @@ type target struct {
 	executable string
 
 	// clocks is nil in a survey without Ages, which has no time for those or for samples.
-	clocks           *taskClocks
+	clocks *taskClocks
+	// anyClock is set if readSleeper may be tried, and misses weighs its failures against its successes.
+	anyClock         *anyClock
+	misses           atomic.Int32
 	lacksSyscallFile bool // as under gVisor, where switches are not counted either
 	inNamespace      bool // its threads know themselves by other TIDs
 

@@ -19,7 +19,7 @@ func threadsOf(p *snapshot.Process, noted []threadNote) []*snapshot.Thread {
 			t.Regs.ThreadPointer = note.tls
 			t.Call = interruptedOnARM64(&t.Regs, p.Memory)
 		} else {
-			t.Call = interruptedOnAMD64(&t.Regs, int64(le.Uint64(note.registers[8*snapshot.AMD64OrigRax:])))
+			t.Call = p.Arch.InterruptedCall(note.registers, p.Memory)
 		}
 		if t.Call != nil {
 			t.State = snapshot.Sleeping
@@ -51,26 +51,7 @@ func dumpsCore(signal unix.Signal) bool {
 	}, signal)
 }
 
-// The results of a call that the dump woke. Any other means that it had ended by itself.
-const (
-	eintr                = -int64(unix.EINTR)
-	erestartSys          = -512
-	erestartNoIntr       = -513
-	erestartNoHand       = -514
-	erestartRestartBlock = -516
-)
-
-// interruptedOnAMD64 returns the call that a thread slept in until the dump, or nil.
-func interruptedOnAMD64(regs *snapshot.Registers, origRax int64) *snapshot.Call {
-	result, _ := regs.Get(snapshot.AMD64.CallNumber)
-	woken := slices.Contains([]int64{eintr, erestartSys, erestartNoIntr, erestartNoHand, erestartRestartBlock}, int64(result))
-	if origRax < 0 || !woken {
-		return nil
-	}
-	return snapshot.AMD64.CallIn(int(origRax), regs)
-}
-
-// interruptedOnARM64 does the same where the kernel has already made ready to
+// interruptedOnARM64 returns the call that a thread slept in until the dump. The kernel has already made ready to
 // restart the call: it has moved pc back onto the instruction and restored x0.
 func interruptedOnARM64(regs *snapshot.Registers, memory snapshot.Memory) *snapshot.Call {
 	arch := snapshot.ARM64
@@ -79,7 +60,7 @@ func interruptedOnARM64(regs *snapshot.Registers, memory snapshot.Memory) *snaps
 	var code [8]byte
 	var asleep bool
 	if memory.Read(code[:], regs.PC-4) == len(code) {
-		asleep = bytes.Equal(code[4:], arch.CallOpcode) || bytes.Equal(code[:4], arch.CallOpcode) && int64(call.Args[0]) == eintr
+		asleep = bytes.Equal(code[4:], arch.CallOpcode) || bytes.Equal(code[:4], arch.CallOpcode) && int64(call.Args[0]) == -int64(unix.EINTR)
 	} else if call.Name == "futex" {
 		// Without the library, go by x0: once the call has returned it no longer points at the expected value.
 		word, ok := snapshot.Uint32(memory, call.Args[0])

@@ -94,7 +94,7 @@ func (n Note) sentence() string {
 	case Unrecorded:
 		return fmt.Sprintf("Watched for real hangs only: %s. A program cannot be recorded if it is static or setuid, or runs as another user or in a sandbox.", n.Subject)
 	case NothingRecorded:
-		return "Nothing was recorded: no lock was taken through libc, or else the program is static or setuid, and was watched for real hangs only."
+		return "Nothing was recorded: no lock was taken through libc, or else the program is static, setuid or under a seccomp filter, and was watched for real hangs only."
 	case RecordedThreads:
 		return fmt.Sprintf("Recorded the locking of %s in %s.", Count(n.Number, "thread"), Count(n.Total, "process"))
 	case RecordingIncomplete:

@@ -129,6 +129,8 @@ func (w *Waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 		}
 	case exists && mappers.Hidden != snapshot.Nobody:
 		add(direct.PID, direct.TID)
+	case slices.ContainsFunc(mappers.Found, w.Kernel.HidesInnerIDs):
+		need.Open, wait.Doubt = true, model.Note{Kind: model.OtherNamespace}
 	case mappers.Hidden == snapshot.ChildOrSibling:
 		need.Open, wait.Doubt = true, SearchDoubt(mappers)
 	default:

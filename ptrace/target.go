@@ -2,7 +2,6 @@ package ptrace
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -87,12 +86,28 @@ func (t *target) Read(p []byte, addr uint64) int {
 		}
 		end = m.End
 	}
-	if end == addr || addr > math.MaxInt64 || !t.use() {
+	if end == addr || !t.use() {
 		return 0
 	}
 	defer t.done()
-	n, _ := unix.Pread(t.mem, p[:min(uint64(len(p)), end-addr)], int64(addr))
+	return readAt(t.mem, p[:min(uint64(len(p)), end-addr)], addr)
+}
+
+func readAt(mem int, p []byte, addr uint64) int {
+	n, _ := unix.Pread(mem, p, int64(addr))
 	return max(n, 0)
+}
+
+// Memory is the memory of a live thread, for addresses that are known to be plain data. It checks no mappings.
+type Memory int
+
+func (tid Memory) Read(p []byte, addr uint64) int {
+	mem, err := procfs.Root.OpenFile(procfs.Path(int(tid), "mem"))
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(mem)
+	return readAt(mem, p, addr)
 }
 
 // isDevice reports whether m may be hardware, on which a read can have an effect.

@@ -3,6 +3,8 @@ package report_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -45,6 +47,48 @@ func TestFormat1Opens(t *testing.T) {
 	}
 	if got := reporttest.Text(read(t, string(saved)), false); got != reporttest.Text(reporttest.Samples()["inferred"], false) {
 		t.Errorf("it reads differently:\n%s", got)
+	}
+}
+
+// lacks returns the path of a value of some JSON that another does not have.
+func lacks(got, want any) string {
+	switch want := want.(type) {
+	case map[string]any:
+		fields, _ := got.(map[string]any)
+		for name := range want {
+			if path := lacks(fields[name], want[name]); path != "" {
+				return "." + name + path
+			}
+		}
+	case []any:
+		elements, _ := got.([]any)
+		if len(elements) != len(want) {
+			return " (length)"
+		}
+		for i := range want {
+			if path := lacks(elements[i], want[i]); path != "" {
+				return fmt.Sprintf("[%d]%s", i, path)
+			}
+		}
+	default:
+		if got != want {
+			return fmt.Sprintf(" = %v", want)
+		}
+	}
+	return ""
+}
+
+func TestAReportOfTheFirstReleaseOpensWhole(t *testing.T) {
+	saved, err := os.ReadFile("../testdata/saved/report-1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var before, after any
+	if err := errors.Join(json.Unmarshal(saved, &before), json.Unmarshal([]byte(written(t, read(t, string(saved)).WriteJSON)), &after)); err != nil {
+		t.Fatal(err)
+	}
+	if path := lacks(after, before); path != "" {
+		t.Errorf("it has lost %s", path)
 	}
 }
 

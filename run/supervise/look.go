@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"lockspy/diagnose"
 	"lockspy/internal/procfs"
 	"lockspy/model"
@@ -132,7 +130,7 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*mo
 	host := ptrace.NewHost(ptrace.Options{NoStop: quick || r.options.NoStop, Ages: r.options.StalledAfter > 0})
 	defer host.Close()
 
-	holders := r.Analysis.Holders(func(tid int) snapshot.Memory { return memory(tid) })
+	holders := r.Analysis.Holders(func(tid int) snapshot.Memory { return ptrace.Memory(tid) })
 	ask := func(question func()) {
 		if ctx.Err() == nil { // a look that was left behind must not touch the recording
 			r.recording.current(question)
@@ -165,14 +163,4 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*mo
 func isStill(t *model.Actor) bool {
 	status, err := procfs.Root.Status(procfs.Path(t.TID, "status"))
 	return err == nil && status.State == 'S' && status.Switches == t.Switches+t.OwnSwitches
-}
-
-// memory is the memory of a live thread.
-type memory int
-
-func (tid memory) Read(p []byte, addr uint64) int {
-	local := unix.Iovec{Base: &p[0]}
-	local.SetLen(len(p))
-	n, _ := unix.ProcessVMReadv(int(tid), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(p)}}, 0)
-	return max(n, 0)
 }

@@ -170,9 +170,9 @@ func (n Note) doubt() string {
 	case OtherNamespace:
 		return "A process in another PID namespace might end the wait, and cannot be made out from here."
 	case UnrecordedOrder:
-		return "The threads may be ordered by means that are not recorded, such as atomics or pipes. --confirm runs the command again to prove it."
+		return "The threads may be ordered by means that are not recorded, such as atomics. --confirm runs the command again to prove it."
 	case NotSteered:
-		return "A second run could not be steered into it. The program may go another way each time, or order these threads by means that are not recorded, such as atomics or pipes."
+		return "A second run could not be steered into it. The program may go another way each time, or order these threads by means that are not recorded, such as atomics."
 	default:
 		return ""
 	}

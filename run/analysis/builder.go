@@ -83,6 +83,8 @@ func (b *builder) lock(p *predict.Process, lock *predict.Lock) string {
 		kind = model.RWLock
 	case trace.Semaphore:
 		kind = model.Semaphore
+	case trace.Spinlock:
+		kind = model.Spinlock
 	}
 	return b.resource(lock, p, kind, lock.Address)
 }

@@ -2,7 +2,7 @@ package predict
 
 import "lockspy/run/trace"
 
-// Channel is where threads meet: a semaphore, a condition variable, a barrier, a once or a futex.
+// Channel is where threads meet: a semaphore, a condition variable, a barrier, a once, a futex or a stream.
 type Channel struct {
 	Address uint64
 	// Count is a semaphore's first value, or the number of a barrier's threads.
@@ -25,6 +25,9 @@ type Channel struct {
 	seen       int               // counts the looks
 	signallers map[*threadID]int // with the look that their last news was for
 
+	// Of a stream: the writes that nobody has read yet, by offset.
+	unread []write
+
 	// Of a barrier.
 	generation *generation
 }
@@ -44,10 +47,10 @@ func (c *Channel) apply(t *Thread, e *trace.Event) clock {
 	knows := t.now.clock
 	switch e.Kind {
 	case trace.Publish:
-		c.sent = c.sent.with(t.now)
+		c.publish(t, e.Value)
 		return knows
 	case trace.Observe:
-		return knows.merge(c.sent)
+		return c.observe(t, e.Value)
 	case trace.Post:
 		c.post(t)
 	case trace.Consumed:

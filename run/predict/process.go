@@ -92,7 +92,7 @@ func (p *Process) lockOf(claim *trace.Claim) *Lock {
 	lock := p.locks[key]
 	if lock == nil {
 		p.lastLock++
-		lock = &Lock{Address: claim.Address, Sort: claim.Mode & (trace.RWLock | trace.Semaphore), serial: claim.Serial, number: p.lastLock}
+		lock = &Lock{Address: claim.Address, Sort: claim.Mode & (trace.RWLock | trace.Semaphore | trace.Spinlock), serial: claim.Serial, number: p.lastLock}
 		p.locks[key] = lock
 	}
 	*slot = lock

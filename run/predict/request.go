@@ -8,10 +8,10 @@ import (
 	"lockspy/run/trace"
 )
 
-// Lock is a mutex, an rwlock or a semaphore that is used as one, for as long as it lives.
+// Lock is a mutex, an rwlock, a spinlock or a semaphore that is used as one, for as long as it lives.
 type Lock struct {
 	Address uint64
-	Sort    trace.Mode // RWLock, Semaphore or neither
+	Sort    trace.Mode // RWLock, Semaphore, Spinlock or none
 
 	serial, number uint32
 	Dead           bool

@@ -18,7 +18,7 @@ func DecodeClaim(data []byte) Claim {
 	return Claim{le.Uint64(c[:]), le.Uint32(c[8:]), Mode(le.Uint32(c[12:])), le.Uint64(c[16:]), le.Uint64(c[24:])}
 }
 
-// Mode says what sort of lock was taken, and how. Without RWLock or Semaphore it is a mutex.
+// Mode says what sort of lock was taken, and how. Without RWLock, Semaphore or Spinlock it is a mutex.
 type Mode uint32
 
 // The bits of a Mode.
@@ -29,6 +29,7 @@ const (
 	Tried             // the thread would not have waited for good
 	WritersFirst      // a waiting writer holds this reader back
 	Lent              // given up for the length of a wait on a condition variable
+	Spinlock
 )
 
 // Has reports whether any of the given bits is set.

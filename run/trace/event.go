@@ -39,8 +39,8 @@ const (
 	Woken    // +
 	Arrive   // Object is a barrier
 	Passed   // +
-	Publish  // it wakes the futex or completes the once at Object
-	Observe  // it has waited for that
+	Publish  // it wakes the futex or completes the once at Object, or writes to that stream at the offset in Value or later
+	Observe  // it has waited for that, or has read the stream up to the offset in Value
 	Steered  // it has reached the request of the role in Value
 )
 

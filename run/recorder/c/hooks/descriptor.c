@@ -1,0 +1,70 @@
+// The calls that make, copy and close the descriptors of streams.
+#include "next.h"
+#include "stream.h"
+
+#define FUNCTIONS(X) X(pipe) X(pipe2) X(socketpair) X(eventfd) X(epoll_ctl) X(dup) X(dup2) X(dup3) X(close) X(shutdown)
+FUNCTIONS(NEXT_POINTER)
+__attribute__((constructor)) static void find_descriptor_functions(void) { FUNCTIONS(FIND_NEXT) }
+
+static int after_piping(const int *ends, int result) {
+    if (result) return result;
+    struct stream *stream = stream_new(true);
+    stream_attach(ends[0], stream, NULL);
+    stream_attach(ends[1], NULL, stream);
+    return result;
+}
+
+HOOK int pipe(WORDS_IN) { return after_piping((int *)a, NEXT_OF(pipe)(WORDS_ON)); }
+
+HOOK int pipe2(WORDS_IN) { return after_piping((int *)a, NEXT_OF(pipe2)(WORDS_ON)); }
+
+HOOK int socketpair(WORDS_IN) {
+    enum { TYPE = 0xf, BYTES = 1 };
+    int result = NEXT_OF(socketpair)(WORDS_ON), *ends = (int *)d;
+    if (result) return result;
+    struct stream *there = stream_new((b & TYPE) == BYTES), *back = stream_new((b & TYPE) == BYTES);
+    stream_attach(ends[0], back, there);
+    stream_attach(ends[1], there, back);
+    return result;
+}
+
+HOOK int eventfd(WORDS_IN) {
+    int fd = NEXT_OF(eventfd)(WORDS_ON);
+    struct stream *stream = stream_new(false);
+    stream_attach(fd, stream, stream);
+    return fd;
+}
+
+// An epoll does not say which descriptor is ready, so it is a stream that gets all that they do.
+HOOK int epoll_ctl(WORDS_IN) {
+    enum { REMOVE = 2 };
+    struct stream *watched = stream_from(c);
+    if (watched && (int)b == REMOVE) store(watched->watcher, NULL);
+    int result = NEXT_OF(epoll_ctl)(WORDS_ON);
+    if (result || !watched || (int)b == REMOVE) return result;
+    if (!stream_from(a)) stream_attach(a, stream_new(false), NULL);
+    store(watched->watcher, stream_from(a));
+    return result;
+}
+
+static int after_copying(int original, int copy) {
+    stream_attach(copy, stream_from(original), stream_to(original));
+    return copy;
+}
+
+HOOK int dup(WORDS_IN) { return after_copying(a, NEXT_OF(dup)(WORDS_ON)); }
+
+HOOK int dup2(WORDS_IN) { return after_copying(a, NEXT_OF(dup2)(WORDS_ON)); }
+
+HOOK int dup3(WORDS_IN) { return after_copying(a, NEXT_OF(dup3)(WORDS_ON)); }
+
+HOOK int close(WORDS_IN) {
+    stream_send(stream_to(a), STREAM_END);
+    stream_attach(a, NULL, NULL);
+    return NEXT_OF(close)(WORDS_ON);
+}
+
+HOOK int shutdown(WORDS_IN) {
+    if ((int)b) stream_send(stream_to(a), STREAM_END);  // 0 ends only the reading
+    return NEXT_OF(shutdown)(WORDS_ON);
+}

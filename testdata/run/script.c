@@ -1,10 +1,11 @@
 // Acts out a script of threads and locks, one step at a time. internal/script has the language.
-// Turns are passed through pipes, which the recorder cannot see, so it takes the order for chance.
+// Turns are passed through pipes that the recorder does not see being made, so it takes the order for chance.
 //
 //     script SCRIPT [FILE]    If FILE can be created the script's order is kept; else threads run freely.
 #include "fixture.h"
 #include <fcntl.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 enum { THREADS = 10, STEPS = 64 };
@@ -89,7 +90,7 @@ static void make_objects(void) {
     for (int i = 0; i < 3; i++) sem_init(&semaphores[i], 0, i == 0);
     pthread_barrier_init(&barrier, NULL, 2);
     for (int i = 0; i < THREADS; i++)
-        if (pipe(turns[i])) abort();
+        if (syscall(SYS_pipe2, turns[i], 0)) abort();
 }
 
 int main(int argc, char **argv) {

@@ -62,6 +62,8 @@ const (
 const (
 	CommandTimedOut     NoteKind = "command-timed-out"
 	CommandEnded        NoteKind = "command-ended"
+	HungProcessesEnded  NoteKind = "hung-processes-ended"
+	InSeveralBinaries   NoteKind = "in-several-binaries"
 	CommandLeftChildren NoteKind = "command-left-children"
 	CommandUnreadable   NoteKind = "command-unreadable"
 	Unrecorded          NoteKind = "unrecorded"

@@ -69,6 +69,8 @@ type Finding struct {
 	Doubt Note `json:"doubt_data,omitzero"`
 	// Restart is set if it spans processes.
 	Restart *Restart `json:"restart,omitempty"`
+	// Binaries are the programs of a recording that have these same lines.
+	Binaries []string `json:"binaries,omitempty"`
 	// Known is set if a baseline has it too.
 	Known bool `json:"known,omitempty"`
 

@@ -87,6 +87,10 @@ func (n Note) sentence() string {
 		return fmt.Sprintf("The command ran for its --timeout of %s, and was ended with all its descendants.", n.Subject)
 	case CommandEnded:
 		return "The command was ended, with all its descendants."
+	case HungProcessesEnded:
+		return fmt.Sprintf("Ended %s, while the rest of the command ran on.", Count(n.Number, "hung process"))
+	case InSeveralBinaries:
+		return fmt.Sprintf("Finding [%d/%d] is in each of these: %s.", n.Number, n.Total, n.Subject)
 	case CommandLeftChildren:
 		return fmt.Sprintf("The command left %s running, unwatched from now on.", Count(n.Number, "process"))
 	case CommandUnreadable:

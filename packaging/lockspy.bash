@@ -13,7 +13,7 @@ _lockspy() {
     view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --debuginfod --help' files=yes ;;
     scan) flags='--format --output --all --proven --stalled-after --timeout --debug-dir --grace --help' ;;
     watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --stalled-after --timeout --debug-dir --help' pids=yes ;;
-    run) flags='--format --output --all --proven --baseline --timeout --grace --confirm --trace --attach --no-stop --stalled-after --debug-dir --help' runs=yes ;;
+    run) flags='--format --output --all --proven --baseline --timeout --grace --keep-going --end-likely --confirm --trace --attach --no-stop --stalled-after --debug-dir --help' runs=yes ;;
     demo) flags='--format --output --all --timeout --help' ;;
     esac
     for ((i = 2; i < COMP_CWORD; i++)); do

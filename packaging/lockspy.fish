@@ -80,6 +80,8 @@ complete -c lockspy -n '__fish_seen_subcommand_from run' -l proven -d 'exit 1 on
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l baseline -r -F -d 'exit 1 only for findings that the JSON report FILE lacks'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l timeout -x -d 'after DURATION, report on the command and its descendants, and end them'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l grace -x -d 'end the command only when a proven hang has lasted DURATION; may be 0'
+complete -c lockspy -n '__fish_seen_subcommand_from run' -l keep-going -s k -d 'end only the hung process and its descendants, so that the rest of a suite runs'
+complete -c lockspy -n '__fish_seen_subcommand_from run' -l end-likely -d 'end a hang that is only likely too, once it has lasted'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l confirm -d 'prove each potential deadlock: run the command again, and steer it into it'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l trace -r -F -d 'keep the recording in FILE, for snapshot and view'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l attach -d 'browse a hang in the terminal before the command is ended'

@@ -115,6 +115,9 @@ run)
         '--baseline=[exit 1 only for findings that the JSON report FILE lacks]:FILE:_files' \
         '--timeout=[after DURATION, report on the command and its descendants, and end them]:DURATION:' \
         '--grace=[end the command only when a proven hang has lasted DURATION; may be 0]:DURATION:' \
+        '--keep-going[end only the hung process and its descendants, so that the rest of a suite runs]' \
+        '-k[end only the hung process and its descendants, so that the rest of a suite runs]' \
+        '--end-likely[end a hang that is only likely too, once it has lasted]' \
         '--confirm[prove each potential deadlock\: run the command again, and steer it into it]' \
         '--trace=[keep the recording in FILE, for snapshot and view]:FILE:_files' \
         '--attach[browse a hang in the terminal before the command is ended]' \

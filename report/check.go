@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"lockspy/model"
 )
@@ -21,6 +22,14 @@ func (x *View) Caption(s model.Site) string {
 	default:
 		return Joined(" ", x.Who(s.Actor), Words(Asking(s.Resource.Kind)), x.Title(s.Resource)).String()
 	}
+}
+
+// Binaries returns the line that lists a finding's programs, if it has several.
+func Binaries(f *model.Finding) []string {
+	if len(f.Binaries) < 2 {
+		return nil
+	}
+	return []string{"Binaries: " + model.Plain(strings.Join(f.Binaries, ", "))}
 }
 
 // IsInconclusive reports whether a check must not pass although it has no finding.

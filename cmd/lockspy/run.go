@@ -35,11 +35,14 @@ to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command 
 
    lockspy run -- ./server --port 8080
    lockspy run --timeout 10m -- make check
+   lockspy run --keep-going --baseline known.json -f junit -o locks.xml -- ctest
    lockspy run --confirm -- ./test_bank
    lockspy run --trace bank.trace -- ./test_bank; lockspy view bank.trace`,
 		Flags: append(ciFlags(output, promelaFormat),
 			durationFlag("timeout", 0, "after `DURATION`, report on the command and its descendants, and end them"),
 			graceFlag(defaultGrace, "end the command only when a proven hang has lasted `DURATION`; may be 0"),
+			&cli.BoolFlag{Name: "keep-going", Aliases: []string{"k"}, Usage: "end only the hung process and its descendants, so that the rest of a suite runs"},
+			&cli.BoolFlag{Name: "end-likely", Usage: "end a hang that is only likely too, once it has lasted"},
 			&cli.BoolFlag{Name: "confirm", Usage: "prove each potential deadlock: run the command again, and steer it into it"},
 			&cli.StringFlag{Name: "trace", Usage: "keep the recording in `FILE`, for snapshot and view", TakesFile: true},
 			&cli.BoolFlag{Name: "attach", Usage: "browse a hang in the terminal before the command is ended"},
@@ -74,7 +77,7 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 
 	run, err := program.Run(ctx, supervise.Options{
 		Files: lookOptions(command).Files, Root: root, NoStop: command.Bool("no-stop"), StalledAfter: command.Duration("stalled-after"), Timeout: command.Duration("timeout"), Trace: saved.Writer,
-		Grace: command.Duration("grace"),
+		Grace: command.Duration("grace"), EndLikely: command.Bool("end-likely"), KeepGoing: command.Bool("keep-going"),
 		OnHang: func(hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
 			return onHang(ctx, command, hang, lasting, run)
 		},
@@ -137,13 +140,13 @@ func say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "lockspy:", model.Plain(fmt.Sprintf(format, args...)))
 }
 
-// onHang shows a hang once it has lasted, and returns whether to end the command.
+// onHang shows a hang once it has lasted, and returns whether to end it.
 func onHang(ctx context.Context, command *cli.Command, hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
-	proven := supervise.IsProven(lasting)
+	ends := len(run.WorthEnding(lasting)) > 0
 	switch {
 	case len(lasting) == 0:
 		// A script may take all of stderr for the report.
-		if supervise.IsProven(hang.Findings) && term.IsTerminal(os.Stderr.Fd()) {
+		if len(run.WorthEnding(hang.Findings)) > 0 && term.IsTerminal(os.Stderr.Fd()) {
 			say("the command seems hung, and will be ended if that lasts for its --grace of %v", command.Duration("grace"))
 		}
 	case command.Bool("attach") && tui.Available():
@@ -157,13 +160,13 @@ func onHang(ctx context.Context, command *cli.Command, hang *model.Report, lasti
 		if err != nil {
 			say("%v", err)
 		}
-	case !proven: // a proven one is reported as the command ends, which is now
+	case !ends: // one that is ended is in the final report
 		if !wantsModel(command) {
 			_ = writeReport(command, hang, reportStream(command)) // it is written again at the end, with any error
 		}
 		say("the command seems hung, but that is not proven, so it runs on")
 	}
-	return proven
+	return ends
 }
 
 func confirm(ctx context.Context, run *supervise.Run, outcome *analysis.Outcome) {

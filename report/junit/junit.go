@@ -56,7 +56,7 @@ func testsOf(x *report.View, provenOnly bool) (tests []test) {
 	for i := range x.Findings {
 		f := &x.Findings[i]
 		// CI systems follow a test by its name, so that has no line, TID or address.
-		t := test{x.Signature(f), string(f.Kind), failure, x.FindingHeadline(f), text.Finding(x, f)}
+		t := test{x.Signature(f), string(f.Kind), failure, x.FindingHeadline(f), text.Finding(x, f) + strings.Join(report.Binaries(f), "")}
 		if namesakes[t.name]++; namesakes[t.name] > 1 {
 			t.name += fmt.Sprintf(" (%d)", namesakes[t.name])
 		}

@@ -49,7 +49,7 @@ func resultOf(x *report.View, f *model.Finding) result {
 		RuleID: string(f.Kind), Level: "warning", CodeFlows: flowsOf(x, f),
 		PartialFingerprints: map[string]string{"functionsAndLocks/v1": fmt.Sprintf("%016x", signature.Sum64())},
 	}
-	if f.Certainty == model.Proven {
+	if f.IsCertain() {
 		res.Level = "error"
 	}
 	if f.Known {
@@ -75,6 +75,7 @@ func resultOf(x *report.View, f *model.Finding) result {
 	for _, part := range report.Explanation(f) {
 		lines = append(lines, part.Label+": "+part.Text)
 	}
+	lines = append(lines, report.Binaries(f)...)
 	res.Message, res.Locations = say(strings.Join(lines, "\n")), []location{locate(mainFrame(x, sites), "")}
 	return res
 }

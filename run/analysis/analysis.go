@@ -34,6 +34,7 @@ type Outcome struct {
 func New(store *objfile.Store, root *os.File) *Analysis {
 	f := &Analysis{symbols: newSymbols(store, corefile.FilesIn(root))}
 	f.Predictor = predict.New(f.symbols.lines)
+	f.Binary = f.symbols.binary
 	return f
 }
 
@@ -79,6 +80,7 @@ func (f *Analysis) Report(outcome Outcome) *model.Report {
 		b.Findings = append(b.Findings, finding)
 	}
 	b.SortFindings()
+	b.addBinaries(predicted)
 	if cutShort {
 		b.Notes = append(b.Notes, model.Note{Kind: model.SearchCutShort})
 	}

@@ -5,6 +5,8 @@ import "slices"
 // Deadlock is a cycle that some schedule reaches.
 type Deadlock struct {
 	Process *Process
+	// Binaries are all the programs in which it was found.
+	Binaries []string
 	// Each party waits for the next, and the last for the first.
 	Parties []*Party
 	// Schedule is an order in which they can take the locks that they hold.

@@ -20,14 +20,16 @@ import (
 type Predictor struct {
 	// Lines identifies the source lines of a deadlock. One is kept for each result.
 	Lines func(*Deadlock) string
+	// Binary names the program that a process runs.
+	Binary func(*Process) string
 
 	processes map[uint32]*Process
 	threads   map[uint32]*Thread
 	recent    *Thread
 
 	deadlocks []*Deadlock
-	found     map[string]bool // by Lines
-	// The stacks of the cycles that have been judged, and of each edge of a deadlock.
+	found     map[string]*Deadlock // by Lines
+	// The stacks of the cycles that have been judged, and of each edge of a deadlock, in each binary.
 	judged, blamed map[uint64]bool
 	cutShort       bool
 }
@@ -35,8 +37,8 @@ type Predictor struct {
 // New returns a Predictor that has read nothing.
 func New(lines func(*Deadlock) string) *Predictor {
 	return &Predictor{
-		Lines: lines, processes: map[uint32]*Process{}, threads: map[uint32]*Thread{},
-		found: map[string]bool{}, judged: map[uint64]bool{}, blamed: map[uint64]bool{},
+		Lines: lines, Binary: func(p *Process) string { return p.Name }, processes: map[uint32]*Process{}, threads: map[uint32]*Thread{},
+		found: map[string]*Deadlock{}, judged: map[uint64]bool{}, blamed: map[uint64]bool{},
 	}
 }
 

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"hash/crc32"
 	"iter"
 	"math"
 	"slices"
@@ -27,6 +28,8 @@ type search struct {
 	*suspects
 	predictor *Predictor
 	process   *Process
+	binary    string
+	salt      uint64 // of the binary, since stacks in a library are the same in all
 	budget    int
 
 	byThread map[*Thread][]*Request // once a cycle has needed it
@@ -39,6 +42,8 @@ func (p *Predictor) search(process *Process, final bool) {
 	if s.suspects == nil {
 		return
 	}
+	s.binary = p.Binary(process)
+	s.salt = uint64(crc32.ChecksumIEEE([]byte(s.binary)))
 	// Short cycles first: they are the likeliest, and the cheapest to find.
 	for _, limit := range []int{2, exhaustive, 5, math.MaxInt} {
 		if s.budget = stepsPerWork * process.work; final {
@@ -212,7 +217,7 @@ func edgeKey(h *habit, held *Hold) uint64 {
 }
 
 func (s *search) isBlamed(h *habit) bool {
-	return !slices.ContainsFunc(h.holds, func(held *Hold) bool { return !s.predictor.blamed[edgeKey(h, held)] })
+	return !slices.ContainsFunc(h.holds, func(held *Hold) bool { return !s.predictor.blamed[mix(s.salt, edgeKey(h, held))] })
 }
 
 // close judges a path whose last habit waits for its first.
@@ -224,7 +229,7 @@ func (s *search) close() {
 	}
 	s.budget -= len(edges)
 	slices.Sort(edges)
-	var stacks uint64
+	stacks := s.salt
 	for _, edge := range slices.Compact(slices.Clone(edges)) {
 		stacks = mix(stacks, edge)
 	}
@@ -233,18 +238,26 @@ func (s *search) close() {
 	}
 	deadlock := s.deadlock()
 	lines := p.Lines(deadlock)
-	if !p.found[lines] {
+	if first := p.found[lines]; first == nil || !slices.Contains(first.Binaries, s.binary) {
 		if !s.schedule(deadlock) {
 			return
 		}
-		if p.found[lines] = true; len(p.deadlocks) < maxDeadlocks {
-			p.deadlocks = append(p.deadlocks, deadlock)
-		} else {
-			p.cutShort = true
-		}
+		p.keep(deadlock, lines, s.binary)
 	}
 	p.judged[stacks] = true
 	for _, edge := range edges {
-		p.blamed[edge] = true
+		p.blamed[mix(s.salt, edge)] = true
 	}
+}
+
+// keep adds a deadlock, or else its binary to the one that has the same lines.
+func (p *Predictor) keep(d *Deadlock, lines, binary string) {
+	switch {
+	case p.found[lines] != nil:
+	case len(p.deadlocks) < maxDeadlocks:
+		p.found[lines], p.deadlocks = d, append(p.deadlocks, d)
+	default:
+		p.found[lines], p.cutShort = new(Deadlock), true
+	}
+	p.found[lines].Binaries = append(p.found[lines].Binaries, binary)
 }

@@ -100,6 +100,8 @@ func (p *process) reap() (commandStatus syscall.WaitStatus, exited bool) {
 	}
 }
 
+const killedStatus = 128 + int(unix.SIGKILL)
+
 func shellStatus(status syscall.WaitStatus) int {
 	if status.Signaled() {
 		return 128 + int(status.Signal())

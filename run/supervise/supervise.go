@@ -27,6 +27,8 @@ type Options struct {
 	Trace *trace.Writer
 	// Grace is how long a hang must last to count as lasting.
 	Grace time.Duration
+	// EndLikely makes a hang that is only likely worth ending too. KeepGoing ends only the hung processes.
+	EndLikely, KeepGoing bool
 	// OnHang is told of each new hang at once, and again when it has lasted. It gets
 	// the findings that have, and returns whether to end the command.
 	OnHang func(hang *model.Report, lasting []model.Finding, run *Run) (end bool)
@@ -37,9 +39,10 @@ type Options struct {
 // Run is one run of a command.
 type Run struct {
 	// Seen is the last look if the command hung or ran out of time. Else it has only notes.
+	// It also has the hangs that were ended under KeepGoing.
 	Seen     *model.Report
 	Analysis *analysis.Analysis
-	// Status is the command's, as a shell gives it. It means nothing if Ended is set.
+	// Status is the command's, as a shell gives it. If Ended is set, it is that of SIGKILL.
 	Status int
 	// Ended is set if lockspy ended the command, and TimedOut if that was for its Timeout.
 	Ended, TimedOut bool
@@ -51,6 +54,7 @@ type Run struct {
 	took        time.Duration // until it ended, or hung
 	interrupted bool
 	ages        model.History // for StalledAfter
+	outlived    outlived
 	lookError   error
 	unrecorded  unrecorded
 	history     model.History
@@ -74,11 +78,13 @@ func (c *Command) Run(ctx context.Context, options Options) (*Run, error) {
 	if r.Ended {
 		r.took -= r.hungFor()
 		r.process.endTree()
+		r.Status = killedStatus
 	}
 	r.interrupted = r.process.release()
 	survivors := len(r.process.roots())
 	r.recording.stop()
 	r.addNotes(survivors)
+	r.Seen = r.outlived.addTo(r.Seen)
 	return r, nil
 }
 
@@ -107,7 +113,9 @@ func (r *Run) watch(ctx context.Context) {
 			r.Ended, r.TimedOut = true, true
 		case <-poll.C:
 			began := time.Now()
-			r.poll(ctx)
+			if r.poll(ctx); r.Ended && r.options.KeepGoing {
+				r.Ended = !r.endHung()
+			}
 			r.options.Files.Sweep()
 			poll.Reset(min(max(2*soonest, pollShare*time.Since(began)), 100*soonest))
 		}

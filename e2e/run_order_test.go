@@ -61,3 +61,28 @@ func TestRunPredictsCyclesOfSpinlocks(t *testing.T) {
 		}
 	}
 }
+
+func TestRunPredictsCyclesOfPythonLocks(t *testing.T) {
+	t.Parallel()
+	fixture.Need(t, "python3")
+	python, program := strings.TrimSpace(fixture.Run(t, "python3", "-c", "import sys; print(sys.executable)")), fixture.Path("run/orders.py")
+	for mode, bugs := range map[string]int{
+		"plain": 1, "reentrant": 1, "event-too-early": 1, "tried": 0, "timed": 0, "event": 0, "event-set-already": 0,
+		"queue": 0, "lock-as-signal": 0, "pipe": 0, "joined": 0, "reused": 0, "library": 0,
+	} {
+		t.Run(mode, func(t *testing.T) {
+			result := underRun(t, python, program, mode)
+			r := expectPotential(t, result, bugs, model.Likely)
+			if alone := fixture.Exec(t, python, program, mode); result.Stderr != alone.Stderr {
+				t.Errorf("it prints %q, and alone %q", result.Stderr, alone.Stderr)
+			}
+			for _, f := range r.Findings {
+				for _, order := range f.Orders {
+					if site := r.Stacks[order.WantsAt].Site(); !strings.Contains(sourceLine(t, site), "# "+site.Function+" wants") {
+						t.Errorf("it waits at %+v", site)
+					}
+				}
+			}
+		})
+	}
+}

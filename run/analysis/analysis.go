@@ -45,6 +45,8 @@ func (f *Analysis) Add(e *trace.Event) {
 		f.symbols.addModule(e)
 	case trace.Stack:
 		f.symbols.addStack(e)
+	case trace.SourceStack:
+		f.symbols.addSourceStack(e)
 	}
 	f.Predictor.Add(e)
 }

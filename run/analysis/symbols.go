@@ -73,6 +73,17 @@ func (s *symbols) addStack(e *trace.Event) {
 	s.frames[e.Stack] = frames
 }
 
+// addSourceStack reads a stack of Python's, whose own library counts as its runtime.
+func (s *symbols) addSourceStack(e *trace.Event) {
+	if s.stacks[e.Stack] != nil {
+		return
+	}
+	s.stacks[e.Stack] = list.Map(e.SourceFrames(), func(f trace.SourceFrame) model.Frame {
+		isStandard := strings.Contains(f.File, "/lib/python3.") || strings.Contains(f.File, "/lib64/python3.") || strings.HasPrefix(f.File, "<frozen ")
+		return model.Frame{Function: f.Function, File: f.File, Line: f.Line, Runtime: isStandard && !strings.Contains(f.File, "-packages/")}
+	})
+}
+
 func (s *symbols) space(m *module) *objfile.Space {
 	m.used = true
 	return s.open(m)

@@ -20,6 +20,7 @@ type Process struct {
 	// NestsSemaphores is set once a thread has asked for a semaphore that is used as a lock, while it held a lock.
 	NestsSemaphores bool
 
+	gil uint64 // the address of its mutex, or 0
 	history
 }
 
@@ -51,7 +52,7 @@ func newProcess(number uint32, pid int, parent *Process) *Process {
 		disowned: map[uint64]*Lock{}, steps: []Step{}, allowance: minAllowance,
 	}}
 	if parent != nil {
-		p.Parent, p.Modules = parent.Number, maps.Clone(parent.Modules)
+		p.Parent, p.Modules, p.gil = parent.Number, maps.Clone(parent.Modules), parent.gil
 	}
 	return p
 }
@@ -76,6 +77,12 @@ func (p *Process) present() clock {
 	}
 	slices.SortFunc(all, func(a, b tick) int { return cmp.Compare(a.Number, b.Number) })
 	return all
+}
+
+// isOfGIL reports whether an address is one of the condition variables on either side of the GIL's mutex. Who gets the GIL next is chance.
+func (p *Process) isOfGIL(address uint64) bool {
+	const size = 48 // of a condition variable, and at most of a mutex
+	return p.gil != 0 && p.gil-size <= address && address <= p.gil+size
 }
 
 func lockKey(address uint64, serial uint32) uint64 { return address ^ uint64(serial)<<48 }

@@ -43,6 +43,8 @@ func (t *Thread) apply(e *trace.Event) {
 		if t.Name = e.Text(0); p.Name == "" {
 			p.Name = t.Name
 		}
+	case trace.InterpreterLock:
+		p.gil = e.Object
 	case trace.Holding:
 		t.readHolds(e, e.Claims())
 	case trace.Request:
@@ -86,7 +88,9 @@ func (t *Thread) endEpoch(e *trace.Event) {
 	case trace.TakeOver:
 		knows = t.takeOver(e)
 	default:
-		knows = p.channel(e.Object).apply(t, e)
+		if !p.isOfGIL(e.Object) {
+			knows = p.channel(e.Object).apply(t, e)
+		}
 	}
 	p.work += len(knows) / 8
 	t.now = &Moment{Thread: t, Epoch: e.Epoch + 1, clock: knows}

@@ -44,6 +44,12 @@ const (
 	Steered  // it has reached the request of the role in Value
 )
 
+// The kinds that come from an interpreter. The numbers are those of run/recorder/c/hooks/python.c.
+const (
+	SourceStack     Kind = 64 + iota // as Stack, but the payload is SourceFrames
+	InterpreterLock                  // Object is the mutex of the GIL
+)
+
 // The kinds that lockspy adds.
 const (
 	Gone    Kind = 128 + iota // the process that Thread numbers has ended

@@ -75,7 +75,6 @@ func TestPython(t *testing.T) {
 	if r.Verdict != stuck {
 		t.Errorf("verdict %s, want stuck", r.Verdict)
 	}
-	expectNote(t, r, "py-spy")
 }
 
 func TestJava(t *testing.T) {

@@ -30,6 +30,14 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "A task is queued in a pool whose workers all wait, in the end for that task.", "Do not wait in a pool for a task of the same pool: chain the tasks, or give the inner ones a pool of their own."
 	case hasFault(model.ClassInitialisation):
 		return "A class's static initialiser waits for a thread that needs the class to be initialised.", "Keep static initialisers from using classes that use theirs, and from waiting for locks or threads; or load the classes from one thread first."
+	case hasFault(model.HeldAcrossAwait):
+		return "A task holds a thread's lock across an await, and the loop's thread cannot resume it because it is blocked.", "Use asyncio.Lock in coroutines, or release the lock before awaiting."
+	case hasFault(model.BlocksOwnLoop):
+		return "The event loop's thread is blocked on work that only that loop can do.", "Await the coroutine there; wait for run_coroutine_threadsafe only in other threads, and under no lock that the loop needs."
+	case hasFault(model.UnderImportLock):
+		return "A module's top-level code waits for a thread that needs to import that module.", "Do not wait for threads or take locks while a module is imported: do it in a function that is called later."
+	case hasFault(model.PermitsExhausted):
+		return "All of a semaphore's permits are held by those who wait, in the end, for another.", "Release the permit before starting work that needs one too."
 	case involves(model.Future):
 		return "A task's result is awaited by someone whom that task waits for.", "Release locks before waiting for a result, and do not let tasks wait for one another."
 	case alone && first.InHandler:

@@ -49,7 +49,9 @@ const (
 	UnseenJava         NoteKind = "unseen-java"
 	UnknownJVM         NoteKind = "unknown-jvm"
 	UnreadableJavaHeap NoteKind = "unreadable-java-heap"
-	UnseenPython       NoteKind = "unseen-python"
+	UnseenPython       NoteKind = "unseen-python" // only in saved reports
+	UnknownPython      NoteKind = "unknown-python"
+	UnseenGreenlets    NoteKind = "unseen-greenlets"
 	UnseenTokio        NoteKind = "unseen-tokio"
 	UndecodableWait    NoteKind = "undecodable-wait"
 	UnreadableModule   NoteKind = "unreadable-module"

@@ -202,4 +202,9 @@ const (
 	PoolExhausted       Fault = "pool-exhausted"
 	ClassInitialisation Fault = "class-initialisation"
 	CarriersPinned      Fault = "carriers-pinned"
+
+	HeldAcrossAwait  Fault = "held-across-await"
+	BlocksOwnLoop    Fault = "blocks-own-loop"
+	UnderImportLock  Fault = "under-import-lock"
+	PermitsExhausted Fault = "permits-exhausted"
 )

@@ -50,6 +50,10 @@ func (n Note) clause() string {
 		return "Java's heap could not be read, so of its waits only those for monitors are followed; a core file needs the whole heap"
 	case UnseenPython:
 		return "Python's locks record no holder, and Python frames and asyncio tasks cannot be seen; py-spy dump shows them"
+	case UnknownPython:
+		return strings.TrimSpace("Python "+n.Subject) + " is of a version or build that lockspy cannot read (it reads 3.9 to 3.14), so its frames, locks and tasks cannot be seen"
+	case UnseenGreenlets:
+		return "this program uses gevent, and greenlets' waits cannot be seen; gevent.util.print_run_info shows them"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen; tokio-console shows them"
 	default:
@@ -197,6 +201,10 @@ func (n Note) Caveat() string {
 		return "Java's heap could not be read"
 	case UnseenPython:
 		return "the holders of Python's locks cannot be seen"
+	case UnknownPython:
+		return "this Python's frames and locks cannot be read"
+	case UnseenGreenlets:
+		return "greenlets' waits cannot be seen"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen"
 	default:

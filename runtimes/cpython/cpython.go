@@ -1,10 +1,10 @@
-// Package cpython knows the CPython interpreter: who holds the GIL, and whose the handler of SIGINT is.
+// Package cpython knows the CPython interpreter: its frames, its threads' names, what they wait for in
+// Python's own terms, and asyncio's tasks. Package heap reads the objects; this one says what they mean.
 package cpython
 
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -14,55 +14,116 @@ import (
 	"lockspy/mutexstate"
 	"lockspy/objfile"
 	"lockspy/runtimes"
+	"lockspy/runtimes/cpython/heap"
+	"lockspy/snapshot"
 )
 
-type interpreter struct {
+type python struct {
 	runtimes.Base
 	*mutexstate.Target
-	binary          *objfile.Module // libpython, or the program that has it linked in
-	scriptHasSIGINT func() bool
+	binary *objfile.Module // libpython, or the program that has it linked in
+	// layout is nil for a version that is not known.
+	layout   func() (*heap.Layout, string)
+	handlers func() signalSet
+
+	mu        sync.Mutex
+	portraits map[int]portrait // by TID
+}
+
+// portrait is what a reading found of a thread, for the report.
+type portrait struct {
+	of    *snapshot.Thread
+	name  string
+	stack *runtimes.Stack
 }
 
 // Find returns the interpreter, if the process has one.
 func Find(t *mutexstate.Target) runtimes.Runtime {
 	for _, m := range []*objfile.Module{t.ModuleNamed("libpython"), t.Program()} {
-		if m != nil && (m.HasSection(".PyRuntime") || m.MayExport(pythonRuntime) || isNamedPython(m)) {
-			python := &interpreter{Target: t, binary: m}
-			python.scriptHasSIGINT = sync.OnceValue(python.findScriptHandler)
-			return python
+		if m != nil && (m.HasSection(".PyRuntime") || m.MayExport(heap.RuntimeSymbol) || isNamedPython(m.Path) && hasRuntime(m)) {
+			py := &python{Target: t, binary: m, portraits: map[int]portrait{}}
+			py.layout = sync.OnceValues(func() (*heap.Layout, string) { return heap.FindLayout(t.Memory, m) })
+			py.handlers = sync.OnceValue(py.findHandlers)
+			return py
 		}
 	}
 	return nil
 }
 
-// isNamedPython searches all the symbols of a file that is named for Python. It may be static, or be read from memory.
-func isNamedPython(m *objfile.Module) bool {
-	if !strings.Contains(path.Base(m.Path), "python") {
-		return false
-	}
-	_, _, ok := m.Lookup(pythonRuntime)
+func isNamedPython(file string) bool { return strings.Contains(path.Base(file), "python") }
+
+// hasRuntime searches all the symbols of a file. It may be static, or be read from memory.
+func hasRuntime(m *objfile.Module) bool {
+	_, _, ok := m.Lookup(heap.RuntimeSymbol)
 	return ok
 }
 
-// Decoder tells the wait for the GIL from other condition waits.
-func (t *interpreter) Decoder(_ *mutexstate.Pass, native mutexstate.Decoder) mutexstate.Decoder {
+// Decoder tells the wait for a GIL from other condition waits.
+func (py *python) Decoder(_ *mutexstate.Pass, native mutexstate.Decoder) mutexstate.Decoder {
+	ownGILs := sync.OnceValue(py.findOwnGILs)
 	return func(w *mutexstate.Waiter) *mutexstate.Wait {
 		wait := native(w)
-		if wait == nil || wait.Kind != model.Condvar {
+		if wait == nil || wait.Kind != model.Condvar || !w.Timed {
 			return wait
 		}
-		return cmp.Or(gil(w, wait.At()), wait)
+		return cmp.Or(gil(w, wait.At(), ownGILs()), wait)
+	}
+}
+
+// Tasks puts the threads' waits in Python's terms, and returns asyncio's tasks.
+func (py *python) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtimes.Task {
+	layout, _ := py.layout()
+	if layout == nil {
+		return nil
+	}
+	r := newReading(py, p, layout, waits)
+	for _, t := range r.threads {
+		t.wait = cmp.Or(r.threadWait(t), t.wait)
+		waits[t.index] = t.wait
+	}
+	tasks := r.describeTasks()
+	r.tellNamesApart()
+
+	py.mu.Lock()
+	defer py.mu.Unlock()
+	for _, t := range r.threads {
+		// A later pass may find other frames on a thread that it has not read anew, and they would not fit its native ones.
+		if py.portraits[t.TID].of != t.Thread {
+			py.portraits[t.TID] = portrait{t.Thread, t.name, r.stackOf(t.frames, true)}
+		}
+	}
+	return tasks
+}
+
+func (py *python) portrait(t *snapshot.Thread) portrait {
+	py.mu.Lock()
+	defer py.mu.Unlock()
+	return py.portraits[t.TID]
+}
+
+func (py *python) StackOf(t *snapshot.Thread) *runtimes.Stack { return py.portrait(t).stack }
+
+// Describe gives a thread its Python name, unless that is a mere number and the program has told the kernel a better one.
+func (py *python) Describe(t *snapshot.Thread, a *model.Actor) {
+	name := py.portrait(t).name
+	isDefault := name == "MainThread" || strings.HasPrefix(name, "Thread-") || strings.HasPrefix(name, "Dummy-")
+	isRenamed := !strings.HasPrefix(name, t.Name) && !strings.HasPrefix(t.Name, "python") && (t.TID == py.PID || t.Name != py.Name)
+	if name != t.Name && !(isDefault && isRenamed) {
+		a.Label = name
 	}
 }
 
 // OwnsHandler claims SIGINT while its handler is the one that raises KeyboardInterrupt.
-func (t *interpreter) OwnsHandler(signal unix.Signal) bool {
-	return signal == unix.SIGINT && !t.scriptHasSIGINT()
+func (py *python) OwnsHandler(signal unix.Signal) bool {
+	return signal == unix.SIGINT && !py.handlers().has(signal)
 }
 
-func (t *interpreter) Notes(waits []*mutexstate.Wait) []model.Note {
-	if slices.ContainsFunc(waits, func(w *mutexstate.Wait) bool { return w != nil && (w.Kind == model.Semaphore || w.Kind == model.GIL) }) {
-		return []model.Note{{Kind: model.UnseenPython}}
+func (py *python) Notes([]*mutexstate.Wait) []model.Note {
+	if layout, version := py.layout(); layout == nil {
+		return []model.Note{{Kind: model.UnknownPython, Subject: version}}
+	}
+	if py.ModuleNamed("_gevent_") != nil {
+		return []model.Note{{Kind: model.UnseenGreenlets}}
 	}
 	return nil
 }

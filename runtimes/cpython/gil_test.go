@@ -7,6 +7,7 @@ import (
 	"lockspy/internal/testkit/forge"
 	"lockspy/model"
 	"lockspy/mutexstate"
+	"lockspy/runtimes/cpython/heap"
 	"lockspy/snapshot"
 )
 
@@ -16,7 +17,7 @@ func TestGILIsToldFromOtherCondvars(t *testing.T) {
 	if Find(p.Target()) != nil {
 		t.Error("a C program was taken for Python")
 	}
-	runtime := p.Symbol("/libpython3.11.so:" + pythonRuntime)
+	runtime := p.Symbol("/libpython3.11.so:" + heap.RuntimeSymbol)
 	p.Put(runtime, []uint64{5000, state, 1})
 	p.Put(state+152, uint64(descriptor))
 	p.Put(descriptor+16, uint64(descriptor))

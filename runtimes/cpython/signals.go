@@ -4,23 +4,50 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lockspy/mutexstate"
+	"lockspy/runtimes/cpython/heap"
 )
 
-// findScriptHandler reports whether a Python script has set its own handler for SIGINT. The
-// kernel sees the interpreter's either way, so this reads the interpreter's table of handlers.
-func (t *interpreter) findScriptHandler() bool {
-	const mostData = 16 << 20
-	builtin, _, _ := t.binary.Lookup("PyCFunction_Type")
-	runtime, _, _ := t.binary.Lookup(pythonRuntime)
-	// The table has no exported name. It lies in the data or the bss, which may be a mapping of its own.
-	for m, n := t.Mappings.At(runtime), 0; m != nil && m.Writable && n < 2; m, n = t.Mappings.At(m.End), n+1 {
-		for data := t.Read(m.Start, int(min(m.End-m.Start, mostData))); len(data) >= handlerTableSize; data = data[8:] {
-			if isHandlerTable(data) {
-				return !t.isDefaultHandler(data.U64(handlerSize*int(unix.SIGINT)+8), builtin)
+// signalSet has bit n for signal n.
+type signalSet uint64
+
+func (s signalSet) has(signal unix.Signal) bool { return s&(1<<signal) != 0 }
+
+// findHandlers returns the signals for which the program has set a handler of its own. The kernel sees the
+// interpreter's for SIGINT either way, and a core file records none, so this reads the interpreter's table.
+func (py *python) findHandlers() (set signalSet) {
+	table := py.findHandlerTable()
+	if table == nil {
+		return 0
+	}
+	builtin, _, _ := py.binary.Lookup("PyCFunction_Type")
+	handler := func(signal unix.Signal) uint64 { return table.U64(handlerSize*int(signal) + 8) }
+	// SIG_DFL and SIG_IGN are integers, and None stands for a handler that is not Python's.
+	integer, _, _ := py.binary.Lookup("PyLong_Type")
+	none, _, _ := py.binary.Lookup("_Py_NoneStruct")
+	for signal := unix.Signal(1); signal < 64; signal++ {
+		object := handler(signal)
+		if object != handler(unix.SIGKILL) && object != none && py.body(object, integer) == 0 && !py.isDefaultHandler(py.body(object, builtin)) {
+			set |= 1 << signal
+		}
+	}
+	return set
+}
+
+// findHandlerTable searches for the table, which has no exported name. It lies in the data or the bss, which may be a mapping of its own.
+func (py *python) findHandlerTable() mutexstate.Block {
+	const mostData, chunk = 16 << 20, 64 << 10
+	runtime, _, _ := py.binary.Lookup(heap.RuntimeSymbol)
+	buffer := make(mutexstate.Block, chunk+handlerTableSize)
+	for m, n := py.Mappings.At(runtime), 0; m != nil && m.Writable && n < 2; m, n = py.Mappings.At(m.End), n+1 {
+		for at := m.Start; at < min(m.End, m.Start+mostData); at += chunk {
+			for data := buffer[:py.Memory.Read(buffer, at)]; len(data) >= handlerTableSize; data = data[8:] {
+				if isHandlerTable(data) {
+					return data
+				}
 			}
 		}
 	}
-	return false
+	return nil
 }
 
 // Modules/signalmodule.c of CPython 3.8 to 3.14 has a flag and an object for each signal.
@@ -40,14 +67,18 @@ func isHandlerTable(b mutexstate.Block) bool {
 	return object(unix.SIGINT) != object(unix.SIGKILL)
 }
 
-// isDefaultHandler recognises signal.default_int_handler: a built-in function has its type, and
-// then its definition, which starts with its name. A free-threaded build has a longer header.
-func (t *interpreter) isDefaultHandler(object, builtinType uint64) bool {
-	const name = "default_int_handler\x00"
+// body returns the address that follows an object's header if it is of some type, and else 0. A free-threaded build has a longer header.
+func (py *python) body(object, ofType uint64) uint64 {
 	for _, typeAt := range []uint64{object + 8, object + 24} {
-		if t.Pointer(typeAt) == builtinType {
-			return string(t.Read(t.Pointer(t.Pointer(typeAt+8)), len(name))) == name
+		if py.Pointer(typeAt) == ofType {
+			return typeAt + 8
 		}
 	}
-	return false
+	return 0
+}
+
+// isDefaultHandler recognises signal.default_int_handler by the body of a built-in function: that starts with its definition, and that with its name.
+func (py *python) isDefaultHandler(builtin uint64) bool {
+	const name = "default_int_handler\x00"
+	return builtin != 0 && string(py.Read(py.Pointer(py.Pointer(builtin)), len(name))) == name
 }

@@ -1,0 +1,220 @@
+package cpython
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+	"lockspy/mutexstate"
+	"lockspy/runtimes"
+	"lockspy/runtimes/cpython/heap"
+)
+
+// task is an asyncio.Task.
+type task struct {
+	actor
+	heap.Object
+	// carrier is the thread that it is running on, or nil.
+	carrier *thread
+	// isTimed is set if a timer will cancel it.
+	isTimed bool
+}
+
+func (r *reading) readTasks(interpreters []heap.Interpreter) {
+	var objects []heap.Object
+	for _, in := range interpreters {
+		objects = append(objects, in.Tasks()...)
+	}
+	carriers := map[uint64]*thread{} // by frame
+	for _, t := range r.threads {
+		if f, ok := t.frame("asyncio.base_events", "run_forever"); ok {
+			r.loops[f.Local("self").Addr] = t
+		}
+		for i := 0; i < len(t.frames) && len(objects) > 0; i++ {
+			carriers[t.frames[i].Addr] = t
+		}
+	}
+	for _, o := range objects {
+		if r.byTask[o.Addr] != nil || o.Loop().Attr("_closed").Uint() != 0 {
+			continue
+		}
+		t := &task{Object: o}
+		frames, isRunning := o.Coroutine().Suspended()
+		if t.frames, t.loop = frames, r.loops[o.Loop().Addr]; isRunning {
+			t.carrier = carriers[frames[0].Addr]
+		}
+		t.holder = model.Holder{PID: r.PID, Task: runtimes.TaskID(r.PID, fmt.Sprintf("t%x", o.Addr))}
+		r.tasks, r.byTask[o.Addr] = append(r.tasks, t), t
+	}
+}
+
+func (r *reading) describeTasks() []*runtimes.Task {
+	r.markTimed()
+	return list.Map(r.tasks, func(t *task) *runtimes.Task {
+		described := &runtimes.Task{ID: t.holder.Task, Name: t.TaskName(), State: model.Sleeping}
+		if t.carrier != nil {
+			described.Carrier, described.State, described.Doing, described.Stack = t.carrier.TID, model.Running, "is running", r.stackOf(t.carrier.frames, true)
+			return described
+		}
+		described.Stack, described.Progress = r.stackOf(t.frames, false), t.Awaited().Addr
+		for _, f := range t.frames {
+			described.Progress = 31*described.Progress + f.Addr + uint64(f.Position)
+		}
+		switch {
+		case t.loop == nil && t.Loop().Is("asyncio.base_events.BaseEventLoop"):
+			described.Doing, described.Internal = "is on a loop that does not run", true
+			return described
+		case !t.Awaited().IsPending():
+			described.Doing = "is ready to run"
+		case len(t.frames) > 0 && t.frames[0].Is("asyncio.tasks", "sleep"):
+			described.Doing = "sleeps"
+		default:
+			if described.Wait, described.Doing = r.taskWait(t), "awaits a future"; described.Wait != nil {
+				described.Wait.Timed, described.Doing = t.isTimed, ""
+			}
+		}
+		// A task that waits for nobody in particular could run, but not while its loop's thread is blocked.
+		if t.loop != nil && t.loop.wait.IsEndless() && t.loop.wait.Kind != model.GIL && (!described.Wait.IsEndless() || described.Wait.Needs == nil) {
+			described.Doing, described.Wait = "", r.await(model.Future, t.Loop().Addr, "", func(wait *mutexstate.Wait) {
+				wait.Name, wait.Needs = "the event loop", mutexstate.HeldBy(t.loop.because(model.Recorded, "it runs the loop"))
+			})
+		}
+		return described
+	})
+}
+
+// taskWait returns what a task that awaits a pending future waits for, or nil if nothing more is known.
+func (r *reading) taskWait(t *task) *mutexstate.Wait {
+	if futures := t.children(); len(futures) > 0 {
+		return r.childrenWait(t, futures)
+	}
+	last := outermostPrimitive(t.frames)
+	if last < 0 {
+		return r.executorWait(t)
+	}
+	// The loop runs on while it is read. This shows that the frames belong with the future.
+	if object := t.frames[0].Local("self"); t.frames[0].Local("fut").Addr == t.Awaited().Addr {
+		if object.Is(asyncLock) {
+			if wait := r.asyncLockWait(t, object); wait != nil {
+				return wait
+			}
+		} else if object.Is(asyncSemaphore) {
+			if wait := r.permitWait(&t.actor, object); wait != nil {
+				return wait
+			}
+		}
+	}
+	// Any callback of the loop could end the others.
+	object, method := t.frames[last].Local("self"), t.frames[last].Code.Name
+	wait := r.await(kindOf(object), object.Addr, method, func(wait *mutexstate.Wait) {
+		wait.Name, wait.Detail = r.title(object, t.frames), detailOf(wait.Kind, method)
+	})
+	wait.Idle = method == "get"
+	return wait
+}
+
+func (r *reading) asyncLockWait(t *task, lock heap.Object) *mutexstate.Wait {
+	claims, isMutex := r.holdersFor(&t.actor, lock)
+	if !isMutex {
+		return nil
+	}
+	return r.await(model.Mutex, lock.Addr, "", func(wait *mutexstate.Wait) {
+		if wait.Name, wait.Detail, wait.Lax = r.lockName(lock, t.frames), "asyncio.Lock", true; lock.Attr("_locked").Uint() != 0 {
+			wait.Needs = needOf(claims)
+		}
+	})
+}
+
+// children returns the pending futures that a task awaits, if those are tasks or it awaits several. Cancelling it cancels them.
+func (t *task) children() (futures []heap.Object) {
+	switch awaited := t.Awaited(); {
+	case awaited.Is(heap.Task):
+		futures = []heap.Object{awaited}
+	case awaited.Is("asyncio.tasks._GatheringFuture"):
+		futures = awaited.Attr("_children").Items()
+	case len(t.frames) == 0:
+	case t.frames[0].Is("asyncio.taskgroups", "__aexit__", "_aexit"):
+		futures = t.frames[0].Local("self").Attr("_tasks").Items()
+	case t.frames[0].Is("asyncio.tasks", "wait_for"):
+		futures = []heap.Object{t.frames[0].Local("fut")}
+	}
+	return list.Filter(futures, heap.Object.IsPending)
+}
+
+// childrenWait needs only one of them to move, for an exception in any ends the wait.
+func (r *reading) childrenWait(t *task, futures []heap.Object) *mutexstate.Wait {
+	return r.await(model.Join, t.Awaited().Addr, "", func(wait *mutexstate.Wait) {
+		var need model.Need
+		for _, future := range futures {
+			if child := r.byTask[future.Addr]; child != nil {
+				need.Holders = append(need.Holders, child.because(model.Inferred, "the task is awaited"))
+			} else {
+				need.Open = true
+			}
+		}
+		wait.Name, wait.Needs = model.Count(len(futures), "task"), []model.Need{need}
+	})
+}
+
+// executorWait recognises the future of run_in_executor and to_thread, whose first callback passes a cancellation on to the pool's.
+func (r *reading) executorWait(t *task) *mutexstate.Wait {
+	captured := t.Awaited().FirstCallback().Captured()
+	i := slices.IndexFunc(captured, func(o heap.Object) bool { return o.Is(concurrentFuture) })
+	if i < 0 {
+		return nil
+	}
+	return r.await(model.Future, t.Awaited().Addr, "", func(wait *mutexstate.Wait) {
+		p := r.producerOf(captured[i])
+		wait.Name, wait.Needs, wait.Detail, wait.Fault = "an executor's result", p.needs, p.detail, p.fault
+	})
+}
+
+// markTimed marks the tasks that a timer will cancel, and those that the cancellation will reach.
+func (r *reading) markTimed() {
+	var reached []*task
+	for loop := range r.loops {
+		for _, timer := range r.heap.At(loop).Attr("_scheduled").Items() {
+			reached = append(reached, r.byTask[timer.Attr("_callback").Self().Addr]) // call_later(delay, task.cancel)
+		}
+	}
+	for _, t := range r.tasks {
+		if slices.ContainsFunc(t.frames, hasDeadline) {
+			reached = append(reached, t)
+		}
+	}
+	for i := 0; i < len(reached); i++ {
+		if t := reached[i]; t != nil && !t.isTimed {
+			t.isTimed = true
+			reached = append(reached, list.Map(t.children(), func(child heap.Object) *task { return r.byTask[child.Addr] })...)
+			// A task group's tasks are cancelled with its body too.
+			for _, f := range t.frames {
+				for _, group := range list.Filter(f.Entered(), func(o heap.Object) bool { return o.Is("asyncio.taskgroups.TaskGroup") }) {
+					reached = append(reached, list.Map(group.Attr("_tasks").Items(), func(child heap.Object) *task { return r.byTask[child.Addr] })...)
+				}
+			}
+		}
+	}
+}
+
+// hasDeadline recognises wait_for and asyncio.timeout, and by their names the likes of that in async-timeout, aiohttp and AnyIO.
+func hasDeadline(f heap.Frame) bool {
+	if f.Is("asyncio.tasks", "wait_for") {
+		return f.Local("timeout").Exists()
+	}
+	return slices.ContainsFunc(f.Entered(), func(manager heap.Object) bool {
+		if manager.Is("contextlib._GeneratorContextManagerBase") {
+			frames, _ := manager.Attr("gen").Suspended()
+			return slices.ContainsFunc(frames, func(f heap.Frame) bool { return slices.ContainsFunc(f.Entered(), isTimer) })
+		}
+		return isTimer(manager)
+	})
+}
+
+func isTimer(manager heap.Object) bool {
+	if manager.Is("asyncio.timeouts.Timeout") {
+		return manager.Attr("_when").Exists()
+	}
+	return mutexstate.Contains(strings.ToLower(manager.TypeName()), "timeout", "timercontext", "cancelscope")
+}

@@ -1,0 +1,170 @@
+package heap
+
+import (
+	"slices"
+	"strings"
+
+	"lockspy/internal/list"
+)
+
+// Code is a code object. Positions in it count units of two bytes.
+type Code struct {
+	Object
+	// Name is bare, and QualifiedName has the class too from 3.11.
+	Name, QualifiedName, File string
+	// Module is the __name__ of the module that it was first seen to run in.
+	Module string
+
+	locals, names []string
+	lines         map[int]int
+	paths         []Path
+	hasPaths      bool
+}
+
+// code returns the code object at addr, or nil if there is none.
+func (h *Heap) code(addr, globals uint64) *Code {
+	c, known := h.codes[addr]
+	if o := h.At(addr); !known && o.Is("code") {
+		at := &h.Layout.code
+		c = &Code{
+			Object: o, Name: o.field(at.name).Str(), QualifiedName: o.field(at.qualifiedName).Str(), File: o.field(at.file).Str(),
+			Module: h.At(globals).Get("__name__").Str(), lines: map[int]int{},
+		}
+		h.codes[addr] = c
+	}
+	return c
+}
+
+// InLibrary reports whether the code is part of the standard library.
+func (c *Code) InLibrary() bool {
+	_, rest, found := strings.Cut(strings.Replace(c.File, "/lib64/", "/lib/", 1), "/lib/python3")
+	return found && !strings.Contains(rest, "-packages/") || strings.HasPrefix(c.File, "<frozen ")
+}
+
+// Mentions reports whether the code uses a global or an attribute of this name.
+func (c *Code) Mentions(name string) bool { return slices.Contains(c.globalNames(), name) }
+
+func (c *Code) globalNames() []string {
+	if c.names == nil {
+		c.names = list.Map(c.field(c.h.Layout.code.names).Items(), Object.Str)
+	}
+	return c.names
+}
+
+// localNames returns the names of a frame's variables, cells included.
+func (c *Code) localNames() []string {
+	if c.locals == nil {
+		names := c.field(c.h.Layout.code.locals).Items()
+		if c.h.Minor < 11 {
+			const freeNames, cellNames = 64, 72
+			names = slices.Concat(names, c.field(cellNames).Items(), c.field(freeNames).Items())
+		}
+		c.locals = list.Map(names, Object.Str)
+	}
+	return c.locals
+}
+
+func (c *Code) bytecode() []byte {
+	if c.h.Minor < 11 {
+		return c.field(c.h.Layout.code.bytecode).data()
+	}
+	return c.h.bytes(c.body()+c.h.Layout.code.bytecode, 2*c.word(0))
+}
+
+// opcode returns the operation at a position, or 0.
+func (c *Code) opcode(position int) byte {
+	if c.h.Minor < 11 {
+		return c.h.u8(c.field(c.h.Layout.code.bytecode).body() + 16 + 2*uint64(position))
+	}
+	return c.h.u8(c.body() + c.h.Layout.code.bytecode + 2*uint64(position))
+}
+
+// line returns the source line of a position, or 0.
+func (c *Code) line(position int) int {
+	line, known := c.lines[position]
+	if !known {
+		table, first := c.field(c.h.Layout.code.lines).data(), int(c.h.u32(c.body()+c.h.Layout.code.firstLine))
+		c.h.reads += len(table) / 8
+		switch c.h.Minor {
+		case 9:
+			line = lineInSteps(table, first, 2*position)
+		case 10:
+			line = lineInRanges(table, first, 2*position)
+		default:
+			line = lineInLocations(table, first, position)
+		}
+		line = max(line, 0)
+		c.lines[position] = line
+	}
+	return line
+}
+
+// lineInSteps reads the table of 3.9: pairs of a step in bytes, and then one in lines.
+func lineInSteps(table []byte, line, offset int) int {
+	for ; len(table) >= 2 && offset >= int(table[0]); table = table[2:] {
+		offset, line = offset-int(table[0]), line+int(int8(table[1]))
+	}
+	return line
+}
+
+// lineInRanges reads the table of 3.10: pairs of a range's length, and the step to its line.
+func lineInRanges(table []byte, line, offset int) int {
+	const noLine = -128
+	for ; len(table) >= 2 && offset >= 0; table = table[2:] {
+		if offset -= int(table[0]); int8(table[1]) != noLine {
+			line += int(int8(table[1]))
+		}
+	}
+	return line
+}
+
+// lineInLocations reads the table of 3.11 and later. Only the first byte of an entry has its top bit set.
+func lineInLocations(table []byte, line, position int) int {
+	const oneLine, noColumns, long = 10, 13, 14
+	for i := 0; i < len(table) && position >= 0; i++ {
+		if table[i]&0x80 == 0 {
+			continue
+		}
+		switch form := int(table[i] >> 3 & 15); {
+		case form == noColumns || form == long:
+			line += signedVarint(table[i+1:])
+		case form >= oneLine && form < noColumns:
+			line += form - oneLine
+		}
+		position -= int(table[i]&7) + 1
+	}
+	return line
+}
+
+func signedVarint(b []byte) int {
+	value := 0
+	for i := 0; i < min(len(b), 5); i++ {
+		if value |= int(b[i]&63) << (6 * i); b[i]&64 == 0 {
+			break
+		}
+	}
+	if value&1 != 0 {
+		return -(value >> 1)
+	}
+	return value >> 1
+}
+
+// handler returns where an exception at a position is handled, and the depth of the stack there. It is for 3.11 and later.
+func (c *Code) handler(position int) (target, depth int, ok bool) {
+	const exceptionTable = 24
+	table := c.field(exceptionTable).data()
+	c.h.reads += len(table) / 8
+	next := func() (value int) {
+		for more := true; more && len(table) > 0; table = table[1:] {
+			value, more = value<<6|int(table[0]&63), table[0]&64 != 0
+		}
+		return value
+	}
+	for len(table) > 0 {
+		start, length, target, depth := next(), next(), next(), next()>>1
+		if start <= position && position < start+length {
+			return target, depth, true
+		}
+	}
+	return 0, 0, false
+}

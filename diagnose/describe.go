@@ -62,6 +62,11 @@ func (l *look) polled(s *subject, t *snapshot.Thread, isHolder bool) string {
 // NameOf names a resource by its variable. Else it says where it lives, and if that is in
 // an ELF object returns the place too. It may read debug info.
 func (s *subject) NameOf(r *mutexstate.Resource) (name string, place model.Place) {
+	if r.Named != nil {
+		if name := r.Named(); name != "" {
+			return name, place
+		}
+	}
 	if r.Name != "" {
 		return r.Name, place
 	}

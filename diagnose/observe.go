@@ -67,7 +67,7 @@ func (o *observer) thread(s *subject, t *snapshot.Thread) model.Actor {
 func (o *observer) task(s *subject, t *runtimes.Task) model.Actor {
 	const exactInJSON = 1<<53 - 1
 	a := model.Actor{
-		PID: s.PID, Task: t.ID, Carrier: t.Carrier, Name: t.Name, State: t.State, Doing: t.Doing,
+		PID: s.PID, Task: t.ID, Carrier: t.Carrier, Name: t.Name, State: t.State, Doing: t.Doing, Call: t.Call,
 		Internal: t.Internal, Asleep: model.AgeOf(t.Asleep), Switches: t.Progress & exactInJSON,
 	}
 	o.setWait(s, &a, t.Wait)

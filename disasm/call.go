@@ -150,6 +150,9 @@ func (v Value) isPrivate() bool {
 
 // call applies a call, and reports whether it returns.
 func (f *Function) call(s *state, in *located) bool {
+	if f.isGo {
+		return f.callInGo(s, in)
+	}
 	c := f.resolve(s, in)
 	f.calls[in.pc], f.cut = c, f.cut || c.cutAt > deepestCall/2
 	if c.Role == Ends {

@@ -40,6 +40,8 @@ type Analyzer struct {
 	program   Program
 	arguments []int
 	scratch   []int
+	// isGo is set by NewGoAnalyzer.
+	isGo bool
 
 	functions map[uint64]*Function
 	callees   map[uint64]*callee

@@ -98,5 +98,4 @@ func TestCgo(t *testing.T) {
 	crossed := hangCase{"", deadlock, likely, pair, nil, []wantedWait{{"left", model.Mutex, "locks[1]", "right", "take_both"}}, restless}
 	r := fixture.Snapshot(t, crossed.start(t, binary).Arg())
 	crossed.check(t, r, true)
-	expectNote(t, r, "goroutines")
 }

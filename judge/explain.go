@@ -46,6 +46,20 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "A one-time initialisation calls something that needs the same initialisation.", "Keep the initialiser from calling back into what it sets up."
 	case alone && involves(model.FileLock):
 		return "The process waits for a file lock that it holds through another descriptor.", "Lock each file through one descriptor."
+	case alone && involves(model.Channel):
+		return "The only receiver of a channel sends to it too, and it is full.", "Send from another goroutine, or keep the extra work in a list."
+	case alone && involves(model.WaitGroup):
+		return "A goroutine waits for a WaitGroup that counts the goroutine itself.", "Call Done before Wait, or wait from outside the group."
+	case only(model.Channel):
+		return "Each sends to a channel that the other would receive from only afterwards.", "Send in a select that receives too, or from a goroutine of its own."
+	case only(model.Channel, model.WaitGroup):
+		return "A goroutine waits for a WaitGroup before it receives, and the workers cannot finish until it does.", "Receive while they work: wait, and close the channel, in a goroutine of its own."
+	case involves(model.Channel):
+		return "A goroutine holds a lock while it waits on a channel, and the other side needs that lock first.", "Release the lock before the send or the receive."
+	case involves(model.WaitGroup):
+		return "A goroutine holds a lock while it waits for a WaitGroup, and one of the group needs that lock in order to finish.", "Release the lock before Wait."
+	case involves(model.Condvar) && w.some(h.causes, actor.waitsForLock):
+		return "The waiter on a condition variable holds another lock, which those who would signal it need first.", "Release the outer lock before waiting."
 	case alone:
 		return "The thread wants a lock that it already holds.", "Release it first, or call a version of the function that expects it to be held."
 	case only(model.Pipe, model.Socket) && w.count(h.causes, actor.isBlockedWrite) == len(h.causes):
@@ -96,6 +110,10 @@ func (w *waitGraph) explainStuck(h *hang) (cause, cure string) {
 		return "The lock does not record who holds it, and no thread is left that could release it; one of the waiters may hold it.", "Look in these stacks for a lock taken twice, or for two taken in different orders."
 	case w.some(h.blocked, actor.waitsForLock):
 		return "A thread waits for a wake-up while it holds a lock that the threads who could wake it need.", "Release the outer lock before waiting."
+	case kind == model.Channel:
+		return "Every goroutine waits, and none is left that could send, receive or close.", "Close the channel or answer on it on every path out, and do not leave a sender without its receiver."
+	case kind == model.WaitGroup:
+		return "The WaitGroup counts more goroutines than are left to call Done.", "Defer Done at the start of each, and pass the WaitGroup by pointer."
 	case kind == model.Barrier:
 		return "The barrier waits for more threads than are left to arrive.", "Make its count the number of threads that reach it, on every path."
 	case kind == model.Semaphore:

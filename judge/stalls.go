@@ -131,7 +131,7 @@ func MayYetStall(r *model.Report, watched model.Age) bool {
 	x := model.NewIndex(r)
 	return slices.ContainsFunc(x.AwaitedLocks(), func(lock *model.Resource) bool {
 		oldest := x.OldestWaiter(lock).Wait
-		isAgeless := oldest.Age == 0 || oldest.Timed || lock.Restless
+		isAgeless := oldest.Age == 0 || oldest.Timed || lock.Restless || x.OldestWaiter(lock).Task != "" // a task's age is a poor bound
 		return mayStall(x, lock) && (isAgeless || oldest.Age >= r.StalledAfter) && x.HeldFor(lock) >= watched
 	})
 }

@@ -26,6 +26,8 @@ const (
 	Child     Kind = "child"
 	GIL       Kind = "gil"
 	Monitor   Kind = "monitor"
+	Channel   Kind = "channel"
+	WaitGroup Kind = "wait-group"
 	Future    Kind = "future"
 )
 

@@ -28,12 +28,17 @@ type Frame struct {
 	Signal bool `json:"signal,omitempty"`
 	// Guessed is set if the frame was found by searching the stack, not by unwind tables.
 	Guessed bool `json:"guessed,omitempty"`
+	// Creator marks a last frame that is no call, but the place where a task was started.
+	Creator bool `json:"creator,omitempty"`
 }
 
 // Name is the frame's function, if that is known.
 func (f Frame) Name() string {
 	if f.Signal {
 		return "<signal handler called>"
+	}
+	if f.Creator {
+		return "created by " + f.Function
 	}
 	return f.Function
 }

@@ -41,7 +41,7 @@ func (n Note) clause() string {
 	case UndecodableWait:
 		return fmt.Sprintf("the %s that a thread waits for cannot be read or makes no sense, so that thread counts as able to proceed", n.Subject)
 	case UnseenGoroutines:
-		return "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen; dlv shows them"
+		return "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen" + strings.TrimSuffix(": "+n.Cause, ": ") + "; dlv shows them"
 	case UnseenJava:
 		return "Java's synchronized monitors are followed, but java.util.concurrent locks and Java frames cannot be seen; jstack shows them"
 	case UnknownJVM:

@@ -24,6 +24,8 @@ type Wait struct {
 type Resource struct {
 	model.Resource
 	Size uint64
+	// Named, if set, finds a better name than Name, or returns "". It may be slow, and is called only for what is shown.
+	Named func() string
 	// Ownerless is set for a lock that records no holder. Package infer looks for one.
 	Ownerless bool
 	// WantsRegisters is set if it might be identified with all of the waiter's registers.

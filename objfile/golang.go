@@ -45,3 +45,13 @@ func (f *file) readGoTable() *gosym.Table {
 	symbols, _ := gosym.NewTable(nil, gosym.NewLineTable(table.data, text))
 	return symbols
 }
+
+// GoSection returns where one of the sections of Go's linker is in the process. Its size is 0 if there is none.
+func (m *Module) GoSection(name string) (addr, size uint64) {
+	f := m.open()
+	defer f.leave(f.enter())
+	if s := f.section(name); s != nil {
+		return s.addr + m.Bias, uint64(len(s.data))
+	}
+	return 0, 0
+}

@@ -108,6 +108,10 @@ func verb(k model.Kind, mode model.Mode) string {
 		return "spins on"
 	case k == model.Condvar || k == model.Semaphore || k == model.Futex:
 		return "waits on"
+	case k == model.Channel && mode == model.Reading:
+		return "waits to receive from"
+	case k == model.Channel && mode == model.Writing:
+		return "waits to send to"
 	case k == model.FileLock && mode == model.Reading:
 		return "waits to read-lock"
 	case k == model.FileLock:
@@ -161,7 +165,7 @@ func withNoun(kind model.Kind, name string) Phrase {
 	noun := ""
 	if !strings.Contains(name, " ") && !strings.Contains(name, string(kind)) {
 		switch kind {
-		case model.Condvar, model.Semaphore, model.Barrier, model.Futex:
+		case model.Condvar, model.Semaphore, model.Barrier, model.Futex, model.Channel, model.WaitGroup:
 			noun = string(kind)
 		default:
 		}

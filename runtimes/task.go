@@ -15,8 +15,10 @@ type Task struct {
 	Carrier int
 	State   model.State
 	// Wait is nil if it can proceed, or is one with its Carrier.
-	Wait     *mutexstate.Wait
-	Doing    string
+	Wait  *mutexstate.Wait
+	Doing string
+	// Call is the system call that a thread would be in for what it is Doing, which tells whether that is idling.
+	Call     string
 	Internal bool
 	// Asleep is a lower bound, or 0.
 	Asleep time.Duration

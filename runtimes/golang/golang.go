@@ -1,41 +1,79 @@
-// Package golang knows Go's runtime: which futex waits and signal handlers are its own.
+// Package golang reads a Go program's goroutines from outside: their frames, what they wait for, and who
+// could end each wait. It needs neither symbols nor debug info; docs/go.md has the rules.
 package golang
 
 import (
-	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"lockspy/model"
 	"lockspy/mutexstate"
+	"lockspy/objfile"
 	"lockspy/runtimes"
+	"lockspy/runtimes/golang/internal/code"
+	"lockspy/runtimes/golang/internal/image"
 	"lockspy/snapshot"
 )
 
 type runtime struct {
 	runtimes.Base
 	*mutexstate.Target
+	module *objfile.Module
 	// isProgram is not set if Go is only in a library that the program has loaded.
 	isProgram bool
+
+	// mu guards all that follows, and every use of image and code.
+	mu sync.Mutex
+	// image is nil until goroutines are first read, and stays so if unknown says why they cannot be.
+	image   *image.Image
+	unknown error
+	code    *code.Reader
+	sites   map[uint64]*site
+	traces  map[string]*trace
+	// carriers are the TIDs of the threads that had a goroutine in the latest reading.
+	carriers map[int]bool
 }
 
 // Find returns Go's runtime, if the process has it. In a library it shows by its idle threads.
 func Find(t *mutexstate.Target) runtimes.Runtime {
 	if program := t.Program(); program != nil && program.IsGo() {
-		return &runtime{Target: t, isProgram: true}
+		return &runtime{Target: t, module: program, isProgram: true}
 	}
 	var previous uint64
-	if slices.ContainsFunc(t.Threads, func(thread *snapshot.Thread) bool {
-		if !inFutex(thread) || thread.Regs.PC == previous {
-			return false
+	for _, thread := range t.Threads {
+		if inFutex(thread) && thread.Regs.PC != previous {
+			if previous = thread.Regs.PC; inGoModule(t, previous-1) {
+				return &runtime{Target: t, module: t.Space.Module(previous - 1)}
+			}
 		}
-		previous = thread.Regs.PC
-		return inGoModule(t, previous-1)
-	}) {
-		return &runtime{Target: t}
 	}
 	return nil
+}
+
+// Tasks reads the goroutines.
+func (r *runtime) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtimes.Task {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.image == nil && r.unknown == nil {
+		if r.image, r.unknown = image.Open(r.Process, r.module); r.unknown == nil {
+			r.code, r.sites, r.traces = code.NewReader(r.image), map[uint64]*site{}, map[string]*trace{}
+		}
+	}
+	if r.unknown != nil {
+		return nil
+	}
+	g := newReading(r, p)
+	if r.unknown = g.readGoroutines(); r.unknown != nil {
+		return nil
+	}
+	g.readTimers()
+	g.readWaits()
+	g.findHolders()
+	g.findPartners()
+	g.followStreams()
+	return g.tasks(waits)
 }
 
 func inFutex(t *snapshot.Thread) bool { return t.Call != nil && t.Call.Name == "futex" }
@@ -67,15 +105,23 @@ func (r *runtime) OwnsHandler(signal unix.Signal) bool { return r.isProgram && s
 
 func (r *runtime) RunsTasks(*snapshot.Thread) bool { return r.isProgram }
 
+// Describe marks the threads that wait in the runtime without a goroutine: for work, for the network or for time to pass.
 func (r *runtime) Describe(t *snapshot.Thread, a *model.Actor) {
-	if inFutex(t) && r.madeCall(t) {
+	if t.Call == nil || !r.madeCall(t) {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if a.Internal = r.unknown == nil && !r.carriers[t.TID]; a.Internal || inFutex(t) {
 		a.Doing = "is idle in Go's runtime"
 	}
 }
 
 func (r *runtime) Notes([]*mutexstate.Wait) []model.Note {
-	if !r.isProgram {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.unknown == nil {
 		return nil
 	}
-	return []model.Note{{Kind: model.UnseenGoroutines}}
+	return []model.Note{{Kind: model.UnseenGoroutines, Cause: r.unknown.Error()}}
 }

@@ -1,0 +1,202 @@
+package disasm
+
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+	"strings"
+
+	"lockspy/snapshot"
+)
+
+// This file reads code with Go's calling convention. There every function has a name, and a lock's own code is
+// inlined, so the caller tells what an instruction does to locks. It learns here on what values, and in what order.
+
+// NewGoAnalyzer returns an analyzer that follows values through one function of Go at a time.
+func NewGoAnalyzer(arch *snapshot.Arch, program Program) *Analyzer {
+	a := NewAnalyzer(arch, program)
+	a.isGo, a.arguments, a.scratch = true, []int{rax, rbx, rcx, rdi, rsi, 8}, nil
+	if arch == snapshot.ARM64 {
+		a.arguments = []int{0, 1, 2, 3, 4, 5}
+	}
+	for register := range flags + 1 {
+		if register != arch.SP && register != arch.FP {
+			a.scratch = append(a.scratch, register)
+		}
+	}
+	return a
+}
+
+// ClosureRegister is where a function of Go is given its closure.
+func ClosureRegister(arch *snapshot.Arch) int {
+	if arch == snapshot.ARM64 {
+		return 26
+	}
+	return rdx
+}
+
+func (f *Function) callInGo(s *state, in *located) bool {
+	if f.calls[in.pc] == nil {
+		f.calls[in.pc] = &callee{entry: in.target}
+	}
+	name := f.program.Name(in.target)
+	inRuntime := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(strings.TrimPrefix(name, "runtime."), prefix) })
+	}
+	switch {
+	case inRuntime("morestack", "panic", "goPanic", "gopanic", "throw"): // the first starts the function anew
+		return false
+	case inRuntime("gcWriteBarrier", "duff"): // these keep the registers
+		return true
+	}
+	for _, register := range f.arguments {
+		if passed := s.get(register); f.onStack(s, passed) {
+			s.forget(passed, 8)
+		}
+	}
+	for _, register := range f.scratch {
+		s.registers[register] = spoiled
+	}
+	// Each result gets its name now, so that all the ways on from here agree on it.
+	for _, register := range f.arguments[:2] {
+		f.read(s, register, in.pc)
+	}
+	return true
+}
+
+// Sites yields the addresses of the calls with their targets, which are 0 if indirect, and of the atomic instructions with 0.
+func (f *Function) Sites() iter.Seq2[uint64, uint64] {
+	return func(yield func(pc, target uint64) bool) {
+		for _, b := range f.blocks {
+			for i := range b.instructions {
+				in := &b.instructions[i]
+				if b.in != nil && (f.calls[in.pc] != nil || slices.ContainsFunc(in.effects, isAtomic)) && !yield(in.pc, in.target) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func isAtomic(e effect) bool { return e.action.isAtomic() }
+
+// AtomicAt returns the address on which the instruction at pc works atomically, if it does.
+func (f *Function) AtomicAt(pc uint64) (Value, bool) {
+	for _, e := range f.events[pc] {
+		if e.atomic.isAtomic() {
+			return e.lock, true
+		}
+	}
+	return Value{}, false
+}
+
+// Walk follows every way on from the instruction that covers pc, or back from it, until stop says so.
+// It reports whether some way gets to the function's end, or to its start.
+func (f *Function) Walk(pc uint64, back bool, stop func(pc uint64) bool) (escapes bool) {
+	seen := map[*block]bool{}
+	var walk func(b *block, instructions []located)
+	enter := func(b *block) {
+		if !seen[b] {
+			seen[b] = true
+			walk(b, b.instructions)
+		}
+	}
+	walk = func(b *block, instructions []located) {
+		for i := range instructions {
+			if back {
+				i = len(instructions) - 1 - i
+			}
+			if stop(instructions[i].pc) {
+				return
+			}
+		}
+		if back {
+			escapes = escapes || b == f.blocks[0]
+			for _, e := range b.previous {
+				if e.from.out[e.n] != nil {
+					enter(e.from)
+				}
+			}
+			return
+		}
+		escapes = escapes || b.exit != nil
+		for n, next := range b.next {
+			if b.out[n] != nil {
+				enter(next)
+			}
+		}
+	}
+	for _, b := range f.blocks {
+		switch i := slices.IndexFunc(b.instructions, func(in located) bool { return pc-in.pc < in.size }); {
+		case i < 0:
+			continue
+		case back:
+			walk(b, b.instructions[:i])
+		default:
+			walk(b, b.instructions[i+1:])
+		}
+		return escapes
+	}
+	return true
+}
+
+// Word returns the variable on the stack at an address, if its value is known at this point.
+func (p *Point) Word(address Value) (Value, bool) {
+	if c := p.state.cell(address); c != nil {
+		return c.value, true
+	}
+	return Value{}, false
+}
+
+// FromCallee translates a value of the function that is called at this point, which is at pc.
+func (p *Point) FromCallee(v Value, pc uint64) Value {
+	return p.function.inCaller(p.state.clone(), v, pc)
+}
+
+// FirstParameter returns what the function at this point was given as its first argument, such as its receiver.
+func (p *Point) FirstParameter() Value { return p.function.terms.entry(p.function.arguments[0]) }
+
+// Plus returns the value n more.
+func (v Value) Plus(n int64) Value { return v.plus(n) }
+
+// Field parts an address into that of some object, and an offset in it.
+func (v Value) Field() (object Value, offset int64) { return Value{term: v.term}, v.offset }
+
+// LoadedFrom returns the address from which a value was loaded, if it was.
+func (v Value) LoadedFrom() (address Value, ok bool) {
+	if !v.is(loaded) || v.offset != 0 {
+		return Value{}, false
+	}
+	return v.term.left, true
+}
+
+// MayCall yields all that some code at an address calls directly, among some addresses that it does not.
+// It decodes nothing, and so is a hundred times faster than an analysis.
+func MayCall(arch *snapshot.Arch, code []byte, at uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		if arch == snapshot.ARM64 {
+			for i := 0; i+4 <= len(code); i += 4 {
+				if w := word(binary.LittleEndian.Uint32(code[i:])); w.is(0x7c000000, 0x14000000) && !yield(at+uint64(i)+uint64(4*w.signed(0, 26))) { // b, bl
+					return
+				}
+			}
+			return
+		}
+		for i := 0; i+5 <= len(code); i++ {
+			if code[i]&^1 == 0xe8 && !yield(at+uint64(i+5)+uint64(int32(binary.LittleEndian.Uint32(code[i+1:])))) { // call, jmp
+				return
+			}
+		}
+	}
+}
+
+// CallSize is the size of a direct call.
+func CallSize(arch *snapshot.Arch) uint64 {
+	if arch == snapshot.ARM64 {
+		return 4
+	}
+	return 5
+}
+
+// IsClosure reports whether a value is the closure that its function was given.
+func (v Value) IsClosure(arch *snapshot.Arch) bool { return v.isEntry(ClosureRegister(arch)) }

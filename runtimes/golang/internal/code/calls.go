@@ -1,0 +1,95 @@
+package code
+
+import (
+	"lockspy/disasm"
+	"lockspy/runtimes/golang/internal/image"
+)
+
+// Effect is an action on the object at an address.
+type Effect struct {
+	Action
+	Object uint64
+}
+
+// Call is a call that has yet to be made, such as a deferred one.
+type Call struct {
+	Memory *image.Reader
+	Entry  uint64
+	// Passed returns what a register will hold as it starts.
+	Passed func(register int) (uint64, bool)
+}
+
+// ClosureCall returns the call of a func value without arguments.
+func (r *Reader) ClosureCall(memory *image.Reader, closure uint64) Call {
+	return Call{memory, memory.U64(closure), func(register int) (uint64, bool) { return closure, register == disasm.ClosureRegister(r.image.Arch) }}
+}
+
+// MethodCall returns the call of the nth method of the interface value at addr.
+func MethodCall(memory *image.Reader, addr, n uint64) Call {
+	const methods = 24 // in an itab
+	return Call{memory, memory.U64(memory.U64(addr) + methods + 8*n), func(register int) (uint64, bool) { return memory.U64(addr + 8), register == receiver }}
+}
+
+// receiver is the register of the first argument, on both processors.
+const receiver = 0
+
+// Releases returns the locks that a call releases without taking them.
+func (r *Reader) Releases(c Call) (releases []Effect) {
+	all := r.effects(c, locking, lockDepth)
+	takes := map[Effect]bool{}
+	for _, e := range all {
+		takes[Effect{e.Action << 1, e.Object}] = true
+	}
+	for _, e := range all {
+		if e.Action&(Unlock|RUnlock) != 0 && !takes[e] {
+			releases = append(releases, e)
+		}
+	}
+	return releases
+}
+
+// Wakes returns what a call may do to channels, WaitGroups and Conds.
+func (r *Reader) Wakes(c Call) []Effect { return r.effects(c, waking, wakeDepth) }
+
+func (r *Reader) effects(c Call, family Action, depth int) (effects []Effect) {
+	const largestWrapper = 256
+	f := r.image.FuncAt(c.Entry)
+	if f == nil || f.Entry != c.Entry {
+		return nil
+	}
+	if p := primitiveNamed(f.Name); p.Action&family != 0 {
+		object, _ := c.Passed(receiver)
+		return []Effect{{p.Action, object}}
+	}
+	frame := unmade{c}
+	for _, o := range r.operationsOf(f, family, depth) {
+		if object, ok := r.Point(f, f.Entry).Evaluate(o.object, frame); ok {
+			effects = append(effects, Effect{o.Action, object})
+		}
+	}
+	if len(effects) > 0 || depth == 0 || f.End-f.Entry > largestWrapper {
+		return effects
+	}
+	// A wrapper may call through an interface, as for a sync.Locker.
+	body := r.analyzer.Function(f.Entry)
+	if body == nil {
+		return nil
+	}
+	for pc, target := range body.Sites() {
+		if point := body.At(pc); target == 0 && point != nil && point.Call != nil {
+			entry, _ := point.Evaluate(point.Call.Target, frame)
+			passed := func(register int) (uint64, bool) { return point.Evaluate(point.Register(register), frame) }
+			effects = append(effects, r.effects(Call{c.Memory, entry, passed}, family, depth-1)...)
+		}
+	}
+	return effects
+}
+
+// unmade is the frame of a call that has yet to be made.
+type unmade struct{ call Call }
+
+func (unmade) Register(int) (uint64, bool) { return 0, false }
+
+func (u unmade) Passed(register int) (uint64, bool) { return u.call.Passed(register) }
+
+func (u unmade) Load(addr uint64, size int) (uint64, bool) { return u.call.Memory.Load(addr, size) }

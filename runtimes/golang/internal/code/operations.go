@@ -1,0 +1,167 @@
+package code
+
+import (
+	"slices"
+
+	"lockspy/disasm"
+	"lockspy/runtimes/golang/internal/image"
+)
+
+// Reader reads the code of one image, and remembers it. It is not safe for concurrent use.
+type Reader struct {
+	image      *image.Image
+	analyzer   *disasm.Analyzer
+	outlines   map[*image.Func]*outline
+	reaches    map[depthIn]Action
+	operations map[depthIn][]operation
+	standings  map[uint64][]Standing
+	prospects  map[question]*Prospects
+}
+
+// NewReader returns a reader that has read nothing yet.
+func NewReader(im *image.Image) *Reader {
+	return &Reader{
+		image: im, analyzer: disasm.NewGoAnalyzer(im.Arch, im), outlines: map[*image.Func]*outline{}, reaches: map[depthIn]Action{},
+		operations: map[depthIn][]operation{}, standings: map[uint64][]Standing{}, prospects: map[question]*Prospects{},
+	}
+}
+
+// Point returns what is known of the values at pc, or nil.
+func (r *Reader) Point(f *image.Func, pc uint64) *disasm.Point {
+	if body := r.analyzer.Function(f.Entry); body != nil {
+		return body.At(pc)
+	}
+	return nil
+}
+
+// operation is an action at one instruction.
+type operation struct {
+	Action
+	object disasm.Value
+	pc     uint64
+	// call is the same for the instructions of one inlined call.
+	call  uint64
+	polls bool
+}
+
+// operationsOf returns what a function does of one family of actions, with what it does through calls to some depth.
+func (r *Reader) operationsOf(f *image.Func, family Action, depth int) (all []operation) {
+	const most = 256
+	key := depthIn{f, family, depth}
+	if known, ok := r.operations[key]; ok || r.reach(f, family, depth) == 0 {
+		return known
+	}
+	if body := r.analyzer.Function(f.Entry); body != nil {
+		for pc, target := range body.Sites() {
+			if callee := r.image.FuncAt(target); callee != nil && len(all) < most {
+				all = append(all, r.ofCall(f, body, pc, callee, family, depth)...)
+			} else if word, ok := body.AtomicAt(pc); ok && family == locking {
+				all = append(all, ofAtomic(f, pc, word)...)
+			}
+		}
+	}
+	r.operations[key] = all
+	return all
+}
+
+// inlined returns the outermost of sync's functions that is inlined at pc, and where it is called.
+func inlined(f *image.Func, pc uint64) (p primitive, call uint64) {
+	calls := f.Calls(pc)
+	for i := len(calls) - 2; i >= 0; i-- {
+		if p := primitiveNamed(calls[i].Name); p.Action != 0 {
+			return p, calls[i+1].PC
+		}
+	}
+	return primitive{}, pc
+}
+
+func ofAtomic(f *image.Func, pc uint64, word disasm.Value) []operation {
+	p, call := inlined(f, pc)
+	if p.Action&locking == 0 {
+		return nil
+	}
+	if p.Action&(RLock|RUnlock) != 0 {
+		word = word.Plus(-ReaderCount)
+	}
+	return []operation{{Action: p.Action, object: word, pc: pc, call: call}}
+}
+
+func (r *Reader) ofCall(f *image.Func, body *disasm.Function, pc uint64, callee *image.Func, family Action, depth int) (all []operation) {
+	p, lent := primitiveNamed(callee.Name), r.lent(callee, family, depth)
+	if p.Action&family == 0 && lent == 0 {
+		return nil
+	}
+	point := body.At(pc)
+	switch {
+	case point == nil:
+		return nil
+	case callee.Name == selectFunction:
+		return casesAt(point, pc)
+	case callee.Name == addFunction:
+		if delta, known := point.Argument(1).Constant(); !known || int64(delta) >= 0 {
+			return nil
+		}
+	}
+	if p.Action != 0 {
+		_, call := inlined(f, pc)
+		return []operation{{p.Action, point.Argument(p.argument).Plus(-p.offset), pc, call, p.polls}}
+	}
+	inner := r.operationsOf(callee, family, depth-1)
+	for _, o := range inner {
+		if o.Action&lent == 0 || o.Action&(Lock|RLock) != 0 && !r.always(callee, inner, o) {
+			continue
+		}
+		if o = (operation{o.Action, point.FromCallee(o.object, pc), pc, pc, o.polls}); !slices.Contains(all, o) {
+			all = append(all, o)
+		}
+	}
+	return all
+}
+
+// casesAt returns the cases of a select. Its first argument is an array of a channel and a value for each, sends first.
+func casesAt(point *disasm.Point, pc uint64) (cases []operation) {
+	const caseSize, most = 16, 64
+	sends, _ := point.Argument(3).Constant()
+	receives, _ := point.Argument(4).Constant()
+	for i := range min(sends+receives, most) {
+		if channel, known := point.Word(point.Argument(0).Plus(int64(i) * caseSize)); known {
+			action := Receive
+			if i < sends {
+				action = Send
+			}
+			cases = append(cases, operation{action, channel, pc, pc, true})
+		}
+	}
+	return cases
+}
+
+// always reports whether a function does the like of one of its operations on every way through it.
+func (r *Reader) always(f *image.Func, all []operation, o operation) bool {
+	does := func(pc uint64) bool { return actionsAt(all, pc, o.object)&o.Action != 0 }
+	return does(f.Entry) || !r.analyzer.Function(f.Entry).Walk(f.Entry, false, does)
+}
+
+// actionsAt returns what the instruction at pc does to an object.
+func actionsAt(all []operation, pc uint64, object disasm.Value) (actions Action) {
+	for i := range all {
+		if o := &all[i]; o.pc == pc && o.object == object {
+			actions |= o.Action
+		}
+	}
+	return actions
+}
+
+// isAt reports whether pc is the last byte of the operation's call, as it is in a frame whose callee has yet to return.
+func (r *Reader) isAt(o operation, pc uint64) bool {
+	return pc-o.pc == disasm.CallSize(r.image.Arch)-1
+}
+
+// Awaited returns the objects that the call at pc waits for, if it is one of sync's or on channels.
+func (r *Reader) Awaited(f *image.Func, pc uint64) (objects []disasm.Value) {
+	for _, o := range slices.Concat(r.operationsOf(f, locking, 0), r.operationsOf(f, waking, 0)) {
+		if r.isAt(o, pc) {
+			objects = append(objects, o.object)
+		}
+	}
+	return objects
+}

@@ -1,0 +1,86 @@
+package code
+
+import (
+	"strings"
+
+	"lockspy/disasm"
+	"lockspy/runtimes/golang/internal/image"
+)
+
+// To analyse a function takes far longer than to list what it calls, so this file rules most functions out first.
+
+// These bound how deep calls are followed: for locks that a function leaves taken or released, and for wake-ups.
+const lockDepth, wakeDepth = 2, 3
+
+// outline is what a function calls.
+type outline struct {
+	direct  Action
+	callees []*image.Func
+}
+
+func (r *Reader) outline(f *image.Func) *outline {
+	const largest = 256 << 10
+	o := r.outlines[f]
+	if o != nil {
+		return o
+	}
+	o = new(outline)
+	r.outlines[f] = o
+	if primitiveNamed(f.Name).Action != 0 || strings.HasPrefix(f.Name, "runtime.") {
+		return o
+	}
+	code, seen := make([]byte, min(f.End-f.Entry, largest)), map[uint64]bool{}
+	for target := range disasm.MayCall(r.image.Arch, code[:r.image.Read(code, f.Entry)], f.Entry) {
+		if seen[target] || f.Entry <= target && target < f.End {
+			continue
+		}
+		if callee := r.image.FuncAt(target); callee != nil && callee.Entry == target {
+			seen[target], o.direct, o.callees = true, o.direct|primitiveNamed(callee.Name).Action, append(o.callees, callee)
+		}
+	}
+	return o
+}
+
+type depthIn struct {
+	*image.Func
+	family Action
+	depth  int
+}
+
+// reach returns the actions of one family that may show in a function, through calls to some depth.
+func (r *Reader) reach(f *image.Func, family Action, depth int) Action {
+	actions, known := r.reaches[depthIn{f, family, depth}]
+	if known {
+		return actions
+	}
+	o := r.outline(f)
+	actions = o.direct & family
+	for _, callee := range o.callees {
+		actions |= r.lent(callee, family, depth)
+	}
+	r.reaches[depthIn{f, family, depth}] = actions
+	return actions
+}
+
+// lent returns the actions of a callee that count as its caller's. For locks those are what it leaves undone.
+func (r *Reader) lent(callee *image.Func, family Action, depth int) Action {
+	const largestWrapper = 512
+	if depth == 0 || family == locking && depth < lockDepth && callee.End-callee.Entry > largestWrapper {
+		return 0
+	}
+	actions := r.reach(callee, family, depth-1)
+	for _, take := range []Action{Lock, RLock} {
+		if both := take | take<<1; actions&take != 0 && (actions&both == both || callee.Defers) {
+			actions &^= both
+		}
+	}
+	return actions
+}
+
+// MayDo reports whether a function may do one of some actions that end a wait, to whatever object.
+func (r *Reader) MayDo(f *image.Func, actions Action) bool {
+	return r.reach(f, waking, wakeDepth+1)&actions != 0
+}
+
+// Callees returns the functions that one calls directly.
+func (r *Reader) Callees(f *image.Func) []*image.Func { return r.outline(f).callees }

@@ -1,0 +1,122 @@
+package code
+
+import (
+	"slices"
+
+	"lockspy/disasm"
+	"lockspy/runtimes/golang/internal/image"
+)
+
+// Standing is how a frame stands with one lock that its function names.
+type Standing struct {
+	Lock   disasm.Value
+	Shared bool
+	// Taking is set if its present call takes the lock. That call is left out of what follows.
+	Taking bool
+	// Taken is set if every way here has taken it, and Released if some way has released it since.
+	// Dropped is set if that was a caller's hold, for the function had not taken it itself.
+	Taken, Released, Dropped bool
+	// MayRelease is set if some way on releases it before taking it, and WillRelease if every way does.
+	MayRelease, WillRelease bool
+}
+
+// Standings returns how a frame at pc stands with the locks that it has to do with.
+func (r *Reader) Standings(f *image.Func, pc uint64) (standings []Standing) {
+	if known, ok := r.standings[pc]; ok {
+		return known
+	}
+	all, seen := r.operationsOf(f, locking, lockDepth), map[Standing]bool{}
+	for _, o := range all {
+		s := Standing{Lock: o.object, Shared: o.Action&(RLock|RUnlock) != 0}
+		if seen[s] {
+			continue
+		}
+		seen[s] = true
+		if s = r.standing(r.analyzer.Function(f.Entry), all, pc, s); s.Taken || s.Released || s.MayRelease {
+			standings = append(standings, s)
+		}
+	}
+	r.standings[pc] = standings
+	return standings
+}
+
+func (r *Reader) standing(body *disasm.Function, all []operation, here uint64, s Standing) Standing {
+	take, release := Lock, Unlock
+	if s.Shared {
+		take, release = RLock, RUnlock
+	}
+	past := all
+	if i := slices.IndexFunc(all, func(o operation) bool { return r.isAt(o, here) && o.object == s.Lock && o.Action == take }); i >= 0 {
+		s.Taking, past = true, slices.DeleteFunc(slices.Clone(all), func(o operation) bool { return o.call == all[i].call })
+	}
+	// walk returns the actions that the ways from an instruction meet first, and the releases among them.
+	walk := func(operations []operation, from uint64, back bool, wanted Action) (met Action, releases []uint64, escapes bool) {
+		escapes = body.Walk(from, back, func(pc uint64) bool {
+			actions := actionsAt(operations, pc, s.Lock) & wanted
+			if met |= actions; actions&release != 0 {
+				releases = append(releases, pc)
+			}
+			return actions != 0
+		})
+		return met, releases, escapes
+	}
+	met, releases, escapes := walk(past, here, true, take|release)
+	s.Taken, s.Released = met == take && !escapes, met&release != 0
+	s.Dropped = slices.ContainsFunc(releases, func(pc uint64) bool {
+		_, _, fromEntry := walk(all, pc, true, take)
+		return fromEntry
+	})
+	met, _, escapes = walk(all, here, false, take|release)
+	s.MayRelease, s.WillRelease = met&release != 0, met == release && !escapes && !s.Taking
+	return s
+}
+
+// Prospects are the objects on which a frame may yet do some action that ends a wait.
+type Prospects struct {
+	Ahead []disasm.Value
+	// Barred are the objects on which it must itself wait first, in the way that the action ends.
+	Barred []disasm.Value
+	// Behind are those on which it has done the action on every way here.
+	Behind []disasm.Value
+}
+
+type question struct {
+	pc      uint64
+	actions Action
+}
+
+// Prospects returns those of a frame at pc.
+func (r *Reader) Prospects(f *image.Func, here uint64, actions Action) *Prospects {
+	p := r.prospects[question{here, actions}]
+	if p != nil {
+		return p
+	}
+	p = new(Prospects)
+	r.prospects[question{here, actions}] = p
+	if r.reach(f, waking, wakeDepth)&(actions|actions.opposite()) == 0 {
+		return p
+	}
+	all, seen := r.operationsOf(f, waking, wakeDepth), map[disasm.Value]bool{}
+	waits := slices.DeleteFunc(slices.Clone(all), func(o operation) bool { return o.polls || o.Action != actions.opposite() })
+	for _, o := range all {
+		if seen[o.object] || o.Action&(actions|actions.opposite()) == 0 {
+			continue
+		}
+		seen[o.object] = true
+		body, does, barred := r.analyzer.Function(f.Entry), false, false
+		escapes := body.Walk(here, false, func(pc uint64) bool {
+			waitsFirst := actionsAt(waits, pc, o.object) != 0
+			does, barred = does || !waitsFirst && actionsAt(all, pc, o.object)&actions != 0, barred || waitsFirst
+			return waitsFirst
+		})
+		if does {
+			p.Ahead = append(p.Ahead, o.object)
+		} else if barred && !escapes {
+			p.Barred = append(p.Barred, o.object)
+		}
+		if !body.Walk(here, true, func(pc uint64) bool { return actionsAt(all, pc, o.object)&actions != 0 }) {
+			p.Behind = append(p.Behind, o.object)
+		}
+	}
+	return p
+}

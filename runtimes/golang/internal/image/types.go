@@ -1,0 +1,124 @@
+package image
+
+import (
+	"reflect"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+// Type is a type's descriptor: an abi.Type.
+type Type struct {
+	// Name is as reflection gives it, such as "main.Account".
+	Name string
+	Kind reflect.Kind
+	Size uint64
+
+	im     *Image
+	at     uint64
+	fields []Field
+}
+
+// Field is a field of a struct.
+type Field struct {
+	Name   string
+	Offset uint64
+	*Type
+}
+
+// These are offsets in a descriptor.
+const typeFlags, typeKind, typeName, typeElement, structFields = 20, 23, 40, 48, 56
+
+// TypeAt returns the type whose descriptor is at addr. If there is none, its Kind is invalid and it has no fields.
+func (im *Image) TypeAt(addr uint64) *Type {
+	const kindMask, extraStar = 31, 2
+	if !im.descriptors.Has(addr) {
+		return &Type{im: im}
+	}
+	t := im.types[addr]
+	if t == nil {
+		r := im.relocated
+		t = &Type{Kind: reflect.Kind(r.U8(addr+typeKind) & kindMask), Size: r.U64(addr), im: im, at: addr}
+		if t.Name = r.counted(im.descriptors.Start + uint64(r.U32(addr+typeName)) + 1); r.U8(addr+typeFlags)&extraStar != 0 {
+			t.Name = strings.TrimPrefix(t.Name, "*")
+		}
+		im.types[addr] = t
+	}
+	return t
+}
+
+// Element returns what a pointer points to, or what an array, a slice or a channel holds.
+func (t *Type) Element() *Type {
+	switch t.Kind {
+	case reflect.Pointer, reflect.Array, reflect.Slice, reflect.Chan:
+		return t.im.TypeAt(t.im.relocated.U64(t.at + typeElement))
+	default:
+		return t.im.TypeAt(0)
+	}
+}
+
+// Fields returns the fields of a struct.
+func (t *Type) Fields() []Field {
+	const fieldSize, most = 24, 1024
+	if t.Kind == reflect.Struct && t.fields == nil {
+		r := t.im.relocated
+		for i := range min(r.U64(t.at+structFields+8), most) {
+			at := r.U64(t.at+structFields) + i*fieldSize
+			t.fields = append(t.fields, Field{r.counted(r.U64(at) + 1), r.U64(at + 16), t.im.TypeAt(r.U64(at + 8))})
+		}
+	}
+	return t.fields
+}
+
+// field follows the names of nested fields, and returns the last with its offset from the start.
+func (t *Type) field(path string) (found Field, ok bool) {
+	name, rest, nested := strings.Cut(path, ".")
+	for _, f := range t.Fields() {
+		if f.Name == name && !nested {
+			return f, true
+		} else if f.Name == name {
+			found, ok = f.field(rest)
+			found.Offset += f.Offset
+			return found, ok
+		}
+	}
+	return Field{Type: t.im.TypeAt(0)}, false
+}
+
+// StructsNamed returns the structs whose names have a prefix, such as "main.". The linker
+// lists the types of pointers to them, sorted by name.
+func (im *Image) StructsNamed(prefix string) (structs []*Type) {
+	const most = 4096
+	link := func(i int) *Type {
+		return im.TypeAt(im.descriptors.Start + uint64(im.relocated.U32(im.typeLinks+4*uint64(i))))
+	}
+	first := sort.Search(int(im.typesIn), func(i int) bool { return link(i).Name >= "*"+prefix })
+	for i := first; i < min(int(im.typesIn), first+most) && strings.HasPrefix(link(i).Name, "*"+prefix); i++ {
+		if t := link(i).Element(); t.Kind == reflect.Struct {
+			structs = append(structs, t)
+		}
+	}
+	return structs
+}
+
+// PathTo returns the way to the field or element at an offset whose type fits, such as ".shards[3].mu", and that type. It is "" if there is none.
+func (t *Type) PathTo(offset uint64, fits func(*Type) bool) (path string, found *Type) {
+	const deepest = 16
+	for range deepest {
+		if offset == 0 && path != "" && fits(t) {
+			return path, t
+		}
+		i := slices.IndexFunc(t.Fields(), func(f Field) bool { return offset-f.Offset < f.Size })
+		switch size := t.Element().Size; {
+		case i >= 0:
+			f := t.Fields()[i]
+			path, t, offset = path+"."+f.Name, f.Type, offset-f.Offset
+		case t.Kind == reflect.Array && size > 0:
+			path, t, offset = path+"["+strconv.FormatUint(offset/size, 10)+"]", t.Element(), offset%size
+		default:
+			return "", nil
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,258 @@
+package golang
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+
+	"lockspy/disasm"
+	"lockspy/internal/list"
+	"lockspy/model"
+	"lockspy/runtimes/golang/internal/image"
+)
+
+// names names the objects of one reading as the program does. A variable has a symbol. For anything
+// else the waiter's code gives an offset in some struct, and reflection the field that is there.
+type names struct {
+	*runtime
+	objects []*object
+
+	memory *image.Reader
+	named  map[*object]string
+	// globals has the addresses of the global pointers, by their values.
+	globals map[uint64]uint64
+	structs map[string][]*image.Type
+}
+
+// mostNamed bounds the objects that are named among those that goroutines with one trace wait for. The rest go by their addresses.
+const mostNamed = 256
+
+// of returns an object's name, or "". All are named together, so that those of one field can be told apart.
+func (n *names) of(o *object) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.named == nil {
+		n.nameAll()
+	}
+	return n.named[o]
+}
+
+func (n *names) nameAll() {
+	n.memory, n.named, n.structs = image.NewReader(n.Memory), map[*object]string{}, map[string][]*image.Type{}
+	alike, fields, owners := map[*trace]int{}, map[*object]field{}, map[string]map[uint64]bool{}
+	for _, o := range n.objects {
+		if alike[o.waiter.trace]++; alike[o.waiter.trace] > mostNamed || o.at == 0 {
+			continue
+		}
+		if name, f := n.find(o); f.owner == nil {
+			n.named[o] = name
+		} else if fields[o] = f; owners[f.String()] == nil {
+			owners[f.String()] = map[uint64]bool{o.at: true}
+		} else {
+			owners[f.String()][o.at] = true
+		}
+	}
+	for o, f := range fields {
+		switch {
+		case len(owners[f.String()]) == 1:
+			n.named[o] = f.String()
+		case f.at != 0:
+			n.named[o] = fmt.Sprintf("%s(%#x)%s", withoutShapes(f.owner.Name), f.at, f.path)
+		}
+	}
+}
+
+// field is a field of the struct at some address, which is 0 if it is not known.
+type field struct {
+	owner *image.Type
+	path  string
+	at    uint64
+}
+
+func (f field) String() string { return withoutShapes(f.owner.Name) + f.path }
+
+// find returns the name of the variable that leads to an object, or else the field that has it.
+func (n *names) find(o *object) (string, field) {
+	typeName, size := o.goType()
+	if name := n.variable(o.at, size); name != "" {
+		return name, field{}
+	}
+	isIt := func(t *image.Type) bool { return t.Name == typeName }
+	pointsToIt := func(t *image.Type) bool {
+		if o.kind == model.Channel {
+			return t.Kind == reflect.Chan && t.Element() == n.image.TypeAt(n.memory.U64(o.at+n.image.Chan.Element))
+		}
+		return t.Kind == reflect.Pointer && isIt(t.Element())
+	}
+	// A value that a function was merely given has its name in the caller.
+	a, v, found := n.expressionOf(n.memory, o)
+	for tries := 0; found && tries < 4; tries++ {
+		var f field
+		if slot, isLoaded := v.LoadedFrom(); isLoaded {
+			at, _ := a.evaluate(slot)
+			if n.memory.U64(at) != o.at {
+				at = 0
+			} else if name := n.variable(at, 8); name != "" {
+				return name, field{}
+			}
+			f = n.fieldAt(a, slot, at, pointsToIt)
+		}
+		if f.owner == nil && o.kind != model.Channel {
+			f = n.fieldAt(a, v, o.at, isIt)
+		}
+		if f.owner != nil {
+			if name := n.variable(n.globalPointingTo(f.at), 8); name != "" {
+				return name + f.path, field{}
+			}
+			return "", f
+		}
+		a, v, found = a.inCaller(v)
+	}
+	return n.variable(n.globalPointingTo(o.at), 8), field{}
+}
+
+func (o *object) goType() (name string, size uint64) {
+	switch o.kind {
+	case model.Mutex:
+		return "sync.Mutex", 8
+	case model.RWLock:
+		return "sync.RWMutex", 24
+	case model.Once:
+		return "sync.Once", 12
+	case model.WaitGroup:
+		return "sync.WaitGroup", 16
+	case model.Condvar:
+		return "sync.Cond", 56
+	default:
+		return "", 0
+	}
+}
+
+// variable names a global variable, but not one that the compiler has made for a literal.
+func (n *names) variable(at, size uint64) string {
+	if name := n.Space.Variable(at, size); !strings.Contains(name, "..") && !strings.Contains(name, "+0x") {
+		return name[strings.LastIndexByte(name, '/')+1:]
+	}
+	return ""
+}
+
+// globalPointingTo returns the address of the first global that has a pointer, or 0.
+func (n *names) globalPointingTo(at uint64) uint64 {
+	const largest = 16 << 20
+	if n.globals == nil {
+		n.globals = map[uint64]uint64{}
+		for _, r := range []image.Range{n.image.Data, n.image.BSS} {
+			data := n.Read(r.Start, int(min(r.End-r.Start, largest)))
+			for i := 0; i+8 <= len(data); i += 8 {
+				// What points to code or to constants is of no use, and is most of it.
+				if pointer := data.U64(i); pointer >= n.image.Variables && n.globals[pointer] == 0 {
+					n.globals[pointer] = r.Start + uint64(i)
+				}
+			}
+		}
+	}
+	return n.globals[at]
+}
+
+// expressionOf returns the innermost frame of an object's waiter that names the object, and how it does.
+func (r *runtime) expressionOf(memory *image.Reader, o *object) (a activation, v disasm.Value, found bool) {
+	const farthest = 8
+	for i, f := range o.waiter.frames[:min(len(o.waiter.frames), farthest)] {
+		a = r.activation(memory, o.waiter, i)
+		values := r.code.Awaited(f.Func, f.pc)
+		for _, v := range values {
+			if at, known := a.evaluate(v); at == o.at || !known && len(values) == 1 && o.waiter.park != selecting {
+				return a, v, true
+			}
+		}
+	}
+	return a, v, false
+}
+
+// inCaller returns a value as the frame's caller has it.
+func (a activation) inCaller(v disasm.Value) (activation, disasm.Value, bool) {
+	entry := a.frame().Entry
+	if a.index++; a.index < len(a.g.frames) {
+		if p := a.point(); p != nil && p.Call != nil {
+			target, _ := a.evaluate(p.Call.Target)
+			return a, p.FromCallee(v, a.frame().pc), target == entry
+		}
+	}
+	return a, v, false
+}
+
+// fieldAt returns the field that an address in a frame's code means, if only one struct has a fitting field there.
+func (n *names) fieldAt(a activation, address disasm.Value, at uint64, fits func(*image.Type) bool) (found field) {
+	base, offset := address.Field()
+	if _, isConstant := base.Constant(); isConstant || offset < 0 {
+		return field{}
+	}
+	own, foreign := n.typesOf(a, base, 2)
+	for i, t := range slices.Concat(own, foreign) {
+		path, _ := t.PathTo(uint64(offset), fits)
+		if path == "" || i >= len(own) && strings.IndexFunc(path[strings.LastIndexByte(path, '.')+1:], unicode.IsUpper) != 0 {
+			continue
+		}
+		if found.owner != nil && found.String() != (field{owner: t, path: path}).String() {
+			return field{}
+		}
+		found = field{t, path, max(at, uint64(offset)) - uint64(offset)}
+	}
+	return found
+}
+
+// typesOf returns the structs that a pointer in a frame's code may point to: those of its own
+// package, and those of the packages that it calls, of which it can use only the exported fields.
+func (n *names) typesOf(a activation, pointer disasm.Value, depth int) (own, foreign []*image.Type) {
+	f := a.frame()
+	if pkg, receiver := splitName(f.Name); receiver != "" && a.point() != nil && pointer == a.point().FirstParameter() {
+		return list.Filter(n.structsOf(pkg), func(t *image.Type) bool { return withoutShapes(t.Name) == pkg+"."+receiver }), nil
+	}
+	if pointer.IsClosure(n.Arch) {
+		return nil, nil
+	}
+	if slot, isLoaded := pointer.LoadedFrom(); isLoaded && depth > 0 {
+		base, offset := slot.Field()
+		if owners, others := n.typesOf(a, base, depth-1); len(owners) == 1 && others == nil && offset >= 0 {
+			if path, t := owners[0].PathTo(uint64(offset), func(t *image.Type) bool { return t.Kind == reflect.Pointer }); path != "" {
+				return []*image.Type{t.Element()}, nil
+			}
+		}
+	}
+	seen := map[string]bool{"sync": true, "runtime": true}
+	add := func(types []*image.Type, function string) []*image.Type {
+		if pkg, _ := splitName(function); !seen[pkg] {
+			seen[pkg], types = true, append(types, n.structsOf(pkg)...)
+		}
+		return types
+	}
+	for _, call := range f.Calls(f.pc) {
+		own = add(own, call.Name)
+	}
+	foreign = []*image.Type{}
+	for _, callee := range n.code.Callees(f.Func) {
+		foreign = add(foreign, callee.Name)
+	}
+	return own, foreign
+}
+
+func (n *names) structsOf(pkg string) []*image.Type {
+	if _, known := n.structs[pkg]; !known {
+		n.structs[pkg] = n.image.StructsNamed(pkg + ".")
+	}
+	return n.structs[pkg]
+}
+
+// splitName returns the last element of a function's package, and the type of its receiver if that is a pointer.
+func splitName(function string) (pkg, receiver string) {
+	function = withoutShapes(function)
+	pkg, rest, _ := strings.Cut(function[strings.LastIndexByte(function, '/')+1:], ".")
+	if rest, isMethod := strings.CutPrefix(rest, "(*"); isMethod {
+		if receiver, method, _ := strings.Cut(rest, ")."); !strings.Contains(method, ".") {
+			return pkg, receiver
+		}
+	}
+	return pkg, ""
+}

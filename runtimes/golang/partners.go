@@ -1,0 +1,185 @@
+package golang
+
+import (
+	"slices"
+
+	"lockspy/disasm"
+	"lockspy/model"
+	"lockspy/runtimes/golang/internal/code"
+)
+
+// A channel, a WaitGroup or a Cond has no holder, but it has partners: the goroutines whose code is on its way to
+// end the wait. They are looked for only where a wait is no way of idling, for idle workers are
+// mostly fed by goroutines that do not exist yet. All other waits are up to anyone.
+
+// holdsUp reports whether a goroutine's wait is unlike idling, and so could be part of a cycle.
+func holdsUp(g *goroutine) bool {
+	if !g.Wait.IsEndless() {
+		return false
+	}
+	return g.holds || g.Wait.Kind.IsLock() || g.Wait.Kind == model.WaitGroup ||
+		g.Wait.Mode == model.Writing && len(g.Wait.Or) == 0
+}
+
+func (r *reading) findPartners() {
+	var suspects []*goroutine
+	hasStart := false
+	for _, g := range r.goroutines {
+		if holdsUp(g) {
+			suspects, hasStart = append(suspects, g), hasStart || !g.Wait.Kind.IsLock()
+		}
+	}
+	if !hasStart {
+		return
+	}
+	// Partners are looked for among the few suspects first: without one there, there is no cycle.
+	wanted := map[objectKey]*object{}
+	for _, g := range suspects {
+		for _, resource := range g.Wait.Resources() {
+			key := objectKey{resource.Kind, resource.At(), model.Mode(resource.Key.Variant)}
+			if !key.kind.IsLock() && key.at != 0 {
+				wanted[key] = r.objects[key]
+			}
+		}
+	}
+	suspected := map[objectKey]*object{}
+	for o := range r.partnersAmong(suspects, wanted) {
+		suspected[o.objectKey] = o
+	}
+	partners := r.partnersAmong(r.goroutines, suspected)
+	for _, o := range r.ordered {
+		if len(partners[o]) > 0 {
+			r.setPartners(o, append(partners[o], r.possiblePartners(o, partners[o])...))
+		}
+	}
+}
+
+// ending returns the actions that end a wait for the object.
+func (k objectKey) ending() code.Action {
+	switch {
+	case k.kind == model.WaitGroup:
+		return code.Done
+	case k.kind == model.Condvar:
+		return code.Signal
+	case k.mode == model.Writing:
+		return code.Receive
+	default:
+		return code.Send | code.Close
+	}
+}
+
+// partnersAmong returns those of some goroutines whose code names one of the objects, and may yet end a wait for it.
+func (r *reading) partnersAmong(goroutines []*goroutine, objects map[objectKey]*object) map[*object][]claim {
+	var kinds []objectKey
+	for key := range objects {
+		if key.at = 0; !slices.Contains(kinds, key) {
+			kinds = append(kinds, key)
+		}
+	}
+	partners := map[*object][]claim{}
+	for _, g := range goroutines {
+		for _, key := range kinds {
+			r.prospects(g, key.ending(), func(at uint64, known bool, c claim) {
+				key.at = at
+				if o := objects[key]; known && o != nil && (len(partners[o]) == 0 || partners[o][len(partners[o])-1].goroutine != g) {
+					partners[o] = append(partners[o], c)
+				}
+			})
+		}
+	}
+	return partners
+}
+
+// prospects tells on what objects a goroutine may do one of some actions, once its present wait has ended.
+func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uint64, known bool, c claim)) {
+	if !g.isWhole {
+		return
+	}
+	// Goroutines that wait alike are not one another's partners, as the users of a channel that is a semaphore show.
+	// But one that took from a queue and now adds to it is what that queue waits for.
+	var barred []uint64
+	if w := g.Wait; w != nil && len(w.Or) == 0 && w.Kind != model.WaitGroup && (objectKey{kind: w.Kind, mode: w.Mode}).ending() == actions && !w.Kind.IsLock() {
+		barred = append(barred, w.At())
+	}
+	for i, f := range g.frames {
+		a, p := r.activation(r.heap, g, i), r.code.Prospects(f.Func, f.pc, actions)
+		for closure := range a.pendingDefers() {
+			for _, e := range r.code.Wakes(r.code.ClosureCall(r.heap, closure)) {
+				if e.Action&actions != 0 && !slices.Contains(barred, e.Object) {
+					found(e.Object, true, claim{g, deferred, f.Name})
+				}
+			}
+		}
+		for _, v := range p.Ahead {
+			at, known := a.evaluate(v)
+			if consumes := actions == code.Receive && slices.Contains(p.Behind, v); !slices.Contains(barred, at) || consumes {
+				found(at, known, claim{g, willRelease, f.Name})
+			}
+		}
+		for _, v := range p.Barred {
+			if at, known := a.evaluate(v); known {
+				barred = append(barred, at)
+			}
+		}
+	}
+}
+
+// possiblePartners returns the goroutines of which it cannot be told whether they are partners: those that run, and
+// those that will act on some object that their frames do not give away, and have a pointer to this one or to its owner.
+func (r *reading) possiblePartners(o *object, known []claim) (possible []claim) {
+	isKnown := make(map[*goroutine]bool, len(known))
+	for _, c := range known {
+		isKnown[c.goroutine] = true
+	}
+	pointers := append(r.ownersOf(o), o.at)
+	for _, g := range r.goroutines {
+		if isKnown[g] || len(g.frames) == 0 {
+			continue
+		}
+		may := !g.isWhole && r.code.MayDo(g.frames[0].Func, o.ending())
+		r.prospects(g, o.ending(), func(_ uint64, known bool, _ claim) { may = may || !known })
+		if may && (!g.isWhole || r.pointsTo(g, pointers)) {
+			possible = append(possible, claim{g, mayRelease, g.frames[0].Name})
+		}
+	}
+	return possible
+}
+
+// ownersOf returns the structs through which the waiter's code came by an object.
+func (r *reading) ownersOf(o *object) (owners []uint64) {
+	a, v, found := r.expressionOf(r.heap, o)
+	for found {
+		var base disasm.Value
+		base, _ = v.Field()
+		if at, ok := a.evaluate(base); ok && at != 0 {
+			owners = append(owners, at)
+		}
+		v, found = base.LoadedFrom()
+	}
+	return owners
+}
+
+func (r *reading) pointsTo(g *goroutine, pointers []uint64) bool {
+	const largest = 64 << 10
+	for offset := range min(g.frames[len(g.frames)-1].offset, largest) / 8 {
+		if slices.Contains(pointers, r.heap.U64(g.sp+8*offset)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *reading) setPartners(o *object, claims []claim) {
+	source := map[code.Action]string{code.Done: "calls Done in ", code.Signal: "signals in ", code.Receive: "receives in ", code.Send | code.Close: "sends or closes in "}[o.ending()]
+	var all model.Need
+	var each []model.Need
+	for _, c := range claims {
+		if all.Holders = append(all.Holders, r.holder(c, source)); c.sign == deferred {
+			each = append(each, model.Need{Holders: all.Holders[len(all.Holders)-1:]})
+		}
+	}
+	// A WaitGroup needs every Done, and one that is deferred has surely been counted.
+	if o.Needs = []model.Need{all}; o.kind == model.WaitGroup && len(each) > 0 && len(each) <= int(r.heap.U32(o.at+4)) {
+		o.Needs = each
+	}
+}

@@ -1,0 +1,178 @@
+package golang
+
+import (
+	"slices"
+	"strings"
+
+	"lockspy/model"
+	"lockspy/runtimes"
+	"lockspy/runtimes/golang/internal/image"
+)
+
+// trace is the frames that alike goroutines share, and all that can be told from those alone.
+type trace struct {
+	frames []frame
+	stack  *runtimes.Stack
+	// isWhole is set if the frames could be read. Else they are just the function that it was started with.
+	isWhole bool
+	// isSystem is set for the runtime's own goroutines, and isCalledBack if C has called into Go.
+	isSystem, isCalledBack bool
+	// park is how it waits, if it is parked. pastime describes that, where it is no wait for a resource.
+	park park
+	pastime
+	// inCond and inPoll index the frames of Cond.Wait and of the wait for a descriptor, if those are there.
+	inCond, inPoll int
+}
+
+// pastime has the Doing and the Call of a runtimes.Task.
+type pastime struct{ doing, call string }
+
+// park is a way in which goroutines wait. It is told by their frames, which unlike the runtime's wait reasons are alike in all versions.
+type park uint8
+
+const (
+	otherwise park = iota
+	forEver
+	sending
+	receiving
+	ranging // receiving in a way that notices a close, as workers do
+	selecting
+	onMutex
+	onOnce
+	behindWriter // on the mutex that an RWMutex's writers share
+	forReaders
+	forWriter
+	onWaitGroup
+	onCond
+	onDescriptor
+)
+
+func (r *runtime) newTrace(key string, frames []frame, creator uint64, isWhole bool) *trace {
+	t := &trace{frames: slices.Clone(frames), isWhole: isWhole}
+	t.stack = &runtimes.Stack{Key: key, Frames: func(native model.Stack) model.Stack { return r.nameFrames(t, creator, native) }}
+	index := func(name string) int {
+		return slices.IndexFunc(frames, func(f frame) bool { return f.Name == name })
+	}
+	t.isCalledBack, t.inCond, t.inPoll = index("runtime.cgocallback") >= 0, index("sync.(*Cond).Wait"), index("internal/poll.runtime_pollWait")
+	t.isSystem = len(frames) > 0 && index("runtime.main") < 0 && !t.isCalledBack && !slices.ContainsFunc(frames, func(f frame) bool {
+		return !strings.HasPrefix(f.Name, "runtime.") && !strings.HasPrefix(f.Name, "unique.runtime_")
+	})
+	const telling = 8 // frames
+	var names []string
+	for _, f := range frames[:min(len(frames), telling)] {
+		for _, call := range f.Calls(f.pc) {
+			if !call.Wrapper {
+				names = append(names, strings.TrimPrefix(call.Name, "internal/"))
+			}
+		}
+	}
+	t.park, t.pastime = parkOf(names)
+	return t
+}
+
+// parkOf tells a way of waiting by the innermost calls.
+func parkOf(names []string) (park, pastime) {
+	for i, name := range names {
+		caller := ""
+		if rest := slices.DeleteFunc(slices.Clone(names[i+1:]), func(name string) bool { return name == "sync.(*Mutex).Lock" }); len(rest) > 0 {
+			caller = rest[0]
+		}
+		switch {
+		case name == "runtime.block":
+			return forEver, pastime{}
+		case name == "runtime.chansend":
+			return sending, pastime{}
+		case name == "runtime.chanrecv" && caller == "runtime.chanrecv2":
+			return ranging, pastime{}
+		case name == "runtime.chanrecv":
+			return receiving, pastime{}
+		case name == "runtime.selectgo":
+			return selecting, pastime{}
+		case name == "sync.(*Mutex).lockSlow" && caller == "sync.(*Once).doSlow":
+			return onOnce, pastime{}
+		case name == "sync.(*Mutex).lockSlow" && caller == "sync.(*RWMutex).Lock":
+			return behindWriter, pastime{}
+		case name == "sync.(*Mutex).lockSlow":
+			return onMutex, pastime{}
+		case name == "sync.(*RWMutex).Lock":
+			return forReaders, pastime{}
+		case name == "sync.(*RWMutex).RLock":
+			return forWriter, pastime{}
+		case name == "sync.(*WaitGroup).Wait":
+			return onWaitGroup, pastime{}
+		case name == "sync.runtime_notifyListWait":
+			return onCond, pastime{"waits on a sync.Cond", "futex"}
+		case name == "poll.(*FD).Accept":
+			return otherwise, pastime{"waits for a connection", "accept"}
+		case name == "poll.(*pollDesc).waitRead" && caller != "poll.(*FD).Accept":
+			return onDescriptor, pastime{"waits for input", "read"}
+		case name == "poll.(*pollDesc).waitWrite":
+			return onDescriptor, pastime{"waits to write", "write"}
+		case name == "poll.runtime_Semacquire":
+			return otherwise, pastime{"waits for its turn at a descriptor", "futex"}
+		case name == "time.Sleep":
+			return otherwise, pastime{"sleeps", "nanosleep"}
+		case name == "os/signal.signal_recv":
+			return otherwise, pastime{"waits for a signal", "pause"}
+		case name == "runtime.cgocall":
+			return otherwise, pastime{"is in a call of C", ""}
+		case strings.HasPrefix(name, "syscall."), strings.HasPrefix(name, "golang.org/x/sys/unix."):
+			return otherwise, pastime{"is in a system call", ""}
+		case !strings.HasPrefix(name, "runtime.") && !strings.HasPrefix(name, "sync.") && !strings.HasPrefix(name, "poll."):
+			return otherwise, pastime{"waits in Go's runtime", "futex"}
+		}
+	}
+	return otherwise, pastime{"waits in Go's runtime", "futex"}
+}
+
+// nameFrames returns a trace as Go's own traceback would. A goroutine that is in C has its thread's frames first.
+func (r *runtime) nameFrames(t *trace, creator uint64, native model.Stack) (stack model.Stack) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(t.frames) > 0 && t.frames[0].Name == "runtime.cgocall" {
+		inGo := slices.IndexFunc(native, func(f model.Frame) bool { return strings.HasPrefix(f.Function, "runtime.") })
+		if inGo < 0 {
+			inGo = len(native)
+		}
+		stack = slices.Clone(native[:inGo])
+	}
+	named := map[*site]model.Stack{} // for recursions
+	for _, f := range t.frames {
+		if named[f.site] == nil {
+			named[f.site] = r.callsAt(f.Func, f.pc, len(t.frames) == 1)
+		}
+		stack = append(stack, named[f.site]...)
+	}
+	if f := r.image.FuncAt(creator - 1); f != nil && !strings.HasPrefix(f.Name, "runtime.") {
+		created := r.callsAt(f, creator-1, true)[0]
+		created.Creator, created.Inlined = true, false
+		stack = append(stack, created)
+	}
+	return stack
+}
+
+func (r *runtime) callsAt(f *image.Func, pc uint64, withWrappers bool) model.Stack {
+	stack := model.Stack{}
+	for _, call := range f.Calls(pc) {
+		if call.Wrapper && !withWrappers {
+			continue
+		}
+		file, line := f.Line(call.PC)
+		stack = append(stack, model.Frame{
+			Function: withoutShapes(call.Name), File: file, Line: line, Inlined: true, Runtime: r.image.IsStandard(file),
+			Module: r.module.Path, BuildID: r.module.BuildID(), Offset: model.Address(pc - r.module.Bias),
+		})
+	}
+	if len(stack) > 0 {
+		stack[len(stack)-1].Inlined = false
+	}
+	return stack
+}
+
+// withoutShapes leaves out the type arguments of a generic function, which name only the shapes that it was compiled for.
+func withoutShapes(name string) string {
+	if open, end := strings.IndexByte(name, '['), strings.LastIndexByte(name, ']'); 0 <= open && open < end {
+		return name[:open] + "[...]" + name[end+1:]
+	}
+	return name
+}

@@ -1,0 +1,197 @@
+package golang
+
+import (
+	"encoding/binary"
+
+	"lockspy/disasm"
+	"lockspy/runtimes/golang/internal/image"
+	"lockspy/snapshot"
+)
+
+// site is an instruction at which frames stand. For a call that has yet to return, pc is its last byte.
+type site struct {
+	*image.Func
+	pc uint64
+	// size is how far the stack pointer is below where it was on entry.
+	size uint64
+	// isLast is set if it has no caller, and interrupts if its caller did not call it.
+	isLast, interrupts bool
+}
+
+// siteAt returns nil if pc is not in Go's code.
+func (r *runtime) siteAt(pc uint64) *site {
+	s, known := r.sites[pc]
+	if known {
+		return s
+	}
+	if f := r.image.FuncAt(pc); f != nil {
+		if size := f.FrameSize(pc); size >= 0 {
+			s = &site{f, pc, uint64(size), f.IsOutermost(), f.Name == "runtime.asyncPreempt" || f.Name == "runtime.sigpanic"}
+		}
+	}
+	r.sites[pc] = s
+	return s
+}
+
+// frame is a site with its stack pointer, less that of the innermost frame.
+type frame struct {
+	*site
+	offset uint64
+}
+
+// start is where a goroutine stands.
+type start struct {
+	pc, sp, link uint64
+	stack        image.Range
+	// thread, if set, is running it, and has the registers.
+	thread            *snapshot.Thread
+	function, creator uint64
+}
+
+// walker steps through stacks by the table of frame sizes. It keeps its buffers from one to the next.
+type walker struct {
+	*runtime
+	frames []frame
+	key    []byte
+	window []byte
+	at     uint64 // of window
+	buffer []byte
+}
+
+// word returns a word of a stack that ends at end, or 0.
+func (w *walker) word(addr, end uint64) uint64 {
+	const windowSize = 16 << 10
+	if addr >= end {
+		return 0
+	}
+	if addr < w.at || addr-w.at+8 > uint64(len(w.window)) {
+		if w.buffer == nil {
+			w.buffer = make([]byte, windowSize)
+		}
+		if w.at, w.window = addr, w.buffer[:w.Memory.Read(w.buffer[:min(end-addr, windowSize)], addr)]; len(w.window) < 8 {
+			return 0
+		}
+	}
+	return binary.LittleEndian.Uint64(w.window[addr-w.at:])
+}
+
+// walk returns a goroutine's stack pointer and its frames.
+func (w *walker) walk(from start) (sp uint64, t *trace) {
+	w.frames, w.window = w.frames[:0], nil
+	pc := from.pc
+	if from.thread != nil {
+		pc, from.sp = from.thread.Regs.PC, w.StackPointer(from.thread)
+		from.link, _ = from.thread.Regs.Get(disasm.LinkRegister)
+		w.at, w.window = from.sp, from.thread.Stack
+	} else if pc != from.function { // else it has yet to start
+		pc--
+	}
+	isWhole := from.stack.Has(from.sp) && w.step(pc, from)
+	if first := w.siteAt(from.function); !isWhole && len(w.frames) < deepest {
+		// What was read is of no one instant. All that is sure is what it was started with.
+		if w.frames = w.frames[:0]; first != nil {
+			w.frames = append(w.frames, frame{site: first})
+		}
+	}
+	w.key = binary.LittleEndian.AppendUint64(w.key[:0], from.creator)
+	for _, f := range w.frames {
+		w.key = binary.LittleEndian.AppendUint64(w.key, f.pc)
+	}
+	if t = w.traces[string(w.key)]; t == nil {
+		key := string(w.key)
+		t = w.newTrace(key, w.frames, from.creator, isWhole || len(w.frames) == deepest)
+		w.traces[key] = t
+	}
+	return from.sp, t
+}
+
+const deepest = 20_000
+
+// step collects frames, and reports whether they lead to the start of the goroutine.
+func (w *walker) step(pc uint64, from start) bool {
+	for sp, link := from.sp, from.link; len(w.frames) < deepest; {
+		s := w.siteAt(pc)
+		if s == nil {
+			return false
+		}
+		if w.frames = append(w.frames, frame{s, sp - from.sp}); s.isLast {
+			return true
+		}
+		switch {
+		case w.Arch == snapshot.AMD64:
+			pc, sp = w.word(sp+s.size, from.stack.End), sp+s.size+8
+		case s.size == 0:
+			pc, link = link, 0
+		default:
+			pc, link, sp = w.word(sp, from.stack.End), 0, sp+s.size
+		}
+		if !s.interrupts {
+			pc--
+		} else if w.Arch == snapshot.ARM64 { // the signal handler has saved the link register in a frame of its own
+			link, sp = w.word(sp, from.stack.End), sp+16
+		}
+	}
+	return false
+}
+
+// activation is one frame of one goroutine, as a disasm.Frame.
+type activation struct {
+	*runtime
+	memory *image.Reader
+	g      *goroutine
+	index  int
+	// steps is how many more callers may be asked for their arguments.
+	steps *int
+}
+
+func (r *runtime) activation(memory *image.Reader, g *goroutine, index int) activation {
+	return activation{r, memory, g, index, new(32)}
+}
+
+func (a activation) frame() frame { return a.g.frames[a.index] }
+
+func (a activation) sp() uint64 { return a.g.sp + a.frame().offset }
+
+// top returns where the frame's variables end, beneath the saved frame pointer.
+func (a activation) top() uint64 { return a.sp() + a.frame().size - 8 }
+
+// firstArgument returns what the function was given first, or 0 if that is kept nowhere.
+func (a activation) firstArgument() uint64 {
+	if p := a.point(); p != nil {
+		if argument, ok := p.Evaluate(p.FirstParameter(), a); ok {
+			return argument
+		}
+	}
+	return 0
+}
+
+func (a activation) point() *disasm.Point { return a.code.Point(a.frame().Func, a.frame().pc) }
+
+func (a activation) evaluate(v disasm.Value) (uint64, bool) {
+	if p := a.point(); p != nil {
+		return p.Evaluate(v, a)
+	}
+	return 0, false
+}
+
+// Register knows the stack pointer alone: in Go no other survives a call.
+func (a activation) Register(number int) (uint64, bool) { return a.sp(), number == a.Arch.SP }
+
+func (a activation) Load(addr uint64, size int) (uint64, bool) { return a.memory.Load(addr, size) }
+
+func (a activation) Passed(register int) (uint64, bool) {
+	entry := a.frame().Entry
+	if *a.steps--; *a.steps < 0 || a.index+1 >= len(a.g.frames) {
+		return 0, false
+	}
+	a.index++
+	p := a.point()
+	if p == nil || p.Call == nil {
+		return 0, false
+	}
+	// A wrapper that has jumped here may have changed the arguments.
+	if target, ok := p.Evaluate(p.Call.Target, a); !ok || target != entry {
+		return 0, false
+	}
+	return p.Evaluate(p.Register(register), a)
+}

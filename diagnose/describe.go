@@ -116,7 +116,9 @@ func (s *subject) BlindSpots(waits []*mutexstate.Wait) []model.Note {
 		notes = append(notes, model.Note{Kind: model.UnseenTokio})
 	}
 	for _, t := range s.Threads {
-		if wait := s.waits[t.TID]; wait.IsBroken() && !slices.Contains(notes, wait.Doubt) {
+		wait := s.waits[t.TID]
+		lacksPeer := wait != nil && wait.Kind.IsStream() && wait.Doubt.Kind == model.UnknownHolder
+		if (wait.IsBroken() || lacksPeer) && !slices.Contains(notes, wait.Doubt) {
 			notes = append(notes, wait.Doubt)
 		}
 	}

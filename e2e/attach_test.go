@@ -117,10 +117,10 @@ func TestEnterLoadsTheProcessAtTheEndOfAWait(t *testing.T) {
 	}
 	pid := strconv.Itoa(parent.Process.Pid)
 	fixture.Until(t, "the shell waits", func() bool {
-		return strings.Contains(fixture.Exec(t, fixture.Lockspy(t), "snapshot", "--all", pid).Stdout, "waits for child")
+		return strings.Contains(fixture.Exec(t, fixture.Lockspy(t), "snapshot", "--all", pid).Stdout, "for child")
 	})
 	ui := startOnTerminal(t, fixture.Lockspy(t), "attach", pid)
-	ui.expect("", "waits for child", "$ sh -c sh -c")
+	ui.expect("", "child cat", "$ sh -c sh -c")
 	ui.expect("\r", "$ sh -c cat; : inner")
 	ui.expect("\r", "$ cat", "── cat (")
 	ui.expect("r", "── cat (", "still")

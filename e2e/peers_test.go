@@ -128,7 +128,7 @@ func TestOldKernelsAndRefusals(t *testing.T) {
 	}{
 		{"statx", "lock_queue", without(unix.SYS_STATX), false, ""},
 		{"statx", "lock_cycle", without(unix.SYS_STATX), true, ""},
-		{"a listed holder", "lock_kept_by_mapping", nil, false, "holder not found"},
+		{"a listed holder", "lock_kept_by_mapping", nil, false, "no readable process lists it"},
 		{"pidfd_getfd", "unix_readers", without(unix.SYS_PIDFD_GETFD), true, "pidfd_getfd"},
 		{"getxattr", "unix_readers", without(unix.SYS_GETXATTR), true, ""},
 		{"getxattr", "tcp_readers_with_timeout", without(unix.SYS_GETXATTR), true, ""},

@@ -24,7 +24,7 @@ func (w *waitGraph) doubts(h *hang) (doubts []model.Note) {
 		{model.SeparateLooks, func(a actor) bool { return a.Host != first.Host || !a.process.Taken.Equal(first.process.Taken) }},
 		{model.InferredLock, func(a actor) bool { return a.Wait.Inferred }},
 		{"", func(a actor) bool { return a.resource.Doubt.IsSet() }},
-		{model.InferredHolder, actor.isInferred},
+		{model.InferredHolder, actor.hasInferredHolder},
 		{model.LocksMigrate, func(a actor) bool { return a.resource.Lax && a.Migrates }},
 		{model.AnyoneMayUnlock, func(a actor) bool {
 			isShared := a.resource.Key.PID == 0
@@ -57,8 +57,8 @@ func (a actor) awaitsAnyone() bool {
 	return slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Anyone })
 }
 
-func (a actor) isInferred() bool {
-	return a.Wait.Inferred || a.resource.hasHolder(func(h model.Holder) bool { return h.Evidence == model.Inferred && !h.Vague })
+func (a actor) hasInferredHolder() bool {
+	return a.resource.hasHolder(func(h model.Holder) bool { return h.Evidence == model.Inferred && !h.Vague })
 }
 
 func (r *resource) hasHolder(is func(model.Holder) bool) bool {

@@ -123,7 +123,7 @@ func (w *waitGraph) unconfirmedCycles() (suspects []model.Suspect) {
 	hangs, _ := supposed.hangs()
 	for _, h := range hangs {
 		// An inferred holder that moves, or an actor that waits for itself and moves, has refuted it.
-		refuted := w.some(h.causes, func(a actor) bool { return a.Unsettled }) && (len(h.causes) == 1 && w.actors[h.causes[0]].resource.Lax || w.some(h.causes, actor.isInferred))
+		refuted := w.some(h.causes, func(a actor) bool { return a.Unsettled }) && (len(h.causes) == 1 && w.actors[h.causes[0]].resource.Lax || w.some(h.causes, actor.hasInferredHolder))
 		if h.kind != model.Deadlock || w.Blocked(h.causes[0]) || refuted {
 			continue
 		}

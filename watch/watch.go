@@ -92,7 +92,9 @@ func (w *watcher) round(ctx context.Context) (lasted bool) {
 	started := time.Now()
 	w.graceOver = nil
 	r, err := w.Look(ctx, pids)
-	if ctx.Err() != nil {
+	// If a named process has ended meanwhile, the look may be of another that has got its PID.
+	if w.hasTargets(); ctx.Err() != nil || len(w.targets) < len(pids) {
+		w.graceOver = time.After(0)
 		return false
 	}
 	w.metrics.looked(r, err, started)

@@ -65,11 +65,17 @@ func peerRows() []row {
 		{name: "longest pause, 10,000 threads", measure: func() []line { return pauseBesideEuStack(service(10000)) }},
 		{name: "JVM, 200 threads, with its DWARF", debugFiles: true, measure: func() []line {
 			const file = "objectMonitor.cpp"
-			pid := start("java", source("Pool.java")).pid
+			pid := start("java", source("Pool.java"), "200").pid
 			peer := euStack(file, "-s", "-i", "-p", pid)
 			peer.name += " -s -i"
 			r := race(snapshot(file, pid), peer)
 			return []line{compare(r[0], r[1], faster(10), memoryAtMost(0.5))}
+		}},
+		{name: "JVM, 2,000 threads", measure: func() []line {
+			const frame = "Pool.serve"
+			pid := start("java", source("Pool.java"), "2000").pid
+			r := race(snapshot(frame, pid), tool{name: "jstack -l", argv: []string{"jstack", "-l", pid}, want: frame})
+			return []line{compare(r[0], r[1], faster(3))}
 		}},
 		{name: "C++ service, 120 libraries, 200 threads", measure: func() []line {
 			return besideEuStack(pipeline(200, 120), "run_stage", faster(3))

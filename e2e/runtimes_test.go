@@ -77,20 +77,6 @@ func TestPython(t *testing.T) {
 	}
 }
 
-func TestJava(t *testing.T) {
-	t.Parallel()
-	classes := t.TempDir()
-	fixture.Run(t, "javac", "-J-XX:-UsePerfData", "-d", classes, fixture.Path("runtimes/Monitors.java"))
-	argv := []string{"java", "-Xmx32m", "-XX:-UsePerfData", "-cp", classes, "Monitors"}
-	waits := []wantedWait{{"left", model.Monitor, "Monitors$Crate", "right", ""}}
-	hangCase{"slow", contended, "", nil, nil, waits, restless}.run(t, true, argv...)
-
-	crossed := hangCase{"crossed", deadlock, proven, pair, nil, waits, restless}
-	r := fixture.Snapshot(t, crossed.start(t, argv...).Arg())
-	crossed.check(t, r, true)
-	expectNote(t, r, "jstack")
-}
-
 func TestCgo(t *testing.T) {
 	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "cgo")

@@ -42,7 +42,7 @@ func (n Note) clause() string {
 		return fmt.Sprintf("the %s that a thread waits for cannot be read or makes no sense, so that thread counts as able to proceed", n.Subject)
 	case UnseenGoroutines:
 		return "this is a Go program, and goroutines' waits (channels, sync.Mutex) cannot be seen" + strings.TrimSuffix(": "+n.Cause, ": ") + "; dlv shows them"
-	case UnseenJava:
+	case UnseenJava: // only in saved reports
 		return "Java's synchronized monitors are followed, but java.util.concurrent locks and Java frames cannot be seen; jstack shows them"
 	case UnknownJVM:
 		return "this JVM is not HotSpot of JDK 8 to 25, so Java's frames and locks cannot be seen; jstack shows them"

@@ -1,4 +1,5 @@
-// Package hotspot knows the HotSpot JVM: which monitor each Java thread is entering, and who owns it.
+// Package hotspot knows the HotSpot JVM: the frames of its threads and virtual threads, what each waits for, and who
+// can end that. Package vm reads the JVM's memory, and this one says what it means.
 package hotspot
 
 import (
@@ -7,11 +8,22 @@ import (
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/runtimes"
+	"lockspy/runtimes/hotspot/vm"
+	"lockspy/snapshot"
 )
 
 type jvm struct {
 	runtimes.Base
-	layout func() *layout // nil if libjvm's tables make no sense
+	target *mutexstate.Target
+	open   func() (*vm.VM, bool)
+
+	// mu guards the VM and all below.
+	mu     sync.Mutex
+	latest *reading
+	// names are kept from pass to pass, for they take a search.
+	names map[vm.Object]string
+	// containers is the class that lists virtual threads, once it has been found.
+	containers *vm.Class
 }
 
 // Find returns the JVM, if the process has one.
@@ -20,19 +32,93 @@ func Find(t *mutexstate.Target) runtimes.Runtime {
 	if libjvm == nil {
 		return nil
 	}
-	return &jvm{layout: sync.OnceValue(func() *layout { return readLayout(t, libjvm) })}
+	j := &jvm{target: t, names: map[vm.Object]string{}}
+	j.open = sync.OnceValues(func() (*vm.VM, bool) { return vm.Open(t.Process, libjvm) })
+	t.Unwinder.EndsAt = func(pc uint64) bool {
+		machine, known := j.open()
+		return known && machine.IsGenerated(pc)
+	}
+	return j
 }
 
-// Decoder recognises a thread that is entering a synchronized block. HotSpot's own
-// structures say so; to the kernel it is a condition wait, often timed and retried for ever.
+// read returns the reading of a pass, or nil for an unknown JVM. The caller holds mu.
+func (j *jvm) read(p *mutexstate.Pass) *reading {
+	if machine, known := j.open(); known && (j.latest == nil || j.latest.pass != p) {
+		j.latest = newReading(j, machine, p)
+	}
+	return j.latest
+}
+
+// Decoder asks HotSpot's own structures. To the kernel, every wait in Java is one for a condition variable.
 func (j *jvm) Decoder(p *mutexstate.Pass, native mutexstate.Decoder) mutexstate.Decoder {
-	pending := sync.OnceValue(func() map[int]*mutexstate.Resource { return pendingMonitors(p, j.layout()) })
+	inJava := func(w *mutexstate.Waiter) (*mutexstate.Wait, bool) {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if r := j.read(p); r != nil && r.byTID[w.Thread.TID] != nil {
+			return r.threadWait(r.byTID[w.Thread.TID], w)
+		}
+		return nil, false
+	}
 	return func(w *mutexstate.Waiter) *mutexstate.Wait {
-		if monitor := pending()[w.Thread.InnerTID]; monitor != nil {
-			return &mutexstate.Wait{Resource: monitor}
+		if wait, known := inJava(w); known {
+			return wait
 		}
 		return native(w)
 	}
 }
 
-func (j *jvm) Notes([]*mutexstate.Wait) []model.Note { return []model.Note{{Kind: model.UnseenJava}} }
+// Tasks returns the virtual threads.
+func (j *jvm) Tasks(p *mutexstate.Pass, _ []*mutexstate.Wait) []*runtimes.Task {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	r := j.read(p)
+	if r == nil {
+		return nil
+	}
+	tasks := r.tasks()
+	r.nameWritersAhead()
+	return tasks
+}
+
+// StackOf returns a thread's Java frames.
+func (j *jvm) StackOf(t *snapshot.Thread) *runtimes.Stack {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.latest == nil || j.latest.byTID[t.TID] == nil {
+		return nil
+	}
+	return j.stackOf(j.walk(j.latest.byTID[t.TID].thread, t))
+}
+
+// Describe gives a thread its full name, of which the kernel keeps 15 bytes.
+func (j *jvm) Describe(t *snapshot.Thread, described *model.Actor) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.latest == nil {
+		return
+	}
+	a := j.latest.byTID[t.TID]
+	if a == nil {
+		return
+	}
+	if a.name != t.Name {
+		described.Label = a.name
+	}
+	if described.Wait == nil && a.status&sleeping != 0 && t.State == snapshot.Sleeping {
+		described.Doing = "sleeps"
+	}
+}
+
+// Notes says so if Java's waits could not be read.
+func (j *jvm) Notes([]*mutexstate.Wait) []model.Note {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch machine, known := j.open(); {
+	case !known:
+		return []model.Note{{Kind: model.UnknownJVM, Number: machine.Release}}
+	case j.latest != nil && len(j.latest.byID) == 0:
+		return []model.Note{{Kind: model.UnreadableJavaHeap}}
+	default:
+		return nil
+	}
+}

@@ -4,70 +4,113 @@ import (
 	"fmt"
 	"slices"
 
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
+	"lockspy/runtimes/hotspot/vm"
 )
 
-// pendingMonitors returns the monitor that each Java thread is trying to enter, by TID.
-func pendingMonitors(p *mutexstate.Pass, vm *layout) map[int]*mutexstate.Resource {
-	if vm == nil {
+// enter returns the wait to enter a synchronized block.
+func (r *reading) enter(waiter *actor, m vm.Monitor) *mutexstate.Wait {
+	wait := r.waitFor(model.Monitor, m.Addr, func(monitor *mutexstate.Resource) {
+		owner := r.ownerOf(m)
+		// Up to JDK 23, one of the waiters wakes every second to try again.
+		monitor.Name, monitor.Restless = r.lockName(m.Object(), waiter, owner), true
+		if owner != nil {
+			monitor.Needs = mutexstate.HeldBy(r.asHolder(owner, fmt.Sprintf("owner of the monitor at %#x", m.Addr)))
+		}
+	})
+	if r.isHolder(waiter, wait) {
+		return nil // it has just entered
+	}
+	return wait
+}
+
+// isHolder reports whether a waiter is the only holder of what it waits for.
+func (r *reading) isHolder(waiter *actor, wait *mutexstate.Wait) bool {
+	self := r.asHolder(waiter, "")
+	return len(wait.Needs) == 1 && wait.Needs[0].Holders[0].ID() == self.ID()
+}
+
+func (r *reading) ownerOf(m vm.Monitor) *actor {
+	var owners []*actor
+	switch owner := m.Owner(); {
+	case owner.ID != 0 && r.byID[owner.ID] != nil:
+		owners = []*actor{r.byID[owner.ID]}
+	case owner.Thread != 0:
+		owners = list.Map(list.Filter(r.platform, func(a *actor) bool { return a.thread.Is(owner.Thread) }), r.current)
+	case owner.Anonymous:
+		object := m.Object()
+		owners = slices.Concat(
+			list.Map(list.Filter(r.platform, func(a *actor) bool { return a.thread.Lists(object) }), r.current),
+			list.Filter(r.virtual, func(a *actor) bool { return a.carrier == nil && r.vm.ListsUnmounted(a.object, object) }))
+	}
+	if len(owners) != 1 {
 		return nil
 	}
-	threads := vm.threads()
-	byTID, monitors := map[int]*mutexstate.Resource{}, map[uint64]*mutexstate.Resource{}
-	for _, thread := range threads {
-		addr := vm.threadField(thread, "_current_pending_monitor")
-		if addr == 0 {
-			continue
-		}
-		if monitors[addr] == nil {
-			monitors[addr] = readMonitor(p, vm, addr, threads)
-		}
-		// A thread that has just entered still has the monitor pending.
-		if tid, needs := vm.tid(thread), monitors[addr].Needs; len(needs) == 0 || p.ByInnerTID[tid] == nil || needs[0].Holders[0].TID != p.ByInnerTID[tid].TID {
-			byTID[tid] = monitors[addr]
-		}
+	if t := owners[0].onThread(); t != nil && t.thread.Entering.Addr != 0 && !m.IsHeldWhile(t.thread) {
+		return nil
 	}
-	return byTID
+	return owners[0]
 }
 
-func readMonitor(p *mutexstate.Pass, vm *layout, addr uint64, threads []uint64) *mutexstate.Resource {
-	// From JDK 16 the monitor has a handle to its object, whose low bits may be tags.
-	object := vm.field(addr, 8, "ObjectMonitor::_object")
-	if _, hasHandles := vm.fields["ObjectMonitor::_next_om"]; hasHandles {
-		object = p.Pointer(object &^ 7)
+// onThread returns the platform thread that an actor is or runs on, or nil.
+func (a *actor) onThread() *actor {
+	if a.thread != nil {
+		return a
 	}
-	monitor := mutexstate.NewWait(model.Key{Kind: model.Monitor, PID: p.PID, Address: model.Address(addr)}, fmt.Sprintf("monitor %#x", addr)).Resource
-	monitor.Address, monitor.Restless = model.Address(addr), true
-	if class := vm.className(object); class != "" {
-		monitor.Name = fmt.Sprintf("%s@%x", class, addr)
-	}
-	owner := vm.field(addr, 8, "ObjectMonitor::_owner")
-	if i := slices.IndexFunc(threads, func(thread uint64) bool { return owner != 0 && vm.owns(thread, addr, owner, object) }); i >= 0 {
-		if holder := p.ByInnerTID[vm.tid(threads[i])]; holder != nil {
-			monitor.Needs = mutexstate.HeldBy(model.Holder{PID: p.PID, TID: holder.TID, Source: fmt.Sprintf("owner of the monitor at %#x = %#x", addr, owner)})
-		}
-	}
-	return monitor
+	return a.carrier
 }
 
-// owns reports whether a monitor's owner field means this thread. It is the thread's address, or
-// from JDK 24 its ID. If a waiter inflated the lock, it is an address on the thread's stack, or from
-// JDK 21 may be "anonymous", and then the object is on the thread's own stack of locks.
-func (vm *layout) owns(thread, monitor, owner, object uint64) bool {
-	const anonymous, mostLocks = 1, 8
-	if owner != anonymous && (owner == thread || owner == vm.threadField(thread, "_monitor_owner_id")) {
-		return true
+// await returns the wait of a thread in Object.wait. Thread.join uses that, and so does the JVM while a class is initialised.
+func (r *reading) await(waiter *actor, m vm.Monitor, timed bool) (wait *mutexstate.Wait) {
+	switch object := m.Object(); {
+	case object.Is("[I"):
+		wait = r.awaitClass(func(i vm.Initialisation) bool { return i.HasLock(object) })
+	case object.Is("java.lang.Thread") && r.calls(waiter, "java.lang.Thread", "join"):
+		wait = r.join(object)
 	}
-	if owner == anonymous {
-		base := vm.fields["JavaThread::_lock_stack"] + vm.fields["LockStack::_base[0]"]
-		top := vm.field(thread+vm.fields["JavaThread::_lock_stack"], 4, "LockStack::_top")
-		for slot := base; slot < min(top, base+8*mostLocks); slot += 8 {
-			if object != 0 && vm.Pointer(thread+slot) == object {
-				return true
-			}
+	if wait == nil {
+		wait = r.waitFor(model.Condvar, m.Addr, func(c *mutexstate.Resource) {
+			c.Name, c.Detail = r.idleName(m.Object(), waiter), "Object.wait"
+		})
+	}
+	wait.Timed = timed
+	return wait
+}
+
+func (r *reading) join(thread vm.Object) *mutexstate.Wait {
+	return r.waitFor(model.Join, uint64(thread.Int("tid")), func(join *mutexstate.Resource) {
+		join.Name, join.Address = nameOf(thread), 0
+		if a := r.actorOf(thread); a != nil && !hasEnded(thread) {
+			join.Needs = mutexstate.HeldBy(r.asHolder(a, "the thread that is joined"))
 		}
-		owner = vm.field(monitor, 8, "ObjectMonitor::_stack_locker")
+	})
+}
+
+// awaitClass returns the wait for a class that another thread is initialising, or nil if there is no such class.
+func (r *reading) awaitClass(is func(vm.Initialisation) bool) *mutexstate.Wait {
+	all := r.initialisations()
+	i := slices.IndexFunc(all, is)
+	if i < 0 {
+		return nil
 	}
-	return vm.threadField(thread, "_stack_base")-owner-1 < vm.threadField(thread, "_stack_size")
+	return r.waitFor(model.Once, all[i].Class.Addr(), func(once *mutexstate.Resource) {
+		once.Name, once.Fault = "class "+all[i].Class.Name, model.ClassInitialisation
+		if n := slices.IndexFunc(r.platform, func(a *actor) bool { return a.thread.Addr == all[i].Thread }); n >= 0 {
+			once.Needs = mutexstate.HeldBy(r.asHolder(r.current(r.platform[n]), "the thread that initialises the class"))
+		}
+	})
+}
+
+// awaitClassNatively is awaitClass for the releases in which that wait may have no monitor.
+func (r *reading) awaitClassNatively(a *actor, w *mutexstate.Waiter) *mutexstate.Wait {
+	if r.vm.Release < 19 || r.vm.Release > 22 || w.Timed {
+		return nil
+	}
+	// The JVM's own threads idle in native methods, or have no frames. They are not worth a search of all classes.
+	if frames := r.framesOf(r.current(a)).Frames; len(frames) == 0 || frames[0].Name == "waitForReferencePendingList" {
+		return nil
+	}
+	return r.awaitClass(func(i vm.Initialisation) bool { return i.HasFutex(w.Addr) })
 }

@@ -1,12 +1,11 @@
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 
-/** A JVM with 200 workers: half queue for one monitor, and half wait for work. */
+/** A JVM with as many workers as its argument says: half queue for one monitor, and half wait for work. */
 public class Pool {
-    private static final int WORKERS = 200;
     private static final Object ledger = new Object();
     private static final LinkedBlockingQueue<Runnable> jobs = new LinkedBlockingQueue<>();
-    private static final CountDownLatch started = new CountDownLatch(WORKERS);
+    private static CountDownLatch started;
 
     private static void post() {
         started.countDown();
@@ -25,8 +24,10 @@ public class Pool {
     }
 
     public static void main(String[] args) throws InterruptedException {
+        int workers = Integer.parseInt(args[0]);
+        started = new CountDownLatch(workers);
         synchronized (ledger) {
-            for (int i = 0; i < WORKERS; i++) {
+            for (int i = 0; i < workers; i++) {
                 new Thread(i % 2 == 0 ? Pool::post : Pool::serve, "worker-" + i).start();
             }
             started.await();

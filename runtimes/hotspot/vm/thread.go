@@ -1,0 +1,147 @@
+package vm
+
+import "slices"
+
+// Thread is a JavaThread: a platform thread that can run Java.
+type Thread struct {
+	Addr uint64
+	// TID is the kernel's, as the process itself knows it.
+	TID int
+	// Object is its java.lang.Thread, and Mounted the virtual thread that it carries, if any.
+	Object, Mounted Object
+	// Entering is the monitor that it tries to enter, and Awaited the one in whose wait method it is.
+	Entering, Awaited Monitor
+
+	vm    *VM
+	stack span
+}
+
+// Threads returns at most so many threads. They are in an array from JDK 10, and in a linked list before.
+func (vm *VM) Threads(most int) (threads []*Thread) {
+	if list := vm.u64(0, "ThreadsSMRSupport::_java_thread_list"); list != 0 {
+		array := vm.u64(list, "ThreadsList::_threads")
+		for i := range min(vm.u32(list, "ThreadsList::_length"), uint64(most)) {
+			threads = append(threads, vm.thread(vm.word(array+8*i)))
+		}
+		return threads
+	}
+	for t := vm.u64(0, "Threads::_thread_list"); t != 0 && len(threads) < most; t = vm.u64(t, "JavaThread::_next") {
+		threads = append(threads, vm.thread(t))
+	}
+	return threads
+}
+
+func (vm *VM) thread(addr uint64) *Thread {
+	base := vm.u64(addr, "JavaThread::_stack_base")
+	t := &Thread{
+		Addr: addr, TID: int(vm.u32(vm.u64(addr, "JavaThread::_osthread"), "OSThread::_thread_id")), Object: vm.root(addr, "JavaThread::_threadObj"),
+		Entering: Monitor{vm, vm.u64(addr, "JavaThread::_current_pending_monitor")},
+		Awaited:  Monitor{vm, vm.u64(addr, "JavaThread::_current_waiting_monitor")},
+		vm:       vm, stack: span{base - vm.u64(addr, "JavaThread::_stack_size"), base},
+	}
+	if current := vm.root(addr, "JavaThread::_vthread"); current.Is("java.lang.VirtualThread") {
+		t.Mounted = current
+	}
+	return t
+}
+
+// Monitor is the record of an object's lock, which the JVM makes once a thread has to wait. Its Addr is 0 if there is none.
+type Monitor struct {
+	vm   *VM
+	Addr uint64
+}
+
+// Object returns the object whose lock it is. From JDK 16 the monitor has a handle to it, whose low bits may be tags.
+func (m Monitor) Object() Object {
+	reference := m.vm.u64(m.Addr, "ObjectMonitor::_object")
+	if m.vm.Release >= 16 {
+		reference = m.vm.word(reference &^ 7)
+	}
+	return m.vm.wide(reference)
+}
+
+// Owner is a monitor's record of who holds it. At most one of its fields is set.
+type Owner struct {
+	// Thread is the address of a Thread, or one on its stack.
+	Thread uint64
+	// ID is that of a java.lang.Thread, from JDK 24.
+	ID int64
+	// Anonymous is set if a waiter made the monitor, and only the holder's own list of locks shows who that is.
+	Anonymous bool
+}
+
+// Owner returns who holds the monitor.
+func (m Monitor) Owner() Owner {
+	const anonymous, deflating = 1, 2
+	switch owner := m.vm.u64(m.Addr, "ObjectMonitor::_owner"); {
+	case owner == anonymous:
+		if locker := m.vm.u64(m.Addr, "ObjectMonitor::_stack_locker"); locker != 0 {
+			return Owner{Thread: locker}
+		}
+		return Owner{Anonymous: true}
+	case owner <= deflating:
+		return Owner{}
+	case m.vm.has("JavaThread::_monitor_owner_id"):
+		return Owner{ID: int64(owner)}
+	default:
+		return Owner{Thread: owner}
+	}
+}
+
+// IsHeldWhile reports whether the monitor keeps its owner while a thread is entering the monitor that it was seen to.
+// The readings of a busy JVM lie milliseconds apart, and can show a thread that holds one and enters another though it never does both.
+func (m Monitor) IsHeldWhile(t *Thread) bool {
+	vm := m.vm
+	unchanged := func(addr uint64) bool { return vm.word(addr) == vm.wordNow(addr) }
+	owner := m.Addr + vm.fields["ObjectMonitor::_owner"]
+	return unchanged(owner) && unchanged(t.Addr+vm.fields["JavaThread::_current_pending_monitor"]) && unchanged(owner)
+}
+
+// Is reports whether an Owner's Thread means this thread.
+func (t *Thread) Is(owner uint64) bool { return owner == t.Addr || t.stack.has(owner) }
+
+const mostListedLocks = 8
+
+// Lists reports whether an object is on the thread's own list of locks, which there is from JDK 21.
+func (t *Thread) Lists(o Object) bool {
+	vm := t.vm
+	list := vm.fields["JavaThread::_lock_stack"]
+	base, top := list+vm.fields["LockStack::_base[0]"], vm.u32(t.Addr+list, "LockStack::_top")
+	for slot := base; slot < min(top, base+8*mostListedLocks); slot += 8 {
+		if vm.stackRefersTo(t.Addr+slot, o) {
+			return true
+		}
+	}
+	return false
+}
+
+// ListsUnmounted is Lists for a virtual thread that has no carrier, whose list lies before its frames.
+func (vm *VM) ListsUnmounted(thread, o Object) bool {
+	chunk := continuationOf(thread).Ref("tail")
+	for i := range uint64(min(max(chunk.Int("lockStackSize"), 0), mostListedLocks)) {
+		// Once a collector has seen the frames, their references are like others in the heap.
+		if slot := startOf(chunk) + 8*i; vm.stackRefersTo(slot, o) || !o.IsNull() && vm.load(slot) == o {
+			return true
+		}
+	}
+	return false
+}
+
+func (vm *VM) stackRefersTo(slot uint64, o Object) bool {
+	if z := vm.heap.z; z != nil && z.generational {
+		addresses := vm.meanings(vm.word(slot))
+		return !o.IsNull() && slices.Contains(addresses[:], o.Addr)
+	}
+	return !o.IsNull() && vm.wide(vm.word(slot)) == o
+}
+
+// MonitorOf returns the monitor that an unmounted virtual thread is queued at, from JDK 24.
+// Its place in the queue is not exported, so that must be seen to point back to the thread.
+func (vm *VM) MonitorOf(thread Object) Monitor {
+	const threadHandle, monitor = 24, 32
+	waiter := uint64(thread.Int("objectWaiter"))
+	if waiter == 0 || vm.wide(vm.word(vm.word(waiter+threadHandle))) != thread {
+		return Monitor{}
+	}
+	return Monitor{vm, vm.word(waiter + monitor)}
+}

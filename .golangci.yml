@@ -104,7 +104,17 @@ linters:
           files: ["**/run/trace/*.go", "**/run/recorder/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/run/trace, lockspy/snapshot]
+          allow: [lockspy/internal/, lockspy/run/explore$, lockspy/run/trace, lockspy/snapshot]
+        exploration:
+          files: ["**/run/explore/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/model]
+        steering:
+          files: ["**/run/explore/steer/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/model, lockspy/ptrace/peers, lockspy/run/explore, lockspy/run/recorder, lockspy/run/trace]
         prediction:
           files: ["**/run/predict/*.go", "**/run/promela/*.go", "!$test"]
           list-mode: lax
@@ -114,7 +124,7 @@ linters:
           files: ["**/run/analysis/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/corefile, lockspy/judge, lockspy/model, lockspy/objfile, lockspy/run/predict, lockspy/run/promela, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot, lockspy/unwind]
+          allow: [lockspy/internal/, lockspy/corefile, lockspy/judge, lockspy/model, lockspy/objfile, lockspy/run/explore, lockspy/run/predict, lockspy/run/promela, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot, lockspy/unwind]
         supervising:
           files: ["**/run/supervise/*.go", "!$test"]
           list-mode: lax
@@ -141,6 +151,7 @@ linters:
             - "!**/ptrace/**"
             - "!**/report/**"
             - "!**/run/analysis/**"
+            - "!**/run/explore/**"
             - "!**/run/predict/**"
             - "!**/run/promela/**"
             - "!**/run/recorder/**"

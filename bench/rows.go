@@ -17,6 +17,7 @@ func tables() []table {
 		{"Ten times the input", "a tenth of the input", growthRows()},
 		{"Start-up and background cost", "beside", overheadRows()},
 		{"Recording with `lockspy run`", "beside", recorderRows()},
+		{"Searching with `lockspy explore`", "beside", exploreRows()},
 	}
 }
 

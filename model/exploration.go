@@ -1,11 +1,16 @@
 package model
 
+import "fmt"
+
 // Exploration says how far the schedules of a command were searched.
 type Exploration struct {
 	Runs int `json:"runs"`
 	// Distinct counts the schedules that differ in the order of some object's operations. It is set only if all were run.
 	Distinct int    `json:"distinct,omitempty"`
 	Seed     uint64 `json:"seed,omitempty"`
+	// Steps and Millis are the most that a run took and passed. One that takes far more is taken not to end.
+	Steps  int   `json:"steps,omitempty"`
+	Millis int64 `json:"millis,omitempty"`
 }
 
 // Turn is a stretch of a schedule in which one thread goes on. Threads are numbered from 0, in the order of their creation.
@@ -48,3 +53,39 @@ const (
 	OpGiveUp    Operation = "give-up" // a try fails, or a wait times out or is interrupted
 	OpSleep     Operation = "sleep"   // a sleep or a yield ends
 )
+
+func (n Note) ofExploration() string {
+	switch n.Kind {
+	case AllSchedules:
+		return "That is every order of the operations on each lock, condition variable and the like. It leaves out races on plain or atomic memory, " +
+			"spurious wake-ups, other inputs, and long timeouts that end while a thread could still run."
+	case LoopsCut:
+		return "A thread that polls was made to give way after a few rounds."
+	case SomeSchedules:
+		return "That is a sample, and others may fail. Raise --time, or try another --seed."
+	case UnseenEffects:
+		return "Threads also affect each other by means that are not steered, such as I/O, signals or spinning, so the schedules cannot all be listed."
+	case Unrepeatable:
+		return "The command does not repeat itself: under the same choices it went another way. Fix its random seeds, and what it reads from clocks and files."
+	case NothingSteered:
+		return "No second thread was seen, so there was nothing to choose. Static, setuid and Go programs cannot be steered."
+	case UnendedRun:
+		return "A run had neither ended nor been found hung when the time was up; raise --time."
+	case FoundSchedule:
+		return fmt.Sprintf("Found in run %d. To repeat it, save the report with --format json --output FILE, and pass that to --replay.", n.Number)
+	case EverySchedule:
+		return fmt.Sprintf("The command went wrong in every one of %s, so the schedule may not be to blame. Try it without lockspy.", Count(n.Number, "run"))
+	case ReplayStrayed:
+		return "The command did not follow the saved schedule. It has changed, or does not repeat itself."
+	case LeftHung:
+		return fmt.Sprintf("The command has been left hung; try: lockspy attach %d. To end it: kill -KILL -- -%d", n.Number, n.Total)
+	case NotRepeated:
+		return "The command does not repeat itself: the same schedule did not always go wrong again. Something else may be to blame, such as a random seed, a clock or a race on memory."
+	case NoLongerPasses:
+		return "The command does not repeat itself: a schedule that passed before now fails too. An earlier run may have left something behind."
+	case OutlastedOthers:
+		return "Some thread is still alive and might end the wait. The run was given up when it had lasted several times as long as any that passed."
+	default:
+		return ""
+	}
+}

@@ -117,6 +117,24 @@ const (
 	NotSteered         NoteKind = "not-steered"
 )
 
+// What an exploration has covered, and why its finding is only likely.
+const (
+	AllSchedules    NoteKind = "all-schedules"
+	LoopsCut        NoteKind = "loops-cut"
+	SomeSchedules   NoteKind = "some-schedules"
+	UnseenEffects   NoteKind = "unseen-effects"
+	Unrepeatable    NoteKind = "unrepeatable"
+	NothingSteered  NoteKind = "nothing-steered"
+	UnendedRun      NoteKind = "unended-run"
+	FoundSchedule   NoteKind = "found-schedule"
+	EverySchedule   NoteKind = "every-schedule"
+	ReplayStrayed   NoteKind = "replay-strayed"
+	LeftHung        NoteKind = "left-hung"
+	NotRepeated     NoteKind = "not-repeated"
+	NoLongerPasses  NoteKind = "no-longer-passes"
+	OutlastedOthers NoteKind = "outlasted-others"
+)
+
 // String returns the note as a sentence.
 func (n Note) String() string {
 	sentence, isClause := n.wording()

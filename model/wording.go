@@ -15,6 +15,9 @@ func (n Note) wording() (text string, isClause bool) {
 	if sentence := n.sentence(); sentence != "" {
 		return sentence, false
 	}
+	if sentence := n.ofExploration(); sentence != "" {
+		return sentence, false
+	}
 	return n.doubt(), false
 }
 

@@ -4,7 +4,7 @@ _lockspy() {
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
     [[ $word == = ]] && word=
     if ((COMP_CWORD == 1)); then
-        COMPREPLY=($(compgen -W 'attach snapshot view scan watch run demo --help --version' -- "$word"))
+        COMPREPLY=($(compgen -W 'attach snapshot view scan watch run explore demo --help --version' -- "$word"))
         return
     fi
     case ${COMP_WORDS[1]} in
@@ -14,6 +14,7 @@ _lockspy() {
     scan) flags='--format --output --all --proven --stalled-after --timeout --debug-dir --grace --help' ;;
     watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --stalled-after --timeout --debug-dir --help' pids=yes ;;
     run) flags='--format --output --all --proven --baseline --timeout --grace --keep-going --end-likely --confirm --trace --attach --no-stop --stalled-after --debug-dir --help' runs=yes ;;
+    explore) flags='--format --output --all --proven --baseline --time --runs --seed --jobs --replay --keep --attach --grace --no-stop --debug-dir --help' runs=yes ;;
     demo) flags='--format --output --all --timeout --help' ;;
     esac
     for ((i = 2; i < COMP_CWORD; i++)); do
@@ -66,6 +67,16 @@ _lockspy() {
     run--trace) compopt -o default ;;
     run--stalled-after) ;;
     run--debug-dir) compopt -o dirnames ;;
+    explore--format | explore-f) COMPREPLY=($(compgen -W 'text json dot sarif junit' -- "$word")) ;;
+    explore--output | explore-o) compopt -o default ;;
+    explore--baseline) compopt -o default ;;
+    explore--time) ;;
+    explore--runs) ;;
+    explore--seed) ;;
+    explore--jobs | explore-j) ;;
+    explore--replay) compopt -o default ;;
+    explore--grace) ;;
+    explore--debug-dir) compopt -o dirnames ;;
     demo--format | demo-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
     demo--output | demo-o) compopt -o default ;;
     demo--timeout) ;;

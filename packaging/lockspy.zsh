@@ -7,6 +7,7 @@ local -a commands=(
     'scan:look at every process without stopping any, and report the hung ones'
     'watch:keep looking without stopping; for each hang, save a report and run a command'
     'run:run a command; report a hang when it happens, and deadlocks that could have happened'
+    'explore:run a command under schedule after schedule, until one hangs or fails'
     'demo:build a small program that deadlocks, diagnose it, and clean up'
 )
 if ((CURRENT == 2)); then
@@ -123,6 +124,29 @@ run)
         '--attach[browse a hang in the terminal before the command is ended]' \
         '--no-stop[never stop a thread, not even one that waits for good]' \
         '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '*:::command: _normal'
+    ;;
+explore)
+    _arguments -S '--help[show help]' \
+        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit]:FORMAT:(text json dot sarif junit)' \
+        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit]:FORMAT:(text json dot sarif junit)' \
+        '--output=[write the report to FILE, not to stdout]:FILE:_files' \
+        '-o=[write the report to FILE, not to stdout]:FILE:_files' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--proven[exit 1 only for a proven or stalled finding, not for a likely one]' \
+        '--baseline=[exit 1 only for findings that the JSON report FILE lacks]:FILE:_files' \
+        '--time=[search for DURATION]:DURATION:' \
+        '--runs=[search for at most N runs]:N:' \
+        '--seed=[draw the random schedules from seed N]:N:' \
+        '--jobs=[make N runs at once; they must not share files or ports]:N:' \
+        '-j=[make N runs at once; they must not share files or ports]:N:' \
+        '--replay=[run once, under the schedule of the JSON report FILE]:FILE:_files' \
+        '--keep[leave a hung command as it is, for gdb or attach]' \
+        '--attach[browse a finding in the terminal]' \
+        '--grace=[count a hang that a signal, child or live thread might end when it has lasted DURATION]:DURATION:' \
+        '--no-stop[never stop a thread, not even one that waits for good]' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '*:::command: _normal'
     ;;

@@ -105,6 +105,9 @@ func (x *View) outcome() string {
 	if len(x.Findings) > 0 {
 		return Tally(x.Findings...)
 	}
+	if x.Exploration != nil {
+		return passed(x.Exploration)
+	}
 	waiters := list.Map(list.Filter(x.AllActors(), x.WaitsForLock), (*model.Actor).ID)
 	switch {
 	case len(waiters) > 0 && x.Verdict == model.Contended:
@@ -149,6 +152,7 @@ func Tally(findings ...model.Finding) string {
 	if len(blocked) > 0 {
 		parts = append(parts, fmt.Sprintf("%d blocked behind %s", len(blocked), Them(threads[model.Deadlock]+threads[model.Stuck]+threads[model.Stalled])))
 	}
+	parts = append(parts, failures(findings)...)
 	switch n := kinds[model.Potential]; {
 	case n == 1:
 		parts = append(parts, model.Count(threads[model.Potential], noun)+" could deadlock under another schedule")

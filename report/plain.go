@@ -24,7 +24,9 @@ func plain(r *model.Report) *model.Report {
 	})
 	c.Findings = list.Edit(r.Findings, func(f *model.Finding) {
 		makePlain(&f.Cause, &f.Cure)
-		note(&f.Doubt)
+		if note(&f.Doubt); f.Exit != nil {
+			f.Exit = &model.Exit{Status: f.Exit.Status, Signal: model.Plain(f.Exit.Signal), Output: list.Map(f.Exit.Output, model.Plain)}
+		}
 		f.Actors, f.Blocked = list.Edit(f.Actors, id), list.Edit(f.Blocked, id)
 		f.Orders = list.Edit(f.Orders, func(o *model.Order) { makePlain(&o.Host, &o.Owes) })
 		f.Schedule = list.Edit(f.Schedule, func(s *model.Step) { makePlain(&s.Host, &s.Action) })

@@ -71,7 +71,7 @@ func (s *scene) findingNode(i int) *node {
 	for c, chain := range chains {
 		n.children = append(append(n.children, s.diagram(scope+" chain "+strconv.Itoa(c), chain, f)...), gap())
 	}
-	n.children = append(n.children, s.schedule(scope, f))
+	n.children = append(n.children, s.schedule(scope, f), output(scope, f))
 
 	var explanation []*node
 	for _, part := range report.Explanation(f) {
@@ -105,7 +105,7 @@ func (s *scene) schedule(scope string, f *model.Finding) *node {
 		return &node{}
 	}
 	steps := s.names.table("", "", "")
-	nodes := []*node{caption("The schedule that deadlocks")}
+	nodes := []*node{caption(report.ScheduleTitle(f))}
 	for i, step := range f.Schedule {
 		threads := report.Group{s.Actor(step.ID())}
 		link := &report.Link{Threads: threads, Stack: step.Stack, Verb: step.Action}

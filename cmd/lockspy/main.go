@@ -65,6 +65,7 @@ func rootCommand() *cli.Command {
 			scanCommand(),
 			watchCommand(),
 			runCommand(),
+			exploreCommand(),
 			demoCommand(),
 		},
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // main picks the status

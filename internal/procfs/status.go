@@ -92,6 +92,7 @@ type Stat struct {
 	State     byte // as ps shows it
 	ParentPID int
 	Processor int // where it last ran
+	Ticks     int // of processor time, in hundredths of a second
 	// Forked is set if it has not called exec since it was forked.
 	Forked, KernelThread bool
 }
@@ -115,6 +116,8 @@ func (d Dir) Stat(name string) (s Stat, err error) {
 				s.ParentPID = int(decimal(field))
 			case 9:
 				s.Forked, s.KernelThread = decimal(field)&forkNoExec != 0, decimal(field)&kernelThread != 0
+			case 14, 15:
+				s.Ticks += int(decimal(field))
 			case 39:
 				s.Processor = int(decimal(field))
 				return

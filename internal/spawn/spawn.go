@@ -29,6 +29,21 @@ func vfork(calls *call, count int, failure *int) (pid int)
 
 // Start runs a program with every descriptor that is not to be closed on exec.
 func (in *Inherited) Start(path string, argv, env []string) (pid int, err error) {
+	return in.start(path, argv, env, nil)
+}
+
+// StartApart runs a program in a process group of its own, with the given standard descriptors and without core dumps.
+func (in *Inherited) StartApart(path string, argv, env []string, files [3]int) (pid int, err error) {
+	var pinned runtime.Pinner
+	defer pinned.Unpin()
+	calls := []call{{number: unix.SYS_SETPGID}, {unix.SYS_PRLIMIT64, [4]uintptr{0, unix.RLIMIT_CORE, address(&pinned, &unix.Rlimit{})}}}
+	for to, from := range files {
+		calls = append(calls, call{unix.SYS_DUP3, [4]uintptr{uintptr(from), uintptr(to)}})
+	}
+	return in.start(path, argv, env, calls)
+}
+
+func (in *Inherited) start(path string, argv, env []string, calls []call) (pid int, err error) {
 	name, err := syscall.BytePtrFromString(path)
 	if err != nil {
 		return 0, err
@@ -45,7 +60,7 @@ func (in *Inherited) Start(path string, argv, env []string) (pid int, err error)
 	defer pinned.Unpin()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	calls := append(in.restoring(&pinned), call{unix.SYS_EXECVE, [4]uintptr{address(&pinned, name), address(&pinned, &arguments[0]), address(&pinned, &variables[0])}})
+	calls = append(append(calls, in.restoring(&pinned)...), call{unix.SYS_EXECVE, [4]uintptr{address(&pinned, name), address(&pinned, &arguments[0]), address(&pinned, &variables[0])}})
 
 	// The child shares our memory, so no handler of ours may run in it.
 	all, before, failure := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}, 0

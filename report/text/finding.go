@@ -55,7 +55,8 @@ func (t *text) finding(f *model.Finding) {
 		t.causes(f)
 	}
 	t.blank()
-	t.schedule(f.Schedule)
+	t.output(f.Exit)
+	t.schedule(f)
 	if len(f.Blocked) > 0 {
 		t.print(2, "Blocked behind "+report.Them(len(f.Actors)))
 		t.groups(4, t.x.ActorsOf(f.Blocked))
@@ -122,17 +123,23 @@ func (t *text) orders(orders []model.Order) {
 	t.table(2, append(rows, more(len(orders)-shown, "thread")...))
 }
 
-func (t *text) schedule(steps []model.Step) {
+func (t *text) schedule(f *model.Finding) {
+	steps := f.Schedule
 	if len(steps) == 0 {
 		return
 	}
-	t.print(2, "The schedule that deadlocks")
+	t.print(2, report.ScheduleTitle(f))
 	shown := min(len(steps), 3*t.limits.threads)
 	var rows [][]report.Phrase
-	for i, step := range steps[:shown] {
-		number := report.Words(fmt.Sprintf("%*d.", len(strconv.Itoa(shown)), i+1))
+	first := 0
+	if len(f.Turns) > 0 { // a whole run, which goes wrong at its end
+		first = len(steps) - shown
+		rows = more(first, "step")
+	}
+	for i, step := range steps[first : first+shown] {
+		number := report.Words(fmt.Sprintf("%*d.", len(strconv.Itoa(first+shown)), first+i+1))
 		rows = append(rows, append([]report.Phrase{report.Joined(" ", number, t.x.Step(step))}, report.Columns(t.x.Stack(step.Stack).Site())...))
 	}
-	t.table(4, append(rows, more(len(steps)-shown, "step")...))
+	t.table(4, append(rows, more(len(steps)-first-shown, "step")...))
 	t.blank()
 }

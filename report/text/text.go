@@ -175,7 +175,7 @@ func (t *text) others(told map[model.ID]bool) {
 	others := list.Filter(t.x.AllActors(), func(thread *model.Actor) bool {
 		return t.x.FindingOf(thread) == nil && !t.x.WaitsForLock(thread) && !told[thread.ID()]
 	})
-	if len(others) == 0 || t.x.Verdict == model.Potential {
+	if len(others) == 0 || t.x.Verdict == model.Potential || t.x.Exploration != nil {
 		return
 	}
 	if len(t.x.Findings) == 0 && t.x.Verdict == model.Clear {

@@ -4,3 +4,6 @@ import _ "embed"
 
 //go:embed lib/amd64.so
 var library []byte
+
+//go:embed lib/scheduler-amd64.so
+var schedulerLibrary []byte

@@ -2,7 +2,6 @@ package recorder
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
 	"sync/atomic"
 	"unsafe"
@@ -34,7 +33,7 @@ type shared struct {
 		_       [56]byte
 	}
 	rings [lanes][laneBytes]byte
-	plan  [1 << 20]byte
+	board board
 }
 
 type log struct {
@@ -45,11 +44,8 @@ type log struct {
 	copies [lanes][]byte
 }
 
-func newLog(plan []byte) (*log, error) {
+func newLog() (*log, error) {
 	const size = int(unsafe.Sizeof(shared{}))
-	if len(plan) > len(shared{}.plan) {
-		return nil, errors.New("the deadlock has too many threads to steer")
-	}
 	file, err := newSharedFile(LogName, int64(size))
 	if err != nil {
 		return nil, err
@@ -60,7 +56,6 @@ func newLog(plan []byte) (*log, error) {
 		return nil, err
 	}
 	l.shared = (*shared)(unsafe.Pointer(&l.mapping[0]))
-	copy(l.plan[:], plan)
 	copy(l.magic[:], logMagic)
 	l.leave = showPresence(&l.reader)
 	return l, nil

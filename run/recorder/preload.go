@@ -21,12 +21,12 @@ type preload struct {
 
 // newPreload prefers a file that all of a user's runs share, and that stays. The loader complains on stderr
 // of a library that it cannot open, and a path in /proc fails for a child that changes user or outlives lockspy.
-func newPreload() (*preload, error) {
+func newPreload(library []byte) (*preload, error) {
 	name := fmt.Sprintf("%s-%d-%08x.so", LibraryName, os.Geteuid(), crc32.ChecksumIEEE(library))
 	var failures []error
 	for _, dir := range temporaryFolders() {
 		path := filepath.Join(dir, name)
-		err := install(path)
+		err := install(path, library)
 		if err == nil {
 			return &preload{path: path}, nil
 		}
@@ -43,7 +43,7 @@ func newPreload() (*preload, error) {
 	return &preload{procPath(memory), memory}, nil
 }
 
-func install(path string) error {
+func install(path string, library []byte) error {
 	var mount unix.Statfs_t
 	dir := filepath.Dir(path)
 	switch err := unix.Statfs(dir, &mount); {
@@ -53,7 +53,7 @@ func install(path string) error {
 		return errors.New("it is mounted noexec")
 	case !filepath.IsAbs(dir) || strings.ContainsAny(dir, " :$"):
 		return errors.New("LD_PRELOAD cannot name it")
-	case isInstalled(path):
+	case isInstalled(path, library):
 		return nil
 	}
 	file, err := os.CreateTemp(dir, LibraryName+"-*")
@@ -71,7 +71,7 @@ func install(path string) error {
 }
 
 // isInstalled trusts no file that another user could change, for anyone can foresee its name.
-func isInstalled(path string) bool {
+func isInstalled(path string, library []byte) bool {
 	file, stat, err := openOwn(path)
 	if err != nil {
 		return false

@@ -26,13 +26,15 @@ type Recorder struct {
 	library *preload
 }
 
-// New prepares a recording. With a plan, the threads are steered by it.
-func New(plan *Plan) (*Recorder, error) {
-	log, err := newLog(plan.encode())
+// New prepares a recording.
+func New() (*Recorder, error) { return newRecorder(library) }
+
+func newRecorder(code []byte) (*Recorder, error) {
+	log, err := newLog()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the recorder's log: %w", err)
 	}
-	library, err := newPreload()
+	library, err := newPreload(code)
 	if err != nil {
 		log.close()
 		return nil, fmt.Errorf("cannot unpack the recorder: %w", err)

@@ -23,7 +23,7 @@ func TestEmbeddedLibrariesAreBuiltFromTheSource(t *testing.T) {
 	}
 	dir := t.TempDir()
 	fixture.Run(t, "sh", "c/build", dir)
-	for _, name := range []string{"amd64.so", "arm64.so"} {
+	for _, name := range []string{"amd64.so", "arm64.so", "scheduler-amd64.so", "scheduler-arm64.so"} {
 		embedded, _ := os.ReadFile(filepath.Join("lib", name))
 		if built, err := os.ReadFile(filepath.Join(dir, name)); err != nil || !bytes.Equal(built, embedded) {
 			t.Errorf("lib/%s is not what the source gives (%v); run 'go generate ./run/recorder'", name, err)
@@ -85,8 +85,8 @@ func TestRepeatsAndPrivateLocksAreNotLogged(t *testing.T) {
 func TestEnvironment(t *testing.T) {
 	for _, temporary := range []string{t.TempDir(), "/nonexistent"} {
 		t.Setenv("TMPDIR", temporary)
-		outer, _ := recorder.New(nil)
-		inner, err := recorder.New(nil)
+		outer, _ := recorder.New()
+		inner, err := recorder.New()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -105,7 +105,7 @@ func TestOnlyTheUsersOwnIntactLibraryIsReused(t *testing.T) {
 	fixture.NeedRoot(t)
 	t.Setenv("TMPDIR", t.TempDir())
 	library := func() (string, os.FileInfo) {
-		r, err := recorder.New(nil)
+		r, err := recorder.New()
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -24,6 +24,8 @@ type Command struct {
 	// input is where stdin stood before the first run, or -1 if it cannot be rewound.
 	input     int64
 	inherited *spawn.Inherited
+	// files, if set, are its standard descriptors. It then runs apart from lockspy's job.
+	files *[3]int
 }
 
 // StartError says why a command could not be started.
@@ -61,14 +63,20 @@ func Find(argv []string) (*Command, error) {
 	if err != nil {
 		input = -1
 	}
-	return &Command{path, argv, input, spawn.Recover()}, nil
+	return &Command{path, argv, input, spawn.Recover(), nil}, nil
 }
 
 // spawn gives a script without a #! line to the shell, as execvp does.
 func (c *Command) spawn(env []string) (pid int, err error) {
-	pid, err = c.inherited.Start(c.path, c.argv, env)
+	start := c.inherited.Start
+	if c.files != nil {
+		start = func(path string, argv, env []string) (int, error) {
+			return c.inherited.StartApart(path, argv, env, *c.files)
+		}
+	}
+	pid, err = start(c.path, c.argv, env)
 	if errors.Is(err, syscall.ENOEXEC) && c.isText() {
-		return c.inherited.Start("/bin/sh", append([]string{"/bin/sh", "--", c.path}, c.argv[1:]...), env)
+		return start("/bin/sh", append([]string{"/bin/sh", "--", c.path}, c.argv[1:]...), env)
 	}
 	return pid, err
 }
@@ -88,11 +96,21 @@ func (c *Command) isText() bool {
 
 func (c *Command) name() string { return filepath.Base(c.argv[0]) }
 
-// rewindInput lets a second run read the same input, if that is a file.
-func (c *Command) rewindInput() {
+// apart returns the command as it is run again and again: with the same input if that is a file, and else with none.
+// Call done once it has been started.
+func (c *Command) apart(output *os.File) (again *Command, done func() error, err error) {
+	path := os.DevNull
 	if c.input >= 0 {
-		_, _ = os.Stdin.Seek(c.input, io.SeekStart)
+		path = "/proc/self/fd/0"
 	}
+	input, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	_, _ = input.Seek(max(c.input, 0), io.SeekStart)
+	again = new(*c)
+	again.files = &[3]int{int(input.Fd()), int(output.Fd()), int(output.Fd())}
+	return again, input.Close, nil
 }
 
 // isUnrecordable reports whether the loader will not preload a library into the program.

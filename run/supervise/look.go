@@ -51,6 +51,11 @@ func (r *Run) poll(ctx context.Context) {
 	}
 }
 
+// IsProven reports whether one of some findings is proven.
+func IsProven(findings []model.Finding) bool {
+	return slices.ContainsFunc(findings, func(f model.Finding) bool { return f.IsCertain() })
+}
+
 func (r *Run) survey(ctx context.Context) (*model.Report, error) {
 	_, tree := r.process.family()
 	r.unrecorded.check(tree)
@@ -152,11 +157,16 @@ func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*mo
 	}
 	if err == nil && !quick {
 		r.recording.current(func() { holders.AddTakings(look) })
-		for i, stack := range look.Stacks {
-			look.Stacks[i] = slices.DeleteFunc(slices.Clone(stack), func(f model.Frame) bool { return strings.Contains(f.Module, recorder.LibraryName) })
-		}
+		hideLibrary(look)
 	}
 	return look, err
+}
+
+// hideLibrary takes the frames of the preloaded library out of a look.
+func hideLibrary(look *model.Report) {
+	for i, stack := range look.Stacks {
+		look.Stacks[i] = slices.DeleteFunc(slices.Clone(stack), func(f model.Frame) bool { return strings.Contains(f.Module, recorder.LibraryName) })
+	}
 }
 
 // isStill reports whether a thread has slept ever since a look.

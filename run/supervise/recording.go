@@ -23,19 +23,14 @@ type recording struct {
 	unflushed          bool
 	processes, threads int
 	incomplete         bool
-	steered            map[uint64]uint32 // the thread of each role
-	tids               map[uint32]int    // in a steered run
 }
 
 func startRecording(f *analysis.Analysis, options Options) (*recording, error) {
-	source, err := recorder.New(options.plan)
+	source, err := recorder.New()
 	if err != nil {
 		return nil, err
 	}
 	r := &recording{Recorder: source, stopping: make(chan struct{}), stopped: make(chan struct{}), analysis: f, trace: options.Trace}
-	if options.plan != nil {
-		r.steered, r.tids = map[uint64]uint32{}, map[uint32]int{}
-	}
 	go r.drainUntilStopped()
 	return r, nil
 }
@@ -64,15 +59,11 @@ func (r *recording) drainUntilStopped() {
 }
 
 func (r *recording) add(e *trace.Event) {
-	switch {
-	case e.Kind == trace.Process:
+	switch e.Kind {
+	case trace.Process:
 		r.processes++
-	case e.Kind == trace.Start:
-		if r.threads++; r.tids != nil {
-			r.tids[e.Thread] = int(e.Value)
-		}
-	case e.Kind == trace.Steered && r.steered != nil:
-		r.steered[e.Value] = e.Thread
+	case trace.Start:
+		r.threads++
 	}
 	r.analysis.Add(e)
 	if r.trace != nil {

@@ -9,7 +9,6 @@ import (
 	"lockspy/model"
 	"lockspy/objfile"
 	"lockspy/run/analysis"
-	"lockspy/run/recorder"
 	"lockspy/run/trace"
 )
 
@@ -32,8 +31,6 @@ type Options struct {
 	// OnHang is told of each new hang at once, and again when it has lasted. It gets
 	// the findings that have, and returns whether to end the command.
 	OnHang func(hang *model.Report, lasting []model.Finding, run *Run) (end bool)
-
-	plan *recorder.Plan
 }
 
 // Run is one run of a command.
@@ -124,9 +121,7 @@ func (r *Run) watch(ctx context.Context) {
 
 func (r *Run) addNotes(survivors int) {
 	if r.Seen == nil {
-		r.Seen = &model.Report{Verdict: model.Clear, Observation: model.Observation{Taken: time.Now(), Processes: []model.Process{
-			{PID: r.process.Pid, Name: r.command.name()},
-		}}}
+		r.Seen = r.command.emptyReport(r.process.Pid)
 	}
 	note := func(n model.Note) { r.Seen.Notes = append(r.Seen.Notes, n) }
 	switch {

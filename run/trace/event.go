@@ -41,7 +41,6 @@ const (
 	Passed   // +
 	Publish  // it wakes the futex or completes the once at Object, or writes to that stream at the offset in Value or later
 	Observe  // it has waited for that, or has read the stream up to the offset in Value
-	Steered  // it has reached the request of the role in Value
 )
 
 // The kinds that come from an interpreter. The numbers are those of run/recorder/c/hooks/python.c.

@@ -13,7 +13,7 @@ import (
 // Record runs a program under the recorder alone, and passes each event to visit. It returns what the program printed.
 func Record(t testing.TB, visit func(*trace.Event), argv ...string) (output string, err error) {
 	t.Helper()
-	r, err := recorder.New(nil)
+	r, err := recorder.New()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,7 @@
 
 enum { AT_FDCWD = -100, READ_ONLY = 0, READ_WRITE = 2, NONBLOCK = 0x800, CLOEXEC = 0x80000 };
 enum { READABLE_WRITABLE = 3, SHARED = 1, PRIVATE_ANONYMOUS = 0x22, HUGE_PAGES = 14, DONT_DUMP = 16 };
-enum { FROM_END = 2, R_OK = 4, PR_GET_NAME = 16, NO_OPERATION = -1, MASK_SIZE = 8, MONOTONIC = 1 };
+enum { FROM_END = 2, R_OK = 4, PR_GET_NAME = 16, NO_OPERATION = -1, MASK_SIZE = 8, MONOTONIC = 1, FUTEX_WAIT = 0, FUTEX_WAKE = 1 };
 
 enum {
     SYS_clock_gettime = BY_ARCH(228, 113),
@@ -51,6 +51,8 @@ const struct call_pattern call_patterns[CALLS] = {
     [GET_TIME] = {SYS_clock_gettime, {MONOTONIC, GIVEN}},
     [SLEEP] = {SYS_nanosleep, {GIVEN}},
     [YIELD] = {SYS_sched_yield, {0}},
+    [PARK] = {SYS_futex, {GIVEN, FUTEX_WAIT, GIVEN, GIVEN}},
+    [UNPARK] = {SYS_futex, {GIVEN, FUTEX_WAKE, 1}},
 };
 
 // A filter may be for one thread only, but here it counts for all.

@@ -65,7 +65,6 @@ OUT_OF_LINE void holds_release_slowly(struct thread *self, const void *address, 
     } else {
         self->last_released = *held;
         remove_hold(self, held - self->holds);
-        if (steering) steer_released(self, address);
         // Whoever has learnt that this thread took the lock, and takes it next, comes after this release.
         if (self->last_released.claim.epoch < self->shared_epoch) log_release(self, EVENT_HAND_OVER, &self->last_released);
     }

@@ -1,7 +1,6 @@
 // The locks that a thread holds. Every lock and unlock runs through here, so the usual
 // case is inline and writes nothing that another thread reads.
 #pragma once
-#include "steer.h"
 #include "threads.h"
 
 bool holds_grow(struct thread *self);
@@ -57,7 +56,7 @@ INLINE bool holds_release_quickly(struct thread *self, const void *address) {
     struct hold *top = &self->holds[self->depth - 1];
     if (unlikely(top->claim.address != (uintptr_t)address)) return false;
     if (top->again) return top->again--, true;
-    if (unlikely(top->claim.epoch < self->shared_epoch || steering)) return false;
+    if (unlikely(top->claim.epoch < self->shared_epoch)) return false;
     self->last_released.lock = top->lock;
     self->last_released.claim.address = top->claim.address;
     self->last_released.claim.serial = top->claim.serial;

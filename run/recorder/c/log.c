@@ -1,10 +1,11 @@
 #include "log.h"
 
-#include "calls.h"
+#include "environment.h"
+#include "filter.h"
 
 #define MAGIC 0x317970736b636f6c  // "lockspy1"
 
-enum { LANES = 32, LANE_WORDS = 1 << 15, CACHE_LINE = 64, PLAN_WORDS = 1 << 17 };
+enum { LANES = 32, LANE_WORDS = 1 << 15, CACHE_LINE = 64, BOARD_WORDS = 1 << 17 };
 
 static struct log {
     _Alignas(CACHE_LINE) uint64_t sequence;
@@ -18,12 +19,12 @@ static struct log {
         _Alignas(CACHE_LINE) uint64_t read;
     } lanes[LANES];
     uint64_t words[LANES][LANE_WORDS];
-    uint64_t plan[PLAN_WORDS];
+    uint64_t board[BOARD_WORDS];
 } *shared;
 
 static __thread unsigned last_lane;
 
-bool log_open(const char *path) {
+static bool log_open(const char *path) {
     long fd = kernel(OPEN_LOG, path);
     if (fd < 0) return false;
     // A process may outlive lockspy, and the path then lead anywhere.
@@ -36,7 +37,17 @@ bool log_open(const char *path) {
     return true;
 }
 
-const void *log_plan(void) { return shared->plan; }
+bool log_start(void) {
+    static uint32_t started;
+    if (peek(started) || !replace(started, 0, 1)) return false;
+    real_resolve();
+    const char *path = environment_read();
+    if (!path) return calls_forbid(ALL_CALLS), false;
+    filters_inherit(environment_verdict());
+    return log_open(path);
+}
+
+void *log_board(void) { return shared->board; }
 
 uint32_t log_new_thread(void) { return increment(shared->threads); }
 

@@ -6,10 +6,11 @@
 #pragma once
 #include "event.h"
 
-bool log_open(const char *path);
+// Opens the log that the environment names. Only the first call can return true.
+bool log_start(void);
 
-// Returns the memory after the lanes, where lockspy puts a plan to steer by.
-const void *log_plan(void);
+// Returns the memory after the lanes, which is for scheduler/board.c.
+void *log_board(void);
 
 // Returns a number that no other thread of the command has.
 uint32_t log_new_thread(void);

@@ -32,6 +32,9 @@ INLINE void relax(void) { __asm__ volatile(BY_ARCH("pause", "isb")); }
 // this and the program runs on without it.
 extern bool recording;
 
+// Starts the library's work, if lockspy asks for it. It may allocate, so no lock's hook calls it.
+void library_start(void);
+
 // Returns zeroed pages, or gives up recording and returns NULL.
 void *pages_take(size_t size);
 void pages_give_back(void *pages, size_t size);

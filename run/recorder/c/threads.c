@@ -1,9 +1,8 @@
 #include "threads.h"
 
-#include "environment.h"
-#include "filter.h"
+#include "calls.h"
 #include "log.h"
-#include "steer.h"
+#include "real.h"
 
 __thread struct thread *this_thread;
 bool threaded;
@@ -37,7 +36,6 @@ struct thread *thread_new(void) {
     thread->epoch = thread->shared_epoch = 1;
     thread->depth = thread->logged_depth = thread->requests = thread->exit_rounds = 0;
     thread->last_released.lock = NULL;
-    thread->role = NULL;
     seen_reset(&thread->seen);
     return thread;
 }
@@ -134,7 +132,6 @@ static void after_fork_in_child(void) {
     spares = NULL;
     spares_latch = 0;
     locks_after_fork();
-    steer_start();
     struct thread *self = forking;
     if (self && self != &absent) {
         self->number = log_new_thread();
@@ -145,17 +142,10 @@ static void after_fork_in_child(void) {
     this_thread = self;
 }
 
-__attribute__((constructor)) void threads_start_recording(void) {
-    static uint32_t started;
-    if (peek(started) || !replace(started, 0, 1)) return;
-    real_resolve();
-    const char *path = environment_read();
-    if (!path) return (void)calls_forbid(ALL_CALLS);
-    filters_inherit(environment_verdict());
-    if (!log_open(path) || pthread_key_create(&exit_key, at_thread_exit)) return;
+__attribute__((constructor)) void library_start(void) {
+    if (!log_start() || pthread_key_create(&exit_key, at_thread_exit)) return;
     if (real_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) return;
     first_thread_id = thread_id();
     absent.busy = true;
     store(recording, true);
-    steer_start();
 }

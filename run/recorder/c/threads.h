@@ -26,7 +26,6 @@ struct thread {
     unsigned exit_rounds;
     void *(*routine)(void *);
     void *argument;
-    const struct role *role;
 
     struct lock *guesses[32];  // shared locks that it has used, by address
     struct hold first_holds[16];
@@ -61,9 +60,6 @@ INLINE void thread_leave(struct thread *self) {
 
 // Runs the next statement with self as the calling thread, if the call is to be recorded.
 #define RECORD(self) for (struct thread *self = thread_enter(); self; thread_leave(self), self = NULL)
-
-// Starts to record, if lockspy asks for it. It may allocate, so no lock's hook calls it.
-void threads_start_recording(void);
 
 struct thread *thread_new(void);
 void thread_begin(struct thread *self);

@@ -34,13 +34,7 @@ static void take_back(const void *condition, void *mutex, uint64_t stack, bool t
         struct lock *lock = hold && hold->claim.mode & MODE_LENT ? hold->lock : NULL;
         if (lock) holds_release_slowly(self, mutex, MODE_MUTEX, NULL);
         if (signalled) log_with_holds(self, (struct event){.kind = EVENT_WOKEN, .timed = timed, .object = (uintptr_t)condition, .stack = stack});
-        if (!lock) continue;
-        holds_request(self, &wanted, lock, MODE_MUTEX, stack);
-        if (steering) {
-            REAL(pthread_mutex_unlock)(mutex);
-            steer_before_lock(self, mutex, stack);
-            REAL(pthread_mutex_lock)(mutex);
-        }
+        if (lock) holds_request(self, &wanted, lock, MODE_MUTEX, stack);
     }
     after_locking(&wanted, 0);
 }

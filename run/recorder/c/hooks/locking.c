@@ -20,10 +20,7 @@ int forget_lock(const void *address, int result) {
 
 uint64_t before_waiting(struct registers caller) {
     uint64_t stack = 0;
-    RECORD(self) {
-        stack = stack_of(self, caller);
-        if (steering) steer_before_wait(self, stack);
-    }
+    RECORD(self) stack = stack_of(self, caller);
     return stack;
 }
 

@@ -37,13 +37,12 @@ INLINE bool before_locking(struct hold *wanted, void *address, uint32_t mode, st
     RECORD(self) {
         uint64_t stack = stack_of(self, caller);
         struct lock **guess = &self->guesses[((uintptr_t)address >> 3 ^ (uintptr_t)address >> 8) % LENGTH(self->guesses)], *lock = *guess;
-        guessed = may_guess && lock && peek(lock->address) == (uintptr_t)address && !steering &&
+        guessed = may_guess && lock && peek(lock->address) == (uintptr_t)address &&
                   seen_has(&self->seen, holds_describe(self, wanted, lock, mode, stack));
         if (guessed) continue;
         if (unlikely(!(wanted->lock = lock = lock_at(self, address, mode)))) continue;
         if (peek(lock->only_user) == SEVERAL && peek(*tag_of(address, mode)) == lock->index) *guess = lock;
         holds_request(self, wanted, lock, mode, stack);
-        if (unlikely(steering) && !(mode & MODE_TRIED)) steer_before_lock(self, address, stack);
     }
     return guessed;
 }

@@ -13,7 +13,6 @@ static uint64_t before_taking(struct hold *wanted, void *semaphore, uint32_t mod
         struct lock *lock = as_lock(semaphore);
         if (!lock) continue;
         holds_request(self, wanted, lock, MODE_SEMAPHORE | mode, stack_of(self, caller));
-        if (steering && !(mode & MODE_TRIED)) steer_before_lock(self, semaphore, stack);
     }
     return stack;
 }

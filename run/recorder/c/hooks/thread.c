@@ -11,7 +11,7 @@ static void *begin(void *record) {
 // Returns the record of the thread to be, or NULL if it is to start unrecorded.
 static struct thread *before_creating(void *(*routine)(void *), void *argument) {
     struct thread *child = NULL;
-    threads_start_recording();  // another library's constructor may run before ours
+    library_start();  // another library's constructor may run before ours
     RECORD(self) {
         if (!(child = thread_new())) continue;
         child->routine = routine;

@@ -1,0 +1,354 @@
+package explore
+
+import (
+	"slices"
+	"time"
+)
+
+// State is where a thread is.
+type State uint8
+
+// The states.
+const (
+	Parked  State = iota
+	Running       // it has been let go, and is expected back
+	Away          // it blocks or spins where the scheduler cannot see, and the others go on without it
+	Free          // it is steered no longer
+	Ended
+)
+
+// Thread is a thread of the program.
+type Thread struct {
+	// ID counts the threads in the order of their creation.
+	ID, Process int
+	State       State
+	// Held are the locks that it holds, in the order of their taking.
+	Held []*Object
+	// Overdue is set while it is Away and has been waited for in vain.
+	Overdue bool
+
+	self      *Object
+	steps     []Step // what is left of its request
+	buffer    [5]Step
+	answer    Answer
+	cancelled bool
+	deadline  time.Duration
+	tookAt    uint64 // where it last took from a semaphore
+	visiting  bool
+	turns
+}
+
+// Next is the step that a parked thread takes next.
+func (t *Thread) Next() *Step { return &t.steps[0] }
+
+// Machine follows one run: what each thread is about to do, and the state of the objects.
+type Machine struct {
+	Threads []*Thread
+	Steps   []Step
+	// Now is the virtual time.
+	Now time.Duration
+	// Deadlocked is set once some threads wait for each other in a cycle.
+	Deadlocked bool
+	// Inexact is set if threads have affected each other in ways that no step shows.
+	Inexact bool
+	// Cut is set if fairness has kept a thread from going on, so that some schedules were out of reach.
+	Cut bool
+	// Hastened is set if a long sleep has ended early. That can prove a deadlock, but a failure may be a watchdog's.
+	Hastened bool
+	// Patience is how often a thread that could go on may be passed over.
+	Patience int
+
+	live, enabled []*Thread
+	objects       map[address]*Object
+}
+
+type address struct {
+	process int
+	sort    Sort
+	address uint64
+}
+
+// NewMachine returns a machine without threads.
+func NewMachine(patience int) *Machine {
+	return &Machine{Patience: patience, objects: map[address]*Object{}}
+}
+
+// Add adds a running thread. A created one, which is added when its creator tells of it, cannot start before that step.
+func (m *Machine) Add(process int, created bool) *Thread {
+	t := &Thread{ID: len(m.Threads), Process: process, State: Running}
+	t.self = &Object{Sort: OfThread, Process: process, Thread: t}
+	if !created {
+		t.self.count = 1
+	}
+	t.ranAt = len(m.Steps)
+	m.Threads, m.live = append(m.Threads, t), append(m.live, t)
+	return t
+}
+
+// Live returns the threads that are steered and have not ended.
+func (m *Machine) Live() []*Thread { return m.live }
+
+// Object returns the object at an address.
+func (m *Machine) Object(process int, sort Sort, at uint64) *Object {
+	key := address{process, sort, at}
+	if m.objects[key] == nil {
+		m.objects[key] = &Object{Sort: sort, Process: process, Address: at}
+	}
+	return m.objects[key]
+}
+
+// Ask parks a thread at its next request. Other is the thread that it creates, joins or cancels, if that is known.
+func (m *Machine) Ask(t *Thread, r Request, other *Thread) {
+	s := Step{Thread: t, Op: r.Op, Flags: r.Flags, Stack: r.Stack, Timeout: max(r.Timeout, 0)}
+	switch {
+	case other != nil:
+		s.Object = other.self
+	case r.Op == End || r.Op == Start && t.self.count == 0:
+		s.Object = t.self
+	case r.Sort > OfThread:
+		s.Object = m.Object(t.Process, r.Sort, r.Object)
+		s.Object.observe(r)
+	}
+	isRepeat := len(t.steps) > 0 && t.Next().Op == s.Op && t.Next().Object == s.Object
+	if t.State, t.Overdue = Parked, false; isRepeat {
+		m.Inexact = m.Inexact || t.Next().Flags.Has(Interrupted) != r.Flags.Has(Interrupted)
+		t.Next().Flags = r.Flags
+		return
+	}
+	m.abandon(t)
+	t.answer, t.deadline = Go, m.Now+min(s.Timeout, longestTimeout)
+	t.steps = m.plan(t.buffer[:0], s, r)
+	m.reach(t)
+}
+
+const longestTimeout = 365 * 24 * time.Hour
+
+// observe brings an object into line with its memory, which may have been reused, or changed by someone unseen.
+func (o *Object) observe(r Request) {
+	switch r.Op {
+	case Take, Post, Once:
+		o.count = int(r.Value)
+	}
+	for r.Flags.Has(Vacant) && r.Op != Unlock && o.releasing == 0 && len(o.Holds) > 0 {
+		o.release(nil)
+	}
+}
+
+// plan splits a request into steps. After one that lets another thread go on, that thread may come first.
+func (m *Machine) plan(steps []Step, s Step, r Request) []Step {
+	t, o := s.Thread, s.Object
+	part := func(op Op, o *Object) Step { return Step{Thread: t, Op: op, Object: o, Stack: s.Stack} }
+	switch r.Op {
+	case Start, Take:
+		if o != nil {
+			s.need = 1
+		}
+	case Join:
+		if o == nil { // the thread is not steered, so only libc knows when it ends
+			t.answer = Unsteered
+			return append(steps, part(Start, nil))
+		}
+		if o != t.self {
+			s.need = 2
+		}
+	case Lock, Once:
+		s.need = writable
+		if s.Flags.Has(WritersFirst) && !s.Flags.Has(Try) {
+			steps = append(steps, part(Queue, o))
+		}
+	case ReadLock:
+		s.need = readable
+	case Unlock:
+		o.releasing++
+		return append(steps, s, part(Start, nil))
+	case Create, Signal, Broadcast:
+		return append(steps, s, part(Start, nil))
+	case Wait:
+		if r.Sort == Futex { // it compares the word next, and then asks to Wake
+			return append(steps, s)
+		}
+		lock := part(Lock, m.Object(t.Process, Mutex, r.Mutex))
+		lock.need, lock.Flags, s.Op = writable, s.Flags&(Reentrant|Robust), Wake
+		lock.Object.releasing++
+		return append(steps, part(Wait, o), part(Unlock, lock.Object), s, lock)
+	case Wake:
+		s.need = o.enqueue()
+	case Arrive:
+		s.Count = int(r.Value)
+		return append(steps, s, part(Pass, o))
+	}
+	return append(steps, s)
+}
+
+// reach is called when a thread has a new next step.
+func (m *Machine) reach(t *Thread) {
+	s := t.Next()
+	if (s.Op == Lock || s.Op == ReadLock) && s.Flags.Has(Reentrant) && s.Object.isOwnedBy(t) {
+		s.need = 0
+	}
+	if t.cancelled && s.Flags.Has(Cancellable) {
+		s.Flags |= Interrupted
+	}
+	m.Deadlocked = m.Deadlocked || t.waitsFor(t, 0)
+}
+
+// waitsFor follows the holders of locks and the threads that are joined. A thread that waits
+// only for itself is left out, since it may use its mutex as a semaphore.
+func (t *Thread) waitsFor(goal *Thread, depth int) bool {
+	const longest = 64
+	if t.State != Parked || depth > longest || t.visiting || !t.IsBlocked() {
+		return false
+	}
+	t.visiting = true
+	defer func() { t.visiting = false }()
+	leads := func(next *Thread) bool {
+		return next != nil && next != t && (next == goal || next.waitsFor(goal, depth+1))
+	}
+	o := t.Next().Object
+	return leads(o.Thread) || slices.ContainsFunc(o.Holds, func(h Hold) bool { return leads(h.Thread) })
+}
+
+// IsReady reports whether a parked thread can go on without time passing.
+func (t *Thread) IsReady() bool {
+	s := t.Next()
+	return s.Flags.Has(Try|Interrupted) || s.Op != Nap && (s.need == 0 || s.fits(s.Object.level()))
+}
+
+func (t *Thread) isAsleep() bool { return t.State == Parked && t.Next().Op == Nap }
+
+// IsBlocked reports whether a parked thread waits for something that only another can bring about.
+func (t *Thread) IsBlocked() bool { return !t.Next().Flags.Has(Timed) && !t.IsReady() }
+
+// Take takes a parked thread's next step. If that was the last of its request, the thread is to be given the answer.
+func (m *Machine) Take(t *Thread) (answer Answer, isLast bool) {
+	s := t.Next()
+	if s.Object != nil {
+		s.level, s.shared = s.Object.level(), s.commutes()
+	}
+	m.passTime(t)
+	m.apply(t, s)
+	m.countTurn(t, s)
+	m.Steps = append(m.Steps, *s)
+	if t.steps = t.steps[1:]; len(t.steps) > 0 {
+		m.reach(t)
+		return 0, false
+	}
+	if t.State == Parked {
+		t.State = Running
+	}
+	return t.answer, true
+}
+
+func (m *Machine) apply(t *Thread, s *Step) {
+	o := s.Object
+	if s.Op == Lock && s.Flags.Has(WritersFirst) && !s.Flags.Has(Try) {
+		o.queued--
+	}
+	isCancelled := t.cancelled && s.Flags.Has(Cancellable)
+	if s.Op == Wake {
+		s.GaveUp = !o.dequeue(s.need)
+	} else {
+		s.GaveUp = isCancelled || s.Op != Nap && !s.fits(s.level)
+	}
+	if s.GaveUp {
+		if t.answer = Refused; isCancelled {
+			t.answer, t.cancelled = Cancelled, false
+		}
+		return
+	}
+	switch s.Op {
+	case Create:
+		if o != nil {
+			o.count = 1
+		}
+	case End:
+		m.End(t)
+	case Cancel:
+		if o != nil {
+			m.cancel(o.Thread)
+		}
+	case Queue:
+		o.queued++
+	case Lock, ReadLock, Once:
+		if s.Op != Once || o.count == 0 {
+			o.Holds, t.Held = append(o.Holds, Hold{t, s.Stack, s.Op == ReadLock, s.Flags.Has(Robust)}), append(t.Held, o)
+		}
+	case Unlock:
+		o.releasing--
+		if o.release(t); o.Sort == OnceControl {
+			o.count = 1
+		}
+	case Take:
+		s.Count, o.count, t.tookAt = o.count, o.count-1, s.Stack
+	case Post:
+		s.Count, o.count = o.count, o.count+1
+	case Wait:
+		if o.Sort == Condition {
+			t.steps[2].need = o.enqueue()
+		}
+	case Signal, Broadcast:
+		if !o.signal(s.Op == Broadcast) {
+			t.answer = Refused
+		}
+	case Arrive:
+		if t.steps[1].need = o.enqueue(); o.waiters < s.Count {
+			t.answer = Refused
+		} else {
+			o.wakeAll()
+		}
+	}
+}
+
+func (m *Machine) cancel(t *Thread) {
+	m.Inexact = true // it is acted on wherever the thread happens to be
+	if t.cancelled = true; t.State == Parked {
+		m.reach(t)
+	}
+}
+
+// abandon forgets the request of a thread that has left it, by a jump out of a signal handler or the like.
+func (m *Machine) abandon(t *Thread) {
+	if len(t.steps) > 0 && t.Next().Op == Wake {
+		t.Next().Object.dequeue(t.Next().need)
+	}
+	t.steps = nil
+}
+
+// End ends a thread, which may have vanished without a word.
+func (m *Machine) End(t *Thread) {
+	t.State = Ended
+	m.live = slices.DeleteFunc(m.live, func(other *Thread) bool { return other == t })
+	for _, o := range slices.Clone(t.Held) {
+		if o.Sort == OnceControl || o.Holds[0].robust {
+			o.release(t)
+		}
+	}
+}
+
+// Free gives a thread up. If it is parked, it is to be given the answer, and goes on unsteered.
+func (m *Machine) Free(t *Thread) (answer Answer) {
+	if t.State == Parked {
+		switch s := t.Next(); {
+		case s.Op == Wake && s.fits(s.Object.level()):
+			s.Object.dequeue(s.need)
+			answer = Go
+		case s.Op == Pass && t.IsReady(), s.Op == Lock && t.buffer[0].Op == Wait:
+			answer = t.answer
+		}
+	}
+	t.State = Free
+	m.live = slices.DeleteFunc(m.live, func(other *Thread) bool { return other == t })
+	return answer
+}
+
+// Pending returns the steps that threads were about to take when the run ended, or when they were set free.
+func (m *Machine) Pending() (steps []Step) {
+	for _, t := range m.Threads {
+		if len(t.steps) > 0 && t.State != Ended {
+			s := *t.Next()
+			s.shared = s.Object != nil && s.commutes()
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}

@@ -1,0 +1,129 @@
+package steer
+
+import (
+	"slices"
+	"time"
+
+	"lockspy/internal/list"
+	"lockspy/internal/procfs"
+	"lockspy/model"
+	"lockspy/run/explore"
+)
+
+// The machine only suspects a hang. The threads are then set free, to block in libc's own calls, and the ordinary look judges.
+
+type hangWatch struct {
+	// isAlone is set if all threads were blocked, with nothing outside that could act.
+	isAlone bool
+	// giveUp is when a command that has been set free is taken not to end. It is zero if that cannot be known.
+	giveUp, nextLook time.Time
+	history          model.History
+	// switches has the blocked threads that have not run since they were set free, and so still hold what they held.
+	switches map[*Task]uint64
+}
+
+// stall sets all threads free.
+func (t *trial) stall() {
+	t.Stalled, t.Inexact = true, true
+	t.HadCycle, t.Deadlocked = t.HadCycle || t.Deadlocked, false
+	if t.Quick {
+		for _, thread := range t.Live() {
+			t.Tasks[thread.ID].Blocked = thread.State == explore.Parked && thread.IsBlocked()
+		}
+		return
+	}
+	var longestTimer time.Duration
+	for _, thread := range t.Live() {
+		if thread.State == explore.Parked && thread.Next().Flags.Has(explore.Timed) {
+			longestTimer = max(longestTimer, t.Remaining(thread))
+		}
+	}
+	for len(t.Live()) > 0 {
+		t.setFree(t.Live()[0].Process, true)
+	}
+	t.switches, t.nextLook = map[*Task]uint64{}, time.Now()
+	for _, task := range t.Tasks {
+		if task.Blocked {
+			t.switches[task] = task.switches()
+		}
+	}
+	if t.Usual.Real > 0 {
+		t.giveUp = time.Now().Add(3*(t.Usual.Real+t.Usual.Virtual) + min(longestTimer, time.Minute) + max(t.command.Grace, time.Second))
+	}
+}
+
+func (task *Task) switches() uint64 {
+	status, _ := procfs.Root.Status(procfs.Path(task.TID, "status"))
+	return status.Switches
+}
+
+// watchForHang is called again and again while no thread is steered.
+func (t *trial) watchForHang() {
+	const interval, lookShare = 200 * time.Millisecond, 10
+	began := time.Now()
+	if t.nextLook.IsZero() {
+		t.nextLook = began.Add(interval)
+	}
+	isEndless := !t.giveUp.IsZero() && began.After(t.giveUp)
+	if began.Before(t.nextLook) && !isEndless {
+		return
+	}
+	t.trimOutput()
+	look, err := t.look()
+	t.nextLook = time.Now().Add(max(interval, lookShare*time.Since(began)))
+	// A thread that has asked meanwhile was seen parked, which is no hang.
+	if t.receive(); err != nil || look.TimedOut || t.exited.Load() || len(t.Live()) > 0 {
+		return
+	}
+	t.history = t.history.After(model.NewIndex(look))
+	isSure := func(f model.Finding) bool {
+		return f.Certainty == model.Proven && t.Stalled || t.isAlone && !hasHandlers(look, f)
+	}
+	if isEndless || len(t.history.Lasting(look.Findings, t.command.Grace)) > 0 || slices.ContainsFunc(look.Findings, isSure) {
+		t.Hang = look
+	}
+}
+
+func hasHandlers(look *model.Report, f model.Finding) bool {
+	x := model.NewIndex(look)
+	return slices.ContainsFunc(x.ActorsOf(f.Actors), func(a *model.Actor) bool { return x.Process(a.Process()).Handlers })
+}
+
+func (t *trial) look() (*model.Report, error) {
+	pids := []int{t.PID}
+	for task, before := range t.switches {
+		if task.switches() != before {
+			delete(t.switches, task)
+		} else {
+			pids = append(pids, task.PID)
+		}
+	}
+	look, err := t.command.Look(t.ctx, list.Distinct(pids), t.holders)
+	for task := range t.switches {
+		t.switches[task] = task.switches() // the look may have stopped it
+	}
+	return look, err
+}
+
+func (t *trial) holders(pid int, address uint64) (tids []int, known bool) {
+	for _, task := range t.Tasks {
+		_, isStill := t.switches[task]
+		if task.PID == pid && (isStill || task.State == explore.Ended) && slices.ContainsFunc(task.Held, func(o *explore.Object) bool { return o.Address == address }) {
+			tids = append(tids, task.TID)
+		}
+	}
+	return tids, len(tids) > 0
+}
+
+// Turns returns the turns that repeat the run. Of an overlong one, they end where the last thread blocked.
+func (r *Run) Turns() []model.Turn {
+	const withoutBlocked = 1000
+	end := len(r.Steps)
+	for r.Overlong && end > 0 && !r.Tasks[r.Steps[end-1].Thread.ID].Blocked {
+		end--
+	}
+	if end == 0 {
+		end = min(len(r.Steps), withoutBlocked)
+	}
+	return explore.TurnsOf(r.Steps[:end])
+}

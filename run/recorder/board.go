@@ -1,0 +1,122 @@
+package recorder
+
+import (
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/run/explore"
+)
+
+// board is struct board of c/scheduler/board.c. The program can write anything here.
+type board struct {
+	bell, listening, asked, seatsTaken, run, detailed, spins atomic.Uint32
+	_                                                        [36]byte
+	skipped                                                  atomic.Int64
+	_                                                        [56]byte
+	seats                                                    [8191]Seat
+}
+
+// Seat is where a thread asks, and parks.
+type Seat struct {
+	answer   atomic.Uint32
+	next     uint32
+	PID, TID int32
+	run      uint32
+	// Process is the number of its process's first seat.
+	Process uint32
+	Request explore.Request
+	name    [16]byte
+	// Handle is its pthread_t. Routine is 0 unless a steered thread has created it.
+	Handle, Routine uint64
+	_               [32]byte
+}
+
+// The bits of an answer, and the operations of futex(2).
+const (
+	free, asleep, answered = 0x100, 0x200, 0x400
+	futexWait, futexWake   = 0, 1
+)
+
+// Name is the thread's at its last request, in a detailed run.
+func (s *Seat) Name() string { return unix.ByteSliceToString(s.name[:]) }
+
+// Answer lets the thread go.
+func (s *Seat) Answer(answer explore.Answer) {
+	if s.answer.Swap(uint32(answer)|answered) == asleep {
+		wake(&s.answer)
+	}
+}
+
+// SetFree lets the thread go for good.
+func (s *Seat) SetFree(answer explore.Answer) { s.Answer(answer | free) }
+
+func wake(word *atomic.Uint32) {
+	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1)
+}
+
+// Scheduler preloads the library that parks threads, into one run after another. Its log has only stacks and modules.
+type Scheduler struct {
+	*Recorder
+	*board
+	heard uint32
+}
+
+// NewScheduler prepares for the first run.
+func NewScheduler() (*Scheduler, error) {
+	r, err := newRecorder(schedulerLibrary)
+	if err != nil {
+		return nil, err
+	}
+	return &Scheduler{Recorder: r, board: &r.log.board}, nil
+}
+
+// Begin clears the board, and shuts out what is left of earlier runs. In a detailed run requests have stacks.
+func (s *Scheduler) Begin(detailed bool) {
+	s.run.Add(1)
+	s.asked.Store(0)
+	s.seatsTaken.Store(0)
+	s.skipped.Store(0)
+	if s.detailed.Store(0); detailed {
+		s.detailed.Store(1)
+	}
+}
+
+// Seat returns a seat of this run by its number, or nil.
+func (s *Scheduler) Seat(number uint32) *Seat {
+	if number == 0 || int(number) > len(s.seats) || s.seats[number-1].run != s.run.Load() {
+		return nil
+	}
+	return &s.seats[number-1]
+}
+
+// IsFull reports whether some thread has found no seat, and so is not steered.
+func (s *Scheduler) IsFull() bool { return int(s.seatsTaken.Load()) > len(s.seats) }
+
+// Asked appends the seats that have asked since the last call, latest first.
+func (s *Scheduler) Asked(seats []*Seat) []*Seat {
+	s.heard = s.bell.Load()
+	if s.asked.Load() == 0 {
+		return seats
+	}
+	for seat := s.Seat(s.asked.Swap(0)); seat != nil && len(seats) < len(s.seats); seat = s.Seat(seat.next) {
+		seats = append(seats, seat)
+	}
+	return seats
+}
+
+// Listen returns when the bell has rung since Asked was called, or after a time.
+func (s *Scheduler) Listen(longest time.Duration) {
+	s.listening.Store(1)
+	timeout := unix.NsecToTimespec(int64(longest))
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.bell)), futexWait, uintptr(s.heard), uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	s.listening.Store(0)
+}
+
+// Ring ends a Listen. Any goroutine may call it.
+func (s *Scheduler) Ring() {
+	s.bell.Add(1)
+	wake(&s.bell)
+}

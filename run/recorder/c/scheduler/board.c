@@ -1,0 +1,190 @@
+#include "board.h"
+
+#include "../calls.h"
+#include "../log.h"
+
+// recorder/board.go has the same layout.
+struct seat {
+    uint32_t answer;  // 0 or ASLEEP until it is given; with FREE if the thread is not to ask again
+    uint32_t next;
+    int32_t pid, tid;
+    uint32_t run, process;
+    struct request request;
+    char name[16];
+    uintptr_t handle;
+    void *(*routine)(void *);
+    void *argument;
+    uint64_t padding[3];
+};
+enum { SEATS = 8191, FREE = 0x100, ASLEEP = 0x200 };
+
+static struct board {
+    uint32_t bell, listening;
+    uint32_t asked;  // the number of the seat that has asked last, whose next leads to the others
+    uint32_t seats_taken, run, detailed, spins;
+    _Alignas(64) int64_t skipped;
+    _Alignas(128) struct seat seats[SEATS];
+} *board;
+
+static uint32_t run, process;  // the latter is the number of its first seat
+static unsigned exit_key;
+
+static __thread struct {
+    struct seat *seat;
+    struct unwinder *unwinder;
+    bool asking, free, interrupted;
+    unsigned exit_rounds;
+} self;
+
+struct more more;
+
+FROM_LIBC void *dlsym(void *handle, const char *name);
+FROM_LIBC int pthread_setcancelstate(int state, int *old);
+FROM_LIBC int raise(int signal);
+
+void more_resolve(void) {
+    static uint32_t started;
+    if (!replace(started, 0, 1)) return;
+#define RESOLVE(name, ...) more.name = dlsym((void *)-1, #name);
+    MORE_FUNCTIONS(RESOLVE)
+}
+
+int64_t *time_skipped(void) {
+    static int64_t none;
+    return board ? &board->skipped : &none;
+}
+
+uint32_t seat_number(const struct seat *seat) { return seat - board->seats + 1; }
+
+struct seat *seat_take(void *(*routine)(void *), void *argument) {
+    uint32_t number = increment(board->seats_taken);
+    if (number > SEATS) return NULL;
+    struct seat *seat = &board->seats[number - 1];
+    *seat = (struct seat){.run = run, .process = process ?: number, .routine = routine, .argument = argument};
+    return seat;
+}
+
+static void sit_down(struct seat *seat) {
+    self.free = !(self.seat = seat);
+    if (!seat) return;
+    seat->pid = kernel(GET_PID);
+    seat->tid = kernel(GET_TID);
+    seat->handle = pthread_self();
+    self.asking = true;  // it may allocate
+    pthread_setspecific(exit_key, seat);
+    self.asking = false;
+}
+
+// Its tail call keeps it off the thread's stack.
+void *seat_run(void *taken) {
+    struct seat *seat = taken;
+    void *(*routine)(void *) = seat->routine, *argument = seat->argument;
+    sit_down(seat);
+    ask_at((struct request){.op = START}, (struct registers){0});
+    return routine(argument);
+}
+
+bool is_steered(void) {
+    if (!process || self.asking || self.free || peek(board->run) != run) return false;
+    if (!self.seat) sit_down(seat_take(NULL, NULL));  // libc has started it by itself
+    return !self.free;
+}
+
+bool was_interrupted(void) { return __atomic_exchange_n(&self.interrupted, false, __ATOMIC_RELAXED); }
+
+static uint32_t park(struct seat *seat) {
+    enum { SIGKILL = 9 };
+    for (uint32_t i = peek(board->spins); i && !peek(seat->answer); i--) relax();
+    replace(seat->answer, 0, ASLEEP);
+    while (load(seat->answer) == ASLEEP) {
+        long result = kernel(PARK, &seat->answer, ASLEEP, (&(struct timespec){1, 0}));
+        if (result == -EINTR) self.interrupted = true;
+        // Nobody will answer any more, and its waits are unknown to libc.
+        if (!log_is_read() || peek(board->run) != run) raise(SIGKILL);
+    }
+    return load(seat->answer);
+}
+
+static bool is_cancellable(void) {
+    enum { ENABLED, DISABLED };
+    int state;
+    pthread_setcancelstate(DISABLED, &state);
+    pthread_setcancelstate(state, NULL);
+    return state == ENABLED;
+}
+
+enum answer ask_at(struct request request, struct registers caller) {
+    if (!is_steered()) return UNSTEERED;
+    struct seat *seat = self.seat;
+    self.asking = true;
+    if (request.flags & CANCELLABLE && !is_cancellable()) request.flags &= ~CANCELLABLE;
+    if (board->detailed) {
+        kernel(GET_NAME, seat->name);
+        if (caller.pc && (self.unwinder || (self.unwinder = pages_take(sizeof *self.unwinder))))
+            request.stack = stack_identify(self.unwinder, seat_number(seat), caller);
+    }
+    seat->request = request;
+    seat->answer = 0;
+    do seat->next = peek(board->asked);
+    while (!replace(board->asked, seat->next, seat_number(seat)));
+    __atomic_add_fetch(&board->bell, 1, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&board->listening, __ATOMIC_SEQ_CST)) kernel(UNPARK, &board->bell);
+    uint32_t answer = park(seat);
+    self.free = answer & FREE;
+    self.asking = false;
+    return (uint8_t)answer;
+}
+
+// The program's own destructors may lock, so this one waits for their last round.
+static void at_thread_exit(void *seat) {
+    enum { DESTRUCTOR_ROUNDS = 4 };
+    if (++self.exit_rounds < DESTRUCTOR_ROUNDS - 1) return (void)pthread_setspecific(exit_key, seat);
+    self.asking = false;  // it may have been cancelled while it was parked
+    ask_at((struct request){.op = END}, (struct registers){0});
+    self.free = true;
+}
+
+__attribute__((destructor)) static void at_process_exit(void) { ask(.op = EXIT); }
+
+// The thread parks where it has crashed, so that lockspy can look at it.
+static void at_crash(int signal) {
+    ask_at((struct request){.op = CRASH, .value = signal}, (struct registers){0});
+    raise(signal);
+}
+
+static void catch_crashes(void) {
+    enum { SIGILL = 4, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV = 11, ON_STACK = 0x08000000, ONE_SHOT = 0x80000000 };
+    static const int signals[] = {SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV};
+    for (size_t i = 0; i < LENGTH(signals); i++) {
+        struct sigaction old;
+        if (!sigaction(signals[i], NULL, &old) && !old.handler) sigaction(signals[i], &(struct sigaction){.handler = at_crash, .flags = ON_STACK | ONE_SHOT}, NULL);
+    }
+}
+
+bool board_join(void) {
+    library_start();  // another library's constructor may run before ours
+    if (process || !board || calls_forbidden() || !log_is_read() || peek(board->run) != run) return is_steered();
+    struct seat *seat = seat_take(NULL, NULL);
+    if (!seat) return false;
+    sit_down(seat);
+    process = seat->process;
+    if (board->detailed) catch_crashes();
+    locks_announce();
+    return is_steered();
+}
+
+static void after_fork_in_child(void) {
+    calls_after_fork();
+    if (process) locks_forget();
+    process = 0;
+    self.seat = NULL;
+    self.free = false;
+}
+
+__attribute__((constructor)) void library_start(void) {
+    more_resolve();
+    if (!log_start() || pthread_key_create(&exit_key, at_thread_exit) || real_atfork(NULL, NULL, after_fork_in_child)) return;
+    store(recording, true);
+    board = log_board();
+    run = board->run;
+}

@@ -1,0 +1,103 @@
+// The scheduler is a library of its own, so that a recording pays nothing for it. It decides nothing:
+// a thread posts what it is about to do on a board in shared memory, and parks until lockspy answers.
+//
+// A process is steered from its first pthread_create. Until then, and once it has been set
+// free, every hook calls libc.
+#pragma once
+#include "../real.h"
+#include "../stack/stack.h"
+
+// run/explore/request.go says what these mean.
+enum op {
+    START = 1, CREATE, END, JOIN, CANCEL, EXIT, CRASH,
+    LOCK, READ_LOCK, UNLOCK, ONCE, TAKE, POST, WAIT, WAKE, SIGNAL, BROADCAST, ARRIVE, NAP,
+};
+enum sort { THREAD = 1, MUTEX, RWLOCK, SPINLOCK, ONCE_CONTROL, SEMAPHORE, CONDITION, FUTEX, BARRIER };
+enum flag { TRY = 1, TIMED = 2, VACANT = 4, REENTRANT = 8, ROBUST = 16, WRITERS_FIRST = 32, CANCELLABLE = 64, INTERRUPTED = 128 };
+enum answer { UNSTEERED, GO, REFUSED, CANCELLED, AGAIN };
+
+struct request {
+    uint8_t op, sort;
+    uint16_t flags;
+    uint32_t value;
+    const void *object, *mutex;
+    int64_t timeout;
+    uint64_t stack;
+};
+
+enum { EINTR = 4, EAGAIN = 11, EBUSY = 16, ETIMEDOUT = 110, EOWNERDEAD = 130 };
+enum { THRD_BUSY = 1, THRD_TIMEDOUT = 4 };
+
+FROM_LIBC int *__errno_location(void);
+INLINE int fail(int error) { return *__errno_location() = error, -1; }
+
+struct sigaction {
+    void (*handler)(int);
+    uint64_t mask[16];
+    uint32_t flags;
+    void *restorer;
+};
+FROM_LIBC int sigaction(int signal, const struct sigaction *action, struct sigaction *old);
+
+// The functions that only this library stands in front of.
+#define MORE_FUNCTIONS(X)                                    \
+    X(pthread_spin_lock, void *)                             \
+    X(pthread_spin_trylock, void *)                          \
+    X(pthread_spin_unlock, void *)                           \
+    X(pthread_cancel, uintptr_t)                             \
+    X(sched_yield, void)                                     \
+    X(clock_gettime, int, struct timespec *)                 \
+    X(gettimeofday, long *, void *)                          \
+    X(clock_nanosleep, int, int, deadline, struct timespec *)
+
+extern struct more {
+#define FIELD(name, ...) int (*name)(__VA_ARGS__);
+    MORE_FUNCTIONS(FIELD)
+#undef FIELD
+} more;
+void more_resolve(void);
+#define MORE(name) (likely(more.name) ? more.name : (more_resolve(), more.name ? more.name : (__typeof__(more.name))(void *)real_missing))
+
+// Whether the calling thread is to ask. It is not while a signal handler has interrupted its asking.
+bool is_steered(void);
+
+// Parks until lockspy answers. A cancellation point passes CANCELLABLE, and acts on CANCELLED.
+enum answer ask_at(struct request request, struct registers caller);
+#define ask(...) ask_at((struct request){__VA_ARGS__}, CALLER)
+
+// Whether a signal handler has run since the last call, while the thread was parked.
+bool was_interrupted(void);
+FROM_LIBC void pthread_testcancel(void);
+
+// Starts to steer this process, and returns whether the calling thread is steered.
+bool board_join(void);
+
+// A new thread sits down in the seat that its creator has taken for it.
+struct seat *seat_take(void *(*routine)(void *), void *argument);
+uint32_t seat_number(const struct seat *seat);
+void *seat_run(void *seat);
+
+// Tells lockspy of the locks that the first thread took before it had company.
+void locks_announce(void);
+void locks_forget(void);
+int64_t *time_skipped(void);
+
+// What lockspy must know of a mutex, or false if it is shared with other processes.
+bool mutex_flags(const void *mutex, uint16_t *flags);
+
+// Clocks run ahead of the kernel's by the time that has been skipped.
+struct timespec {
+    long seconds, nanoseconds;
+};
+enum { SECOND = 1000000000 };
+bool time_is_valid(deadline time);
+int64_t time_of(deadline time);
+int64_t time_until(deadline until);
+void time_skip(int64_t nanoseconds);
+deadline time_for_kernel(deadline until);
+
+// Returns the error, once the clocks show that the deadline has passed.
+INLINE int timed_out(deadline until, int error) {
+    if (until) time_skip(time_until(until));
+    return error;
+}

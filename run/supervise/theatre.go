@@ -1,0 +1,111 @@
+package supervise
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"lockspy/diagnose"
+	"lockspy/model"
+	"lockspy/ptrace"
+	"lockspy/run/explore/steer"
+)
+
+// theatre has the stages on which a command is run under the scheduler, and clears up after the runs.
+type theatre struct {
+	// ctx ends when lockspy is asked to.
+	ctx     context.Context
+	stop    context.CancelFunc
+	command *Command
+	options Options
+	stages  []*steer.Stage
+	// running is shared by the runs, and looking is taken by one look at a time.
+	running sync.RWMutex
+	looking sync.Mutex
+	runs    []int // of each stage
+	orphans process
+	kept    bool // a hung run is to stay
+}
+
+func (c *Command) newTheatre(ctx context.Context, options Options, stages int) (*theatre, error) {
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	t := &theatre{command: c, options: options, runs: make([]int, stages)}
+	t.orphans.strangers = t.orphans.roots()
+	t.ctx, t.stop = signal.NotifyContext(ctx, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT)
+	for range stages {
+		stage, err := steer.NewStage(steer.Command{Environment: c.inherited.Environment, Start: t.start, Look: t.look, Grace: options.Grace})
+		if err != nil {
+			t.close()
+			return nil, err
+		}
+		t.stages = append(t.stages, stage)
+	}
+	return t, nil
+}
+
+func (t *theatre) close() {
+	t.sweep()
+	for _, stage := range t.stages {
+		stage.Close()
+	}
+	t.stop()
+}
+
+// run makes one run on a stage. Different stages may be used at once.
+func (t *theatre) run(ctx context.Context, stage int, options steer.Options) (*steer.Run, error) {
+	const sweepEvery = 64 // runs of a stage, since a sweep holds up the others
+	t.running.RLock()
+	run, err := t.stages[stage].Run(ctx, options)
+	t.running.RUnlock()
+	if err == nil && options.Keep && run.Hang != nil {
+		t.kept = true
+	}
+	if t.runs[stage]++; len(t.stages) == 1 || t.runs[stage]%sweepEvery == 0 {
+		t.sweep()
+	}
+	return run, err
+}
+
+// sweep ends the processes that have left their run's group.
+func (t *theatre) sweep() {
+	t.running.Lock()
+	defer t.running.Unlock()
+	if !t.kept && len(t.orphans.roots()) > 0 {
+		t.orphans.childEnded = make(chan os.Signal, 1)
+		signal.Notify(t.orphans.childEnded, unix.SIGCHLD)
+		t.orphans.endTree()
+		signal.Stop(t.orphans.childEnded)
+	}
+}
+
+func (t *theatre) start(env []string, output *os.File) (pid int, err error) {
+	command, done, err := t.command.apart(output)
+	if err != nil {
+		return 0, err
+	}
+	defer done() //nolint:errcheck // it closes a file that was only read
+	if pid, err = command.spawn(env); err != nil {
+		return 0, startError(command.argv[0], err)
+	}
+	return pid, nil
+}
+
+func (t *theatre) look(ctx context.Context, pids []int, holders func(int, uint64) ([]int, bool)) (*model.Report, error) {
+	t.looking.Lock()
+	defer t.looking.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookTimeout)
+	defer cancel()
+	if pids, _ = readable(ctx, pids); len(pids) == 0 {
+		return nil, ErrExited
+	}
+	host := ptrace.NewHost(ptrace.Options{NoStop: t.options.NoStop})
+	defer host.Close()
+	look, err := diagnose.Live(ctx, host, pids, diagnose.Options{Tree: true, Files: t.options.Files, Holders: holders})
+	if err == nil {
+		hideLibrary(look)
+	}
+	return look, err
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"strconv"
 	"time"
 )
 
@@ -130,6 +131,9 @@ func growthRows() []row {
 		growth("following a wait among 2,000 processes", 2000, func(processes int) tool {
 			return spy(verdict, "snapshot", host(processes).pid)
 		}, under(time.Second)),
+		growth("a ring of 2,000 pipes", 2000, func(processes int) tool {
+			return spy(verdict, "snapshot", start("env", "RING="+strconv.Itoa(processes), compile("../peers/polls.c"), "pipe_ring").pid)
+		}, under(2*time.Second)),
 		growth("stack depth 10,000", 10000, shape(25, "depth")),
 		growth("distinct stacks 10,000", 10000, func(threads int) tool { return snapshot(workerFrame, service(threads, "distinct", 1).pid) }),
 		growth("mappings 50,000", 50000, shape(25, "mappings")),

@@ -28,7 +28,7 @@ func source(name string) string { return fixture.Path("bench/" + name) }
 
 // compile builds a source file into the current folder, once for all rows.
 func compile(name string, flags ...string) string {
-	compiler, binary := "cc", "./"+strings.TrimSuffix(name, filepath.Ext(name))+strings.Join(flags, "")
+	compiler, binary := "cc", "./"+strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))+strings.Join(flags, "")
 	if filepath.Ext(name) == ".cc" {
 		compiler = "c++"
 	}

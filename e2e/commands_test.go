@@ -21,7 +21,7 @@ func TestDemoIsAsInTheReadme(t *testing.T) {
 		t.Fatal(err)
 	}
 	ids := regexp.MustCompile(`\d+\)`)
-	shown := ids.ReplaceAllString("demo\n"+got.Stdout+"```", ")")
+	shown := ids.ReplaceAllString("demo\n"+withoutAges(got.Stdout)+"```", ")")
 	if got.Status != 0 || !strings.Contains(ids.ReplaceAllString(string(readme), ")"), shown) {
 		t.Errorf("the README does not show this: %+v", got)
 	}

@@ -191,9 +191,11 @@ func (w *waitGraph) addNeed(n *need) graph.Node {
 	for i := range n.Holders {
 		w.addHolder(node, n, &n.Holders[i])
 	}
-	open := n.Open && !(w.assume.despiteDoubts && n.resource.Doubt.IsSet())
 	p := w.processes[n.resource.Process()]
-	if open = open || n.Signal && w.heedsHandlers(p) && !(w.assume.despiteBystanders && n.resource.Kind.IsStream()); n.Anyone && p != nil {
+	isDoubtSetAside := w.assume.despiteDoubts && n.resource.Doubt.IsSet()
+	isHandlerSetAside := !w.heedsHandlers(p) || w.assume.despiteBystanders && n.resource.Kind.IsStream()
+	open := n.Open && !isDoubtSetAside || n.Signal && !isHandlerSetAside
+	if n.Anyone && p != nil {
 		w.graph.WaitVaguely(node, p.anyActor)
 	} else {
 		open = open || n.Anyone

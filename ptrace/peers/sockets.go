@@ -65,7 +65,8 @@ func (f openFile) isSocket() bool { return strings.HasPrefix(f.target, "socket:[
 
 // inode is that of a pipe or a socket, whose name has it.
 func (f openFile) inode() uint64 {
-	inode, _ := strconv.ParseUint(strings.Trim(f.target, "socketpipe:[]"), 10, 64)
+	_, number, _ := strings.Cut(f.target, "[")
+	inode, _ := strconv.ParseUint(strings.TrimSuffix(number, "]"), 10, 64)
 	return inode
 }
 

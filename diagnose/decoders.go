@@ -18,19 +18,19 @@ import (
 func nativeDecoders() mutexstate.Decoders {
 	type list = []mutexstate.Decoder
 	return mutexstate.Decoders{
-		NoCall: list{libc.Spinlock},
+		NoCall: list{libc.Spinlock, library.BackingOff},
 		// These have evidence enough whoever made the call. Without symbols, libc's syscall function
 		// cannot be told from the rest of libc.
-		Futex: list{libc.GlibcJoin, library.Rust, library.LibstdcxxGuard, library.GLib},
+		Futex: list{libc.GlibcJoin, library.OnFutex, library.Rust, library.LibstdcxxGuard, library.GLib},
 		Glibc: list{
-			libc.GlibcMutex, libc.GlibcStdio, library.LibcxxGuard(libc.GlibcCondvar), libc.GlibcRWLock, libc.ParkedMutex,
+			libc.Gate(libc.GlibcMutex), libc.GlibcStdio, library.OnCondvar(library.LibcxxGuard(libc.GlibcCondvar)), libc.GlibcRWLock, libc.ParkedMutex,
 			libc.GlibcBarrier, libc.GlibcSemaphore, libc.GlibcOnce, libc.GlibcOwnLock,
 		},
 		Musl: list{
-			libc.MuslJoin, libc.MuslMutex, libc.MuslStdio, library.LibcxxGuard(libc.MuslCondvar), libc.ParkedMutex,
+			libc.MuslJoin, libc.Gate(libc.MuslMutex), libc.MuslStdio, library.OnCondvar(library.LibcxxGuard(libc.MuslCondvar)), libc.ParkedMutex,
 			libc.MuslSemaphore, libc.MuslOwnLock, libc.MuslRWLock, libc.MuslBarrier, libc.MuslOnce,
 		},
-		Call:   list{libc.ParkedInPause},
+		Call:   list{libc.ParkedInPause, library.BackingOff},
 		Kernel: list{kernel.FileLock, kernel.Child, kernel.Stream, kernel.Poll, kernel.FIFOOpen, kernel.SystemVSemaphore},
 	}
 }

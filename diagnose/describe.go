@@ -9,6 +9,7 @@ import (
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/mutexstate/kernel"
+	"lockspy/mutexstate/library"
 	"lockspy/snapshot"
 )
 
@@ -121,6 +122,9 @@ func (s *subject) BlindSpots(waits []*mutexstate.Wait) []model.Note {
 		if (wait.IsBroken() || lacksPeer) && !slices.Contains(notes, wait.Doubt) {
 			notes = append(notes, wait.Doubt)
 		}
+	}
+	if len(s.runtimes) == 0 { // a runtime idles in functions of such names, and has its own notes
+		notes = append(notes, library.UnknownLocks(s.Target, s.waits)...)
 	}
 	if s.Dumped && slices.ContainsFunc(s.Threads, waitsOutside) {
 		notes = append(notes, model.Note{Kind: model.CoreLacksPeers})

@@ -46,7 +46,7 @@ func (f *Function) imported(slot uint64) *callee {
 	switch {
 	case !ok:
 		return &callee{opaque: true}
-	case row.Role != NoRole || target == 0: // what is not bound has not been called yet
+	case !row.Role.needsReading() || target == 0: // what is not bound has not been called yet
 		return &callee{entry: target, Primitive: row}
 	default:
 		return f.calleeAt(target)
@@ -57,7 +57,7 @@ func (f *Function) calleeAt(entry uint64) *callee {
 	c := f.callees[entry]
 	if c == nil {
 		c = &callee{entry: entry, Primitive: Lookup(f.program.Name(entry)), atomic: f.outlinedAtomic(entry)}
-		c.unread, c.inLibc = c.Role == NoRole && c.atomic == nil, f.program.IsLibc(entry)
+		c.unread, c.inLibc = c.Role.needsReading() && c.atomic == nil, f.program.IsLibc(entry)
 		f.callees[entry] = c
 	}
 	switch {
@@ -135,6 +135,10 @@ func (f *Function) summarise(c *callee) {
 			released[e.lock] = released[e.lock] || !e.takes
 		}
 	}
+	if f.role == Reenters {
+		c.Role = NoRole
+		c.exit.makeSure(func(lock Value) bool { return !released[lock] })
+	}
 	c.exit.cells = slices.DeleteFunc(c.exit.cells, func(cell cell) bool { return f.onStack(c.exit, cell.address) })
 	c.exit.holds = slices.DeleteFunc(c.exit.holds, func(h hold) bool {
 		isOwnWord := c.Role != NoRole && h.lock.term == f.terms.entry(f.arguments[0]).term
@@ -142,6 +146,9 @@ func (f *Function) summarise(c *callee) {
 		return isOwnWord || h.least == 0 && !h.mayDrop && released[h.lock] || h.least == 0 && !h.unlocks && h.lock.isPrivate()
 	})
 }
+
+// needsReading reports whether only its code tells what a function with this role does.
+func (r Role) needsReading() bool { return r == NoRole || r == Reenters }
 
 // isPrivate reports whether a value rests on something that only its own function knows.
 func (v Value) isPrivate() bool {

@@ -273,14 +273,17 @@ func (v Value) isLockedState() bool { return v.term == nil && 0 < v.offset && v.
 func (f *Function) atomic(s *state, e effect, pc uint64) Value {
 	address, written, result := f.operand(s, e), s.get(e.source), f.unknown(pc, none)
 	s.forget(address, e.size)
-	takes, failure := false, result
+	takes, surely, failure := false, e.action != compareAndSwap, result
 	switch e.action {
 	case compareAndSwap:
 		expected := s.get(e.register)
 		takes = written == expected.plus(1) || written.isLockedState()
+		surely = written == Value{} && expected.isLockedState() // if it fails, a call finishes the release
 		succeeded := f.equal(result, expected)
 		s.set(flags, succeeded)
 		failure = f.equal(succeeded, Value{})
+	case swap:
+		takes = e.size == 1 && written == constant(1) // a test-and-set
 	case storeExclusive:
 		takes = written.isLockedState() || written.is(loaded) && written.term.left == address && written.offset == 1
 	default:
@@ -290,9 +293,9 @@ func (f *Function) atomic(s *state, e effect, pc uint64) Value {
 	} else {
 		// Rust unlocks so. A 64-bit word is a reference count, and a global's address always tells what it was.
 		lowers := e.action == fetchAdd && e.source != none && (written.term != nil || written.offset < 0)
-		s.release(address, e.action != compareAndSwap, e.size == 4 && address.term != nil && (lowers || e.action == swap && written == Value{}))
+		s.release(address, surely, e.size == 4 && address.term != nil && (lowers || e.action == swap && written == Value{}))
 	}
-	f.note(pc, event{lock: address, takes: takes, surely: e.action != compareAndSwap, atomic: e.action, written: written})
+	f.note(pc, event{lock: address, takes: takes, surely: surely, atomic: e.action, written: written})
 	return result
 }
 

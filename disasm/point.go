@@ -11,6 +11,7 @@ type Point struct {
 
 	function *Function
 	state    *state
+	block    *block
 }
 
 // Lock is what a function has done to one lock.
@@ -35,6 +36,8 @@ type CallSite struct {
 	// Role is what that function does to Lock.
 	Role Role
 	Lock Value
+	// Use is set if that function is in the table of libraries.
+	Use Use
 	// Initialises is the first argument of a function that has claimed it with a compare-and-swap
 	// and now calls back, as pthread_once does. It is the zero Value in any other.
 	Initialises Value
@@ -66,7 +69,10 @@ func (f *Function) pointIn(b *block, i int) *Point {
 			return nil
 		}
 	}
-	p := &Point{function: f, state: s}
+	if f.role == Reenters {
+		s.makeSure(func(Value) bool { return true })
+	}
+	p := &Point{function: f, state: s, block: b}
 	for _, h := range s.holds {
 		lock := Lock{Address: h.lock, Held: int(h.least), MayHold: h.most > 0, MayRelease: h.mayDrop, Unlocks: h.unlocks}
 		if lock.WillRelease = lock.MayHold && f.willRelease(b, i, h.lock); lock.WillRelease {
@@ -77,7 +83,7 @@ func (f *Function) pointIn(b *block, i int) *Point {
 		p.Locks = append(p.Locks, lock)
 	}
 	if c := f.calls[in.pc]; c != nil {
-		p.Call = &CallSite{Target: constant(int64(c.entry)), Role: c.Role, Lock: f.read(s, f.arguments[c.Argument], in.pc)}
+		p.Call = &CallSite{Target: constant(int64(c.entry)), Role: c.Role, Use: c.Use, Lock: f.read(s, f.arguments[c.Argument], in.pc)}
 		if c.entry == 0 && in.target == 0 {
 			loading := s.clone()
 			f.applyAll(loading, in)
@@ -118,6 +124,12 @@ func (f *Function) willRelease(start *block, i int, lock Value) bool {
 
 // Role returns what the function at this point does to a lock, if it is one of a lock's own.
 func (p *Point) Role() Role { return p.function.role }
+
+// Passed returns the value that the function at this point was given as its nth argument.
+func (p *Point) Passed(n int) Value { return p.function.terms.entry(p.function.arguments[n]) }
+
+// InLoop reports whether the code can come back to this point.
+func (p *Point) InLoop() bool { return p.block.loopsThrough() }
 
 // TailCalls returns the points at which the function jumps to another.
 func (f *Function) TailCalls() (points []*Point) {

@@ -1,6 +1,10 @@
 package disasm
 
-import "lockspy/snapshot"
+import (
+	"slices"
+
+	"lockspy/snapshot"
+)
 
 // Program is the code to be analysed, with what its files say about it.
 type Program interface {
@@ -76,6 +80,30 @@ func (a *Analyzer) Function(entry uint64) *Function {
 		a.hurried = nil
 	}
 	return f
+}
+
+// ReleaseAfter returns the call of a function that releases a lock, if the code at pc goes straight on to
+// one. It is cheap, for it follows no values. On the way the code may only work out the argument.
+func (a *Analyzer) ReleaseAfter(pc uint64) (call uint64, ok bool) {
+	const longestWay = 8
+	for range longestWay {
+		in := a.decode(pc)
+		if in.flow == flowCall {
+			slot, name := in.slot, a.program.Name(in.target)
+			if stub, ok := a.StubSlot(in.target); ok {
+				slot = stub
+			}
+			if slot != 0 {
+				_, name, _ = a.program.Link(slot)
+			}
+			return pc, Lookup(name).Role == Releases
+		}
+		if in.flow != flowNext || slices.ContainsFunc(in.effects, func(e effect) bool { return e.action == store || e.action.isAtomic() }) {
+			return 0, false
+		}
+		pc += in.size
+	}
+	return 0, false
 }
 
 // References returns the constant addresses that the code from start up to end names, in its order.

@@ -9,7 +9,7 @@ func (f *Function) shape() Role {
 	const busy = 16            // EBUSY
 	var touches, swaps, takes, releases, isGuard bool
 	for _, e := range f.ownAtomics() {
-		touches, takes = true, takes || e.takes
+		touches, takes = true, takes || e.takes && e.atomic != swap // that may as well set a flag
 		swaps = swaps || e.atomic != fetchAdd
 		releases = releases || e.lock.offset == 0 && (e.atomic == swap && e.written == Value{} || e.atomic == fetchAdd && e.written.term == nil && e.written.offset < 0)
 		isGuard = isGuard || e.takes && e.written == constant(guardPending)

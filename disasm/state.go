@@ -137,6 +137,15 @@ func (s *state) release(lock Value, surely, unlocks bool) {
 
 func less(n uint8) uint8 { return max(n, 1) - 1 }
 
+// makeSure notes that some of the locks that may be held surely are.
+func (s *state) makeSure(affected func(lock Value) bool) {
+	for i := range s.holds {
+		if h := &s.holds[i]; h.most > 0 && affected(h.lock) {
+			h.least, h.attempt = max(h.least, 1), attempt{}
+		}
+	}
+}
+
 // doubt notes that some locks may have been released unseen.
 func (s *state) doubt(affected func(lock Value) bool) {
 	for i := range s.holds {

@@ -12,8 +12,11 @@ const (
 	Tries             // has it if the result is 0
 	TriesForTrue      // has it if the result is not 0
 	Releases
-	Lends // releases it while it waits, and has it again on return
-	Ends  // never returns
+	Lends    // releases it while it waits, and has it again on return
+	Serves   // is part of its workings, and neither takes nor releases it
+	Reenters // takes some lock unless its thread has it already, so that it has it either way
+	Pauses   // yields or sleeps, and touches no lock
+	Ends     // never returns
 )
 
 // Primitive is a row of the table of the functions that locks are made of.
@@ -22,30 +25,35 @@ type Primitive struct {
 	Argument int
 	// Names are symbols, parted by spaces and without leading underscores. A * stands for any text.
 	Names string
+	// Use is set for a function in the table of libraries.
+	Use Use
 }
 
 // primitives need not list a function that can be told by its shape, or that only calls one of these.
 var primitives = [...]Primitive{
-	{Takes, 0, "pthread_mutex_lock pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_spin_lock mtx_lock"},
-	{Tries, 0, "pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock pthread_spin_trylock mtx_trylock mtx_timedlock"},
-	{Tries, 0, "pthread_rwlock_try* pthread_rwlock_timed* pthread_rwlock_clock*"},
-	{Releases, 0, "pthread_mutex_unlock pthread_rwlock_unlock pthread_spin_unlock mtx_unlock"},
-	{Lends, 1, "pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait cnd_wait cnd_timedwait"},
+	{Role: Takes, Names: "pthread_mutex_lock pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_spin_lock mtx_lock"},
+	{Role: Tries, Names: "pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock pthread_spin_trylock mtx_trylock mtx_timedlock"},
+	{Role: Tries, Names: "pthread_rwlock_try* pthread_rwlock_timed* pthread_rwlock_clock*"},
+	{Role: Releases, Names: "pthread_mutex_unlock pthread_rwlock_unlock pthread_spin_unlock mtx_unlock"},
+	{Role: Lends, Argument: 1, Names: "pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait cnd_wait cnd_timedwait"},
 
-	{TriesForTrue, 0, "cxa_guard_acquire"},
-	{Releases, 0, "cxa_guard_release cxa_guard_abort"},
+	{Role: TriesForTrue, Names: "cxa_guard_acquire"},
+	{Role: Releases, Names: "cxa_guard_release cxa_guard_abort"},
 
-	{Takes, 0, "g_mutex_lock"},
-	{TriesForTrue, 0, "g_mutex_trylock"},
-	{Releases, 0, "g_mutex_unlock"},
-	{Lends, 1, "g_cond_wait g_cond_wait_until"},
+	{Role: Takes, Names: "g_mutex_lock"},
+	{Role: TriesForTrue, Names: "g_mutex_trylock"},
+	{Role: Releases, Names: "g_mutex_unlock"},
+	{Role: Lends, Argument: 1, Names: "g_cond_wait g_cond_wait_until"},
 
 	// Rust's are told by their atomic instructions, except where it does not optimise.
-	{Takes, 0, "ZN3std3sys*5Mutex4lock17h* ZN3std3sys*6RwLock4read17h* ZN3std3sys*6RwLock5write17h*"},
+	{Role: Takes, Names: "ZN3std3sys*5Mutex4lock17h* ZN3std3sys*6RwLock4read17h* ZN3std3sys*6RwLock5write17h*"},
+	{Role: Reenters, Names: "*3std2io5stdio*6Stdout4lock* *3std2io5stdio*6Stderr4lock* *2io5stdio*Std*9write_fmt* *io..stdio..Std*9write_fmt*"},
 
-	{Ends, 0, "abort exit Exit quick_exit pthread_exit thrd_exit err errx verr verrx longjmp siglongjmp longjmp_chk"},
-	{Ends, 0, "assert_fail stack_chk_fail chk_fail fortify_fail libc_fatal g_assertion_message_expr"},
-	{Ends, 0, "cxa_throw cxa_rethrow cxa_bad_* cxa_throw_* Unwind_Resume ZSt9terminatev ZSt*__throw_* ZSt*__glibcxx_assert_fail*"},
+	{Role: Pauses, Names: "sched_yield thrd_yield usleep nanosleep clock_nanosleep"},
+
+	{Role: Ends, Names: "abort exit Exit quick_exit pthread_exit thrd_exit err errx verr verrx longjmp siglongjmp longjmp_chk"},
+	{Role: Ends, Names: "assert_fail stack_chk_fail chk_fail fortify_fail libc_fatal g_assertion_message_expr"},
+	{Role: Ends, Names: "cxa_throw cxa_rethrow cxa_bad_* cxa_throw_* Unwind_Resume ZSt9terminatev ZSt*__throw_* ZSt*__glibcxx_assert_fail*"},
 }
 
 // Lookup returns the row for a function's raw name. Its role is NoRole if there is none.
@@ -54,14 +62,24 @@ func Lookup(name string) Primitive {
 		return Primitive{}
 	}
 	for _, row := range primitives {
-		for pattern := range strings.SplitSeq(row.Names, " ") {
-			if matches(pattern, name) {
-				return row
-			}
+		if matchesAny(row.Names, name) {
+			return row
 		}
 	}
-	return Primitive{}
+	return lookupInLibraries(name)
 }
+
+func matchesAny(patterns, name string) bool {
+	for pattern := range strings.FieldsSeq(patterns) {
+		if matches(pattern, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsPrimitive reports whether the role is that of one of a lock's own functions.
+func (r Role) IsPrimitive() bool { return r != NoRole && r != Reenters && r != Pauses && r != Ends }
 
 func matches(pattern, name string) bool {
 	prefix, rest, wild := strings.Cut(pattern, "*")

@@ -53,6 +53,7 @@ const (
 	UnknownPython      NoteKind = "unknown-python"
 	UnseenGreenlets    NoteKind = "unseen-greenlets"
 	UnseenTokio        NoteKind = "unseen-tokio"
+	UnseenLock         NoteKind = "unseen-lock"
 	UndecodableWait    NoteKind = "undecodable-wait"
 	UnreadableModule   NoteKind = "unreadable-module"
 	NotInDebugDir      NoteKind = "not-in-debug-dir"

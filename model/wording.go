@@ -41,6 +41,8 @@ func (n Note) clause() string {
 		return fmt.Sprintf("its core lacks the stacks of %s, and so most likely its locks too; set bit 0 of /proc/PID/coredump_filter, and dump it again", Count(n.Number, "thread"))
 	case CoreLacksPeers:
 		return "a core file cannot tell who is at the other end of a pipe, socket, file lock or child wait"
+	case UnseenLock:
+		return fmt.Sprintf("a thread is blocked in %s, which seems to take a lock of a kind that lockspy does not know, so a deadlock through it would not be found", n.Subject)
 	case UndecodableWait:
 		return fmt.Sprintf("the %s that a thread waits for cannot be read or makes no sense, so that thread counts as able to proceed", n.Subject)
 	case UnseenGoroutines:
@@ -210,6 +212,8 @@ func (n Note) Caveat() string {
 		return "greenlets' waits cannot be seen"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen"
+	case UnseenLock:
+		return fmt.Sprintf("a thread waits in %s, for a lock that is not understood", n.Subject)
 	default:
 		return ""
 	}

@@ -112,3 +112,18 @@ func (a *Analysis) PointIn(entry, pc uint64) *disasm.Point {
 	}
 	return nil
 }
+
+// ReleasesAtOnceInLoop reports whether the call that returns to pc takes a lock that the
+// code releases before it does anything else, and whether it does so again and again.
+func (t *Target) ReleasesAtOnceInLoop(pc uint64) bool {
+	a := t.Analyse()
+	defer a.Unlock()
+	next, ok := a.ReleaseAfter(pc)
+	if !ok {
+		return false
+	}
+	start, _, _ := t.BoundsAround(pc - 1)
+	take, release := a.PointIn(start, pc-1), a.PointIn(start, next)
+	return take != nil && release != nil && take.Call != nil && release.Call != nil &&
+		take.Call.Role == disasm.Takes && take.Call.Lock == release.Call.Lock && take.InLoop()
+}

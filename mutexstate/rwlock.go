@@ -9,6 +9,9 @@ func (w *Waiter) ReadHeld(addr, size uint64, readers uint32) *Wait {
 	}
 	wait := w.Ownerless(model.RWLock, addr, size)
 	wait.Detail = model.Count(int(readers), "reader")
+	if wait.Ownerless {
+		wait.HandOvers = uint64(readers)
+	}
 	return wait
 }
 

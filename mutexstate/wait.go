@@ -52,7 +52,7 @@ func (w *Wait) Same(other *Wait) bool {
 }
 
 func (r *Resource) same(other *Resource) bool {
-	return r.Key == other.Key && r.HandOvers == other.HandOvers && r.Ownerless == other.Ownerless && (r.Ownerless || r.Agrees(&other.Resource))
+	return r.Key == other.Key && r.Ownerless == other.Ownerless && (r.Ownerless || r.HandOvers == other.HandOvers && r.Agrees(&other.Resource))
 }
 
 // Resources returns all that would end the wait.

@@ -6,6 +6,7 @@ import (
 	"lockspy/disasm"
 	"lockspy/mutexstate"
 	"lockspy/snapshot"
+	"lockspy/unwind"
 )
 
 // holding is what a thread's code says of one lock.
@@ -28,18 +29,32 @@ type holdings map[uint64]holding
 // It also reports whether a lock's address was lost for want of a register.
 func (t *Holders) holdingsOf(a *mutexstate.Analysis, thread *snapshot.Thread) (held holdings, wantsRegisters bool) {
 	tally := tally{holdings: holdings{}}
+	t.walk(a, thread, t.Stack(thread).Frames, &tally)
+	return tally.holdings, tally.wantsRegisters
+}
+
+// visitor is told of what a walk meets.
+type visitor interface {
+	// add is given an activation. If it is calling, the call at its point has been made.
+	add(a *activation, calling bool)
+	enterHandler()
+	// passUnknown says that the way into a frame is not known, and may have released a lock.
+	passUnknown()
+}
+
+// walk goes through the activations of a thread's innermost frames, from the outermost in.
+func (t *Holders) walk(a *mutexstate.Analysis, thread *snapshot.Thread, frames []unwind.Frame, v visitor) {
 	code := &threadCode{Target: t.Target, thread: thread, registers: map[int]*snapshot.Registers{}}
-	frames := t.Stack(thread).Frames
 	var caller *activation
 	for i, frame := range slices.Backward(frames) {
 		if frame.Signal {
-			tally.enterHandler()
+			v.enterHandler()
 			caller = nil
 			continue
 		}
 		route := t.routeInto(a, frame, frames[i+1:], caller)
-		if route.mayRelease && !tally.inPrimitive {
-			tally.doubtAll(false)
+		if route.mayRelease {
+			v.passUnknown()
 		}
 		if route.steps == nil {
 			caller = nil
@@ -50,10 +65,9 @@ func (t *Holders) holdingsOf(a *mutexstate.Analysis, thread *snapshot.Thread) (h
 			if isLast {
 				caller.frame = i
 			}
-			tally.add(caller, !isLast || !frame.Interrupted)
+			v.add(caller, !isLast || !frame.Interrupted)
 		}
 	}
-	return tally.holdings, tally.wantsRegisters
 }
 
 // tally is the sum of the frames so far.
@@ -64,9 +78,8 @@ type tally struct {
 	wantsRegisters bool
 }
 
-// add counts one activation. If it is calling, the call at its point has been made.
 func (t *tally) add(a *activation, calling bool) {
-	if t.inPrimitive = t.inPrimitive || isPrimitive(a.Role()); !t.inPrimitive {
+	if t.inPrimitive = t.inPrimitive || a.Role().IsPrimitive(); !t.inPrimitive {
 		t.addLocks(a)
 	}
 	call := a.Call
@@ -80,7 +93,7 @@ func (t *tally) add(a *activation, calling bool) {
 			t.doubtAll(call.Role == disasm.Lends)
 		}
 	}
-	t.inPrimitive = t.inPrimitive || isPrimitive(call.Role)
+	t.inPrimitive = t.inPrimitive || call.Role.IsPrimitive()
 	if call.Initialises != (disasm.Value{}) {
 		t.inPrimitive = false
 		if once, ok := t.address(a, call.Initialises); ok {
@@ -88,8 +101,6 @@ func (t *tally) add(a *activation, calling bool) {
 		}
 	}
 }
-
-func isPrimitive(role disasm.Role) bool { return role != disasm.NoRole && role != disasm.Ends }
 
 func (t *tally) addLocks(a *activation) {
 	if len(t.holdings) == 0 && !slices.ContainsFunc(a.Locks, func(l disasm.Lock) bool { return l.MayHold }) {
@@ -158,6 +169,12 @@ func (t *tally) doubtAll(evenAwaited bool) {
 			h.takes = 0
 			t.holdings[lock] = h
 		}
+	}
+}
+
+func (t *tally) passUnknown() {
+	if !t.inPrimitive {
+		t.doubtAll(false)
 	}
 }
 

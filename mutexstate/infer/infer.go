@@ -1,8 +1,10 @@
 package infer
 
 import (
+	"cmp"
 	"slices"
 
+	"lockspy/internal/list"
 	"lockspy/internal/parallel"
 	"lockspy/model"
 	"lockspy/mutexstate"
@@ -54,8 +56,17 @@ func (d *Holders) Infer(waits []*mutexstate.Wait) {
 		}
 	}
 	for lock, holders := range suspects {
-		lock.Needs = needsOf(lock, holders)
+		if lock.Needs = needsOf(lock, holders); lock.Kind == model.RWLock && len(holders) > 1 {
+			lock.HandOvers = d.turnsOf(holders)
+		}
 	}
+}
+
+// turnsOf returns a number that stays the same from look to look only while one of some readers has not run.
+// Readers that overlap can be found holding the lock in every look, although each lets go of it all the time.
+func (d *Holders) turnsOf(readers []model.Holder) uint64 {
+	threads := list.Map(readers, func(h model.Holder) *snapshot.Thread { return d.Thread(h.TID) })
+	return slices.MaxFunc(threads, func(a, b *snapshot.Thread) int { return cmp.Compare(a.Asleep, b.Asleep) }).Switches
 }
 
 // suspect returns a thread as a holder, which is vague unless the code leaves no doubt.

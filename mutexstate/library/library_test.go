@@ -60,3 +60,16 @@ func TestFibers(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesThatSayLock(t *testing.T) {
+	for _, name := range []string{"QBasicMutex::lockInternal", "mcs_lock", "Latch::Acquire", "nsync::nsync_mu_lock_slow_", "LWLockAcquire", "WTF::Lock::lockSlow", "Gate::lockForWrite"} {
+		if !takesLock(name) {
+			t.Errorf("%s takes a lock", name)
+		}
+	}
+	for _, name := range []string{"clock_nanosleep", "read_block", "mcs_unlock", "lock_manager", "run_with_lock", "Pool::acquire", "lock_wait_timeout_thread", "Lock::wait", "popLocked"} {
+		if takesLock(name) {
+			t.Errorf("%s takes none", name)
+		}
+	}
+}

@@ -95,6 +95,11 @@ linters:
           list-mode: lax
           deny: *other-layers
           allow: [lockspy/internal/, lockspy/judge, lockspy/model, lockspy/mutexstate, lockspy/objfile, lockspy/runtimes, lockspy/snapshot, lockspy/unwind]
+        fleet:
+          files: ["**/fleet/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/judge, lockspy/model]
         views:
           files: ["**/report/*.go", "**/report/**/*.go", "**/tui/*.go", "**/watch/*.go", "!$test"]
           list-mode: lax
@@ -142,6 +147,7 @@ linters:
             - "!**/diagnose/**"
             - "!**/disasm/**"
             - "!**/e2e/**"
+            - "!**/fleet/*.go"
             - "!**/graph/**"
             - "!**/internal/**"
             - "!**/judge/**"

@@ -31,6 +31,7 @@ type claim struct {
 func (l *look) settle() (involved []model.ID) {
 	for round := 1; ; round++ {
 		o := l.follow()
+		l.readSockets(o)
 		claims, unconfirmed, beside := l.claimsOf(o)
 		var refuted []*claim
 		if l.host != nil {
@@ -96,7 +97,9 @@ func (l *look) keepOnly(confirmed []*claim) {
 	}
 	for marked := true; marked; {
 		marked = false
-		claims, _, _ := l.claimsOf(&observe(l.subjects).Observation)
+		o := &observe(l.subjects).Observation
+		o.Sockets = l.sockets
+		claims, _, _ := l.claimsOf(o)
 		for _, c := range claims {
 			for id, s := range c.support {
 				if !still[id] {

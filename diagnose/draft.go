@@ -77,11 +77,8 @@ func (l *look) draft(involved []model.ID) *draft {
 			tasks[i].Stack, _ = d.stackID(s, s.Thread(task.Carrier), task.Stack, stackIDs)
 		}
 		threads, tasks = threads[len(s.Threads):], tasks[len(s.tasks):]
-		if s.dependent {
-			d.base.Sockets = append(d.base.Sockets, l.kernel.RemoteSockets(s.PID)...)
-		}
 	}
-	d.base.Sockets = list.Map(list.Partition(d.base.Sockets, func(s model.SocketEnd) model.Ends { return s.Ends }), func(same []model.SocketEnd) model.SocketEnd { return same[0] })
+	d.base.Sockets = l.socketsOf(d.shown)
 	nameAbsent := l.absentHolderNamer(d.shown)
 	for i, reading := range o.readings {
 		r := &d.base.Resources[i]

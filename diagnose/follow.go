@@ -56,7 +56,6 @@ func (l *look) answer(o *observer, batch int) (learned []*subject) {
 		learned = append(learned, l.decodeWith(mutexstate.Thorough, o.readers[r.ID]...)...)
 	}
 	for _, p := range questions.Dependent {
-		l.byPID[p.PID].dependent = true
 		learned = append(learned, l.decodeWith(mutexstate.Confirming, l.byPID[p.PID])...)
 	}
 	return list.Distinct(learned)

@@ -23,6 +23,10 @@ import (
 type Options struct {
 	// Tree adds all descendants of the processes.
 	Tree bool
+	// Remote adds what another host needs to follow its own waits into this one.
+	Remote bool
+	// MayHaveEnded is set if it is no error that one of the processes cannot be read.
+	MayHaveEnded bool
 	// Files caches ELF files between looks. It may be nil.
 	Files *objfile.Store
 	// StalledAfter, if set, is the limit past which a wait that gets nowhere is a finding.
@@ -51,6 +55,7 @@ type look struct {
 	followed int
 	survey   *model.Survey
 	notes    []model.Note
+	sockets  []model.SocketEnd
 	// searched is set once the system has been searched for the other side of a wait.
 	searched bool
 	// lastRead is when a thread was last read.
@@ -72,7 +77,7 @@ func Live(ctx context.Context, host snapshot.Host, pids []int, options Options) 
 			}
 			p, err := host.Process(l.patient(), id, true)
 			switch {
-			case err != nil && i < len(pids):
+			case err != nil && i < len(pids) && !options.MayHaveEnded:
 				return err
 			case err != nil:
 				l.cannotRead(id, err)
@@ -126,7 +131,11 @@ func Dump(ctx context.Context, p *snapshot.Process, options Options) (*model.Rep
 func (l *look) readAsked(p *snapshot.Process) {
 	l.sketched = append(l.sketched, sketch{p, p.Threads})
 	l.publishSketch()
-	l.read(l.add(l.newSubject(p, mutexstate.Quick), true), true)
+	effort := mutexstate.Quick
+	if l.options.Remote { // any connection may be the far end of another host's
+		effort = mutexstate.Thorough
+	}
+	l.read(l.add(l.newSubject(p, effort), true), true)
 }
 
 func newLook(ctx context.Context, host snapshot.Host, options Options) *look {

@@ -23,8 +23,6 @@ type subject struct {
 	fibers   *library.Fibers
 	// asked is set unless only a wait led to it.
 	asked bool
-	// dependent is set if it is wholly blocked unless a peer on another machine can proceed.
-	dependent bool
 	// telling is set if it has a wait that is unlike idling, or such a wait leads to it.
 	telling bool
 	effort  mutexstate.Effort

@@ -15,13 +15,14 @@ func (w *waitGraph) doubts(h *hang) (doubts []model.Note) {
 	// releasing another thread's lock is rarer than anything else here.
 	isLockCycle := h.kind == model.Deadlock && w.count(h.causes, actor.waitsForLock) > 1
 	spansProcesses := w.some(h.causes, func(a actor) bool { return a.process != first.process })
+	isConfirmed := w.some(support, w.wasStill)
 	hasBystander := func(a actor) bool { return !w.Blocked(a.process.anyActor) }
 
 	for _, rule := range []struct {
 		kind    model.NoteKind // or else the resource's own doubt
 		applies func(actor) bool
 	}{
-		{model.SeparateLooks, func(a actor) bool { return a.Host != first.Host || !a.process.Taken.Equal(first.process.Taken) }},
+		{model.SeparateLooks, func(a actor) bool { return a.isSeenApartFrom(first) && !isConfirmed }},
 		{model.InferredLock, func(a actor) bool { return a.Wait.Inferred }},
 		{"", func(a actor) bool { return a.resource.Doubt.IsSet() }},
 		{model.InferredHolder, actor.hasInferredHolder},

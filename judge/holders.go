@@ -2,6 +2,7 @@ package judge
 
 import (
 	"slices"
+	"strings"
 
 	"lockspy/internal/list"
 	"lockspy/model"
@@ -45,6 +46,9 @@ func (w *waitGraph) sumUpHolders(r *model.Report) {
 	r.Resources = list.Edit(r.Resources, func(res *model.Resource) {
 		if needs := w.resources[res.ID].Needs; len(needs) > 0 { // else it may have been saved with only its holders
 			res.Holders, res.Any = holdersOf(needs, standIns)
+		}
+		if res.IsRemote() && len(res.Holders) > 0 {
+			res.Detail = strings.Replace(res.Detail, model.OutOfSight, "", 1)
 		}
 	})
 }

@@ -29,6 +29,7 @@ func Judge(o *model.Observation) *model.Report {
 	}
 	r.Suspects = w.suspects(r)
 	w.sumUpHolders(r)
+	adviseRestarts(r)
 	if slices.ContainsFunc(w.actors, func(a actor) bool { return a.waitsForLock() && !a.process.Followed }) {
 		r.Verdict = model.Contended
 	}

@@ -17,7 +17,7 @@ type Questions struct {
 	Unread [][]model.ProcessID
 	// Partial are the resources that need a search of the system.
 	Partial []*model.Resource
-	// Dependent are the processes that are wholly blocked unless a peer on another machine can proceed.
+	// Dependent are the processes that are hung unless a peer on another machine can proceed.
 	Dependent []model.ProcessID
 }
 
@@ -42,8 +42,8 @@ func Ask(o *model.Observation, unexplored func(model.ProcessID) bool) (q Questio
 		if n.resource.Partial {
 			q.Partial = append(q.Partial, n.resource.Resource)
 		}
-		if p := w.processes[n.resource.Process()]; n.Remote && w.Blocked(p.anyActor) {
-			q.Dependent = append(q.Dependent, p.ID())
+		if n.Remote {
+			q.Dependent = append(q.Dependent, n.resource.Process())
 		}
 	}
 	q.Dependent = list.Distinct(q.Dependent)
@@ -72,7 +72,7 @@ type Claim struct {
 // Claims returns the claim of each hang, the cycles that would need another reading to be more
 // than suspects, and notes on the hangs of processes that were only followed.
 func Claims(o *model.Observation) (claims []Claim, unconfirmed []model.Suspect, beside []model.Note) {
-	w := newWaitGraph(o, asSeen)
+	w := newWaitGraph(connected(o), asSeen)
 	hangs, beside := w.hangs()
 	return list.Map(hangs, w.claim), w.unconfirmedCycles(), beside
 }
@@ -88,6 +88,9 @@ func (w *waitGraph) claim(h *hang) Claim {
 	}
 	for _, doubt := range w.doubts(h) {
 		c.Lasts = max(c.Lasts, timeToTell(doubt.Kind))
+	}
+	if w.some(h.support, w.isConnected) { // its sockets were read only once
+		c.Lasts = max(c.Lasts, moment)
 	}
 	if c.Fragile = c.Lasts > 0; !c.Fragile && w.some(h.support, func(a actor) bool { return a.resource.Restless }) {
 		c.Lasts = moment

@@ -20,9 +20,12 @@ func (w *waitGraph) addStalls(r *model.Report) {
 		isIdle := f.Kind == model.Stuck && !slices.ContainsFunc(slices.Concat(causes, x.ActorsOf(f.Blocked)), x.WaitsForLock)
 		f.Stalled = !isIdle && all(causes, isOld) || f.Kind == model.Stuck && !isIdle && slices.ContainsFunc(causes, isOld)
 	}
-	for _, find := range []func(*model.Index) []model.Finding{w.stalledCycles, w.stalledOnProcesses, stalledLocks} {
+	for _, find := range []func(*model.Index) []model.Finding{w.stalledRings, w.stalledCycles, w.stalledOnProcesses, stalledLocks} {
 		for _, f := range find(x) {
 			f.Kind, f.Certainty, f.Stalled = model.Stalled, model.Proven, true
+			if w.isPiecedTogether(&f) {
+				f.Certainty, f.Doubt = model.Likely, model.Note{Kind: model.SeparateLooks}
+			}
 			r.Findings = append(r.Findings, f)
 		}
 		x = model.NewIndex(r)

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"slices"
+	"sync"
 
 	"lockspy/graph"
 	"lockspy/internal/list"
@@ -25,6 +26,7 @@ type waitGraph struct {
 	// stopped is the actor of each dead end that stands for being stopped.
 	stopped map[graph.Node]*actor
 	free    graph.Node
+	network func() *network
 }
 
 // assumptions say what counts as blocked though it was not seen to be.
@@ -74,6 +76,7 @@ func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 		processes: make(map[model.ProcessID]*process, len(o.Processes)), resources: make(map[string]*resource, len(o.Resources)),
 		needs: map[graph.Node]*need{}, anyActorOf: map[graph.Node]*process{}, stopped: map[graph.Node]*actor{},
 	}
+	w.network = sync.OnceValue(func() *network { return newNetwork(o) })
 	for i := range o.Resources {
 		w.resources[o.Resources[i].ID] = &resource{Resource: &o.Resources[i]}
 	}

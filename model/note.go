@@ -83,6 +83,7 @@ const (
 	HostUnanswered NoteKind = "host-unanswered"
 	HostIsAlias    NoteKind = "host-is-alias"
 	UnlistedPeer   NoteKind = "unlisted-peer"
+	NoSockets      NoteKind = "no-sockets"
 )
 
 // Why a finding is only likely, or a cycle is no finding.

@@ -75,6 +75,8 @@ type Resource struct {
 	HandOvers uint64 `json:"hand_overs,omitempty"`
 	// Held is for how long several looks have seen a lock keep a waiter and its holders.
 	Held Age `json:"held,omitempty"`
+	// Motion is set on a connection to another host, once a second look has been compared with the first.
+	Motion Motion `json:"motion,omitempty"`
 	// Doubt says what could not be read about it: why a need is open, or why a hang on it is only likely.
 	Doubt Note `json:"doubt,omitzero"`
 	// Fault explains a wait that cannot end, where its kind alone does not.
@@ -83,6 +85,11 @@ type Resource struct {
 
 // Process identifies the process that the resource was seen in.
 func (r *Resource) Process() ProcessID { return ProcessID{r.Key.Host, r.PID} }
+
+// IsRemote reports whether a wait for it is up to whoever has the far end of a TCP connection.
+func (r *Resource) IsRemote() bool {
+	return slices.ContainsFunc(r.Needs, func(n Need) bool { return n.Remote })
+}
 
 // Agrees reports whether two readings found the same resource with the same needs. Those of
 // two processes can differ: one may have a signal handler that could end the wait, say.

@@ -7,6 +7,9 @@ import (
 	"lockspy/internal/list"
 )
 
+// OutOfSight ends the Detail of a socket for as long as its far end has not been found.
+const OutOfSight = ", peer out of sight"
+
 // Ends are the two addresses of a TCP connection, as one of its sockets has them.
 type Ends struct {
 	Local  netip.AddrPort `json:"local,omitzero"`
@@ -30,8 +33,6 @@ type SocketEnd struct {
 	Unread int `json:"unread,omitempty"`
 	// Traffic is nil if the kernel would not tell.
 	Traffic *Traffic `json:"traffic,omitempty"`
-	// Motion is set on a socket that is waited for, once a second look has been compared with the first.
-	Motion Motion `json:"motion,omitempty"`
 }
 
 // Traffic is what has passed through a socket.

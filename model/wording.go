@@ -43,6 +43,8 @@ func (n Note) clause() string {
 		return "a core file cannot tell who is at the other end of a pipe, socket, file lock or child wait"
 	case UnseenLock:
 		return fmt.Sprintf("a thread is blocked in %s, which seems to take a lock of a kind that lockspy does not know, so a deadlock through it would not be found", n.Subject)
+	case NoSockets:
+		return "its TCP connections could not be listed, since sock_diag or its network namespace is refused, so none is followed"
 	case UndecodableWait:
 		return fmt.Sprintf("the %s that a thread waits for cannot be read or makes no sense, so that thread counts as able to proceed", n.Subject)
 	case UnseenGoroutines:

@@ -20,12 +20,47 @@ func (x *View) FindingTitle(f *model.Finding, number int) Phrase {
 type Labelled struct{ Label, Text string }
 
 // IsWarning reports whether the sentence limits how far the report can be trusted.
-func (l Labelled) IsWarning() bool { return l.Label != "Cause" && l.Label != "Cure" }
+func (l Labelled) IsWarning() bool { return l.Label == "Doubt" }
 
 // Explanation is what a finding says in prose.
-func Explanation(f *model.Finding) []Labelled {
-	parts := []Labelled{{"Cause", f.Cause}, {"Doubt", f.Doubt.String()}, {"Cure", f.Cure}}
+func (x *View) Explanation(f *model.Finding) []Labelled {
+	parts := []Labelled{{"Cause", f.Cause}, {"Doubt", f.Doubt.String()}, {"Cure", f.Cure}, {"Now", x.restart(f.Restart)}}
 	return list.Filter(parts, func(part Labelled) bool { return part.Text != "" })
+}
+
+func (x *View) restart(r *model.Restart) string {
+	if r == nil {
+		return ""
+	}
+	return fmt.Sprintf("To restart %v would free the most: %s of other processes.", x.Process(r.Process()), model.Count(r.Frees, "thread"))
+}
+
+// Hop is a step of a finding from one process to another, with the evidence for it.
+type Hop struct {
+	From, To *model.Actor
+	Evidence string
+}
+
+// Ends names the hop: "web:4121 -> db:977".
+func (h Hop) Ends() string { return h.From.ID().String() + " -> " + h.To.ID().String() }
+
+// Hops returns those over connections that were joined, or to handlers that were inferred, on the way from a finding's cause.
+func (x *View) Hops(f *model.Finding) (hops []Hop) {
+	causes := x.ActorsOf(f.Actors)
+	for _, a := range list.Distinct(append(causes, x.Beyond(causes[0])...)) {
+		lead := x.Lead(a)
+		if !x.IsPresent(lead) || lead.Source == "" {
+			continue
+		}
+		if r := x.Resource(a.Wait.Resource); r.IsRemote() || r.Kind.IsStream() && lead.Evidence == model.Inferred {
+			evidence := lead.Source
+			if r.Motion == model.Still {
+				evidence += "; no byte moved between two looks"
+			}
+			hops = append(hops, Hop{a, x.Actor(lead.ID()), evidence})
+		}
+	}
+	return hops
 }
 
 // CauseGroups returns a finding's own threads as they are told: those of a cycle

@@ -14,7 +14,7 @@ type Group []*model.Actor
 
 // class is what the threads of a group have in common, apart from where they are.
 type class struct {
-	process           string
+	host, process     string
 	resource          int // the number of its kind and the shape of its name
 	mode              model.Mode
 	doing, gap        string
@@ -43,7 +43,7 @@ func (x *View) classify() {
 	x.classes = make(map[model.ID]int, len(x.Threads))
 	for _, t := range x.AllActors() {
 		finding, isCause := x.FindingOf(t), x.IsCause(t.ID())
-		h := class{process: x.Process(t.Process()).Name, doing: t.Doing, gap: t.Gap, isCause: isCause, isBehind: finding != nil}
+		h := class{host: t.Host, process: x.Process(t.Process()).Name, doing: t.Doing, gap: t.Gap, isCause: isCause, isBehind: finding != nil}
 		if t.State == model.Uninterruptible {
 			h.wchan = "D " + t.Wchan
 		}

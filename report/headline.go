@@ -56,9 +56,13 @@ func (x *View) Answer() string {
 }
 
 func (x *View) surveyAnswer() string {
-	answer := "in " + model.Count(x.Survey.Read, "process") + " read: no hang found"
+	read := model.Count(x.Survey.Read, "process") + " read"
+	if x.Survey.Hosts > 0 {
+		read += " on " + model.Count(x.Survey.Hosts, "host")
+	}
+	answer := "in " + read + ": no hang found"
 	if hung := len(x.HungProcesses()); hung > 0 {
-		answer = fmt.Sprintf("in %d of %s read: %s", hung, model.Count(x.Survey.Read, "process"), x.outcome())
+		answer = fmt.Sprintf("in %d of %s: %s", hung, read, x.outcome())
 	}
 	if x.Survey.Unreadable > 0 {
 		answer += "; " + model.Count(x.Survey.Unreadable, "process") + " could not be read"
@@ -191,6 +195,9 @@ func (x *View) Caveats() []string {
 		default:
 			caveats = append(caveats, model.Count(len(them), "process")+" are "+word)
 		}
+	}
+	if hosts := x.Unanswered(); len(hosts) > 0 {
+		caveats = append(caveats, fmt.Sprintf("%s gave no observation (%s)", model.Count(len(hosts), "host"), strings.Join(hosts, ", ")))
 	}
 	state("stopped", func(p model.Process) bool { return p.Stopped })
 	state("frozen", func(p model.Process) bool { return p.Frozen })

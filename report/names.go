@@ -17,7 +17,7 @@ const mostNamed = 3
 func (x *View) Who(t *model.Actor) Phrase {
 	id := t.ID().String()
 	switch {
-	case t.Task != "" && !x.spansProcesses && x.Has(t.ID()) && x.namesakes[t.Name] <= 1:
+	case t.Task != "" && !x.spansProcesses && t.Host == "" && x.Has(t.ID()) && x.namesakes[t.Name] <= 1:
 		return Say(ThreadName, t.Name)
 	case !x.spansProcesses || !x.Has(t.ID()):
 	case t.TID == t.PID:
@@ -43,7 +43,19 @@ func (x *View) GroupName(g Group) Phrase {
 	if process := x.Process(g[0].Process()).Name; x.spansProcesses && process != names {
 		phrase = Joined(" ", phrase, Say(Aside, "in "+process))
 	}
-	return phrase
+	return Joined(" ", phrase, g.hosts())
+}
+
+// hosts says where a group is, in a report of several.
+func (g Group) hosts() Phrase {
+	switch {
+	case g[0].Host == "":
+		return nil
+	case slices.ContainsFunc(g, func(a *model.Actor) bool { return a.Host != g[0].Host }):
+		return Say(Aside, "on "+model.Count(len(list.Distinct(list.Map(g, func(a *model.Actor) string { return a.Host }))), "host"))
+	default:
+		return Say(Aside, "on "+g[0].Host)
+	}
 }
 
 // Subject names one thread as Who does, and more as Several does.
@@ -105,7 +117,7 @@ func (x *View) HolderName(h model.Holder) Phrase {
 		return name
 	}
 	t := x.Actor(h.ID())
-	if x.namesakes[t.Name] > 1 {
+	if x.namesakes[t.Name] > 1 || t.Host != "" {
 		return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+t.ID().String()+")"))
 	}
 	return Say(ThreadName, t.Name)

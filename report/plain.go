@@ -24,6 +24,10 @@ func plain(r *model.Report) *model.Report {
 	})
 	c.Findings = list.Edit(r.Findings, func(f *model.Finding) {
 		makePlain(&f.Cause, &f.Cure)
+		if f.Restart != nil {
+			f.Restart = new(*f.Restart)
+			makePlain(&f.Restart.Host)
+		}
 		if note(&f.Doubt); f.Exit != nil {
 			f.Exit = &model.Exit{Status: f.Exit.Status, Signal: model.Plain(f.Exit.Signal), Output: list.Map(f.Exit.Output, model.Plain)}
 		}
@@ -33,7 +37,7 @@ func plain(r *model.Report) *model.Report {
 	})
 	c.Suspects = list.Edit(r.Suspects, func(s *model.Suspect) { note(&s.Why); s.Actors = list.Edit(s.Actors, id) })
 	c.Resources = list.Edit(r.Resources, func(res *model.Resource) {
-		makePlain(&res.Name, &res.Detail, (*string)(&res.Kind))
+		makePlain(&res.Name, &res.Detail, &res.Key.Host, (*string)(&res.Kind))
 		note(&res.Doubt)
 		res.Name = cmp.Or(res.Name, string(res.Kind)+" "+res.Address.String())
 		res.Holders = list.Edit(res.Holders, func(h *model.Holder) { makePlain(&h.Host, &h.Task, &h.Name, &h.Source) })

@@ -57,8 +57,9 @@ type Kernel interface {
 	SharesMemory(pid int) bool
 	// Connection describes the unix or local TCP connection that d is one end of.
 	Connection(d Descriptor) Connection
-	// RemoteSockets lists the TCP connections of a process whose other ends are out of sight.
-	RemoteSockets(pid int) []model.SocketEnd
+	// RemoteSockets lists the TCP connections of some processes whose other ends no process
+	// in their network namespace has, and the processes whose connections cannot be listed.
+	RemoteSockets(pids []int) (ends []model.SocketEnd, refused []int)
 	// Interests lists what an epoll descriptor watches. It returns nil for a process with many descriptors.
 	Interests(tid, fd int) []Watch
 	// IsOpeningFIFO reports whether a thread that is in open waits for a FIFO's other end.

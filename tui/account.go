@@ -30,7 +30,7 @@ func (s *scene) account(g report.Group) *account {
 		return kept.(*account) //nolint:forcetypeassert // nothing else is stored
 	}
 	a := &account{
-		subject: words(s.Subject(g), hosts(g)), action: s.Action(g), predicate: s.Predicate(g), progress: s.history.progress(g),
+		subject: s.Subject(g), action: s.Action(g), predicate: s.Predicate(g), progress: s.history.progress(g),
 		sharesResource: g.SharesResource(),
 		sharesProcess:  !slices.ContainsFunc(g, func(t *model.Actor) bool { return t.Process() != g[0].Process() }),
 	}
@@ -46,21 +46,6 @@ func (s *scene) prepare(g report.Group) {
 	if len(g) > largeGroup {
 		s.account(g)
 	}
-}
-
-// hosts says where a group is. A single actor's ID names its host.
-func hosts(g report.Group) line {
-	if len(g) == 1 || g[0].Host == "" {
-		return nil
-	}
-	all := map[string]bool{}
-	for _, t := range g {
-		all[t.Host] = true
-	}
-	if len(all) > 1 {
-		return say(report.Aside, "on "+model.Count(len(all), "host"))
-	}
-	return say(report.Aside, "on "+g[0].Host)
 }
 
 // noun is the word for each of some actors.

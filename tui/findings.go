@@ -74,8 +74,11 @@ func (s *scene) findingNode(i int) *node {
 	n.children = append(n.children, s.schedule(scope, f), output(scope, f))
 
 	var explanation []*node
-	for _, part := range report.Explanation(f) {
+	for _, part := range s.Explanation(f) {
 		explanation = append(explanation, prose(scope, part, n.subject))
+	}
+	for i, hop := range s.Hops(f) {
+		explanation = append(explanation, prose(scope+" hop "+strconv.Itoa(i), report.Labelled{Label: "Hop", Text: hop.Ends() + ": " + hop.Evidence}, n.subject))
 	}
 	if len(explanation) > 0 {
 		n.children = append(append(n.children, explanation...), gap())

@@ -21,14 +21,15 @@ func attachCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "attach",
 		Usage:     "browse live processes in the terminal; without a PID, pick one from a list",
-		ArgsUsage: "[PID...]",
+		ArgsUsage: "[PID | HOST:PID]...",
 		Description: `The processes run on while you browse. Without a terminal, or with --format or
 --output, this writes a report as snapshot does. The exit status is snapshot's.
 
    lockspy attach
    lockspy attach 4121
-   lockspy attach --tree $(pidof -s nginx)`,
-		Flags:  slices.Concat(reportFlags(), lookFlags()),
+   lockspy attach --tree $(pidof -s nginx)
+   lockspy attach --hosts web2,db web1:4121`,
+		Flags:  slices.Concat(reportFlags(), lookFlags(), hostsFlags()),
 		Action: attach,
 	}
 }
@@ -37,6 +38,8 @@ func attach(ctx context.Context, command *cli.Command) error {
 	targets := command.Args().Slice()
 	pids, arePIDs := parsePIDs(targets)
 	switch {
+	case wantsHosts(command):
+		return attachToHosts(ctx, command)
 	case !isInteractive(command) && len(targets) == 0:
 		return errors.New("name a PID, since there is no terminal to pick one in; to find hung processes, try: lockspy scan")
 	case !isInteractive(command) || !arePIDs:

@@ -67,6 +67,7 @@ func rootCommand() *cli.Command {
 			runCommand(),
 			exploreCommand(),
 			demoCommand(),
+			observeCommand(),
 		},
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // main picks the status
 	}

@@ -71,6 +71,8 @@ func statusOf(command *cli.Command, r *model.Report) error {
 	switch {
 	case slices.ContainsFunc(againstBaseline(command, r).Findings, counts):
 		return exitHung
+	case len(r.Unanswered()) > 0:
+		return fmt.Errorf("%s gave no observation, so a hang may lie there; the report's notes say why", model.Count(len(r.Unanswered()), "host"))
 	case r.TimedOut:
 		return errors.New("ran out of time, so the report is partial; raise --timeout")
 	case len(r.Findings) == 0 && slices.ContainsFunc(r.Processes, func(p model.Process) bool { return p.Truncated }):

@@ -20,11 +20,15 @@ func scanCommand() *cli.Command {
 		Description: `Exits 1 if something is hung, 0 if not, and 2 if it could not look.
 
    sudo lockspy scan
-   sudo lockspy scan --format json --output hung.json`,
-		Flags: slices.Concat(reportFlags(), surveyFlags(), []cli.Flag{lookAgainFlag()}),
+   sudo lockspy scan --format json --output hung.json
+   lockspy scan --hosts web1,web2,db --stalled-after 30s`,
+		Flags: slices.Concat(reportFlags(), surveyFlags(), hostsFlags(), []cli.Flag{lookAgainFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if command.Args().Present() {
 				return fmt.Errorf("scan looks at every process and takes no arguments; try: lockspy snapshot --no-stop %s", command.Args().First())
+			}
+			if wantsHosts(command) {
+				return reportOnHosts(ctx, command)
 			}
 			options := lookOptions(command)
 			return deliverLasting(command, func() (*model.Report, error) {

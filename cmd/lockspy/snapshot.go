@@ -21,15 +21,16 @@ func snapshotCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "snapshot",
 		Usage:     "write one report on live processes, a core file, a recording or a saved report",
-		ArgsUsage: "(PID | FILE | -)...",
+		ArgsUsage: "(PID | HOST:PID | FILE | -)...",
 		Description: `Exits 1 if something is hung, 0 if not, and 2 if it could not look.
 
    lockspy snapshot 4121
    lockspy snapshot --all --tree $(pidof nginx)
+   lockspy snapshot --hosts web2,db web1:4121
    coredumpctl dump ledgerd | lockspy snapshot -
    lockspy snapshot --format json --output hang.json 4121
    lockspy snapshot --format dot hang.json | dot -Tsvg > hang.svg`,
-		Flags: slices.Concat(ciFlags(outputFlag(), promelaFormat), lookFlags(), []cli.Flag{lookAgainFlag(), sysrootFlag(), debuginfodFlag()}),
+		Flags: slices.Concat(ciFlags(outputFlag(), promelaFormat), lookFlags(), hostsFlags(), []cli.Flag{lookAgainFlag(), sysrootFlag(), debuginfodFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if wantsModel(command) {
 				return exportModel(command)
@@ -37,6 +38,9 @@ func snapshotCommand() *cli.Command {
 			// One look keeps nearly all that it allocates, so a collection finds little.
 			debug.SetGCPercent(300)
 			targets := command.Args().Slice()
+			if len(targets) > 0 && wantsHosts(command) {
+				return reportOnHosts(ctx, command)
+			}
 			if _, live := parsePIDs(targets); !live && command.Duration("grace") > 0 {
 				return errors.New("--grace looks twice, so it takes only live processes; leave it out for a file")
 			}

@@ -70,7 +70,7 @@ func findPeer(w *mutexstate.Waiter, wait *mutexstate.Wait, socket snapshot.Descr
 	case connection.Refused:
 		withUnknownHolder(wait, "sock_diag is refused, or the socket is in another network namespace")
 	case !connection.Local:
-		if wait.Detail += ", peer out of sight"; connection.Remote.IsValid() {
+		if wait.Detail += model.OutOfSight; connection.Remote.IsValid() {
 			wait.Needs = []model.Need{{Remote: true}}
 			findTimeouts(w, wait, socket, nil, connection, writing)
 		}

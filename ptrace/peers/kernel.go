@@ -20,6 +20,7 @@ type Kernel struct {
 	descriptors func() *descriptorIndex
 	mappers     func() *mapperIndex
 	tcpTables   sync.Map // by network namespace
+	tcpDumps    sync.Map // likewise
 	sharers     sync.Map // by a pipe's or socket's name, or by fileID
 	outboxes    sync.Map // by PID
 }

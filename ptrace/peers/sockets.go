@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lockspy/internal/list"
 	"lockspy/internal/procfs"
 	"lockspy/model"
 	"lockspy/snapshot"
@@ -37,26 +36,6 @@ func (k *Kernel) Connection(d snapshot.Descriptor) (c snapshot.Connection) {
 	// A connection that has not been accepted has no inode yet.
 	c.Local, c.Peer = peer != 0, snapshot.Descriptor{PID: d.PID, Target: socketName(peer)}
 	return c
-}
-
-// RemoteSockets implements snapshot.Kernel. It leaves out a socket that an unseen process may share.
-func (k *Kernel) RemoteSockets(pid int) (ends []model.SocketEnd) {
-	files, _ := descriptorTable(pid)
-	for _, f := range files {
-		if !f.isSocket() {
-			continue
-		}
-		table := k.tcpTable(f.via)
-		s := table.byInode[f.inode()]
-		if s == nil || table.byEnds[[2]netip.AddrPort{s.remote, s.local}] != nil {
-			continue
-		}
-		if sharers := k.Sharers(snapshot.Descriptor{PID: pid, Target: f.target}, true); sharers.Hidden != snapshot.ChildOrSibling {
-			pids := list.Distinct(list.Map(sharers.Found, func(d snapshot.Descriptor) int { return d.PID }))
-			ends = append(ends, model.SocketEnd{Ends: model.Ends{Local: s.local, Remote: s.remote}, PIDs: pids, Unsent: s.unsent, Unread: s.unread})
-		}
-	}
-	return ends
 }
 
 func socketName(inode uint64) string { return fmt.Sprintf("socket:[%d]", inode) }

@@ -163,7 +163,7 @@ func (d *dot) resource(r *model.Resource) string {
 	if !isDrawn {
 		node = fmt.Sprintf("r%d", len(d.resources)+1)
 		d.resources[r.ID] = node
-		d.printf("  %s [label=%s]\n", node, label(r.Name, report.Joined(", ", report.Words(string(r.Kind)), report.Words(r.Detail)).String()))
+		d.printf("  %s [label=%s]\n", node, label(r.Name, report.Joined(", ", report.Words(string(r.Kind)), report.Words(r.Detail)).String(), r.Key.Host))
 	}
 	return node
 }

@@ -72,7 +72,7 @@ func resultOf(x *report.View, f *model.Finding) result {
 		}
 	}
 	res.Stacks = list.Map(list.Partition(res.Stacks, func(s stack) message { return s.Message }), func(same []stack) stack { return same[0] })
-	for _, part := range report.Explanation(f) {
+	for _, part := range x.Explanation(f) {
 		lines = append(lines, part.Label+": "+part.Text)
 	}
 	lines = append(lines, report.Binaries(f)...)

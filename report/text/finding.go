@@ -55,6 +55,7 @@ func (t *text) finding(f *model.Finding) {
 		t.causes(f)
 	}
 	t.blank()
+	t.hops(t.x.Hops(f))
 	t.output(f.Exit)
 	t.schedule(f)
 	if len(f.Blocked) > 0 {
@@ -62,12 +63,25 @@ func (t *text) finding(f *model.Finding) {
 		t.groups(4, t.x.ActorsOf(f.Blocked))
 		t.blank()
 	}
-	for _, part := range report.Explanation(f) {
+	for _, part := range t.x.Explanation(f) {
 		if !t.said[part.Text] || part.IsWarning() {
 			t.said[part.Text] = true
 			t.paragraph(2, fmt.Sprintf("%-7s", part.Label+":"), part.Text)
 		}
 	}
+	t.blank()
+}
+
+func (t *text) hops(hops []report.Hop) {
+	if len(hops) == 0 {
+		return
+	}
+	t.print(2, "The evidence for each hop")
+	shown := min(len(hops), t.limits.threads)
+	for _, hop := range hops[:shown] {
+		t.paragraph(4, hop.Ends()+": ", hop.Evidence)
+	}
+	t.table(4, more(len(hops)-shown, "hop"))
 	t.blank()
 }
 

@@ -136,7 +136,7 @@ func (c connection) holdsUp(writing bool) bool {
 // describe gives the evidence that a process is at the far end, and what it has done with the connection.
 func (c connection) describe(pid int) string {
 	far := c.far
-	facts := []string{fmt.Sprintf("process %v has the socket from %v to %v", model.ProcessID{Host: far.Host, PID: pid}, far.Local, far.Remote)}
+	facts := []string{fmt.Sprintf("process %v has the far end, %v", model.ProcessID{Host: far.Host, PID: pid}, far.Local)}
 	switch {
 	case c.evidence == model.Inferred:
 		facts = append(facts, "matched by the client's address and the counts of bytes")
@@ -160,6 +160,12 @@ func (w *waitGraph) awaited(a actor) []*resource {
 		return nil
 	}
 	return list.Map(a.Wait.Resources(), func(id string) *resource { return w.resources[id] })
+}
+
+// isUnheard reports whether an actor waits for the answer to a request that the far end has not picked up.
+func (w *waitGraph) isUnheard(a actor) bool {
+	far := w.network().connectionOf(a.resource.Resource).far
+	return far != nil && far.IsQueued() && !a.isBlockedWrite()
 }
 
 // isConnected reports whether an actor waits for a socket that was joined to its far end.

@@ -42,6 +42,8 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "A task's result is awaited by someone whom that task waits for.", "Release locks before waiting for a result, and do not let tasks wait for one another."
 	case alone && first.InHandler:
 		return "A signal handler wants a lock that the code it interrupted holds.", handlerCure
+	case only(model.Socket) && w.some(h.causes, w.isUnheard):
+		return "Each server waits for an answer from the next, and has no thread left to take the request that it is sent itself.", "Serve requests while a call is under way, or give the call a timeout."
 	case alone && involves(model.Once):
 		return "A one-time initialisation calls something that needs the same initialisation.", "Keep the initialiser from calling back into what it sets up."
 	case alone && involves(model.FileLock):

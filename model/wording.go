@@ -198,6 +198,10 @@ func (n Note) Caveat() string {
 	switch n.Kind {
 	case IdlesOnHung:
 		return fmt.Sprintf("it waits for process %d, which seems hung", n.Number)
+	case UnlistedPeer:
+		return "a wait leads to " + n.Subject + ", on no listed host"
+	case NoSockets:
+		return "some TCP connections cannot be followed"
 	case UnseenGoroutines:
 		return "goroutines' waits cannot be seen"
 	case UnseenJava:

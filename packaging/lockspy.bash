@@ -8,10 +8,10 @@ _lockspy() {
         return
     fi
     case ${COMP_WORDS[1]} in
-    attach) flags='--format --output --all --proven --tree --no-stop --stop --stalled-after --timeout --debug-dir --help' pids=yes ;;
-    snapshot) flags='--format --output --all --proven --baseline --tree --no-stop --stop --stalled-after --timeout --debug-dir --grace --sysroot --debuginfod --help' pids=yes files=yes ;;
+    attach) flags='--format --output --all --proven --tree --no-stop --stop --stalled-after --timeout --debug-dir --hosts --hosts-file --via --help' pids=yes ;;
+    snapshot) flags='--format --output --all --proven --baseline --tree --no-stop --stop --stalled-after --timeout --debug-dir --hosts --hosts-file --via --grace --sysroot --debuginfod --help' pids=yes files=yes ;;
     view) flags='--format --output --all --proven --timeout --debug-dir --sysroot --debuginfod --help' files=yes ;;
-    scan) flags='--format --output --all --proven --stalled-after --timeout --debug-dir --grace --help' ;;
+    scan) flags='--format --output --all --proven --stalled-after --timeout --debug-dir --hosts --hosts-file --via --grace --help' ;;
     watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --stalled-after --timeout --debug-dir --help' pids=yes ;;
     run) flags='--format --output --all --proven --baseline --timeout --grace --keep-going --end-likely --confirm --trace --attach --no-stop --stalled-after --debug-dir --help' runs=yes ;;
     explore) flags='--format --output --all --proven --baseline --time --runs --seed --jobs --replay --keep --attach --grace --no-stop --debug-dir --help' runs=yes ;;
@@ -30,12 +30,18 @@ _lockspy() {
     attach--stalled-after) ;;
     attach--timeout) ;;
     attach--debug-dir) compopt -o dirnames ;;
+    attach--hosts) ;;
+    attach--hosts-file) compopt -o default ;;
+    attach--via) ;;
     snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
     snapshot--output | snapshot-o) compopt -o default ;;
     snapshot--baseline) compopt -o default ;;
     snapshot--stalled-after) ;;
     snapshot--timeout) ;;
     snapshot--debug-dir) compopt -o dirnames ;;
+    snapshot--hosts) ;;
+    snapshot--hosts-file) compopt -o default ;;
+    snapshot--via) ;;
     snapshot--grace) ;;
     snapshot--sysroot) compopt -o dirnames ;;
     view--format | view-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
@@ -48,6 +54,9 @@ _lockspy() {
     scan--stalled-after) ;;
     scan--timeout) ;;
     scan--debug-dir) compopt -o dirnames ;;
+    scan--hosts) ;;
+    scan--hosts-file) compopt -o default ;;
+    scan--via) ;;
     scan--grace) ;;
     watch--every) ;;
     watch--dir) compopt -o dirnames ;;

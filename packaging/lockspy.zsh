@@ -32,6 +32,9 @@ attach)
         '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '*--hosts=[follow waits across the HOSTS of a list with commas; each needs the same lockspy on its PATH]:HOSTS:' \
+        '--hosts-file=[read hosts from FILE, one a line]:FILE:_files' \
+        '--via=[reach a host with COMMAND, to which lockspy and its arguments are added]:COMMAND:' \
         '*:target: _alternative pids\:process\:_pids'
     ;;
 snapshot)
@@ -50,6 +53,9 @@ snapshot)
         '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '*--hosts=[follow waits across the HOSTS of a list with commas; each needs the same lockspy on its PATH]:HOSTS:' \
+        '--hosts-file=[read hosts from FILE, one a line]:FILE:_files' \
+        '--via=[reach a host with COMMAND, to which lockspy and its arguments are added]:COMMAND:' \
         '--grace=[on finding a hang, look again after DURATION, and exit 1 only if it has lasted]:DURATION:' \
         '--sysroot=[find a core'\''s program and libraries under DIR, as if that were /]:DIR:_files -/' \
         '--debuginfod[download missing debug files from the servers in $DEBUGINFOD_URLS]' \
@@ -82,6 +88,9 @@ scan)
         '--stalled-after=[also count a lock as hung that has had a waiter and the same holders for DURATION]:DURATION:' \
         '--timeout=[give a partial report after DURATION]:DURATION:' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '*--hosts=[follow waits across the HOSTS of a list with commas; each needs the same lockspy on its PATH]:HOSTS:' \
+        '--hosts-file=[read hosts from FILE, one a line]:FILE:_files' \
+        '--via=[reach a host with COMMAND, to which lockspy and its arguments are added]:COMMAND:' \
         '--grace=[on finding a hang, look again after DURATION, and exit 1 only if it has lasted]:DURATION:'
     ;;
 watch)

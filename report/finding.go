@@ -53,11 +53,11 @@ func (x *View) Hops(f *model.Finding) (hops []Hop) {
 			continue
 		}
 		if r := x.Resource(a.Wait.Resource); r.IsRemote() || r.Kind.IsStream() && lead.Evidence == model.Inferred {
-			evidence := lead.Source
+			hop := Hop{a, x.Actor(lead.ID()), lead.Source}
 			if r.Motion == model.Still {
-				evidence += "; no byte moved between two looks"
+				hop.Evidence += "; no byte moved in two looks"
 			}
-			hops = append(hops, Hop{a, x.Actor(lead.ID()), evidence})
+			hops = append(hops, hop)
 		}
 	}
 	return hops

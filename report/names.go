@@ -37,13 +37,14 @@ func (x *View) Several(g Group) Phrase {
 func (x *View) GroupName(g Group) Phrase {
 	names := g.Names()
 	phrase := Say(ThreadName, names)
-	if x.namesakes[names] > len(g) { // the name does not tell them from others
+	hosts := g.hosts()
+	if x.namesakes[names] > len(g) && hosts == nil { // the name does not tell them from others
 		phrase = Joined(" ", phrase, g.someTIDs(1))
 	}
 	if process := x.Process(g[0].Process()).Name; x.spansProcesses && process != names {
 		phrase = Joined(" ", phrase, Say(Aside, "in "+process))
 	}
-	return Joined(" ", phrase, g.hosts())
+	return Joined(" ", phrase, hosts)
 }
 
 // hosts says where a group is, in a report of several.

@@ -50,7 +50,13 @@ func (t *text) finding(f *model.Finding) {
 		t.orders(f.Orders)
 	} else if f.Kind == model.Stalled {
 		causes := t.x.ActorsOf(f.Actors)
-		t.table(2, t.calls(alone(slices.Concat(causes, t.x.Beyond(causes[0]))), map[model.ID]bool{}))
+		chain := list.Distinct(slices.Concat(causes, t.x.Beyond(causes[0])))
+		t.table(2, t.calls(alone(chain), map[model.ID]bool{}))
+		if rest := chain[min(len(chain), t.limits.threads):]; len(rest) > 0 {
+			t.blank()
+			t.print(2, "The rest of the chain")
+			t.groups(4, rest)
+		}
 	} else {
 		t.causes(f)
 	}

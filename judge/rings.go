@@ -22,6 +22,8 @@ type calls struct {
 	x *model.Index
 	// stalled are the actors of each process that could be handling a call.
 	stalled map[model.ProcessID][]graph.Node
+	// busy are those that have been as long in a sleep or a system call that is no wait for work.
+	busy map[model.ProcessID][]graph.Node
 	// readers are the TCP sockets that an actor waits to read from.
 	readers map[address]bool
 	next    [][]graph.Node // the most likely first
@@ -51,7 +53,7 @@ func (w *waitGraph) stalledRings(x *model.Index) (findings []model.Finding) {
 		}
 		findings = append(findings, model.Finding{
 			Actors: w.ids(ring), Blocked: w.ids(list.Filter(members, func(n graph.Node) bool { _, is := onRing[n]; return !is })),
-			Cause: "A thread holds a lock while it calls another process, and the calls come back round to a handler that needs that lock.",
+			Cause: "A thread holds a lock while it calls another process, and by the ages of the waits the calls come back round to a handler that needs that lock.",
 			Cure:  "Release the lock before the call, or give the call a timeout.",
 		})
 	}
@@ -68,7 +70,10 @@ func (w *waitGraph) stalledRings(x *model.Index) (findings []model.Finding) {
 func (a actor) isCaller() bool { return a.resource != nil && a.resource.Kind.IsStream() }
 
 func newCalls(w *waitGraph, x *model.Index) *calls {
-	c := &calls{waitGraph: w, x: x, stalled: map[model.ProcessID][]graph.Node{}, readers: map[address]bool{}, next: make([][]graph.Node, len(w.actors))}
+	c := &calls{
+		waitGraph: w, x: x, stalled: map[model.ProcessID][]graph.Node{},
+		busy: map[model.ProcessID][]graph.Node{}, readers: map[address]bool{}, next: make([][]graph.Node, len(w.actors)),
+	}
 	isStalledLock := map[string]bool{}
 	for _, lock := range x.AwaitedLocks() {
 		isStalledLock[lock.ID] = x.HeldFor(lock) >= x.StalledAfter
@@ -80,6 +85,9 @@ func newCalls(w *waitGraph, x *model.Index) *calls {
 	}
 	var waiters []graph.Node
 	for n, a := range w.actors {
+		if a.Wait == nil && a.TID != a.PID && a.Asleep >= x.StalledAfter && (a.Sleeps() || !a.IsIdle()) {
+			c.busy[a.Process()] = append(c.busy[a.Process()], graph.Node(n))
+		}
 		if a.Wait == nil || a.Wait.Woken || a.isHalted() || x.FindingOf(a.Actor) != nil {
 			continue
 		}
@@ -133,11 +141,15 @@ func (c *calls) handlers(caller actor, r *resource, p model.ProcessID) []graph.N
 		a := c.actors[n]
 		return a.Wait.Age <= asked+slack || isQueued || !isKnown && a.waitsForLock()
 	})
-	distance := func(n graph.Node) model.Age { return max(c.actors[n].Wait.Age-asked, asked-c.actors[n].Wait.Age) }
+	distance := func(n graph.Node) model.Age { return max(c.actors[n].Age()-asked, asked-c.actors[n].Age()) }
 	if c.some(found, actor.waitsForLock) {
 		found = list.Filter(found, func(n graph.Node) bool { return c.actors[n].waitsForLock() })
-	} else if !isQueued { // a call that it passes on follows the request at once
-		found = list.Filter(found, func(n graph.Node) bool { return distance(n) <= slack })
+	} else if !isQueued {
+		// A call that it passes on follows the request at once. So does a handler's sleep, which is then the simpler account.
+		followsRequest := func(n graph.Node) bool { return distance(n) <= slack }
+		if found = list.Filter(found, followsRequest); slices.ContainsFunc(c.busy[p], followsRequest) {
+			return nil
+		}
 	}
 	slices.SortStableFunc(found, func(a, b graph.Node) int { return cmp.Compare(distance(a), distance(b)) })
 	alike := list.Partition(found, func(n graph.Node) *resource { return c.actors[n].resource })

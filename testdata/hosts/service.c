@@ -41,7 +41,7 @@ NOINLINE static void flood_next(int peer) {
 NOINLINE static void *handle_client(void *client) {
     char request;
     while (read((long)client, &request, 1) == 1) {
-        if (in_mode("slow")) idle();
+        if (in_mode("slow")) sleep(3600);
         if (in_mode("relay")) call_next(reach_next());
         pthread_mutex_t *lock = in_mode("busy") ? &journal_lock : &accounts_lock;
         pthread_mutex_lock(lock);

@@ -121,15 +121,15 @@ linters:
           deny: *other-layers
           allow: [lockspy/internal/, lockspy/model, lockspy/ptrace/peers, lockspy/run/explore, lockspy/run/recorder, lockspy/run/trace]
         prediction:
-          files: ["**/run/predict/*.go", "**/run/promela/*.go", "!$test"]
+          files: ["**/run/predict/*.go", "**/run/transition/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/graph, lockspy/run/predict, lockspy/run/trace]
+          allow: [lockspy/internal/, lockspy/graph, lockspy/model, lockspy/run/predict, lockspy/run/trace]
         analysis:
           files: ["**/run/analysis/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/corefile, lockspy/judge, lockspy/model, lockspy/objfile, lockspy/run/explore, lockspy/run/predict, lockspy/run/promela, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot, lockspy/unwind]
+          allow: [lockspy/internal/, lockspy/corefile, lockspy/judge, lockspy/model, lockspy/objfile, lockspy/run/explore, lockspy/run/predict, lockspy/run/transition, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot, lockspy/unwind]
         supervising:
           files: ["**/run/supervise/*.go", "!$test"]
           list-mode: lax
@@ -159,7 +159,7 @@ linters:
             - "!**/run/analysis/**"
             - "!**/run/explore/**"
             - "!**/run/predict/**"
-            - "!**/run/promela/**"
+            - "!**/run/transition/**"
             - "!**/run/recorder/**"
             - "!**/run/supervise/**"
             - "!**/run/trace/**"

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -106,7 +107,7 @@ func TestModelOfALongRunAndOfItsCure(t *testing.T) {
 	expectPotential(t, underRun(t, "--trace", saved, fixture.Build(t, "run/shapes.c"), "long_run"), 1, model.Likely)
 	text := fixture.Exec(t, fixture.Lockspy(t), "snapshot", "--format", "promela", saved).Stdout
 	// Without one of the mutexes, spin must find nothing: the check can fail.
-	cured := strings.NewReplacer("mutex(v1_", "skip; // ", "unlock(v1_", "skip; // ").Replace(text)
+	cured := strings.ReplaceAll(text, regexp.MustCompile(`\w+_taken == 0`).FindString(text), "true")
 	for text, want := range map[string]bool{text: true, cured: false} {
 		if err := os.WriteFile(pml, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -115,4 +116,16 @@ func TestModelOfALongRunAndOfItsCure(t *testing.T) {
 			t.Errorf("want reachable: %v\n%s", want, text)
 		}
 	}
+}
+
+func TestModelOfASavedReport(t *testing.T) {
+	fixture.Need(t, "spin")
+	lockspy, saved, pml := fixture.Lockspy(t), filepath.Join(t.TempDir(), "saved"), filepath.Join(t.TempDir(), "model.pml")
+	fixture.Exec(t, lockspy, "snapshot", "-f", "json", "-o", saved, fixture.Path("run/inversion.trace"))
+	if result := fixture.Exec(t, lockspy, "snapshot", "-f", "promela", "-o", pml, saved); result.Status != 1 || !reaches(t, pml, "1") {
+		t.Errorf("spin cannot reach it: %+v", result)
+	}
+	expectOutput(t, fixture.Exec(t, lockspy, "snapshot", "-f", "smv", fixture.Path("run/inversion.trace")), 1, "INVARSPEC !finding1.deadlock;", "index_lock_taken : 0..1;")
+	underRun(t, "-o", saved, fixture.Build(t, "run/hangs.c"), "pair")
+	expectOutput(t, fixture.Exec(t, lockspy, "snapshot", "-f", "smv", saved), 2, "no finding of this report has steps")
 }

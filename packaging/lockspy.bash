@@ -30,10 +30,14 @@ _lockspy() {
     attach--stalled-after) ;;
     attach--timeout) ;;
     attach--debug-dir) compopt -o dirnames ;;
+<<<<<<< HEAD
     attach--hosts) ;;
     attach--hosts-file) compopt -o default ;;
     attach--via) ;;
     snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
+=======
+    snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela smv' -- "$word")) ;;
+>>>>>>> 089f07b (Write Promela and SMV from one transition system)
     snapshot--output | snapshot-o) compopt -o default ;;
     snapshot--baseline) compopt -o default ;;
     snapshot--stalled-after) ;;
@@ -68,7 +72,7 @@ _lockspy() {
     watch--stalled-after) ;;
     watch--timeout) ;;
     watch--debug-dir) compopt -o dirnames ;;
-    run--format | run-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
+    run--format | run-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela smv' -- "$word")) ;;
     run--output | run-o) compopt -o default ;;
     run--baseline) compopt -o default ;;
     run--timeout) ;;

@@ -21,7 +21,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from attach' -l via -x -d 'reach 
 complete -c lockspy -f -n __fish_use_subcommand -a snapshot -d 'write one report on live processes, a core file, a recording or a saved report'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -a '(__fish_complete_pids)'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -F
-complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l format -s f -x -a 'text json dot sarif junit promela' -d 'write the report as FORMAT: text, json, dot, sarif, junit, promela'
+complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l format -s f -x -a 'text json dot sarif junit promela smv' -d 'write the report as FORMAT: text, json, dot, sarif, junit, promela, smv'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l output -s o -r -F -d 'write the report to FILE, not to stdout'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l all -s a -d 'show every thread\'s stack in a text report'
 complete -c lockspy -n '__fish_seen_subcommand_from snapshot' -l proven -d 'exit 1 only for a proven or stalled finding, not for a likely one'
@@ -82,7 +82,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from watch' -l debug-dir -x -a '(
 
 complete -c lockspy -f -n __fish_use_subcommand -a run -d 'run a command; report a hang when it happens, and deadlocks that could have happened'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -a '(__fish_complete_subcommand --fcs-skip=2)'
-complete -c lockspy -n '__fish_seen_subcommand_from run' -l format -s f -x -a 'text json dot sarif junit promela' -d 'write the report as FORMAT: text, json, dot, sarif, junit, promela'
+complete -c lockspy -n '__fish_seen_subcommand_from run' -l format -s f -x -a 'text json dot sarif junit promela smv' -d 'write the report as FORMAT: text, json, dot, sarif, junit, promela, smv'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l output -s o -r -F -d 'write the report to FILE, not to stderr'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l all -s a -d 'show every thread\'s stack in a text report'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l proven -d 'exit 1 only for a proven or stalled finding, not for a likely one'

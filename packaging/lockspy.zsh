@@ -39,8 +39,8 @@ attach)
     ;;
 snapshot)
     _arguments -S '--help[show help]' \
-        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit, promela]:FORMAT:(text json dot sarif junit promela)' \
-        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit, promela]:FORMAT:(text json dot sarif junit promela)' \
+        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit, promela, smv]:FORMAT:(text json dot sarif junit promela smv)' \
+        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit, promela, smv]:FORMAT:(text json dot sarif junit promela smv)' \
         '--output=[write the report to FILE, not to stdout]:FILE:_files' \
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \
@@ -115,8 +115,8 @@ watch)
     ;;
 run)
     _arguments -S '--help[show help]' \
-        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit, promela]:FORMAT:(text json dot sarif junit promela)' \
-        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit, promela]:FORMAT:(text json dot sarif junit promela)' \
+        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit, promela, smv]:FORMAT:(text json dot sarif junit promela smv)' \
+        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit, promela, smv]:FORMAT:(text json dot sarif junit promela smv)' \
         '--output=[write the report to FILE, not to stderr]:FILE:_files' \
         '-o=[write the report to FILE, not to stderr]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \

@@ -18,9 +18,8 @@ const (
 )
 
 // ciFlags are reportFlags for a command that checks a program in CI. writeReport and statusOf apply them.
-func ciFlags(output cli.Flag, moreFormats ...string) []cli.Flag {
-	formats := append([]string{sarifFormat, junitFormat}, moreFormats...)
-	return []cli.Flag{formatFlag(formats...), output, allFlag(), provenFlag(), baselineFlag()}
+func ciFlags(output cli.Flag) []cli.Flag {
+	return []cli.Flag{formatFlag(sarifFormat, junitFormat, promelaFormat, smvFormat), output, allFlag(), provenFlag(), baselineFlag()}
 }
 
 // baselineKey is where the baseline lies in a command's Metadata.

@@ -15,6 +15,7 @@ import (
 	"lockspy/report/junit"
 	"lockspy/report/sarif"
 	"lockspy/report/text"
+	"lockspy/run/transition"
 )
 
 // deliver writes a report as the flags ask, and returns the exit status that it means.
@@ -56,6 +57,8 @@ func writeAs(command *cli.Command, r *model.Report, w io.Writer) error {
 		return r.WriteJSON(w)
 	case "dot":
 		return dot.Write(w, r)
+	case promelaFormat, smvFormat:
+		return modelWriter(command, transition.OfReport(r))(w)
 	case sarifFormat:
 		return sarif.Write(w, r, version)
 	case junitFormat:

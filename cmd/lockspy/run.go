@@ -38,7 +38,7 @@ to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command 
    lockspy run --keep-going --baseline known.json -f junit -o locks.xml -- ctest
    lockspy run --confirm -- ./test_bank
    lockspy run --trace bank.trace -- ./test_bank; lockspy view bank.trace`,
-		Flags: append(ciFlags(output, promelaFormat),
+		Flags: append(ciFlags(output),
 			durationFlag("timeout", 0, "after `DURATION`, report on the command and its descendants, and end them"),
 			graceFlag(defaultGrace, "end the command only when a proven hang has lasted `DURATION`; may be 0"),
 			&cli.BoolFlag{Name: "keep-going", Aliases: []string{"k"}, Usage: "end only the hung process and its descendants, so that the rest of a suite runs"},
@@ -98,7 +98,7 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 		if command.String("output") != "" || len(run.Seen.Findings) > 0 || run.TimedOut {
 			_ = text.Write(os.Stderr, againstBaseline(command, r), command.Bool("all"))
 		}
-		err = writeOutput(command, run.Analysis.WritePromela, reportStream(command))
+		err = writeOutput(command, modelWriter(command, run.Analysis.Systems()), reportStream(command))
 	} else {
 		err = writeReport(command, r, reportStream(command))
 	}

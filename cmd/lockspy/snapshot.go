@@ -30,7 +30,7 @@ func snapshotCommand() *cli.Command {
    coredumpctl dump ledgerd | lockspy snapshot -
    lockspy snapshot --format json --output hang.json 4121
    lockspy snapshot --format dot hang.json | dot -Tsvg > hang.svg`,
-		Flags: slices.Concat(ciFlags(outputFlag(), promelaFormat), lookFlags(), hostsFlags(), []cli.Flag{lookAgainFlag(), sysrootFlag(), debuginfodFlag()}),
+		Flags: slices.Concat(ciFlags(outputFlag()), lookFlags(), hostsFlags(), []cli.Flag{lookAgainFlag(), sysrootFlag(), debuginfodFlag()}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if wantsModel(command) {
 				return exportModel(command)

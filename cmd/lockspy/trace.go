@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -16,9 +15,6 @@ import (
 	"lockspy/run/analysis"
 	"lockspy/run/trace"
 )
-
-// promelaFormat is the one format that is drawn from a recording, and not from a report.
-const promelaFormat = "promela"
 
 // savedTrace applies --trace. Without that flag its fields are nil.
 type savedTrace struct {
@@ -51,10 +47,6 @@ func (t savedTrace) finish(f *analysis.Analysis, outcome analysis.Outcome) error
 	return nil
 }
 
-func wantsModel(command *cli.Command) bool {
-	return strings.EqualFold(command.String("format"), promelaFormat)
-}
-
 // replayTrace analyses a saved trace.
 func replayTrace(command *cli.Command, in *input) (*analysis.Analysis, *model.Report, error) {
 	root, err := safefile.OpenRoot(cmp.Or(command.String("sysroot"), "/")) // the analysis keeps it open
@@ -72,28 +64,4 @@ func replayTrace(command *cli.Command, in *input) (*analysis.Analysis, *model.Re
 	f := analysis.New(lookOptions(command).Files, root)
 	r, err := f.Replay(saved)
 	return f, r, err
-}
-
-// exportModel is snapshot with --format promela.
-func exportModel(command *cli.Command) error {
-	noTrace := errors.New("--format promela needs one recording; make it with: lockspy run --trace FILE -- COMMAND")
-	if _, live := parsePIDs(command.Args().Slice()); live || command.NArg() != 1 {
-		return noTrace
-	}
-	in, err := openInput(command, command.Args().First())
-	if err != nil {
-		return err
-	}
-	defer in.close()
-	if !trace.Is(in.Reader) {
-		return noTrace
-	}
-	f, r, err := replayTrace(command, in)
-	if err != nil {
-		return fmt.Errorf("%s: %w", in.name, err)
-	}
-	if err := writeOutput(command, f.WritePromela, os.Stdout); err != nil {
-		return err
-	}
-	return statusOf(command, r)
 }

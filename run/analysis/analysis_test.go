@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"lockspy/model"
 	"lockspy/objfile"
 	"lockspy/run/trace"
+	"lockspy/run/transition"
 )
 
 func newForecast(t testing.TB, store *objfile.Store) *Analysis {
@@ -64,7 +66,7 @@ func TestDamagedEventsGiveAValidReport(t *testing.T) {
 			if _, err := model.Read(&saved); err != nil {
 				t.Errorf("%s: %v", c.Name, err)
 			}
-			if err := f.WritePromela(io.Discard); err != nil {
+			if err := errors.Join(transition.WritePromela(io.Discard, f.Systems()), transition.WriteSMV(io.Discard, f.Systems())); err != nil {
 				t.Error(err)
 			}
 		}

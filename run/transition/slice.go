@@ -1,4 +1,4 @@
-package promela
+package transition
 
 import (
 	"slices"

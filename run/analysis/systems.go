@@ -1,22 +1,20 @@
 package analysis
 
 import (
-	"io"
-
 	"lockspy/run/predict"
-	"lockspy/run/promela"
+	"lockspy/run/transition"
 )
 
-// WritePromela ends the recording, and writes a model of each predicted deadlock.
-func (f *Analysis) WritePromela(w io.Writer) error {
+// Systems ends the recording, and returns a transition system for each predicted deadlock.
+func (f *Analysis) Systems() []*transition.System {
 	deadlocks, _ := f.Finish()
-	return promela.Write(w, deadlocks, f.symbols)
+	return transition.OfRecording(deadlocks, f.symbols)
 }
 
-// Object implements promela.Names.
+// Object implements transition.Names.
 func (s *symbols) Object(p *predict.Process, address uint64) string { return s.name(p, "at", address) }
 
-// Line implements promela.Names.
+// Line implements transition.Names.
 func (s *symbols) Line(stack uint64) string {
 	site := s.stack(stack).Site()
 	if site.Place() == "" {

@@ -86,3 +86,10 @@ func TestRunPredictsCyclesOfPythonLocks(t *testing.T) {
 		})
 	}
 }
+
+func TestRunEndsACycleOfSpinlocksButNoContention(t *testing.T) {
+	fixture.NeedRoot(t)
+	program := fixture.Build(t, "run/spinlocks.c")
+	expectOutput(t, underRun(t, "--timeout", "2m", program, "hung"), 1, `"verdict":"deadlock"`, "The command was ended")
+	expectOutput(t, underRun(t, "--end-likely", "--timeout", "2s", program, "contended"), 124, `"findings":[]`)
+}

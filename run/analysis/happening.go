@@ -11,10 +11,10 @@ import (
 // A semaphore records no holder and any thread may post it, so a look alone sees no cycle in
 // semaphores that are used as locks, as Python's are. The recording knows who took them.
 
-// SemaphoreUsers returns the live processes in which semaphores could form such a cycle.
-func (f *Analysis) SemaphoreUsers() (pids []int) {
+// WorthACloserLook returns the live processes in which semaphores could form such a cycle, or spinlocks one whose threads all run.
+func (f *Analysis) WorthACloserLook() (pids []int) {
 	for _, p := range f.Processes() {
-		if p.NestsSemaphores && len(p.Threads()) > 1 {
+		if p.NestsQuietly && len(p.Threads()) > 1 {
 			pids = append(pids, p.PID)
 		}
 	}

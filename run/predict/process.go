@@ -17,8 +17,8 @@ type Process struct {
 	Parent uint32
 	// Modules has the ID of each ELF object that a stack has passed through, by its bias.
 	Modules map[uint64]uint64
-	// NestsSemaphores is set once a thread has asked for a semaphore that is used as a lock, while it held a lock.
-	NestsSemaphores bool
+	// NestsQuietly is set once a thread has asked for a spinlock, or a semaphore that is used as a lock, while it held a lock.
+	NestsQuietly bool
 
 	gil uint64 // the address of its mutex, or 0
 	history

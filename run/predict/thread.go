@@ -118,8 +118,8 @@ func (t *Thread) request(e *trace.Event) {
 	t.keepPromise(t.Holds())
 	wanted := e.Claim(last)
 	lock := t.Process.lockOf(&wanted)
-	if wanted.Mode.Has(trace.Semaphore) && t.Holds() != nil {
-		t.Process.NestsSemaphores = true
+	if wanted.Mode.Has(trace.Semaphore|trace.Spinlock) && t.Holds() != nil {
+		t.Process.NestsQuietly = true
 	}
 	t.Process.add(Request{Moment: t.now, Holds: t.Holds(), Stack: wanted.Stack, Lock: lock, Mode: wanted.Mode})
 	t.step(e, Step{Lock: lock, Stack: wanted.Stack, Mode: wanted.Mode})

@@ -65,7 +65,7 @@ func (r *Run) survey(ctx context.Context) (*model.Report, error) {
 	}
 	// A survey takes waits on semaphores for idle ones, and leaves their processes out.
 	var pids []int
-	r.recording.current(func() { pids = r.Analysis.SemaphoreUsers() })
+	r.recording.current(func() { pids = r.Analysis.WorthACloserLook() })
 	if pids = slices.DeleteFunc(pids, func(pid int) bool { return !slices.Contains(tree, pid) }); len(pids) > 0 {
 		if closer, err := r.look(ctx, diagnose.Live, pids, true); err == nil {
 			return closer, nil

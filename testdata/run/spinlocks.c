@@ -40,10 +40,28 @@ static void renewed(void) { renews = 1, inversion(); }
 
 static void hung(void) { meets = 1, inversion(); }
 
+static void *churn(void *unused) {
+    for (;;) {
+        pthread_spin_lock(&queue);
+        pthread_spin_lock(&stats);
+        for (volatile int i = 0; i < 100000; i++) continue;
+        pthread_spin_unlock(&stats);
+        pthread_spin_unlock(&queue);
+    }
+    return unused;
+}
+
+static void contended(void) {
+    init();
+    start("churner", churn, NULL);
+    churn(NULL);
+}
+
 int main(int argc, char **argv) {
     MODE(inversion);
     MODE(tried);
     MODE(renewed);
     MODE(hung);
+    MODE(contended);
     return 2;
 }

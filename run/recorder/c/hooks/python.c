@@ -141,7 +141,7 @@ static object *take(const struct call *call, bool for_good) {
     bool orders = is_in_condition(&calls);
     RECORD(self) {
         struct lock *lock = lock_of(self, call->instance, call->reentrant);
-        uint32_t mode = (is_inline[call->reentrant] ? MODE_MUTEX : MODE_SEMAPHORE) | (for_good ? 0 : MODE_TRIED);
+        uint32_t mode = MODE_SEMAPHORE | (for_good ? 0 : MODE_TRIED);  // any thread may release it
         if (lock) holds_request(self, &wanted, lock, mode, identify(self, &calls));
     }
     object *result = make(call);
@@ -163,7 +163,7 @@ static object *give_up(const struct call *call, bool wholly) {
         void *address = (void *)lock->address;
         struct hold *hold = hold_at(self, address);
         if (hold && wholly) hold->again = 0;
-        holds_release_slowly(self, address, MODE_MUTEX, call->reentrant || wholly ? NULL : lock);
+        holds_release_slowly(self, address, MODE_SEMAPHORE, call->reentrant || wholly ? NULL : lock);
         if (orders) log_sharing(self, (struct event){.kind = EVENT_PUBLISH, .object = (uintptr_t)address}, NULL);
     }
     return make(call);

@@ -129,3 +129,23 @@ func TestModelOfASavedReport(t *testing.T) {
 	underRun(t, "-o", saved, fixture.Build(t, "run/hangs.c"), "pair")
 	expectOutput(t, fixture.Exec(t, lockspy, "snapshot", "-f", "smv", saved), 2, "no finding of this report has steps")
 }
+
+func TestSpinReachesEveryExploredHang(t *testing.T) {
+	fixture.Need(t, "spin")
+	program := fixture.Build(t, "explore/schedules.c")
+	for mode, verdict := range rareBugs {
+		if verdict == model.Failure {
+			continue
+		}
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			saved := save(t, explore(t, program, mode))
+			fixture.Exec(t, fixture.Lockspy(t), "snapshot", "-f", "promela", "-o", saved+".pml", saved)
+			if text, err := os.ReadFile(saved + ".pml"); err != nil || !reaches(t, saved+".pml", "1") {
+				t.Errorf("spin cannot reach it: %v\n%s", err, text)
+			}
+			// Another search finds another schedule, but the same fault.
+			expectOutput(t, explore(t, "--seed", "7", "--baseline", saved, program, mode), 0, `"known":true`)
+		})
+	}
+}

@@ -80,7 +80,7 @@ _lockspy() {
     run--trace) compopt -o default ;;
     run--stalled-after) ;;
     run--debug-dir) compopt -o dirnames ;;
-    explore--format | explore-f) COMPREPLY=($(compgen -W 'text json dot sarif junit' -- "$word")) ;;
+    explore--format | explore-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela smv' -- "$word")) ;;
     explore--output | explore-o) compopt -o default ;;
     explore--baseline) compopt -o default ;;
     explore--time) ;;

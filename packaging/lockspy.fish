@@ -100,7 +100,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from run' -l debug-dir -x -a '(__
 
 complete -c lockspy -f -n __fish_use_subcommand -a explore -d 'run a command under schedule after schedule, until one hangs or fails'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -a '(__fish_complete_subcommand --fcs-skip=2)'
-complete -c lockspy -n '__fish_seen_subcommand_from explore' -l format -s f -x -a 'text json dot sarif junit' -d 'write the report as FORMAT: text, json, dot, sarif, junit'
+complete -c lockspy -n '__fish_seen_subcommand_from explore' -l format -s f -x -a 'text json dot sarif junit promela smv' -d 'write the report as FORMAT: text, json, dot, sarif, junit, promela, smv'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l output -s o -r -F -d 'write the report to FILE, not to stdout'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l all -s a -d 'show every thread\'s stack in a text report'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l proven -d 'exit 1 only for a proven or stalled finding, not for a likely one'

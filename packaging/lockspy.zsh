@@ -138,8 +138,8 @@ run)
     ;;
 explore)
     _arguments -S '--help[show help]' \
-        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit]:FORMAT:(text json dot sarif junit)' \
-        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit]:FORMAT:(text json dot sarif junit)' \
+        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit, promela, smv]:FORMAT:(text json dot sarif junit promela smv)' \
+        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit, promela, smv]:FORMAT:(text json dot sarif junit promela smv)' \
         '--output=[write the report to FILE, not to stdout]:FILE:_files' \
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \

@@ -30,14 +30,10 @@ _lockspy() {
     attach--stalled-after) ;;
     attach--timeout) ;;
     attach--debug-dir) compopt -o dirnames ;;
-<<<<<<< HEAD
     attach--hosts) ;;
     attach--hosts-file) compopt -o default ;;
     attach--via) ;;
-    snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela' -- "$word")) ;;
-=======
     snapshot--format | snapshot-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela smv' -- "$word")) ;;
->>>>>>> 089f07b (Write Promela and SMV from one transition system)
     snapshot--output | snapshot-o) compopt -o default ;;
     snapshot--baseline) compopt -o default ;;
     snapshot--stalled-after) ;;

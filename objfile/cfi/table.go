@@ -87,6 +87,15 @@ func (t *Table) find(addr uint64) (offset uint64, ok bool) {
 
 func (t *Table) buildIndex() {
 	t.index = new(ranges.Index[uint64])
+	t.each(func(e entry, offset uint64) { t.index.Add(e.start, e.start+e.size, offset) })
+}
+
+// Extents calls found with the start and end of every function that the table describes.
+func (t *Table) Extents(found func(start, end uint64)) {
+	t.each(func(e entry, _ uint64) { found(e.start, e.start+e.size) })
+}
+
+func (t *Table) each(found func(e entry, offset uint64)) {
 	for r := (wire.Reader{Data: t.data}); r.More(); {
 		offset := r.Pos
 		record, offsetSize := r.Record()
@@ -96,7 +105,7 @@ func (t *Table) buildIndex() {
 		if _, ok := t.commonOffset(&record, offsetSize); ok {
 			// The linker leaves the entries of discarded functions at address 0.
 			if e := t.entry(offset); e.start != 0 {
-				t.index.Add(e.start, e.start+e.size, offset)
+				found(e, offset)
 			}
 		}
 	}

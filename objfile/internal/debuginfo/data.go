@@ -21,6 +21,9 @@ type Data struct {
 	aranges, info, abbrev, line, str, lineStr, strOffsets, addr, ranges, rangeLists unpack.Section
 	// shared is the file into which dwz has moved what several files have in common.
 	shared *Data
+	// open gives the sections that few questions need, and opened keeps them.
+	open   func(name string) unpack.Section
+	opened map[string]unpack.Section
 
 	starts  []uint64 // of the units seen so far, sorted
 	units   map[uint64]*unit
@@ -38,12 +41,22 @@ func New(open func(name string) unpack.Section, shared *Data) *Data {
 		aranges: open("aranges"), info: open("info"), abbrev: open("abbrev"), line: open("line"),
 		str: open("str"), lineStr: open("line_str"), strOffsets: open("str_offsets"),
 		addr: open("addr"), ranges: open("ranges"), rangeLists: open("rnglists"),
-		shared: shared,
+		shared: shared, open: open,
 		starts: []uint64{0}, units: map[uint64]*unit{}, abbrevs: map[abbrevKey]*abbrevTable{}, indexed: map[uint64]bool{},
 	}
 	d.readAranges(d.aranges.Bytes(0, d.aranges.Size()))
 	unpack.Guide(d.info, d.landmarks)
 	return d
+}
+
+func (d *Data) lazySection(name string) unpack.Section {
+	if d.opened == nil {
+		d.opened = map[string]unpack.Section{}
+	}
+	if _, ok := d.opened[name]; !ok {
+		d.opened[name] = d.open(name)
+	}
+	return d.opened[name]
 }
 
 func (d *Data) readAranges(data []byte) {

@@ -1,0 +1,148 @@
+package objfile
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"lockspy/internal/safefile"
+	"lockspy/objfile/cfi"
+)
+
+// Binary is a program or a library that is read as a file, without any process. Its addresses are those of the link.
+type Binary struct {
+	Path  string
+	file  *file
+	store *Store
+}
+
+// Open opens an ELF file by its path.
+func (s *Store) Open(path string) (*Binary, error) {
+	f, err := s.adopt(safefile.Open(path))
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	if err != nil {
+		return nil, err
+	}
+	path, err = filepath.Abs(path)
+	return &Binary{Path: path, file: f, store: s}, err
+}
+
+// Is reports whether two binaries are one file.
+func (b *Binary) Is(other *Binary) bool { return b.file == other.file }
+
+// Machine returns the processor that it is for.
+func (b *Binary) Machine() elf.Machine { return b.file.machine }
+
+// BuildID returns the GNU build ID in hexadecimal, or "".
+func (b *Binary) BuildID() string { return b.file.buildID }
+
+// Segment is a part of a binary that is loaded.
+type Segment struct {
+	Start, End uint64
+	// Stored is how many of its bytes the file should have, and Missing how many of those it lacks.
+	Stored, Missing uint64
+	IsCode          bool
+	// IsFixed is set if nothing writes to it once it is loaded. Such a segment may lie within another.
+	IsFixed bool
+}
+
+// Segments returns what is loaded.
+func (b *Binary) Segments() (segments []Segment) {
+	for _, s := range b.file.segments {
+		if s.is(elf.PT_LOAD) || s.is(elf.PT_GNU_RELRO) {
+			segments = append(segments, Segment{s.Vaddr, s.Vaddr + s.Memsz, s.Filesz, s.Filesz - uint64(len(s.data)), s.isCode(), s.Flags&elf.PF_W == 0})
+		}
+	}
+	return segments
+}
+
+// Read is snapshot.Memory for what the file holds.
+func (b *Binary) Read(p []byte, addr uint64) int { return b.file.read(p, addr) }
+
+// Row returns the unwind rules at an address, or nil.
+func (b *Binary) Row(pc uint64) *cfi.Row { return b.file.ehRow(pc) }
+
+// Extent is the code of a function, or of a part of one.
+type Extent struct{ Start, End uint64 }
+
+// Functions returns the functions in the order of their addresses: those of the unwind table, which
+// stripping leaves, and those that only a symbol tells of.
+func (b *Binary) Functions() (extents []Extent) {
+	f := b.file
+	add := func(start, end uint64) {
+		if s := f.segmentAt(start); s != nil && s.isCode() && start < end && end-s.Vaddr <= uint64(len(s.data)) {
+			extents = append(extents, Extent{start, end})
+		}
+	}
+	f.ehRow(0) // which opens the table
+	func() {
+		defer f.leave(f.enter())
+		if s := f.section(".eh_frame"); s != nil {
+			cfi.FromEHFrame(f.Fetch(s.data), s.addr).Extents(add)
+		} else if f.ehFrame.table != nil {
+			f.ehFrame.table.Extents(add)
+		}
+	}()
+	func() {
+		defer f.leave(f.enter())
+		for t, i := f.symbolTable(), uint32(0); i < t.count(); i++ {
+			if s, _, ok := t.entry(i); ok && s.function {
+				add(s.addr, s.addr+s.size)
+			}
+		}
+	}()
+	slices.SortStableFunc(extents, func(a, b Extent) int { return cmp.Compare(a.Start, b.Start) })
+	var end uint64
+	return slices.DeleteFunc(extents, func(e Extent) bool {
+		overlaps := e.Start < end
+		if !overlaps {
+			end = e.End
+		}
+		return overlaps
+	})
+}
+
+func (b *Binary) source() *source {
+	return b.file.source(func() *finder {
+		resolved, _ := filepath.EvalSymlinks(b.Path)
+		return b.store.finder(resolved)
+	})
+}
+
+// Symbol is a function or a variable, with its raw name.
+type Symbol struct {
+	Name          string
+	Address, Size uint64
+}
+
+// SymbolAt returns the symbol that covers an address. Its name is empty if there is none.
+func (b *Binary) SymbolAt(addr uint64) Symbol {
+	s := b.source().symbolAt(addr)
+	return Symbol{s.name, s.addr, s.size}
+}
+
+// Locate is Space.Locate for an address in the file.
+func (b *Binary) Locate(addr uint64) []Location { return b.source().locate(addr) }
+
+// Variable is Space.Variable for an address in the file, and a lock of unknown size.
+func (b *Binary) Variable(addr uint64) string { return b.source().variable(addr, 0) }
+
+// HasDebugInfo reports whether it has DWARF, in itself or in a debug file.
+func (b *Binary) HasDebugInfo() bool {
+	s := b.source()
+	return !s.namesOnly && s.debug.hasDWARF() && !s.lacksSharedFile()
+}
+
+// Gaps returns what was needed so far and could not be read.
+func (b *Binary) Gaps() []Gap {
+	gaps := b.file.gaps(b.Path, false)
+	if s := b.file.foundSource.Load(); s != nil {
+		gaps = append(gaps, s.gaps(b.Path)...)
+	}
+	return gaps
+}

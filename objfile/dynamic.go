@@ -1,0 +1,99 @@
+package objfile
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"strings"
+
+	"lockspy/objfile/internal/wire"
+)
+
+// Dynamic is what a binary tells the loader.
+type Dynamic struct {
+	// Name is its soname, and Needed are those of its libraries, which are looked for in Paths first.
+	Name          string
+	Needed, Paths []string
+	// Exports has the address of each symbol that it defines for others.
+	Exports map[string]uint64
+	// Pointers are the words that the loader fills in, by rising address.
+	Pointers []Pointer
+	// IsFixed is set if it can be loaded only where it was linked, and IsProgram if it is no library.
+	IsFixed, IsProgram bool
+}
+
+// Pointer is a word that is set to the address of a symbol, or of the binary's start if there is none, plus a number.
+type Pointer struct {
+	At, Addend uint64
+	Symbol     string
+	// IsSlot is set for an entry of the global offset table, which the program itself never writes.
+	IsSlot bool
+}
+
+// Dynamic reads the dynamic segment, as the loader does.
+func (b *Binary) Dynamic() (d Dynamic) {
+	f := b.file
+	defer f.leave(f.enter())
+	const typeAt = 16
+	d.IsFixed = elf.Type((&wire.Reader{Data: f.data, Pos: typeAt}).Uint(2)) == elf.ET_EXEC
+	d.IsProgram = d.IsFixed || f.segmentOf(elf.PT_INTERP) != nil
+	segment := f.segmentOf(elf.PT_DYNAMIC)
+	if segment == nil {
+		return d
+	}
+	entries, names := f.dynamicSymbols()
+	symbols := &symbolTable{entries: entries, names: names}
+	text := func(offset uint64) string { return wire.String(wire.From(names, offset)) }
+	values := map[elf.DynTag]uint64{}
+	for r := (wire.Reader{Data: f.Fetch(segment.data)}); len(r.Rest()) >= 16; {
+		switch tag, value := elf.DynTag(r.Uint(8)), r.Uint(8); tag {
+		case elf.DT_NULL:
+			r.Bytes(uint64(len(r.Rest())))
+		case elf.DT_NEEDED:
+			d.Needed = append(d.Needed, text(value))
+		case elf.DT_SONAME:
+			d.Name = text(value)
+		case elf.DT_RPATH, elf.DT_RUNPATH:
+			d.Paths = append(d.Paths, strings.Split(text(value), ":")...)
+		default:
+			values[tag] = value
+		}
+	}
+	d.Exports = make(map[string]uint64, symbols.count())
+	for i := range symbols.count() {
+		if s, name, ok := symbols.entry(i); ok && !s.local {
+			d.Exports[text(uint64(name))] = s.addr
+		}
+	}
+	// A hash table need not count the symbols that are only imported.
+	imports := f.loaded(values[elf.DT_SYMTAB])
+	for _, table := range [][2]elf.DynTag{{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}} {
+		r := wire.Reader{Data: wire.Clip(f.loaded(values[table[0]]), 0, values[table[1]])}
+		d.Pointers = slices.Grow(d.Pointers, len(r.Data)/24)
+		for len(r.Rest()) >= 24 {
+			at, info, addend := r.Uint(8), r.Uint(8), r.Uint(8)
+			p, kind := Pointer{At: at, Addend: addend}, elf.R_TYPE64(info)
+			if p.IsSlot = isSlot(kind); !p.IsSlot && !isAddress(kind) {
+				continue
+			}
+			if index := uint64(elf.R_SYM64(info)); index != 0 {
+				p.Symbol = text((&wire.Reader{Data: imports, Pos: index * elf.Sym64Size}).Uint(4))
+			}
+			d.Pointers = append(d.Pointers, p)
+		}
+	}
+	slices.SortFunc(d.Pointers, func(a, b Pointer) int { return cmp.Compare(a.At, b.At) })
+	return d
+}
+
+// The two processors' kinds of relocation have no number in common.
+
+func isSlot(kind uint32) bool {
+	return kind == uint32(elf.R_X86_64_GLOB_DAT) || kind == uint32(elf.R_X86_64_JMP_SLOT) ||
+		kind == uint32(elf.R_AARCH64_GLOB_DAT) || kind == uint32(elf.R_AARCH64_JUMP_SLOT)
+}
+
+func isAddress(kind uint32) bool {
+	return kind == uint32(elf.R_X86_64_RELATIVE) || kind == uint32(elf.R_X86_64_64) ||
+		kind == uint32(elf.R_AARCH64_RELATIVE) || kind == uint32(elf.R_AARCH64_ABS64)
+}

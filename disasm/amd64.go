@@ -56,7 +56,7 @@ func decodeAMD64(code []byte, addr uint64) (in instruction) {
 	case op == x86asm.JNE:
 		in.flow, in.test, in.condition = flowBranch, flags, ifZero
 	case direct:
-		in.flow = flowBranch
+		in.flow, in.relation = flowBranch, relationAMD64(op)
 	case op == x86asm.RET:
 		in.flow = flowReturn
 	case op == x86asm.HLT || op == x86asm.UD2 || op == x86asm.UD1 || op == x86asm.INT:
@@ -67,6 +67,30 @@ func decodeAMD64(code []byte, addr uint64) (in instruction) {
 	}
 	in.effects = x.effects
 	return in
+}
+
+// relationAMD64 takes the sign for a comparison too, as it is after a test of one register.
+func relationAMD64(op x86asm.Op) relation {
+	switch op {
+	case x86asm.JL, x86asm.JS:
+		return ifLess
+	case x86asm.JGE, x86asm.JNS:
+		return ifAtLeast
+	case x86asm.JG:
+		return ifGreater
+	case x86asm.JLE:
+		return ifAtMost
+	case x86asm.JB:
+		return ifLess | isUnsigned
+	case x86asm.JAE:
+		return ifAtLeast | isUnsigned
+	case x86asm.JA:
+		return ifGreater | isUnsigned
+	case x86asm.JBE:
+		return ifAtMost | isUnsigned
+	default:
+		return 0
+	}
 }
 
 func (x *amd64) emit(effects ...effect) { x.effects = append(x.effects, effects...) }
@@ -87,8 +111,15 @@ func (x *amd64) translate() {
 		x.emit(negation(flags, x.read(0).base))
 	case op == x86asm.TEST || op == x86asm.BT:
 		x.emit(clobbers(flags)...)
+	case op == x86asm.SUB && isImmediate && !toMemory && x.Args[0] != x86asm.RSP: // clang compares so where it does not optimise
+		x.emit(operand(none, int64(immediate)).do(isEqual, flags).from(x.read(0).base))
+		x.translateArithmetic()
 	case !toMemory && x.translateArithmetic():
-		x.emit(clobbers(flags)...)
+		if register, _ := registerAMD64(x.Args[0]); (op == x86asm.AND || op == x86asm.OR) && register != rsp {
+			x.emit(negation(flags, register))
+		} else {
+			x.emit(clobbers(flags)...)
+		}
 	default:
 		x.emit(clobbers(implicitAMD64(&x.Inst)...)...)
 		x.emit(clobbers(temporary, flags)...)
@@ -177,6 +208,10 @@ func (x *amd64) translateArithmetic() bool {
 		x.emit(operand(register, n).do(toggle, register))
 	case op == x86asm.AND && isImmediate:
 		x.emit(operand(register, n).do(mask, register))
+	case op == x86asm.AND:
+		x.emit(operand(register, 0).do(maskBy, register).from(x.read(1).base))
+	case op == x86asm.OR && !isImmediate:
+		x.emit(operand(register, 0).do(unite, register).from(x.read(1).base))
 	case op == x86asm.ADD || op == x86asm.SUB:
 		sign := int64(1)
 		if op == x86asm.SUB {

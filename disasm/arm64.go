@@ -58,7 +58,12 @@ func decodeARM64(code []byte, addr uint64) instruction {
 	case w.is(0xff00000e, 0x54000000): // b.eq, b.ne
 		return branch(w.signed(5, 19), flags, !w.has(0))
 	case w.is(0xff000000, 0x54000000): // b.cond
-		return to(flowBranch, w.signed(5, 19))
+		in := to(flowBranch, w.signed(5, 19))
+		in.relation = [16]relation{
+			2: ifAtLeast | isUnsigned, 3: ifLess | isUnsigned, 4: ifLess, 5: ifAtLeast, 8: ifGreater | isUnsigned, 9: ifAtMost | isUnsigned,
+			10: ifAtLeast, 11: ifLess, 12: ifGreater, 13: ifAtMost,
+		}[w.field(0, 4)]
+		return in
 	case w.is(0x7e000000, 0x34000000): // cbz, cbnz
 		return branch(w.signed(5, 19), w.orZero(0), w.has(24))
 	case w.is(0x7e000000, 0x36000000): // tbz, tbnz
@@ -143,7 +148,10 @@ func (w word) bitmask() int64 {
 	for ; width < 64; width *= 2 {
 		value |= value << width
 	}
-	return int64(bits.RotateLeft64(value, -rotation))
+	if value = bits.RotateLeft64(value, -rotation); w.size() == 4 {
+		return int64(int32(value))
+	}
+	return int64(value)
 }
 
 // addARM64 describes add, sub, and their forms that set the flags.
@@ -166,6 +174,10 @@ func arithmeticARM64(w word) []effect {
 	switch {
 	case w.is(0x7fe0ffe0, 0x2a0003e0): // mov
 		return []effect{operand(right, 0).sized(w.size()).do(set, target)}
+	case w.is(0x7fe0fc00, 0x0a000000): // and
+		return []effect{operand(left, 0).do(maskBy, target).from(right)}
+	case w.is(0x7fe0fc00, 0x2a000000): // orr
+		return []effect{operand(left, 0).do(unite, target).from(right)}
 	case w.is(0x1fe00000, 0x0b000000): // add and sub, shifted to the left
 		return addARM64(w, left, operand(none, 0).indexed(right, 1<<w.field(10, 6)), target)
 	case w.is(0x1fe00000, 0x0b200000): // add and sub, extended

@@ -151,9 +151,7 @@ func (f *Function) summarise(c *callee) {
 func (r Role) needsReading() bool { return r == NoRole || r == Reenters }
 
 // isPrivate reports whether a value rests on something that only its own function knows.
-func (v Value) isPrivate() bool {
-	return v.term != nil && (v.is(computed) || v.is(merged) || v.is(inCallee) || v.term.left.isPrivate() || v.term.right.isPrivate())
-}
+func (v Value) isPrivate() bool { return v.term != nil && v.term.isPrivate }
 
 // call applies a call, and reports whether it returns.
 func (f *Function) call(s *state, in *located) bool {
@@ -255,6 +253,10 @@ func (f *Function) inCaller(s *state, v Value, pc uint64) Value {
 		result = f.sum(f.inCaller(s, t.left, pc), f.inCaller(s, t.right, pc), t.n)
 	case equality:
 		result = f.equal(f.inCaller(s, t.left, pc), f.inCaller(s, t.right, pc))
+	case below, masked, united, toggled:
+		result = f.combine(t.origin, f.inCaller(s, t.left, pc), f.inCaller(s, t.right, pc), t.n)
+	case started:
+		result = f.value(term{origin: started, at: pc, left: f.inCaller(s, t.left, pc), right: t.right})
 	default:
 		result = f.value(term{origin: inCallee, at: pc, left: Value{term: t}})
 	}

@@ -15,6 +15,8 @@ type Function struct {
 	points map[uint64]*Point
 	// cut is set if a function that it calls was left out for its depth, or for lack of time.
 	cut bool
+	// traces is set in a Tracer, which compares more conditions than a look needs to.
+	traces bool
 }
 
 // event is a taking, a release, or an atomic action, which may be either.
@@ -215,10 +217,22 @@ func (f *Function) apply(s *state, e effect, pc uint64, n int) {
 		result, known = base, e.offset == 0xff || base.isTruth() && e.offset&1 == 1
 		if base.term == nil {
 			result, known = constant(base.offset&e.offset), true
+		} else if !known && f.traces {
+			result, known = f.combine(masked, base, constant(e.offset), 0), true
 		}
 	case toggle:
 		if result, known = constant(base.offset^e.offset), base.term == nil; base.isTruth() && e.offset == 1 {
 			result, known = f.equal(base, Value{}), true
+		} else if f.traces {
+			result, known = f.combine(toggled, base, constant(e.offset), 0), true
+		}
+	case maskBy:
+		if known = f.traces; known {
+			result = f.combine(masked, base, s.get(e.source), 0)
+		}
+	case unite:
+		if known = f.traces; known {
+			result = f.combine(united, base, s.get(e.source), 0)
 		}
 	case clobber:
 		known = false
@@ -245,7 +259,7 @@ func (f *Function) load(s *state, address Value, size uint8, pc uint64, n int) V
 		}
 	}
 	// Flags and counts change under other threads' hands, while pointers to locks are taken to stay.
-	if size < 4 || size > 8 || f.onStack(s, address) {
+	if size < 4 && !f.traces || size > 8 || f.onStack(s, address) {
 		value := f.unknown(pc, n)
 		if f.onStack(s, address) {
 			f.store(s, cell{address, value, size})

@@ -5,6 +5,15 @@ import (
 	"lockspy/snapshot"
 )
 
+// HasFrame reports whether the rules at the start of some code say that it has a frame already, as a .cold part has.
+func HasFrame(arch *snapshot.Arch, row *cfi.Row) bool {
+	pushed := int64(0)
+	if arch == snapshot.AMD64 {
+		pushed = 8
+	}
+	return row != nil && (row.CFA.Kind != cfi.IsRegister || row.CFA.Register != arch.SP || row.CFA.Offset != pushed)
+}
+
 // Epilogue derives the unwind rules at pc by following the code from there to a return.
 // afterCall says that pc is a return address. If there are no rules, endless says
 // whether that is because the function never returns.

@@ -1,7 +1,6 @@
 package disasm
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -43,19 +42,53 @@ type builder struct {
 	*Analyzer
 	entry      uint64
 	start, end uint64 // both 0 if they are not known
-	code       map[uint64]instruction
-	leaders    map[uint64]bool
+	nodes      []node
+	// inside and outside have each node's place, from 1 on, by its address.
+	inside  []int32
+	outside map[uint64]int32
 	// switches is set if there is an indirect jump, and cases are the places that it is taken to lead to.
 	switches bool
 	cases    []uint64
+	// A Tracer knows more: the cases of each indirect jump, and which calls do not return.
+	tables  map[uint64][]uint64
+	returns func(instruction) bool
+}
+
+// node is an instruction that has been found.
+type node struct {
+	located
+	// leads is set if it starts a block, and runsOn if the next instruction is its only successor.
+	leads, runsOn bool
+	block         *block
+}
+
+// newBuilder returns nil if the function surely has more instructions than a limit.
+func (a *Analyzer) newBuilder(entry uint64, limit int) *builder {
+	const longestAverage, usualAverage = 6, 4 // bytes
+	g := &builder{Analyzer: a, entry: entry, outside: map[uint64]int32{}}
+	if g.start, g.end, _ = a.program.Bounds(entry); g.end-g.start > uint64(limit*longestAverage) {
+		return nil
+	}
+	g.inside, g.nodes = make([]int32, g.end-g.start), make([]node, 0, (g.end-g.start)/usualAverage+8)
+	return g
+}
+
+// graphWith is graph for a function whose jump tables have been read.
+func (a *Analyzer) graphWith(entry uint64, tables map[uint64][]uint64, returns func(instruction) bool) []*block {
+	g := a.newBuilder(entry, largestTraced)
+	if g == nil {
+		return nil
+	}
+	if g.tables, g.returns = tables, returns; !g.discover(entry, largestTraced) {
+		return nil
+	}
+	return g.connect()
 }
 
 // graph returns a function's blocks in reverse postorder, or nil if it has more instructions than a limit.
 func (a *Analyzer) graph(entry uint64, limit int) []*block {
-	g := &builder{Analyzer: a, entry: entry, code: map[uint64]instruction{}, leaders: map[uint64]bool{}}
-	g.start, g.end, _ = a.program.Bounds(entry)
-	const longestAverage = 6
-	if g.end-g.start > uint64(limit*longestAverage) || !g.discover(entry, limit) || g.switches && !g.discoverCases(limit) {
+	g := a.newBuilder(entry, limit)
+	if g == nil || !g.discover(entry, limit) || g.switches && !g.discoverCases(limit) {
 		return nil
 	}
 	return g.connect()
@@ -79,6 +112,9 @@ func (g *builder) leaves(from, target uint64) bool {
 // runsOn reports whether the next instruction belongs to the function. After a call that never returns it may not.
 func (g *builder) runsOn(pc uint64, in instruction) bool {
 	next := pc + in.size
+	if in.flow == flowCall && g.returns != nil && !g.returns(in) {
+		return false
+	}
 	if in.flow != flowCall || g.start <= pc && next < g.end {
 		return true
 	}
@@ -100,6 +136,8 @@ func (g *builder) successors(pc uint64, in instruction) []uint64 {
 		return []uint64{target}
 	case in.flow == flowBranch:
 		return []uint64{target, pc + in.size}
+	case in.flow == flowLost && g.tables != nil:
+		return append([]uint64{0}, g.tables[pc]...)
 	case in.flow == flowLost && in.size != 0 && in.slot == 0:
 		if g.switches = true; len(g.cases) > 0 {
 			return []uint64{0, dispatch}
@@ -116,24 +154,48 @@ func (g *builder) successors(pc uint64, in instruction) []uint64 {
 
 func (in *instruction) fallsThrough() bool { return in.flow == flowNext || in.flow == flowCall }
 
+// node returns the instruction at pc, or nil if it has not been found.
+func (g *builder) node(pc uint64) *node {
+	i := int32(0)
+	if pc-g.start < uint64(len(g.inside)) {
+		i = g.inside[pc-g.start]
+	} else {
+		i = g.outside[pc]
+	}
+	if i == 0 {
+		return nil
+	}
+	return &g.nodes[i-1]
+}
+
+func (g *builder) add(pc uint64, in instruction) *node {
+	if g.nodes = append(g.nodes, node{located: located{in, pc}}); pc-g.start < uint64(len(g.inside)) {
+		g.inside[pc-g.start] = int32(len(g.nodes))
+	} else {
+		g.outside[pc] = int32(len(g.nodes))
+	}
+	return &g.nodes[len(g.nodes)-1]
+}
+
 func (g *builder) discover(from uint64, limit int) bool {
-	g.leaders[from] = true
 	for stack := []uint64{from}; len(stack) > 0; {
 		pc := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		if _, seen := g.code[pc]; seen || pc <= dispatch {
-			g.leaders[pc] = true
-			continue
-		}
-		if g.steps++; len(g.code) == limit {
-			return false
-		}
-		in := g.decode(pc)
-		g.code[pc] = in
-		for _, next := range g.successors(pc, in) {
-			if stack = append(stack, next); !in.fallsThrough() {
-				g.leaders[next] = true
+		for leads := true; pc > dispatch; leads = false {
+			if seen := g.node(pc); seen != nil {
+				seen.leads = true
+				break
 			}
+			if g.steps++; len(g.nodes) == limit {
+				return false
+			}
+			n := g.add(pc, g.decode(pc))
+			if n.leads = leads; n.flow == flowNext || n.flow == flowCall && g.runsOn(pc, n.instruction) {
+				n.runsOn, pc = true, pc+n.size
+				continue
+			}
+			stack = append(stack, g.successors(pc, n.instruction)...)
+			break
 		}
 	}
 	return true
@@ -143,14 +205,18 @@ func (g *builder) discover(from uint64, limit int) bool {
 // That needs no knowledge of how each compiler lays a table out, and a way too many only loses certainty.
 func (g *builder) discoverCases(limit int) bool {
 	var cases []uint64
-	direct := maps.Clone(g.code)
+	direct := int32(len(g.nodes))
 	for pc, reached := g.start, false; pc < g.end; {
-		in, isDirect := direct[pc]
-		if !isDirect {
+		var in instruction
+		seen := g.node(pc) != nil
+		isDirect := seen && g.inside[pc-g.start] <= direct
+		if seen {
+			in = g.node(pc).instruction
+		} else {
 			in = g.decode(pc)
 		}
 		if isPadding := in.flow == flowHalt || in.flow == flowNext && len(in.effects) == 0; !isPadding {
-			if _, seen := g.code[pc]; !isDirect && (!reached || !seen) {
+			if !isDirect && (!reached || !seen) {
 				if cases = append(cases, pc); !g.discover(pc, limit) {
 					return false
 				}
@@ -161,9 +227,9 @@ func (g *builder) discoverCases(limit int) bool {
 	}
 	// What a case branches to is no case itself.
 	inner := map[uint64]bool{}
-	for pc, in := range g.code {
+	for _, in := range g.nodes {
 		if in.flow == flowBranch || in.flow == flowJump {
-			inner[in.target] = inner[in.target] || pc < in.target
+			inner[in.target] = inner[in.target] || in.pc < in.target
 		}
 	}
 	g.cases = slices.DeleteFunc(cases, func(pc uint64) bool { return inner[pc] })
@@ -171,24 +237,27 @@ func (g *builder) discoverCases(limit int) bool {
 }
 
 func (g *builder) connect() (blocks []*block) {
-	byStart := map[uint64]*block{}
-	g.code[dispatch] = instruction{flow: flowJump}
+	g.add(dispatch, instruction{flow: flowJump})
+	instructions := make([]located, 0, len(g.nodes))
 	var visit func(start uint64) *block
 	visit = func(start uint64) *block {
-		if b, seen := byStart[start]; seen || start == 0 {
-			return b
+		n := g.node(start)
+		if n == nil {
+			return nil
+		} else if n.block != nil {
+			return n.block
 		}
-		b := &block{start: start}
-		byStart[start] = b
-		var next []uint64
-		for pc := start; ; pc = next[0] {
-			in := g.code[pc]
-			b.instructions = append(b.instructions, located{in, pc})
-			if next = g.successors(pc, in); !in.fallsThrough() || len(next) == 0 || g.leaders[next[0]] {
+		b, first := &block{start: start}, len(instructions)
+		for n.block = b; ; {
+			instructions = append(instructions, n.located)
+			following := g.node(n.pc + n.size)
+			if !n.runsOn || following == nil || following.leads {
 				break
 			}
+			n = following
 		}
-		b.out = make([]*state, len(next))
+		next := g.successors(n.pc, n.instruction)
+		b.instructions, b.next, b.out = slices.Clip(instructions[first:]), make([]*block, 0, len(next)), make([]*state, len(next))
 		for n, pc := range next {
 			successor := visit(pc)
 			if b.next = append(b.next, successor); successor != nil {

@@ -11,6 +11,7 @@ type instruction struct {
 	// A branch with a test is taken when that register is zero, or when it is not.
 	test      int
 	condition condition
+	relation  relation
 	syscall   bool
 }
 
@@ -65,6 +66,8 @@ const (
 	isEqual               // register = whether source equals the operand
 	mask                  // register = base & offset
 	toggle                // register = base ^ offset
+	maskBy                // register = base & source
+	unite                 // register = base | source
 
 	// These are atomic, and leave in register what the memory at the operand was.
 	swap           // the memory = source

@@ -184,7 +184,7 @@ func (p *Point) IsZero(v Value, frame Frame) (zero, known bool) {
 		zero, known = p.IsZero(v.term.left, frame)
 		return !zero, known
 	}
-	if opposite := p.function.terms[term{origin: equality, depth: v.depth() + 1, left: v}]; opposite != nil {
+	if _, opposite := p.function.slot(&term{origin: equality, left: v}); opposite != nil {
 		n, ok := p.kept(opposite, frame)
 		return uint8(n) != 0, ok
 	}

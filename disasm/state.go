@@ -72,8 +72,10 @@ func (s *state) set(register int, v Value) {
 }
 
 func (s *state) cell(address Value) *cell {
-	if i := slices.IndexFunc(s.cells, func(c cell) bool { return c.address == address }); i >= 0 {
-		return &s.cells[i]
+	for i := range s.cells {
+		if c := &s.cells[i]; c.address == address {
+			return c
+		}
 	}
 	return nil
 }
@@ -205,7 +207,14 @@ func (ts terms) join(at uint64, first, second *state) *state {
 	if second == nil {
 		return first
 	}
-	s, other := first.clone(), &state{cells: second.cells, holds: slices.Clone(second.holds), facts: second.facts}
+	s := first.clone()
+	ts.joinInto(at, s, first, second)
+	return s
+}
+
+// joinInto is join into a copy of the first state.
+func (ts terms) joinInto(at uint64, s, first, second *state) {
+	other := &state{cells: second.cells, holds: slices.Clone(second.holds), facts: second.facts}
 	merge := func(mine *Value, theirs Value, place term) {
 		if theirs == spoiled {
 			*mine = spoiled
@@ -218,7 +227,9 @@ func (ts terms) join(at uint64, first, second *state) *state {
 		}
 	}
 	for i := range s.registers {
-		merge(&s.registers[i], second.registers[i], term{n: int64(i)})
+		if s.registers[i] != second.registers[i] {
+			merge(&s.registers[i], second.registers[i], term{n: int64(i)})
+		}
 	}
 	s.cells = s.cells[:0]
 	for _, c := range first.cells {
@@ -249,8 +260,9 @@ func (ts terms) join(at uint64, first, second *state) *state {
 		h.least, h.most, h.attempt = min(h.least, theirs.least), max(h.most, theirs.most), try
 		h.dropped, h.mayDrop, h.unlocks = h.dropped && theirs.dropped, h.mayDrop || theirs.mayDrop, h.unlocks || theirs.unlocks
 	}
-	s.facts = slices.DeleteFunc(slices.Clone(s.facts), func(v Value) bool { return !slices.Contains(other.facts, v) })
-	return s
+	if isOneSided := func(v Value) bool { return !slices.Contains(other.facts, v) }; slices.ContainsFunc(s.facts, isOneSided) {
+		s.facts = slices.DeleteFunc(slices.Clone(s.facts), isOneSided)
+	}
 }
 
 // contrast returns a value that is nonzero on one way and zero on the other, or the zero Value. Where only

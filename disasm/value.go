@@ -1,5 +1,7 @@
 package disasm
 
+import "math/bits"
+
 // Value is a number as the code knows it: something unknown plus a constant.
 // Two values that compare equal are the same number.
 type Value struct {
@@ -8,7 +10,7 @@ type Value struct {
 }
 
 // spoiled is what a call leaves in the registers that it need not preserve.
-var spoiled = Value{term: &term{origin: computed}}
+var spoiled = Value{term: &term{origin: computed, isPrivate: true}}
 
 func constant(n int64) Value { return Value{offset: n} }
 
@@ -24,6 +26,9 @@ func (v Value) mayAlias(other Value) bool { return v.term != other.term || v == 
 type term struct {
 	origin      origin
 	depth       uint8
+	isPrivate   bool   // as Value.isPrivate tells
+	entries     uint64 // a bit for each register whose value on entry it is made of
+	hash        uint32
 	at          uint64
 	n           int64
 	left, right Value
@@ -39,6 +44,13 @@ const (
 	loaded                 // the n bytes at left
 	summed                 // left + right*n
 	equality               // 1 if left equals right, else 0
+
+	// Only a Tracer makes these.
+	below   // 1 if left < right, else 0; n is not 0 if they are unsigned
+	masked  // left & right
+	united  // left | right
+	toggled // left ^ right
+	started // the ID of the thread that was started at, to run left, which may be meant to call right
 )
 
 // deepest bounds the nesting of terms.
@@ -60,16 +72,48 @@ func (v Value) isEntry(register int) bool {
 func (v Value) isTruth() bool { return v.is(equality) && v.offset == 0 }
 
 // terms makes each term once, so that values can be compared.
-type terms map[term]*term
+type terms map[uint32]*term
 
-func (ts terms) value(t term) Value {
+func (v Value) entries() uint64 {
+	if v.term == nil {
+		return 0
+	}
+	return v.term.entries
+}
+
+func (v Value) hash() uint64 {
+	if v.term == nil {
+		return uint64(v.offset)
+	}
+	return uint64(v.term.hash)<<20 + uint64(v.offset)
+}
+
+// slot completes a term, and returns where it is or would be. A map of whole terms takes several times as long.
+func (ts terms) slot(t *term) (key uint32, known *term) {
+	const mixer = 0x9e3779b97f4a7c15
 	if t.origin >= loaded { // the others are names, which nothing looks into
 		t.depth = 1 + max(t.left.depth(), t.right.depth())
+		t.isPrivate, t.entries = t.left.isPrivate() || t.right.isPrivate(), t.left.entries()|t.right.entries()
+	} else if t.isPrivate = t.origin != onEntry; !t.isPrivate {
+		t.entries = 1 << (t.n & 63)
 	}
-	known := ts[t]
+	hash := uint64(t.origin)
+	for _, part := range [...]uint64{t.at, uint64(t.n), t.left.hash(), t.right.hash()} {
+		hash = bits.RotateLeft64((hash+part)*mixer, 29)
+	}
+	t.hash = uint32(hash * mixer >> 32)
+	for key = t.hash; ; key++ {
+		if known = ts[key]; known == nil || *known == *t {
+			return key, known
+		}
+	}
+}
+
+func (ts terms) value(t term) Value {
+	key, known := ts.slot(&t)
 	if known == nil {
 		known = new(term)
-		*known, ts[t] = t, known
+		*known, ts[key] = t, known
 	}
 	return Value{term: known}
 }

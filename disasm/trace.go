@@ -1,0 +1,274 @@
+package disasm
+
+import (
+	"slices"
+
+	"lockspy/snapshot"
+)
+
+// Image is a whole Program, as the loader would lay it out.
+type Image interface {
+	Program
+	// IsEntry reports whether a function starts at addr.
+	IsEntry(addr uint64) bool
+	// UsesThreads reports whether a call of a function may lead to one for which IsThreadFunction holds.
+	UsesThreads(entry uint64) bool
+	// NeverReturns reports whether that is known of a function without reading its code.
+	NeverReturns(entry uint64) bool
+	// Table returns the signed number of size bytes at addr, if it lies in memory that nothing writes.
+	Table(addr uint64, size int64) (int64, bool)
+}
+
+// Tracer follows whole functions. Where Analyzer merges all the ways to a point, it keeps apart those that hold
+// different locks, each with the conditions that lead to it. It is not safe for concurrent use.
+type Tracer struct {
+	analyzer *Analyzer
+	image    Image
+	traces   map[uint64]*Trace
+	targets  map[uint64]*target
+	arenas   []*arena // those that no function is using
+	depth    int
+}
+
+// NewTracer returns a tracer for an image.
+func NewTracer(arch *snapshot.Arch, image Image) *Tracer {
+	return &Tracer{analyzer: NewAnalyzer(arch, image), image: image, traces: map[uint64]*Trace{}, targets: map[uint64]*target{}}
+}
+
+// Trace is what one function does to locks, in terms of what it is entered with.
+type Trace struct {
+	Entry uint64
+	// Sites are its calls that may lead to the thread library, once for each set of locks that is held there.
+	Sites []*Site
+	// Exits are the ways in which it returns, one for each set of locks.
+	Exits []*Exit
+	// Dropped are the locks that it may release without having taken them, also those that no Exit can tell of.
+	Dropped []Hold
+	// Lent are the caller's locks that it releases on some way, if only for a while.
+	Lent []Value
+	// Failed is set if it was too much work, and Partial if some of its code was not reached.
+	Failed, Partial bool
+	// HandsOver is set once a caller is seen to release a lock that it returns with on some paths only.
+	HandsOver bool
+
+	function *Function
+	// unsure are the locks that it takes or releases on conditions that are not understood.
+	unsure  []Value
+	strides map[*term]Value
+	writes  bool // to memory outside its frame
+}
+
+// Hold is a lock that a function has taken, or that it has released for its caller.
+type Hold struct {
+	Lock Value
+	Action
+	// PC is the call that did so. If that was of a wrapper, Inner is the same hold as Callee returned it.
+	PC     uint64
+	Callee *Trace
+	Inner  *Hold
+	// Doubtful is set if it may not be held after all.
+	Doubtful bool
+	// Kept is set in an Exit if other paths of the function release it. Turn is then the last branch on the way out.
+	Kept bool
+	Turn uint64
+
+	wrappers uint8
+	// offered is set if a callee might have released it.
+	offered bool
+	// chancy is set if a callee might as well have returned without it.
+	chancy bool
+}
+
+// IsDropped reports whether the lock was released without having been taken.
+func (h *Hold) IsDropped() bool { return h.Operation == Unlocks }
+
+// isInherited reports whether the lock comes from a callee that returns with it on some paths only.
+func (h *Hold) isInherited() bool { return h.Inner != nil && h.Inner.Kept }
+
+// Site is a call, as it is reached with one set of locks.
+type Site struct {
+	PC    uint64
+	Trace *Trace
+	// A call of the thread library has an Action on an Object. Any other has a Callee.
+	Action
+	Object Value
+	Callee uint64
+	// Other is the mutex of a wait, or the ID of a thread that is started or joined. For an
+	// initialisation it is zero if the object is of the ordinary sort: plain, private and at 0.
+	Other Value
+	Holds []Hold
+	// Passed are the locks that every way here has taken and released.
+	Passed []Value
+	// IsCertain is set if the function cannot return without making the call.
+	IsCertain bool
+
+	state *state
+}
+
+// Exit is a way in which a function returns.
+type Exit struct {
+	PC    uint64
+	Holds []Hold
+	state *state
+}
+
+// Trace follows the function that starts at entry, once. It knows what a callee does to locks
+// only if that is small or has been traced before, so trace the callees that matter first.
+func (t *Tracer) Trace(entry uint64) *Trace {
+	trace := t.traces[entry]
+	if trace == nil {
+		trace = &Trace{Entry: entry, Failed: true} // for a call that comes back to it
+		t.traces[entry] = trace
+		t.depth++
+		t.follow(trace)
+		t.depth--
+	}
+	return trace
+}
+
+// Traced returns a function's trace if it has been made.
+func (t *Tracer) Traced(entry uint64) *Trace { return t.traces[entry] }
+
+// IsBalanced reports whether the function leaves its caller with the locks that it had.
+func (t *Trace) IsBalanced() bool {
+	return !slices.ContainsFunc(t.Exits, func(e *Exit) bool { return len(e.Holds) > 0 })
+}
+
+// SiteAt returns a site of the call at pc, or nil.
+func (t *Trace) SiteAt(pc uint64) *Site {
+	if i := slices.IndexFunc(t.Sites, func(s *Site) bool { return s.PC == pc }); i >= 0 {
+		return t.Sites[i]
+	}
+	return nil
+}
+
+// OnEntry returns the value that a register had when the function was entered.
+func (t *Trace) OnEntry(register int) Value { return t.function.terms.entry(register) }
+
+// FirstOf returns what an address that a loop moves along an array is on the first turn. Any other it returns as it is.
+func (t *Trace) FirstOf(v Value) Value {
+	if first, ok := t.strides[v.term]; ok {
+		return first.plus(v.offset)
+	}
+	return v
+}
+
+// IsPassedIn reports whether a value rests on the function's arguments, and on nothing that only it knows.
+func (t *Trace) IsPassedIn(v Value) bool {
+	return !t.IsPrivate(v) && v.entries() != 0
+}
+
+// IsPrivate reports whether a value means nothing to the function's callers.
+func (t *Trace) IsPrivate(v Value) bool {
+	others := v.entries()
+	for _, register := range t.function.arguments {
+		others &^= 1 << register
+	}
+	return v.isPrivate() || others != 0
+}
+
+// Facts returns the conditions that hold on every way here.
+func (s *Site) Facts() []Value { return s.state.facts }
+
+// Decide tells whether a condition holds here.
+func (s *Site) Decide(condition Value) (holds, known bool) { return decide(s.state.facts, condition) }
+
+// Lift translates a value of the function that is called here.
+func (s *Site) Lift(v Value) Value { return s.Trace.function.inCaller(s.state, v, s.PC) }
+
+// LiftThread is Lift for the ID of a thread, whose function a wrapper may have been given here.
+func (s *Site) LiftThread(v Value, image Image) Value {
+	return s.Trace.function.withGivenFunction(s.state, s.Lift(v), image)
+}
+
+// Register returns a register's value before the call.
+func (s *Site) Register(number int) (Value, bool) {
+	if number < 0 || number >= flags {
+		return Value{}, false
+	}
+	return s.state.get(number), s.state.get(number) != spoiled
+}
+
+// Variable returns what the function has stored at an address.
+func (s *Site) Variable(address Value) (Value, bool) {
+	if c := s.state.cell(address); c != nil {
+		return c.value, true
+	}
+	return Value{}, false
+}
+
+// Split parts a value into what is unknown, which is the zero Value in a constant, and the number that is added.
+func (v Value) Split() (base Value, offset int64) { return Value{term: v.term}, v.offset }
+
+// Source returns the address that the unknown part of a value was loaded from, if it is a whole pointer.
+func (v Value) Source() (address Value, ok bool) {
+	if !v.is(loaded) || v.term.n != 8 {
+		return Value{}, false
+	}
+	return v.term.left, true
+}
+
+// Array returns the pointer to which the unknown part of a value adds an index. It is zero if the offset has the array's address.
+func (v Value) Array() (start, index Value, ok bool) {
+	if !v.is(summed) {
+		return Value{}, Value{}, false
+	}
+	return v.term.left, v.term.right, true
+}
+
+// Runs returns, for the ID of a thread, the function that it starts in and one that this may be meant to call. Either may be 0.
+func (v Value) Runs() (entry, given uint64, ok bool) {
+	if !v.is(started) {
+		return 0, 0, false
+	}
+	if v.term.left.term == nil {
+		entry = uint64(v.term.left.offset)
+	}
+	return entry, uint64(v.term.right.offset), true
+}
+
+// Contradicts reports whether two conditions on global variables cannot both hold. They may be of different functions.
+func Contradicts(first, second Value) bool {
+	f := &Function{Analyzer: &Analyzer{terms: terms{}}}
+	holds, known := decide([]Value{f.adopt(first)}, f.adopt(second))
+	return known && !holds
+}
+
+// adopt makes another function's terms its own, as they stand.
+func (f *Function) adopt(v Value) Value {
+	if v.term == nil || v == spoiled {
+		return v
+	}
+	t := *v.term
+	t.left, t.right = f.adopt(t.left), f.adopt(t.right)
+	return f.value(t).plus(v.offset)
+}
+
+// IsOrdering reports whether a condition asks which of two unknown values is the lower.
+func (v Value) IsOrdering() bool {
+	core, _ := positive(v)
+	return core.is(below) && core.term.right.term != nil
+}
+
+// IsAboutOwnership reports whether a condition may be how code asks if it holds a lock already: it tests a flag,
+// finds an argument or a pointer to be zero, or compares memory with something that is no constant.
+func (v Value) IsAboutOwnership() bool {
+	core, negated := positive(v)
+	for core.is(masked) || core.is(toggled) {
+		core, negated = core.term.left, true
+	}
+	switch t := core.term; {
+	case t == nil:
+		return false
+	case t.origin == loaded:
+		return t.n < 8 || negated
+	case t.origin == onEntry:
+		return negated
+	case t.origin == equality && t.right.term != nil:
+		return t.left.is(loaded) || t.right.is(loaded)
+	case t.origin == equality || t.origin == below:
+		return t.right.term == nil && 0 < t.right.offset && t.right.offset <= 2 && (t.left.is(loaded) || t.left.is(onEntry))
+	default:
+		return false
+	}
+}

@@ -1,0 +1,387 @@
+package disasm
+
+import "slices"
+
+const (
+	// smallFunction is the size in bytes up to which any callee is traced. Code that is not optimised gets at its locks through such.
+	smallFunction = 96
+	deepestSmall  = 16
+	mostExits     = 6
+)
+
+// target is what is known of a function before it is traced.
+type target struct {
+	Action
+	isSmall bool
+	// endsUnlessZero is set for error(3), which exits if its first argument is not 0.
+	endsUnlessZero bool
+	ends           bool
+	// resolved is the function itself, beyond any stub.
+	resolved uint64
+}
+
+func (t *Tracer) target(entry uint64) *target {
+	known := t.targets[entry]
+	if known != nil {
+		return known
+	}
+	known = &target{resolved: entry}
+	t.targets[entry] = known
+	if slot, isStub := t.analyzer.StubSlot(entry); isStub {
+		if known.resolved, _, _ = t.image.Link(slot); known.resolved != 0 {
+			*known = *t.target(known.resolved)
+		}
+		return known
+	}
+	name := t.image.Name(entry)
+	start, end, hasCode := t.image.Bounds(entry)
+	known.Action, known.isSmall = ActionOf(name), hasCode && start == entry && end-start <= smallFunction
+	known.endsUnlessZero = !hasCode && (name == "error" || name == "error_at_line")
+	if known.Operation == NoOperation {
+		known.ends = t.image.NeverReturns(entry) || hasCode && !t.findsReturn(entry, start, end) || !hasCode && Lookup(name).Role == Ends
+	}
+	return known
+}
+
+// findsReturn reports whether a function may return. It reads only as far as the first sign of that.
+func (t *Tracer) findsReturn(entry, start, end uint64) bool {
+	const longest = 400 // instructions; what is longer is no wrapper of abort
+	if t.depth++; t.depth > 4*deepestSmall {
+		t.depth--
+		return true
+	}
+	defer func() { t.depth-- }()
+	if t.analyzer.hasEpilogue(start, end) {
+		return true
+	}
+	seen := map[uint64]bool{}
+	for stack := []uint64{entry}; len(stack) > 0; {
+		pc := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if seen[pc] || pc == end {
+			continue
+		}
+		seen[pc] = true
+		in := t.analyzer.decode(pc)
+		leaves := in.target < start || in.target >= end
+		switch {
+		case in.flow == flowReturn, in.flow == flowLost, len(seen) > longest, in.flow == flowJump && leaves && !t.target(in.target).ends:
+			return true
+		case in.flow == flowHalt, in.flow == flowCall && !t.returnsFrom(in):
+		case in.flow == flowNext, in.flow == flowCall:
+			stack = append(stack, pc+in.size)
+		case in.flow == flowBranch && leaves:
+			if !t.target(in.target).ends {
+				return true
+			}
+			stack = append(stack, pc+in.size)
+		case in.flow == flowBranch:
+			stack = append(stack, in.target, pc+in.size)
+		case !leaves:
+			stack = append(stack, in.target)
+		}
+	}
+	return false
+}
+
+// returnsFrom reports whether the code goes on after a call, as far as the instruction alone tells.
+func (t *Tracer) returnsFrom(in instruction) bool {
+	entry := in.target
+	if in.slot != 0 {
+		entry, _, _ = t.image.Link(in.slot)
+	}
+	return entry == 0 || !t.target(entry).ends
+}
+
+// CallsIndirectly reports whether a function calls or jumps through a register.
+func (t *Tracer) CallsIndirectly(entry uint64) bool {
+	_, end, _ := t.image.Bounds(entry)
+	for pc := entry; pc < end; {
+		in := t.analyzer.decode(pc)
+		if (in.flow == flowCall || in.flow == flowLost) && in.target == 0 && in.slot == 0 {
+			return true
+		}
+		pc += max(in.size, 1)
+	}
+	return false
+}
+
+// callOn applies a call to a way, and returns the ways in which it comes back.
+func (w *walk) callOn(on *way, in *located) []*way {
+	entry := in.target
+	if pointer, ok := on.get(in.via).Constant(); entry == 0 && ok {
+		entry = pointer
+	}
+	to := &target{}
+	if entry != 0 {
+		to = w.tracer.target(entry)
+	}
+	if status, ok := on.get(w.arguments[0]).Constant(); to.ends || to.endsUnlessZero && ok && status != 0 {
+		return nil
+	}
+	// In a loop, what was learned of this call's last result does not hold of the next.
+	on.facts = unlearn(on.facts, func(t *term) bool { return t.at == in.pc && t.origin != merged })
+	if to.Operation != NoOperation {
+		return w.operate(on, to.Action, in.pc)
+	}
+	if to.resolved != 0 && w.tracer.image.UsesThreads(to.resolved) {
+		for _, register := range w.arguments {
+			w.read(&on.state, register, in.pc)
+		}
+		w.record(on, &Site{PC: in.pc, Callee: to.resolved})
+	}
+	callee := w.tracer.traces[to.resolved]
+	if callee == nil && to.isSmall && w.tracer.depth < deepestSmall {
+		callee = w.tracer.Trace(to.resolved)
+	}
+	if callee != nil && !callee.Failed && len(callee.Exits) <= mostExits && (len(callee.Exits) > 0 || !callee.Partial) {
+		return w.applyTrace(on, callee, in.pc)
+	}
+	w.forgetGiven(on, func(c cell) bool { return !c.value.is(started) && on.find(c.value, false) < 0 })
+	w.returnFrom(on, spoiled)
+	if callee != nil && callee.function != nil && !callee.Failed {
+		w.doubtAll(on)
+	}
+	return []*way{on}
+}
+
+// forgetGiven forgets some of the variables whose addresses a callee is given.
+func (w *walk) forgetGiven(on *way, forgets func(cell) bool) {
+	w.trace.writes = true
+	for _, register := range w.arguments {
+		if given := on.get(register); w.onStack(&on.state, given) {
+			if c := on.cell(given); c != nil && forgets(*c) {
+				on.forget(given, c.size)
+			}
+		}
+	}
+}
+
+func (w *walk) returnFrom(on *way, result Value) {
+	for _, register := range w.scratch {
+		on.registers[register] = spoiled
+	}
+	on.registers[0], on.registers[temporary], on.compared[0] = result, Value{}, spoiled
+}
+
+// operate applies a call of the thread library. One that has no reason to fail is taken to succeed.
+func (w *walk) operate(on *way, action Action, pc uint64) []*way {
+	argument := func(n int) Value { return w.read(&on.state, w.arguments[n], pc) }
+	site := &Site{PC: pc, Action: action, Object: argument(0)}
+	switch action.Operation {
+	case Waits:
+		if action.Sort == Condvar {
+			if site.Other = argument(1); action.IsMethod {
+				site.Other = w.load(&on.state, site.Other, 8, pc, 0)
+			}
+		}
+	case Initialises:
+		if site.Other = argument(1); action.Sort == Semaphore && site.Other == (Value{}) {
+			site.Other = argument(2)
+		}
+	case Joins:
+		if site.Other = site.Object; action.IsMethod {
+			site.Other = w.load(&on.state, site.Object, 8, pc, 0)
+		} else if address, ok := site.Other.Source(); ok {
+			site.Object = address
+		}
+	case Starts:
+		site.Other = w.startThread(on, action, argument(2), pc)
+	default:
+	}
+	if (action.Operation != Unlocks || on.find(site.Object, false) < 0) && action.Operation != WaitsAWhile {
+		w.record(on, site)
+	}
+	w.trace.writes = true
+	ways, result := []*way{on}, Value{}
+	switch action.Operation {
+	case Attempts:
+		failed, failure := w.fork(on), w.unknown(pc, registers)
+		failed.facts = learn(failed.facts, failure)
+		w.returnFrom(failed, failure)
+		if ways = append(ways, failed); on.find(site.Object, false) >= 0 {
+			return ways[1:] // this is how code asserts that it holds a lock
+		}
+		fallthrough
+	case Acquires:
+		if !w.takeOn(on, Hold{Lock: site.Object, Action: action, PC: pc}) {
+			return ways[1:]
+		}
+	case Unlocks:
+		w.releaseOn(on, Hold{Lock: site.Object, Action: action, PC: pc})
+	case Waits, WaitsAWhile:
+		// Others have had their turn, as they were meant to.
+		on.facts = unlearn(on.facts, func(t *term) bool { return t.origin == loaded && len(on.locks) == 0 })
+		result = spoiled
+	case Starts:
+		w.overwrite(&on.state, site.Object, 8)
+		on.remember(cell{site.Object, site.Other, 8})
+		result = spoiled
+	default:
+		result = spoiled
+	}
+	w.returnFrom(on, result)
+	return ways
+}
+
+// find returns the place of the latest hold on a lock, or of its release for the caller, or -1.
+func (w *way) find(lock Value, dropped bool) int {
+	for i, h := range slices.Backward(w.locks) {
+		if h.Lock == lock && h.IsDropped() == dropped {
+			return i
+		}
+	}
+	return -1
+}
+
+func (w *way) remove(i int) { w.locks = slices.Delete(slices.Clone(w.locks), i, i+1) }
+
+func (w *way) release(i int) {
+	if h := w.locks[i]; h.isInherited() {
+		h.Callee.HandsOver = true
+	}
+	w.remove(i)
+}
+
+// takeOn takes a lock, and reports whether the way goes on. One that has come round to the same call has nothing new to show.
+func (w *walk) takeOn(on *way, h Hold) bool {
+	c := change{pc: h.PC, lock: h.Lock}
+	if i := on.find(h.Lock, true); i >= 0 {
+		c.undoes = on.locks[i].PC
+		on.remove(i)
+	} else if i := on.find(h.Lock, false); i >= 0 && h.isInherited() {
+		return true
+	} else if len(on.locks) == mostTraced || slices.ContainsFunc(on.locks, func(held Hold) bool { return held.PC == h.PC && held.Lock == h.Lock }) {
+		return false
+	} else {
+		on.locks = append(slices.Clip(on.locks), h)
+	}
+	w.now.changes = append(w.now.changes, c)
+	return true
+}
+
+func (w *walk) releaseOn(on *way, h Hold) {
+	c := change{pc: h.PC, lock: h.Lock, releases: true}
+	if i := on.find(h.Lock, false); i >= 0 {
+		c.undoes = on.locks[i].PC
+		if on.release(i); len(on.passed) < mostPassed && !slices.Contains(on.passed, h.Lock) {
+			on.passed = append(slices.Clip(on.passed), h.Lock)
+		}
+	} else if !w.releaseAlias(on, h.Lock) && on.find(h.Lock, true) < 0 && len(on.locks) < mostTraced {
+		on.locks = append(slices.Clip(on.locks), h)
+	}
+	w.now.changes = append(w.now.changes, c)
+}
+
+// releaseAlias lets go of the latest lock that may be the given one by another name, and reports whether there was one.
+func (w *walk) releaseAlias(on *way, lock Value) bool {
+	for i, h := range slices.Backward(on.locks) {
+		if !h.IsDropped() && h.Lock.mayAlias(lock) && (h.Lock.term != nil && lock.term != nil || h.Lock.isPrivate() || lock.isPrivate()) {
+			w.now.unsure = append(w.now.unsure, h.Lock, lock)
+			on.release(i)
+			return true
+		}
+	}
+	return false
+}
+
+func (w *walk) doubtAll(on *way) {
+	for _, h := range on.locks {
+		w.now.unsure = append(w.now.unsure, h.Lock)
+	}
+	on.locks = nil
+}
+
+// outcome is a way out of a callee, with what the caller knows after it, and the place of a lock of the caller's that it releases, or -1.
+type outcome struct {
+	*Exit
+	facts    []Value
+	releases int
+}
+
+// outcomes returns the exits of a callee that the caller's facts allow.
+func (w *walk) outcomes(on *way, callee *Trace, pc uint64) (possible []outcome) {
+	if len(callee.Exits) == 1 {
+		return []outcome{{callee.Exits[0], on.facts, -1}}
+	}
+exits:
+	for _, exit := range callee.Exits {
+		o, isSure := outcome{exit, on.facts, -1}, len(exit.state.facts) > 0
+		for _, fact := range exit.state.facts {
+			fact = w.inCaller(&on.state, fact, pc)
+			if holds, known := on.decide(o.facts, fact); known && !holds {
+				continue exits
+			} else if !known {
+				o.facts, isSure = learn(o.facts, fact), false
+			}
+		}
+		for _, h := range exit.Holds {
+			if h.IsDropped() {
+				o.releases = max(o.releases, on.find(w.inCaller(&on.state, h.Lock, pc), false))
+			}
+		}
+		// The ways on which a guard has nothing to release are joined, and so have lost their conditions.
+		if isSure && o.releases >= 0 {
+			return []outcome{o}
+		}
+		possible = append(possible, o)
+	}
+	return possible
+}
+
+// applyTrace does to a way what a callee does on each of its ways out that the caller's facts allow.
+func (w *walk) applyTrace(on *way, callee *Trace, pc uint64) (ways []*way) {
+	lift := func(v Value) Value { return w.inCaller(&on.state, v, pc) }
+	outcomes := w.outcomes(on, callee, pc)
+	for _, this := range outcomes {
+		after, exit, possible := w.fork(on), this.Exit, true
+		after.facts = this.facts
+		for _, other := range outcomes {
+			if other.releases >= 0 && this.releases < 0 {
+				after.offer(other.releases)
+			}
+		}
+		for _, lock := range callee.unsure {
+			if i := after.find(lift(lock), false); i >= 0 {
+				w.now.unsure = append(w.now.unsure, after.locks[i].Lock)
+				after.remove(i)
+			}
+		}
+		for i := range exit.Holds {
+			inner := &exit.Holds[i]
+			h := Hold{Lock: lift(inner.Lock), Action: inner.Action, PC: pc, Callee: callee, Inner: inner, wrappers: inner.wrappers + 1}
+			lacksIt := func(o outcome) bool {
+				return !slices.ContainsFunc(o.Holds, func(other Hold) bool { return other.Lock == inner.Lock })
+			}
+			if h.chancy = inner.chancy || !h.IsDropped() && slices.ContainsFunc(outcomes, lacksIt); h.chancy && h.Operation == Acquires {
+				h.wrappers += 2 // so that it does not burden every caller
+			}
+			if h.IsDropped() {
+				w.releaseOn(after, h)
+			} else {
+				possible = possible && w.takeOn(after, h)
+			}
+		}
+		if callee.writes {
+			w.forgetGiven(after, func(c cell) bool { return c.value.isSmall() })
+		}
+		for _, c := range exit.state.cells {
+			if !callee.IsPrivate(c.address) {
+				value := w.withGivenFunction(&on.state, lift(c.value), w.tracer.image)
+				after.mention(value)
+				w.storeOn(after, cell{lift(c.address), value, c.size}, pc)
+			}
+		}
+		w.returnFrom(after, w.withGivenFunction(&on.state, lift(exit.state.registers[0]), w.tracer.image))
+		// gcc keeps values in the registers that it knows a callee to leave alone.
+		for _, register := range w.scratch {
+			if exit.state.registers[register].isEntry(register) {
+				after.registers[register] = on.registers[register]
+			}
+		}
+		if possible {
+			ways = append(ways, after)
+		}
+	}
+	return ways
+}

@@ -60,6 +60,8 @@ func (x *Index) Signature(f *Finding) string {
 		switch {
 		case s.Resource == nil:
 			return function
+		case s.Returns:
+			return function + " returns with " + s.Resource.stableName()
 		case s.Takes:
 			return function + " takes " + s.Resource.stableName()
 		default:

@@ -24,6 +24,9 @@ func (r *Report) check(format int) error {
 	for _, finding := range r.Findings {
 		c.finding(finding)
 	}
+	if r.Lint != nil {
+		c.orders(r.Lint.Orders)
+	}
 	for _, suspect := range r.Suspects {
 		c.expect(len(suspect.Actors) > 0, "a suspect of the kind %q has no threads", suspect.Kind)
 		c.ids(suspect.Actors)
@@ -79,17 +82,21 @@ func (c *checker) actor(a *Actor) {
 	}
 }
 
-func (c *checker) finding(f Finding) {
-	c.expect(f.Kind.isFinding(), "%q is no kind of finding", f.Kind)
-	c.expect(f.Certainty == Proven || f.Certainty == Likely, "%q is no certainty", f.Certainty)
-	c.expect(len(f.Actors) > 0, "a %s finding has no threads", f.Kind)
-	c.ids(slices.Concat(f.Actors, f.Blocked))
-	for _, order := range f.Orders {
+func (c *checker) orders(orders []Order) {
+	for _, order := range orders {
 		c.resource(order.Held)
 		c.resource(order.Wants)
 		c.stack(order.HeldAt)
 		c.stack(order.WantsAt)
 	}
+}
+
+func (c *checker) finding(f Finding) {
+	c.expect(f.Kind.isFinding(), "%q is no kind of finding", f.Kind)
+	c.expect(f.Certainty == Proven || f.Certainty == Likely, "%q is no certainty", f.Certainty)
+	c.expect(len(f.Actors) > 0, "a %s finding has no threads", f.Kind)
+	c.ids(slices.Concat(f.Actors, f.Blocked))
+	c.orders(f.Orders)
 	for _, step := range f.Schedule {
 		if step.Resource != "" {
 			c.resource(step.Resource)

@@ -76,6 +76,8 @@ type Process struct {
 	Followed  bool `json:"followed,omitempty"`
 	Core      bool `json:"core,omitempty"`      // read from a core file
 	Truncated bool `json:"truncated,omitempty"` // that core file is
+	// NotRun is set if it is only a file that was read. Its PID is then its number in the report.
+	NotRun bool `json:"not_run,omitempty"`
 	// Incomplete is set if threads, or what they wait for, could not be read.
 	Incomplete bool `json:"incomplete,omitempty"`
 	Stopped    bool `json:"stopped,omitempty"`
@@ -94,6 +96,9 @@ type Process struct {
 func (p *Process) ID() ProcessID { return ProcessID{p.Host, p.PID} }
 
 func (p *Process) String() string {
+	if p.NotRun {
+		return p.Name
+	}
 	if p.Core {
 		return fmt.Sprintf("%s (pid %v, core file)", p.Name, p.ID())
 	}

@@ -10,6 +10,7 @@ type Report struct {
 	Suspects []Suspect `json:"suspects,omitempty"`
 	// Exploration is set if the command was run under many schedules.
 	Exploration *Exploration `json:"exploration,omitempty"`
+	Lint        *Lint        `json:"lint,omitempty"`
 }
 
 // IsIncomplete reports whether nothing was found, but a hang may lie in what could not be read.
@@ -26,7 +27,7 @@ const (
 	Deadlock  Verdict = "deadlock"
 	Stuck     Verdict = "stuck"
 	Stalled   Verdict = "stalled"   // only with a limit
-	Potential Verdict = "potential" // only from a recording
+	Potential Verdict = "potential" // from a recording, or from code that was not run
 	Failure   Verdict = "failure"   // only from an exploration
 	Contended Verdict = "contended"
 	Clear     Verdict = "clear"
@@ -74,6 +75,9 @@ type Finding struct {
 	// Known is set if a baseline has it too.
 	Known bool `json:"known,omitempty"`
 
+	// Flaw is set if it was found in code that was not run.
+	Flaw Flaw `json:"flaw,omitempty"`
+
 	// Orders and Schedule belong to a potential deadlock: the edges of its cycle,
 	// and the steps that lead into it.
 	Orders   []Order `json:"orders,omitempty"`
@@ -114,6 +118,7 @@ func (r *Report) SortFindings() {
 type Order struct {
 	Host    string `json:"host,omitempty"`
 	TID     int    `json:"tid"`
+	Task    string `json:"task,omitempty"`
 	Held    string `json:"held"`    // a Resource's ID
 	HeldAt  int    `json:"held_at"` // indexes Stacks
 	Wants   string `json:"wants"`
@@ -121,10 +126,12 @@ type Order struct {
 	// Owes is set if the thread does not hold Held, but is waited for through it. It follows
 	// "asks for Wants", as "before it can end" does. The stack of HeldAt is then empty.
 	Owes string `json:"owes,omitempty"`
+	// Returns is set if it asks for nothing, but at WantsAt turns to return with Held, which is then Wants too.
+	Returns bool `json:"returns,omitempty"`
 }
 
 // ID identifies the thread.
-func (o *Order) ID() ID { return ID{Host: o.Host, TID: o.TID} }
+func (o *Order) ID() ID { return ID{o.Host, o.TID, o.Task} }
 
 // Step is one step of a schedule, read as "thread, action, resource".
 type Step struct {

@@ -31,7 +31,12 @@ func (r *Report) rewritten(to references) *Report {
 		}
 	}
 
+	order := func(o *Order) { host(&o.Host); resource(&o.Held, &o.Wants); stack(&o.HeldAt, &o.WantsAt) }
+
 	c := *r
+	if r.Lint != nil {
+		c.Lint = &Lint{r.Lint.Calls, list.Edit(r.Lint.Orders, order)}
+	}
 	c.Processes = list.Edit(r.Processes, func(p *Process) { host(&p.Host) })
 	c.Threads, c.Tasks = list.Edit(r.Threads, actor), list.Edit(r.Tasks, actor)
 	c.Sockets = list.Edit(r.Sockets, func(s *SocketEnd) { host(&s.Host) })
@@ -49,7 +54,7 @@ func (r *Report) rewritten(to references) *Report {
 			f.Restart = new(*f.Restart)
 			host(&f.Restart.Host)
 		}
-		f.Orders = list.Edit(f.Orders, func(o *Order) { host(&o.Host); resource(&o.Held, &o.Wants); stack(&o.HeldAt, &o.WantsAt) })
+		f.Orders = list.Edit(f.Orders, order)
 		f.Schedule = list.Edit(f.Schedule, func(s *Step) { host(&s.Host); resource(&s.Resource); stack(&s.Stack) })
 	})
 	return &c

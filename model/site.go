@@ -10,7 +10,9 @@ type Site struct {
 	// Resource is what is waited for there or, with Takes, what was taken. It is nil if there is neither.
 	Resource *Resource
 	Takes    bool
-	Stack    Stack
+	// Returns is set if the actor turns there to return with the Resource.
+	Returns bool
+	Stack   Stack
 	// Frame is the one to blame: the innermost that is neither the runtime's nor a wrapper's.
 	Frame Frame
 }
@@ -41,7 +43,7 @@ func (x *Index) partiesOf(f *Finding) (parties []party) {
 		return list.Map(f.Orders, func(o Order) party {
 			return party{
 				Site{Actor: x.Actor(o.ID()), Resource: x.Resource(o.Held), Takes: true, Stack: x.Stack(o.HeldAt)},
-				Site{Actor: x.Actor(o.ID()), Resource: x.Resource(o.Wants), Stack: x.Stack(o.WantsAt)},
+				Site{Actor: x.Actor(o.ID()), Resource: x.Resource(o.Wants), Returns: o.Returns, Stack: x.Stack(o.WantsAt)},
 			}
 		})
 	}

@@ -18,6 +18,9 @@ func (n Note) wording() (text string, isClause bool) {
 	if sentence := n.ofExploration(); sentence != "" {
 		return sentence, false
 	}
+	if sentence := n.lintSentence(); sentence != "" {
+		return sentence, false
+	}
 	return n.doubt(), false
 }
 

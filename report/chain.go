@@ -140,7 +140,7 @@ func (x *View) orderChain(orders []model.Order) Chain {
 		wanted := x.Resource(order.Wants)
 		link := Link{
 			Threads: Group{x.Actor(order.ID())}, Stack: order.WantsAt, Order: order,
-			Verb: Asking(wanted.Kind), Resource: wanted, Relation: KindRelation(wanted.Kind),
+			Verb: x.Request(*order), Resource: wanted, Relation: KindRelation(wanted.Kind),
 		}
 		order = nil
 		if next := holding[wanted.ID]; len(next) > 0 {

@@ -17,6 +17,8 @@ func (x *View) Caption(s model.Site) string {
 	switch {
 	case s.Resource == nil:
 		return Joined(" ", x.Who(s.Actor), Words(s.Actor.Doing)).String()
+	case s.Returns:
+		return Joined(" ", x.Who(s.Actor), Words("returns with"), x.Title(s.Resource)).String()
 	case s.Takes:
 		return Joined(" ", x.Who(s.Actor), Words("takes"), x.Title(s.Resource)).String()
 	default:

@@ -96,6 +96,9 @@ func (x *View) Scope(processes []*model.Process) string {
 		return strings.Join(list.Map(processes, (*model.Process).String), " and ")
 	default:
 		names := pattern(list.Map(processes, func(p *model.Process) string { return p.Name }))
+		if x.Lint != nil {
+			return model.Count(len(processes), "file") + " (" + names + ")"
+		}
 		return model.Count(len(processes), "process") + " (" + names + ")"
 	}
 }
@@ -114,6 +117,8 @@ func (x *View) outcome() string {
 	}
 	waiters := list.Map(list.Filter(x.AllActors(), x.WaitsForLock), (*model.Actor).ID)
 	switch {
+	case x.Lint != nil:
+		return "no locking fault found in " + model.Count(x.Lint.Calls, "call") + " for a lock"
 	case len(waiters) > 0 && x.Verdict == model.Contended:
 		return fmt.Sprintf("%s %s for %s, no deadlock found", model.Count(len(waiters), nounFor(waiters)), Agree(len(waiters), "waits"), model.Count(len(x.Contended()), "lock"))
 	case len(x.AllActors()) == 0:
@@ -127,6 +132,9 @@ func (x *View) outcome() string {
 
 // Tally counts the threads of findings: "2 threads in a cycle, 37 blocked behind them".
 func Tally(findings ...model.Finding) string {
+	if len(findings) > 0 && findings[0].Flaw != "" {
+		return flawTally(findings)
+	}
 	kinds, threads, blocked := map[model.Verdict]int{}, map[model.Verdict]int{}, map[model.ID]bool{}
 	for _, f := range findings {
 		kinds[f.Kind]++

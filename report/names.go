@@ -17,7 +17,7 @@ const mostNamed = 3
 func (x *View) Who(t *model.Actor) Phrase {
 	id := t.ID().String()
 	switch {
-	case t.Task != "" && !x.spansProcesses && t.Host == "" && x.Has(t.ID()) && x.namesakes[t.Name] <= 1:
+	case x.Lint != nil, t.Task != "" && !x.spansProcesses && t.Host == "" && x.Has(t.ID()) && x.namesakes[t.Name] <= 1:
 		return Say(ThreadName, t.Name)
 	case !x.spansProcesses || !x.Has(t.ID()):
 	case t.TID == t.PID:

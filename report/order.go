@@ -13,15 +13,14 @@ func (x *View) Step(s model.Step) Phrase {
 
 // Order is the Predicate for one edge of a potential deadlock.
 func (x *View) Order(o model.Order) Phrase {
-	if o.Owes != "" {
+	if o.Owes != "" || o.Returns {
 		return Joined(" ", x.request(o), Words(o.Owes))
 	}
 	return Joined(" ", x.request(o), Words("while it holds"), x.Title(x.Resource(o.Held)))
 }
 
 func (x *View) request(o model.Order) Phrase {
-	wanted := x.Resource(o.Wants)
-	return Joined(" ", Words(Asking(wanted.Kind)), x.Title(wanted))
+	return Joined(" ", Words(x.Request(o)), x.Title(x.Resource(o.Wants)))
 }
 
 // Site is a place in Stacks, with the words that introduce it.

@@ -32,7 +32,7 @@ func plain(r *model.Report) *model.Report {
 			f.Exit = &model.Exit{Status: f.Exit.Status, Signal: model.Plain(f.Exit.Signal), Output: list.Map(f.Exit.Output, model.Plain)}
 		}
 		f.Actors, f.Blocked = list.Edit(f.Actors, id), list.Edit(f.Blocked, id)
-		f.Orders = list.Edit(f.Orders, func(o *model.Order) { makePlain(&o.Host, &o.Owes) })
+		f.Orders = list.Edit(f.Orders, func(o *model.Order) { makePlain(&o.Host, &o.Task, &o.Owes) })
 		f.Schedule = list.Edit(f.Schedule, func(s *model.Step) { makePlain(&s.Host, &s.Action) })
 	})
 	c.Suspects = list.Edit(r.Suspects, func(s *model.Suspect) { note(&s.Why); s.Actors = list.Edit(s.Actors, id) })

@@ -23,6 +23,7 @@ func Write(w io.Writer, r *model.Report) error {
 			d.order(order)
 		}
 	}
+	d.lockOrders(d.x.Lint)
 	d.printf("}\n")
 	_, err := io.WriteString(w, d.String())
 	return err
@@ -116,7 +117,7 @@ func (d *dot) order(o model.Order) {
 	thread := d.threads(report.Group{d.x.Actor(o.ID())})
 	held, wanted := d.x.Resource(o.Held), d.x.Resource(o.Wants)
 	d.edge(d.resource(held), thread, strings.TrimSpace(report.KindRelation(held.Kind)+"\n"+d.site(o.HeldAt)), false, true)
-	d.edge(thread, d.resource(wanted), report.Asking(wanted.Kind)+"\n"+d.site(o.WantsAt), false, true)
+	d.edge(thread, d.resource(wanted), d.x.Request(o)+"\n"+d.site(o.WantsAt), false, true)
 }
 
 func (d *dot) site(stack int) string {

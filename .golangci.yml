@@ -135,6 +135,11 @@ linters:
           list-mode: lax
           deny: *other-layers
           allow: [lockspy/internal/, lockspy/diagnose, lockspy/model, lockspy/objfile, lockspy/ptrace, lockspy/run/, lockspy/snapshot]
+        static:
+          files: ["**/static/*.go", "**/static/**/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/disasm, lockspy/model, lockspy/objfile, lockspy/snapshot, lockspy/static/]
         # A new package may import nothing of this module until it has a rule, and is listed here.
         unlisted:
           files:
@@ -165,6 +170,7 @@ linters:
             - "!**/run/trace/**"
             - "!**/runtimes/**"
             - "!**/snapshot/**"
+            - "!**/static/**"
             - "!**/tui/**"
             - "!**/unwind/**"
             - "!**/watch/**"

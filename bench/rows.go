@@ -85,6 +85,11 @@ func peerRows() []row {
 		{name: "MariaDB, 500 connections", measure: func() []line {
 			return besideEuStack(start(source("mariadb.sh"), "500"), "do_command", faster(3))
 		}},
+		{name: "`lint` on mariadbd", measure: func() []line {
+			const server = "/usr/sbin/mariadbd"
+			r := race(spy("mariadbd", "lint", server), tool{name: "objdump -d", argv: []string{"objdump", "-d", server}, want: ".text"})
+			return []line{compare(r[0], r[1], faster(3), underMB(500))}
+		}},
 		{name: "core file, 1,000 threads", measure: func() []line { return coreBesideEuStack(service(1000), faster(5)) }},
 		{name: "core file, 10 GB", measure: func() []line {
 			return coreBesideEuStack(service(100, "heap", 10<<10), under(time.Second), underMB(100))

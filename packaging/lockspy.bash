@@ -4,7 +4,7 @@ _lockspy() {
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
     [[ $word == = ]] && word=
     if ((COMP_CWORD == 1)); then
-        COMPREPLY=($(compgen -W 'attach snapshot view scan watch run explore demo --help --version' -- "$word"))
+        COMPREPLY=($(compgen -W 'attach snapshot view scan watch run explore lint demo --help --version' -- "$word"))
         return
     fi
     case ${COMP_WORDS[1]} in
@@ -15,6 +15,7 @@ _lockspy() {
     watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --stalled-after --timeout --debug-dir --help' pids=yes ;;
     run) flags='--format --output --all --proven --baseline --timeout --grace --keep-going --end-likely --confirm --trace --attach --no-stop --stalled-after --debug-dir --help' runs=yes ;;
     explore) flags='--format --output --all --proven --baseline --time --runs --seed --jobs --replay --keep --attach --grace --no-stop --debug-dir --help' runs=yes ;;
+    lint) flags='--format --output --all --proven --baseline --debug-dir --help' files=yes ;;
     demo) flags='--format --output --all --timeout --help' ;;
     esac
     for ((i = 2; i < COMP_CWORD; i++)); do
@@ -86,6 +87,10 @@ _lockspy() {
     explore--replay) compopt -o default ;;
     explore--grace) ;;
     explore--debug-dir) compopt -o dirnames ;;
+    lint--format | lint-f) COMPREPLY=($(compgen -W 'text json dot sarif junit' -- "$word")) ;;
+    lint--output | lint-o) compopt -o default ;;
+    lint--baseline) compopt -o default ;;
+    lint--debug-dir) compopt -o dirnames ;;
     demo--format | demo-f) COMPREPLY=($(compgen -W 'text json dot' -- "$word")) ;;
     demo--output | demo-o) compopt -o default ;;
     demo--timeout) ;;

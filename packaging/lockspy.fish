@@ -116,6 +116,15 @@ complete -c lockspy -n '__fish_seen_subcommand_from explore' -l grace -x -d 'cou
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l no-stop -d 'never stop a thread, not even one that waits for good'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files and unstripped binaries in DIR; may be repeated'
 
+complete -c lockspy -f -n __fish_use_subcommand -a lint -d 'find locking faults in programs and libraries without running them'
+complete -c lockspy -n '__fish_seen_subcommand_from lint' -F
+complete -c lockspy -n '__fish_seen_subcommand_from lint' -l format -s f -x -a 'text json dot sarif junit' -d 'write the report as FORMAT: text, json, dot, sarif, junit'
+complete -c lockspy -n '__fish_seen_subcommand_from lint' -l output -s o -r -F -d 'write the report to FILE, not to stdout'
+complete -c lockspy -n '__fish_seen_subcommand_from lint' -l all -s a -d 'show every thread\'s stack in a text report'
+complete -c lockspy -n '__fish_seen_subcommand_from lint' -l proven -d 'exit 1 only for a proven or stalled finding, not for a likely one'
+complete -c lockspy -n '__fish_seen_subcommand_from lint' -l baseline -r -F -d 'exit 1 only for findings that the JSON report FILE lacks'
+complete -c lockspy -n '__fish_seen_subcommand_from lint' -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files and unstripped binaries in DIR; may be repeated'
+
 complete -c lockspy -f -n __fish_use_subcommand -a demo -d 'build a small program that deadlocks, diagnose it, and clean up'
 complete -c lockspy -n '__fish_seen_subcommand_from demo' -l format -s f -x -a 'text json dot' -d 'write the report as FORMAT: text, json, dot'
 complete -c lockspy -n '__fish_seen_subcommand_from demo' -l output -s o -r -F -d 'write the report to FILE, not to stdout'

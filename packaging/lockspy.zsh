@@ -8,6 +8,7 @@ local -a commands=(
     'watch:keep looking without stopping; for each hang, save a report and run a command'
     'run:run a command; report a hang when it happens, and deadlocks that could have happened'
     'explore:run a command under schedule after schedule, until one hangs or fails'
+    'lint:find locking faults in programs and libraries without running them'
     'demo:build a small program that deadlocks, diagnose it, and clean up'
 )
 if ((CURRENT == 2)); then
@@ -158,6 +159,19 @@ explore)
         '--no-stop[never stop a thread, not even one that waits for good]' \
         '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
         '*:::command: _normal'
+    ;;
+lint)
+    _arguments -S '--help[show help]' \
+        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit]:FORMAT:(text json dot sarif junit)' \
+        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit]:FORMAT:(text json dot sarif junit)' \
+        '--output=[write the report to FILE, not to stdout]:FILE:_files' \
+        '-o=[write the report to FILE, not to stdout]:FILE:_files' \
+        '--all[show every thread'\''s stack in a text report]' \
+        '-a[show every thread'\''s stack in a text report]' \
+        '--proven[exit 1 only for a proven or stalled finding, not for a likely one]' \
+        '--baseline=[exit 1 only for findings that the JSON report FILE lacks]:FILE:_files' \
+        '*--debug-dir=[look for debug files and unstripped binaries in DIR; may be repeated]:DIR:_files -/' \
+        '*:target: _alternative files\:file\:_files'
     ;;
 demo)
     _arguments -S '--help[show help]' \

@@ -66,6 +66,7 @@ func rootCommand() *cli.Command {
 			watchCommand(),
 			runCommand(),
 			exploreCommand(),
+			lintCommand(),
 			demoCommand(),
 			observeCommand(),
 		},

@@ -1,0 +1,263 @@
+// Package image lays a binary out with its libraries, as the loader would, and finds which function calls which.
+package image
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sort"
+
+	"lockspy/disasm"
+	"lockspy/objfile"
+	"lockspy/objfile/cfi"
+	"lockspy/snapshot"
+)
+
+// Each module has an equal share of the addresses, and so has each symbol that no module defines.
+const (
+	moduleShift   = 36
+	mostModules   = 1024
+	firstImport   = (mostModules + 1) << moduleShift
+	importSpacing = 4096
+)
+
+// Image is a binary and its libraries in one address space. It is a disasm.Image, and is not safe for concurrent use.
+type Image struct {
+	Arch *snapshot.Arch
+	// Modules has the binary first, and then its libraries in the order in which symbols are looked up.
+	Modules []*Module
+	// Missing are the libraries that were not found.
+	Missing []string
+	// Functions are the binary's, and those of the libraries that they lead to. Callees come before their callers.
+	Functions []*Function
+
+	symbols map[string]uint64
+	imports []string
+	targets map[uint64]*Function
+}
+
+// Module is one file of an image.
+type Module struct {
+	*objfile.Binary
+	objfile.Dynamic
+	// Bias is an address in the image less the same address in the file.
+	Bias uint64
+
+	segments     []objfile.Segment
+	functions    []Function
+	imports      map[string]bool
+	hasDebugInfo func() bool
+	names        map[uint64]string // of the exports
+}
+
+// Function is a function, a part of one such as its .cold code, or an import without code.
+type Function struct {
+	Entry, End uint64
+	Module     *Module // nil for an import
+	// A call that is made by a part counts as its function's.
+	Callers, Callees []*Function
+	// IsThreads is set if it belongs to the thread library, and Uses if it is or may call such a one.
+	IsThreads, Uses bool
+
+	isPart, partKnown, visited bool
+	// calls counts the calls of it, and lastCalls those after which their function has no more code.
+	calls, lastCalls int
+}
+
+// Main returns the binary itself.
+func (m *Image) Main() *Module { return m.Modules[0] }
+
+// ModuleAt returns the module that has an address, or nil.
+func (m *Image) ModuleAt(addr uint64) *Module {
+	i := int(addr>>moduleShift) - 1
+	if i < 0 && m.Main().Bias == 0 {
+		i = 0
+	}
+	if i < 0 || i >= len(m.Modules) || !m.Modules[i].has(addr, func(*objfile.Segment) bool { return true }) {
+		return nil
+	}
+	return m.Modules[i]
+}
+
+func (m *Module) has(addr uint64, test func(*objfile.Segment) bool) bool {
+	for i := range m.segments {
+		if s := &m.segments[i]; s.Start <= addr-m.Bias && addr-m.Bias < s.End && test(s) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasDebugInfo is that of the binary, which is asked once.
+func (m *Module) HasDebugInfo() bool { return m.hasDebugInfo() }
+
+// IsVariable reports whether an address lies in memory that the program may write.
+func (m *Module) IsVariable(addr uint64) bool {
+	return !m.has(addr, func(s *objfile.Segment) bool { return s.IsFixed })
+}
+
+// Imports reports whether the module refers to a symbol through the loader.
+func (m *Module) Imports(name string) bool {
+	imports, known := m.imports[name]
+	if !known {
+		imports = slices.ContainsFunc(m.Pointers, func(p objfile.Pointer) bool { return p.Symbol == name })
+		m.imports[name] = imports
+	}
+	return imports
+}
+
+// Export returns the name under which an address is exported, or "".
+func (m *Module) Export(addr uint64) string {
+	if m.names == nil {
+		m.names = make(map[uint64]string, len(m.Exports))
+		for name, at := range m.Exports {
+			m.names[at] = max(m.names[at], name)
+		}
+	}
+	return m.names[addr-m.Bias]
+}
+
+func (m *Module) allFunctions() []Function {
+	if m.functions == nil {
+		extents := m.Binary.Functions()
+		m.functions = make([]Function, len(extents))
+		for i, e := range extents {
+			m.functions[i] = Function{Entry: e.Start + m.Bias, End: e.End + m.Bias, Module: m}
+		}
+	}
+	return m.functions
+}
+
+// FunctionAt returns the function or the part around pc, or nil.
+func (m *Image) FunctionAt(pc uint64) *Function {
+	module := m.ModuleAt(pc)
+	if module == nil {
+		return nil
+	}
+	all := module.allFunctions()
+	if i := sort.Search(len(all), func(i int) bool { return all[i].End > pc }); i < len(all) && all[i].Entry <= pc {
+		return &all[i]
+	}
+	return nil
+}
+
+func (m *Image) Read(p []byte, addr uint64) int {
+	if module := m.ModuleAt(addr); module != nil {
+		return module.Read(p, addr-module.Bias)
+	}
+	return 0
+}
+
+// Bounds implements disasm.Program.
+func (m *Image) Bounds(pc uint64) (start, end uint64, ok bool) {
+	if f := m.FunctionAt(pc); f != nil {
+		return f.Entry, f.End, true
+	}
+	return 0, 0, false
+}
+
+// IsEntry implements disasm.Image.
+func (m *Image) IsEntry(addr uint64) bool {
+	f := m.FunctionAt(addr)
+	return f != nil && f.Entry == addr
+}
+
+// IsPart implements disasm.Program.
+func (m *Image) IsPart(pc uint64) bool {
+	f := m.FunctionAt(pc)
+	if f != nil && !f.partKnown {
+		f.partKnown, f.isPart = true, disasm.HasFrame(m.Arch, f.row())
+	}
+	return f != nil && f.isPart
+}
+
+func (f *Function) row() *cfi.Row { return f.Module.Row(f.Entry - f.Module.Bias) }
+
+// Name implements disasm.Program. Of a library it knows only the exports, which spares looking for its debug file.
+func (m *Image) Name(pc uint64) string {
+	if i := (pc - firstImport) / importSpacing; i < uint64(len(m.imports)) {
+		return m.imports[i]
+	}
+	switch module := m.ModuleAt(pc); {
+	case module == nil:
+		return ""
+	case module != m.Main():
+		return module.Export(pc)
+	default:
+		return module.SymbolAt(pc - module.Bias).Name
+	}
+}
+
+// Link implements disasm.Program. Every import is bound: if no module defines it, to an address of its own.
+func (m *Image) Link(addr uint64) (pointer uint64, name string, ok bool) {
+	module := m.ModuleAt(addr)
+	if module == nil {
+		return 0, "", false
+	}
+	isFixed := !module.IsVariable(addr)
+	i, found := slices.BinarySearchFunc(module.Pointers, addr-module.Bias, func(p objfile.Pointer, at uint64) int { return cmp.Compare(p.At, at) })
+	switch {
+	case found && module.Pointers[i].Symbol != "":
+		p := module.Pointers[i]
+		return m.symbol(p.Symbol) + p.Addend, p.Symbol, isFixed || p.IsSlot
+	case found:
+		return module.Bias + module.Pointers[i].Addend, "", isFixed
+	case isFixed: // it needs no relocation, or has a packed one
+		word, _ := snapshot.Uint64(m, addr)
+		const lowest = 4096
+		return module.Bias + word, "", word >= lowest && m.ModuleAt(module.Bias+word) == module
+	default:
+		return 0, "", false
+	}
+}
+
+func (m *Image) symbol(name string) uint64 {
+	addr, known := m.symbols[name]
+	if known {
+		return addr
+	}
+	if module := m.definer(name); module != nil {
+		addr = module.Bias + module.Exports[name]
+	} else {
+		addr, m.imports = firstImport+importSpacing*uint64(len(m.imports)), append(m.imports, name)
+	}
+	m.symbols[name] = addr
+	return addr
+}
+
+func (m *Image) definer(name string) *Module {
+	for _, module := range m.Modules {
+		if _, ok := module.Exports[name]; ok {
+			return module
+		}
+	}
+	return nil
+}
+
+// IsLibc implements disasm.Program. The C library is never loaded beside another file.
+func (m *Image) IsLibc(uint64) bool { return false }
+
+// Table implements disasm.Image.
+func (m *Image) Table(addr uint64, size int64) (int64, bool) {
+	var word [8]byte
+	if module := m.ModuleAt(addr); module == nil || module.IsVariable(addr) || size < 1 || size > 8 || m.Read(word[:size], addr) < int(size) {
+		return 0, false
+	}
+	if pointer, _, ok := m.Link(addr); ok && size == 8 {
+		return int64(pointer), true
+	}
+	return int64(binary.LittleEndian.Uint64(word[:])) << (64 - 8*size) >> (64 - 8*size), true
+}
+
+// UsesThreads implements disasm.Image.
+func (m *Image) UsesThreads(entry uint64) bool {
+	f := m.targets[entry]
+	return f != nil && f.Uses
+}
+
+// NeverReturns implements disasm.Image. A compiler that knows so of an import often puts nothing after a call of it.
+func (m *Image) NeverReturns(entry uint64) bool {
+	const rare = 8
+	f := m.targets[entry]
+	return f != nil && f.Module == nil && f.lastCalls > 0 && f.lastCalls*rare >= f.calls
+}

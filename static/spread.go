@@ -1,0 +1,224 @@
+package static
+
+import (
+	"slices"
+
+	"lockspy/disasm"
+	"lockspy/static/image"
+)
+
+// These bound how far a use is followed towards the callers. Most of the longer paths cannot be taken.
+const (
+	deepestUse      = 8
+	mostChances     = 2
+	deepestArgument = 3
+	mostVariants    = 3   // of the uses of one object in one function
+	mostOpen        = 128 // uses in one function
+)
+
+// tracingShare is the percentage of the time that traceLockers takes, roughly.
+const tracingShare = 50
+
+// traceLockers traces the functions that call the thread library, or a function that returns with other locks than it was given.
+func (c *checker) traceLockers() (traces []*disasm.Trace) {
+	changesLocks := func(f *image.Function) bool {
+		t := c.tracer.Traced(f.Entry)
+		return f.IsThreads || f.Uses && t != nil && !t.IsBalanced()
+	}
+	for i, f := range c.image.Functions {
+		if c.progress(tracingShare * i / len(c.image.Functions)); f.Uses && slices.ContainsFunc(f.Callees, changesLocks) {
+			traces = append(traces, c.tracer.Trace(f.Entry))
+		}
+	}
+	return traces
+}
+
+// spreader carries uses from the functions that make them to those that know which object they are of, or hold a lock around them.
+type spreader struct {
+	*checker
+	// below has for each function the fewest calls that lead to it from where a lock is held.
+	below   map[*image.Function]int
+	holders map[[2]*image.Function]bool // a caller that holds a lock, and its callee
+	counts  map[variant]int
+	seen    map[sighting]bool
+}
+
+type variant struct {
+	trace  *disasm.Trace
+	object *object
+	disasm.Action
+}
+
+type sighting struct {
+	pc, call, lastHeld uint64
+	value              disasm.Value
+	held, guards       int
+}
+
+func (c *checker) newSpreader() *spreader {
+	s := &spreader{c, map[*image.Function]int{}, map[[2]*image.Function]bool{}, map[variant]int{}, map[sighting]bool{}}
+	var under []*image.Function
+	for _, t := range c.traces {
+		for _, site := range t.Sites {
+			matters := func(h disasm.Hold) bool {
+				return !h.IsDropped() && !h.Doubtful && (t.IsPassedIn(h.Lock) || c.names.ofHold(t, &h) != nil)
+			}
+			if callee := c.image.FunctionAt(site.Callee); callee != nil && slices.ContainsFunc(site.Holds, matters) {
+				s.holders[[2]*image.Function{c.image.FunctionAt(t.Entry), callee}], under = true, append(under, callee)
+			}
+		}
+	}
+	s.markBelow(under)
+	return s
+}
+
+func (s *spreader) markBelow(level []*image.Function) {
+	for distance := 1; distance <= deepestUse; distance++ {
+		var next []*image.Function
+		for _, f := range level {
+			if known := s.below[f]; f.Uses && (known == 0 || known > distance) {
+				s.below[f], next = distance, append(next, f.Callees...)
+			}
+		}
+		level = next
+	}
+}
+
+// spread follows the uses of some operations, the shortest paths first. It calls settled with each use
+// that no caller can tell more of, which it may do again as the use reaches callers that hold locks.
+func (s *spreader) spread(settled func(*use), operation disasm.Operation) {
+	var queue []*use
+	for _, t := range s.traces {
+		for _, site := range t.Sites {
+			if site.Operation == operation {
+				queue = append(queue, s.newUse(site))
+			}
+		}
+	}
+	for done := 0; len(queue) > 0; queue, done = queue[1:], done+1 {
+		if operation == disasm.Acquires {
+			s.progress(tracingShare + (100-tracingShare)*done/(done+len(queue)))
+		}
+		u := queue[0]
+		queue[0] = nil
+		f := s.image.FunctionAt(u.trace().Entry)
+		if !s.isNew(u) {
+			continue
+		}
+		if s.isOpen(u) && u.depth < deepestArgument && s.count(variant{trace: u.trace()}) <= mostOpen {
+			if lifted, isCalled := s.liftAll(u, f.Callers); isCalled {
+				if queue = append(queue, lifted...); !s.isEntryPoint(f) {
+					continue
+				}
+			}
+		}
+		settled(u)
+		blocks := u.call.Operation == disasm.Acquires || u.call.Operation == disasm.Waits || u.call.Operation == disasm.Joins
+		if !blocks || !u.isKnown() || u.depth >= deepestUse || u.chances > mostChances || u.chances == mostChances && !u.site.IsCertain || u.holdsOwn() || s.count(variant{u.trace(), u.object, u.call.Action}) > mostVariants {
+			continue
+		}
+		for i := range u.held {
+			u.held[i].isTold = true
+		}
+		lifted, _ := s.liftAll(u, slices.DeleteFunc(slices.Clone(f.Callers), func(caller *image.Function) bool {
+			return !s.holders[[2]*image.Function{caller, f}] && (s.below[caller] == 0 || s.below[caller]+u.depth >= deepestUse)
+		}))
+		queue = append(queue, lifted...)
+	}
+}
+
+func (s *spreader) count(v variant) int {
+	s.counts[v]++
+	return s.counts[v]
+}
+
+func (s *spreader) isNew(u *use) bool {
+	key := sighting{pc: u.site.PC, call: u.call.PC, value: u.subject(), held: len(u.held), guards: len(u.guards)}
+	for _, h := range u.held {
+		key.lastHeld = 31*key.lastHeld + h.PC
+	}
+	if u.trace().IsPrivate(key.value) { // it has a new name at each turn of a recursion
+		key.value = disasm.Value{}
+	}
+	seen := s.seen[key]
+	s.seen[key] = true
+	return !seen
+}
+
+// liftAll lifts a use into each call of its function by some callers, and reports whether there was such a call.
+func (c *checker) liftAll(u *use, callers []*image.Function) (lifted []*use, isCalled bool) {
+	for _, caller := range callers {
+		for _, site := range c.tracer.Trace(caller.Entry).Sites {
+			if site.Callee == u.trace().Entry {
+				if outer := c.lift(u, site); outer != nil {
+					lifted = append(lifted, outer)
+				}
+				isCalled = true
+			}
+		}
+	}
+	return lifted, isCalled
+}
+
+// isEntryPoint reports whether a function is known to run without a direct call: as a thread, or for a library's user.
+func (c *checker) isEntryPoint(f *image.Function) bool {
+	return c.threadEntries[f.Entry] || f.Module == c.image.Main() && f.Module.IsShared() && f.Module.Export(f.Entry) != ""
+}
+
+// contexts returns a use as the outermost callers see it, once for each set of locks that those hold around it.
+func (c *checker) contexts(u *use) (found []*use) {
+	const deepest, mostLifts, mostFound = 8, 200, 6
+	lifts := 0
+	var climb func(u *use, path []*image.Function)
+	climb = func(u *use, path []*image.Function) {
+		f := c.image.FunctionAt(u.trace().Entry)
+		var lifted []*use
+		isCalled := false
+		if len(path) < deepest && lifts < mostLifts {
+			path = append(path, f)
+			callers := slices.DeleteFunc(slices.Clone(f.Callers), func(caller *image.Function) bool { return slices.Contains(path, caller) })
+			lifted, isCalled = c.liftAll(u, callers[:min(len(callers), mostFound)])
+			lifts += len(lifted)
+		}
+		if (!isCalled || c.threadEntries[f.Entry]) && len(found) < mostFound && !slices.ContainsFunc(found, func(other *use) bool { return c.isAsFree(other, u) }) {
+			found = append(found, u)
+		}
+		for _, outer := range lifted {
+			climb(outer, path)
+		}
+	}
+	climb(u, nil)
+	return found
+}
+
+// isAsFree reports whether one context can run beside whatever another can.
+func (c *checker) isAsFree(one, other *use) bool {
+	return (!c.runsInMain(one) || c.runsInMain(other)) && !slices.ContainsFunc(one.held, func(h held) bool {
+		return !slices.ContainsFunc(other.held, func(theirs held) bool { return theirs.object == h.object })
+	})
+}
+
+func (c *checker) runsInMain(u *use) bool { return c.image.Name(u.trace().Entry) == "main" }
+
+// canOverlap reports whether two threads could stand at two uses at the same time.
+func (c *checker) canOverlap(one, other *use) bool {
+	if len(c.threadEntries) > 0 && c.runsInMain(one) && c.runsInMain(other) {
+		return false
+	}
+	for _, mine := range one.held {
+		for _, theirs := range other.held {
+			isGate := mine.object == nil && theirs.object == nil || mine.object != nil && theirs.object != nil && mine.object.mayBe(theirs.object)
+			if isGate && !(mine.Reads && theirs.Reads) {
+				return false
+			}
+		}
+	}
+	for _, mine := range one.guards {
+		for _, theirs := range other.guards {
+			if !one.trace().IsPassedIn(mine) && disasm.Contradicts(mine, theirs) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -25,6 +25,8 @@ type event struct {
 	takes, surely bool
 	atomic        action // or 0
 	written       Value
+	// sets is set if it takes a word that is free when it is zero.
+	sets bool
 }
 
 func (a *Analyzer) analyse(entry uint64, limit int) *Function {
@@ -288,6 +290,7 @@ func (f *Function) atomic(s *state, e effect, pc uint64) Value {
 	address, written, result := f.operand(s, e), s.get(e.source), f.unknown(pc, none)
 	s.forget(address, e.size)
 	takes, surely, failure := false, e.action != compareAndSwap, result
+	sets := written.isLockedState() && (e.action == swap || e.action == compareAndSwap && s.get(e.register) == Value{})
 	switch e.action {
 	case compareAndSwap:
 		expected := s.get(e.register)
@@ -309,7 +312,7 @@ func (f *Function) atomic(s *state, e effect, pc uint64) Value {
 		lowers := e.action == fetchAdd && e.source != none && (written.term != nil || written.offset < 0)
 		s.release(address, surely, e.size == 4 && address.term != nil && (lowers || e.action == swap && written == Value{}))
 	}
-	f.note(pc, event{lock: address, takes: takes, surely: surely, atomic: e.action, written: written})
+	f.note(pc, event{lock: address, takes: takes, surely: surely, atomic: e.action, written: written, sets: takes && sets})
 	return result
 }
 

@@ -34,7 +34,7 @@ func (p *Point) Retries() (lock Value, ok bool) {
 				return lock, false
 			}
 			for _, e := range f.events[in.pc] {
-				if !e.takes || !e.written.isLockedState() || ok && e.lock != lock {
+				if !e.sets || ok && e.lock != lock {
 					return lock, false
 				}
 				lock, ok = e.lock, true
@@ -44,7 +44,7 @@ func (p *Point) Retries() (lock Value, ok bool) {
 			return lock, false
 		}
 		for n, next := range b.next {
-			if next != nil && b.out[n] != nil && !seen[next] && !(ok && b.out[n].holdsMore(b.in, lock)) {
+			if next != nil && b.out[n] != nil && !seen[next] && (!ok || !b.out[n].holdsMore(b.in, lock)) {
 				seen[next], queue = true, append(queue, next)
 			}
 		}

@@ -250,6 +250,11 @@ func (ts terms) joinInto(at uint64, s, first, second *state) {
 		}
 		try := h.attempt
 		switch {
+		// A guard skips a null pointer, and nobody asks who holds that.
+		case h.least == 1 && theirs.most == 0 && second.showsNull(h.lock):
+			theirs.least = 1
+		case h.most == 0 && theirs.least == 1 && first.showsNull(h.lock):
+			h.least, try = 1, theirs.attempt
 		case h.least == 1 && theirs.most == 0:
 			try = attempt{failure: contrast(second, first)}
 		case h.most == 0 && theirs.least == 1:
@@ -263,6 +268,14 @@ func (ts terms) joinInto(at uint64, s, first, second *state) {
 	if isOneSided := func(v Value) bool { return !slices.Contains(other.facts, v) }; slices.ContainsFunc(s.facts, isOneSided) {
 		s.facts = slices.DeleteFunc(slices.Clone(s.facts), isOneSided)
 	}
+}
+
+// showsNull reports whether the latest branches have found a value to be zero.
+func (s *state) showsNull(v Value) bool {
+	return slices.ContainsFunc(s.facts, func(fact Value) bool {
+		nonzero, known := implies(fact, true, v)
+		return known && !nonzero
+	})
 }
 
 // contrast returns a value that is nonzero on one way and zero on the other, or the zero Value. Where only

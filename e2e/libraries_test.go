@@ -54,7 +54,7 @@ func TestLibrariesLocks(t *testing.T) {
 		{"absl", "absl.cc", "-labsl_synchronization", model.Mutex, shared, "-O0 -s"},
 		{"Qt 5 QMutex", "qt.cc", "-DLOCK=QMutex" + qt5, model.Mutex, plain, "-s"},
 		{"Qt 5 QReadWriteLock", "qt.cc", "-DSHARE" + qt5, model.RWLock, shared, "-s"},
-		{"Qt 6 QMutex", "qt.cc", "-DLOCK=QMutex" + qt6, model.Mutex, plain, "-s"},
+		{"Qt 6 QMutex", "qt.cc", "-DLOCK=QMutex" + qt6, model.Mutex, plain, "-O0 -s"},
 		{"Qt 6 QRecursiveMutex", "qt.cc", "-DLOCK=QRecursiveMutex" + qt6, model.Mutex, plain, "-s"},
 		{"Qt 6 QReadWriteLock", "qt.cc", "-DSHARE" + qt6, model.RWLock, shared, "-s"},
 		{"TBB mutex", "lockable.cc", "-DHEADER=<oneapi/tbb/mutex.h> -DLOCK=tbb::mutex -ltbb", model.Mutex, plain, "-O0 -s"},

@@ -83,7 +83,11 @@ func (s Stack) Folded() Stack {
 }
 
 // fromSecondModule skips the innermost module, libc as a rule, if a runtime such as a JVM has called it.
+// Frames of a language that has no module, such as Java, tell more than those of its runtime.
 func (s Stack) fromSecondModule() Stack {
+	if language := slices.IndexFunc(s, func(f Frame) bool { return f.Module == "" && f.File != "" }); language >= 0 {
+		return s[language:]
+	}
 	caller := slices.IndexFunc(s, func(f Frame) bool { return f.Module != s[0].Module })
 	if caller < 0 || s[caller].Function == "" || s[caller].Signal {
 		return s

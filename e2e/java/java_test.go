@@ -280,7 +280,7 @@ func (j jdks) testNoSafepoint(t *testing.T) {
 	if err := syscall.Kill(p.PID, syscall.SIGQUIT); err != nil {
 		t.Fatal(err)
 	}
-	hung.await(t, p)
+	hung.and(expected{waits: map[string]string{"ticker": "mutex the JVM's safepoint: spinner"}}).await(t, p)
 }
 
 func (j jdks) testPinned(t *testing.T) {

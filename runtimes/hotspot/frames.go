@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"lockspy/model"
+	"lockspy/mutexstate"
 	"lockspy/runtimes"
 	"lockspy/runtimes/hotspot/vm"
 	"lockspy/snapshot"
@@ -30,6 +31,16 @@ func (r *reading) calls(a *actor, class, method string) bool {
 	const depth = 8
 	frames := r.framesOf(a).Frames
 	return slices.ContainsFunc(frames[:min(depth, len(frames))], func(f vm.Frame) bool { return f.Name == method && f.Class.Name == class })
+}
+
+// runsProgram reports whether an actor has frames of the program's own.
+func (r *reading) runsProgram(a *actor) bool {
+	return slices.ContainsFunc(r.framesOf(a).Frames, func(f vm.Frame) bool { return isProgram(f.Class) })
+}
+
+// idles reports whether a wait is that of a worker without work, or of one of the JDK's own threads.
+func (r *reading) idles(a *actor, wait *mutexstate.Wait) bool {
+	return wait.Kind == model.Condvar && !wait.Timed && (r.calls(a, concurrent+"ThreadPoolExecutor", "getTask") || !r.runsProgram(a))
 }
 
 // walk starts where the JVM has noted that a thread left Java. It has no such note for a thread that runs

@@ -3,6 +3,8 @@
 package hotspot
 
 import (
+	"path"
+	"slices"
 	"sync"
 
 	"lockspy/model"
@@ -10,6 +12,7 @@ import (
 	"lockspy/runtimes"
 	"lockspy/runtimes/hotspot/vm"
 	"lockspy/snapshot"
+	"lockspy/unwind"
 )
 
 type jvm struct {
@@ -87,7 +90,11 @@ func (j *jvm) StackOf(t *snapshot.Thread) *runtimes.Stack {
 	if j.latest == nil || j.latest.byTID[t.TID] == nil {
 		return nil
 	}
-	return j.stackOf(j.walk(j.latest.byTID[t.TID].thread, t))
+	a := j.latest.byTID[t.TID]
+	if a.seen != t { // it has been read again since
+		return j.stackOf(j.walk(a.thread, t))
+	}
+	return j.stackOf(*j.latest.framesOf(a))
 }
 
 // Describe gives a thread its full name, of which the kernel keeps 15 bytes.
@@ -99,14 +106,24 @@ func (j *jvm) Describe(t *snapshot.Thread, described *model.Actor) {
 	}
 	a := j.latest.byTID[t.TID]
 	if a == nil {
+		described.Internal = described.Internal || j.isStartedByJVM(t)
 		return
 	}
+	described.Internal = j.latest.isInternal(a)
 	if a.name != t.Name {
 		described.Label = a.name
 	}
 	if described.Wait == nil && a.status&sleeping != 0 && t.State == snapshot.Sleeping {
 		described.Doing = "sleeps"
 	}
+}
+
+// isStartedByJVM tells a collector's thread, or the launcher's, from one that native code of the program has started.
+func (j *jvm) isStartedByJVM(t *snapshot.Thread) bool {
+	return slices.ContainsFunc(j.target.Stack(t).Frames, func(f unwind.Frame) bool {
+		m := j.target.Space.Module(f.Address())
+		return m != nil && (path.Base(m.Path) == "libjvm.so" || path.Base(m.Path) == "libjli.so")
+	})
 }
 
 // Notes says so if Java's waits could not be read.

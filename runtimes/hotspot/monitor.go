@@ -76,6 +76,7 @@ func (r *reading) await(waiter *actor, m vm.Monitor, timed bool) (wait *mutexsta
 		})
 	}
 	wait.Timed = timed
+	wait.Idle = r.idles(waiter, wait)
 	return wait
 }
 

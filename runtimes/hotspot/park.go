@@ -25,6 +25,7 @@ func (r *reading) park(waiter *actor, timed bool) *mutexstate.Wait {
 	wait := r.parkedAt(waiter, blocker)
 	if wait != nil {
 		wait.Timed = timed
+		wait.Idle = r.idles(waiter, wait)
 	}
 	return wait
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"sync"
 
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/runtimes"
@@ -44,7 +45,9 @@ type reading struct {
 	pass *mutexstate.Pass
 
 	platform, virtual []*actor
-	byTID             map[int]*actor
+	// inJava are the threads that run Java code.
+	inJava []*actor
+	byTID  map[int]*actor
 	// byID has them by Thread.getId, which stays the same when a collector moves the object.
 	byID map[int64]*actor
 
@@ -73,6 +76,7 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 			r.platform, r.byTID[seen.TID] = append(r.platform, a), a
 		}
 	}
+	r.inJava = list.Filter(r.platform, func(a *actor) bool { return a.thread.InJava })
 	r.findVirtualThreads()
 	return r
 }
@@ -91,6 +95,13 @@ func platformPart(thread vm.Object) vm.Object {
 		return holder
 	}
 	return thread
+}
+
+// isInternal reports whether a thread is one of the JDK's own, and runs none of the program's code, as a finalizer may.
+func (r *reading) isInternal(a *actor) bool {
+	group := platformPart(a.object).Ref("group")
+	isOwn := !group.IsNull() && group.Ref("parent").IsNull() || a.object.Is("jdk.internal.misc.InnocuousThread") || a.name == "DestroyJavaVM"
+	return isOwn && !r.runsProgram(a)
 }
 
 // actorOf returns the actor of a java.lang.Thread, or nil.
@@ -157,6 +168,8 @@ func (r *reading) threadWait(a *actor, w *mutexstate.Waiter) (wait *mutexstate.W
 		return r.enter(waiter, t.Awaited), true
 	case !w.InFutex:
 		return nil, false
+	case len(r.inJava) > 0 && w.CalledThrough("SafepointSynchronize5block"):
+		return r.safepoint(), true
 	case t.Awaited.Addr != 0:
 		return r.await(waiter, t.Awaited, w.Timed), true
 	case a.status&parked != 0:

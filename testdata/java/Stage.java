@@ -92,7 +92,7 @@ public class Stage {
     public static void main(String[] args) throws Exception {
         ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         start("listener", listener::accept);
-        Executors.newScheduledThreadPool(1).scheduleAtFixedRate(Thread::yield, 0, 200, TimeUnit.MILLISECONDS);
+        Executors.newScheduledThreadPool(1, work -> new Thread(work, "ticker")).scheduleAtFixedRate(Thread::yield, 0, 200, TimeUnit.MILLISECONDS);
         Runtime.getRuntime().addShutdownHook(new Thread());
         for (String name : args) {
             Class.forName(name).getDeclaredMethod("begin").invoke(null);

@@ -97,7 +97,9 @@ func (c *Class) Extends(name string) bool {
 }
 
 // Mirror returns the java.lang.Class object, which has the static fields.
-func (c *Class) Mirror() Object { return c.vm.root(c.addr, "Klass::_java_mirror") }
+func (c *Class) Mirror() Object {
+	return c.vm.root("Klass::_java_mirror", c.vm.u64(c.addr, "Klass::_java_mirror"))
+}
 
 // Static returns the object in a static field. The class may be nil.
 func (c *Class) Static(name string) Object {

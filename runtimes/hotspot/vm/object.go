@@ -82,9 +82,8 @@ func (vm *VM) load(addr uint64) Object {
 	return vm.wide(vm.word(addr))
 }
 
-// root returns the object in a field of one of the JVM's own structures.
-func (vm *VM) root(base uint64, field string) Object {
-	reference := vm.u64(base, field)
+// root returns the object that the value of a field in one of the JVM's own structures refers to.
+func (vm *VM) root(field string, reference uint64) Object {
 	if vm.handles[field] {
 		reference = vm.word(reference)
 	}

@@ -49,19 +49,23 @@ func (vm *VM) bytecodeSlot() uint64 {
 	}
 }
 
-func (s *Stack) anchorAt(addr uint64) Position {
-	field := func(name string) uint64 { return s.at(addr + s.vm.fields[name]) }
-	at := Position{field("JavaFrameAnchor::_last_Java_pc"), field("JavaFrameAnchor::_last_Java_sp"), field("JavaFrameAnchor::_last_Java_fp")}
-	if at.PC == 0 && at.SP != 0 {
-		at.PC = s.at(at.SP - 8)
+func (w words) anchorAt(addr uint64) Position {
+	field := func(name string) uint64 { return w.at(addr + w.vm.fields[name]) }
+	return Position{field("JavaFrameAnchor::_last_Java_pc"), field("JavaFrameAnchor::_last_Java_sp"), field("JavaFrameAnchor::_last_Java_fp")}
+}
+
+// withPC completes an anchor, which may leave its address to the call that the frame made.
+func (w words) withPC(anchor Position) Position {
+	if anchor.PC == 0 && anchor.SP != 0 {
+		anchor.PC = w.at(anchor.SP - 8)
 	}
-	return at
+	return anchor
 }
 
 // Walk returns the frames of a thread, from where the JVM has noted that it left Java.
 func (t *Thread) Walk(seen *snapshot.Thread) Stack {
 	s := t.newStack(seen)
-	s.walk(t, s.anchorAt(t.Addr+t.vm.fields["JavaThread::_anchor"]))
+	s.walk(t, s.withPC(t.anchor))
 	return s
 }
 
@@ -99,7 +103,7 @@ func (s *Stack) walk(t *Thread, at Position) {
 			if !t.stack.has(wrapper) {
 				return
 			}
-			at = s.anchorAt(wrapper + vm.fields["JavaCallWrapper::_anchor"])
+			at = s.withPC(s.anchorAt(wrapper + vm.fields["JavaCallWrapper::_anchor"]))
 			s.Whole = at.SP == 0
 			continue
 		}

@@ -11,35 +11,50 @@ type Thread struct {
 	Object, Mounted Object
 	// Entering is the monitor that it tries to enter, and Awaited the one in whose wait method it is.
 	Entering, Awaited Monitor
+	// InJava is set if it runs Java code, and so must reach a safepoint before the JVM can stop all threads.
+	InJava bool
 
 	vm    *VM
 	stack span
+	// anchor is where the JVM has noted that it left Java.
+	anchor Position
 }
 
 // Threads returns at most so many threads. They are in an array from JDK 10, and in a linked list before.
 func (vm *VM) Threads(most int) (threads []*Thread) {
+	const largest = 8192
+	buffer := make([]byte, min(vm.sizes["JavaThread"], largest))
 	if list := vm.u64(0, "ThreadsSMRSupport::_java_thread_list"); list != 0 {
 		array := vm.u64(list, "ThreadsList::_threads")
 		for i := range min(vm.u32(list, "ThreadsList::_length"), uint64(most)) {
-			threads = append(threads, vm.thread(vm.word(array+8*i)))
+			threads = append(threads, vm.thread(vm.word(array+8*i), buffer))
 		}
 		return threads
 	}
 	for t := vm.u64(0, "Threads::_thread_list"); t != 0 && len(threads) < most; t = vm.u64(t, "JavaThread::_next") {
-		threads = append(threads, vm.thread(t))
+		threads = append(threads, vm.thread(t, buffer))
 	}
 	return threads
 }
 
-func (vm *VM) thread(addr uint64) *Thread {
-	base := vm.u64(addr, "JavaThread::_stack_base")
-	t := &Thread{
-		Addr: addr, TID: int(vm.u32(vm.u64(addr, "JavaThread::_osthread"), "OSThread::_thread_id")), Object: vm.root(addr, "JavaThread::_threadObj"),
-		Entering: Monitor{vm, vm.u64(addr, "JavaThread::_current_pending_monitor")},
-		Awaited:  Monitor{vm, vm.u64(addr, "JavaThread::_current_waiting_monitor")},
-		vm:       vm, stack: span{base - vm.u64(addr, "JavaThread::_stack_size"), base},
+// thread reads a JavaThread in one go, so that its fields belong together. No other lies near it, so it passes the cache by.
+func (vm *VM) thread(addr uint64, buffer []byte) *Thread {
+	record := words{vm, addr, buffer[:vm.source.Read(buffer, addr)]}
+	field := func(name string) uint64 {
+		if offset, ok := vm.fields[name]; ok {
+			return record.at(addr + offset)
+		}
+		return 0
 	}
-	if current := vm.root(addr, "JavaThread::_vthread"); current.Is("java.lang.VirtualThread") {
+	base := field("JavaThread::_stack_base")
+	t := &Thread{
+		Addr: addr, TID: int(uint32(vm.wordNow(field("JavaThread::_osthread") + vm.fields["OSThread::_thread_id"]))),
+		Object:   vm.root("JavaThread::_threadObj", field("JavaThread::_threadObj")),
+		Entering: Monitor{vm, field("JavaThread::_current_pending_monitor")}, Awaited: Monitor{vm, field("JavaThread::_current_waiting_monitor")},
+		InJava: uint64(uint32(field("JavaThread::_thread_state"))) == vm.constants["_thread_in_Java"],
+		vm:     vm, stack: span{base - field("JavaThread::_stack_size"), base}, anchor: record.anchorAt(addr + vm.fields["JavaThread::_anchor"]),
+	}
+	if current := vm.root("JavaThread::_vthread", field("JavaThread::_vthread")); current.Is("java.lang.VirtualThread") {
 		t.Mounted = current
 	}
 	return t
@@ -92,9 +107,9 @@ func (m Monitor) Owner() Owner {
 // The readings of a busy JVM lie milliseconds apart, and can show a thread that holds one and enters another though it never does both.
 func (m Monitor) IsHeldWhile(t *Thread) bool {
 	vm := m.vm
-	unchanged := func(addr uint64) bool { return vm.word(addr) == vm.wordNow(addr) }
 	owner := m.Addr + vm.fields["ObjectMonitor::_owner"]
-	return unchanged(owner) && unchanged(t.Addr+vm.fields["JavaThread::_current_pending_monitor"]) && unchanged(owner)
+	return vm.wordNow(owner) == vm.word(owner) &&
+		vm.wordNow(t.Addr+vm.fields["JavaThread::_current_pending_monitor"]) == t.Entering.Addr && vm.wordNow(owner) == vm.word(owner)
 }
 
 // Is reports whether an Owner's Thread means this thread.

@@ -267,6 +267,7 @@ func (j jdks) testStoppedAndDumped(t *testing.T) {
 	}
 	want.check(t, fixture.Snapshot(t, p.Settle().Arg()))
 	want.check(t, fixture.Snapshot(t, fixture.Gcore(t, p.PID)))
+	testGarbage(t, p)
 }
 
 func (j jdks) testNoSafepoint(t *testing.T) {

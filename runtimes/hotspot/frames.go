@@ -11,26 +11,29 @@ import (
 	"lockspy/runtimes"
 	"lockspy/runtimes/hotspot/vm"
 	"lockspy/snapshot"
-	"lockspy/unwind"
 )
 
 // framesOf returns the Java frames of a thread or a virtual thread.
 func (r *reading) framesOf(a *actor) *vm.Stack {
 	if a.stack == nil {
-		if t := a.onThread(); t != nil {
-			a.stack = new(r.walk(t.thread, t.seen))
-		} else {
+		switch {
+		case a.thread != nil:
+			stack, moved := r.walk(a.thread, a.seen)
+			a.stack, a.moved = &stack, moved
+		case a.carrier != nil:
+			a.stack = r.framesOf(a.carrier)
+		default:
 			a.stack = new(r.vm.WalkVirtual(a.object))
 		}
 	}
 	return a.stack
 }
 
-// calls reports whether a method is among an actor's innermost frames.
+// calls reports whether a method is among an actor's innermost frames. The class is given by how its name ends.
 func (r *reading) calls(a *actor, class, method string) bool {
 	const depth = 8
 	frames := r.framesOf(a).Frames
-	return slices.ContainsFunc(frames[:min(depth, len(frames))], func(f vm.Frame) bool { return f.Name == method && f.Class.Name == class })
+	return slices.ContainsFunc(frames[:min(depth, len(frames))], func(f vm.Frame) bool { return f.Name == method && strings.HasSuffix(f.Class.Name, class) })
 }
 
 // runsProgram reports whether an actor has frames of the program's own.
@@ -40,28 +43,26 @@ func (r *reading) runsProgram(a *actor) bool {
 
 // idles reports whether a wait is that of a worker without work, or of one of the JDK's own threads.
 func (r *reading) idles(a *actor, wait *mutexstate.Wait) bool {
-	return wait.Kind == model.Condvar && !wait.Timed && (r.calls(a, concurrent+"ThreadPoolExecutor", "getTask") || !r.runsProgram(a))
+	return wait.Kind == model.Condvar && !wait.Timed && (r.calls(a, "ThreadPoolExecutor", "getTask") || !r.runsProgram(a))
 }
 
-// walk starts where the JVM has noted that a thread left Java. It has no such note for a thread that runs
-// Java code or has moved on since it was seen. Then the native stack leads there.
-func (j *jvm) walk(t *vm.Thread, seen *snapshot.Thread) vm.Stack {
+// walk returns a thread's frames as they were when it was seen, and reports whether it has surely moved on since.
+// It starts where the JVM has noted that the thread left Java. There is no such note while the thread runs
+// Java code, and a newer one if it has moved on. Then the native stack leads to the start.
+func (j *jvm) walk(t *vm.Thread, seen *snapshot.Thread) (_ vm.Stack, moved bool) {
 	machine, _ := j.open()
-	noted := t.Walk(seen)
-	if noted.Whole && seen.Call != nil {
-		return noted
+	noted, native := t.Walk(seen), j.target.Stack(seen).Frames
+	last := len(native) - 1
+	if last < 0 || !machine.IsGenerated(native[last].PC) || noted.Whole && (native[last].Guessed || t.LeftJavaAt(native[last].SP)) {
+		return noted, false
 	}
-	native := j.target.Stack(seen).Frames
-	i := slices.IndexFunc(native, func(f unwind.Frame) bool { return machine.IsGenerated(f.PC) })
-	if i < 0 {
-		return noted
-	}
-	regs := j.target.Unwinder.RegistersAt(seen, i)
+	regs := j.target.Unwinder.RegistersAt(seen, last)
 	fp, _ := regs.Get(j.target.Arch.FP)
-	if found := t.WalkFrom(seen, vm.Position{PC: native[i].PC, SP: native[i].SP, FP: fp}); found.Whole {
-		return found
+	found := t.WalkFrom(seen, vm.Position{PC: native[last].PC, SP: native[last].SP, FP: fp})
+	if !found.Whole || noted.Whole && slices.Equal(found.Frames, noted.Frames) {
+		return noted, false
 	}
-	return noted
+	return found, !t.LeftJavaAt(native[last].SP)
 }
 
 // stackOf returns frames in the form that a look takes, or nil if there are none.

@@ -92,7 +92,8 @@ func (j *jvm) StackOf(t *snapshot.Thread) *runtimes.Stack {
 	}
 	a := j.latest.byTID[t.TID]
 	if a.seen != t { // it has been read again since
-		return j.stackOf(j.walk(a.thread, t))
+		stack, _ := j.walk(a.thread, t)
+		return j.stackOf(stack)
 	}
 	return j.stackOf(*j.latest.framesOf(a))
 }

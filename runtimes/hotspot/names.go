@@ -117,7 +117,7 @@ func (s *search) find(goal vm.Object, budget int, from roots) {
 	s.openStatics(s.withUsed(from.classes), budget/8)
 	s.round++
 	level := from.objects
-	for steps := 0; steps < 2*longestPath && s.links[goal].merit <= unnamed; steps++ {
+	for steps := 0; steps < 2*longestPath && s.links[goal].merit <= unnamed && !isProgram(goal.Class); steps++ {
 		level = s.open(level, budget/8)
 	}
 }
@@ -235,7 +235,7 @@ func (s *search) pathTo(o vm.Object) (path string) {
 	}
 	for range longestPath + 1 {
 		by := s.links[o]
-		if by.merit <= unnamed {
+		if by.merit <= unnamed || by.merit <= fromObject && isProgram(o.Class) {
 			break
 		}
 		switch {
@@ -246,9 +246,7 @@ func (s *search) pathTo(o vm.Object) (path string) {
 		default:
 			path = "." + by.step + path
 		}
-		if o = by.parent; by.merit == fromObject {
-			break
-		}
+		o = by.parent
 	}
 	return fmt.Sprintf("%s@%x%s", simpleName(o.Class), o.Addr, path)
 }

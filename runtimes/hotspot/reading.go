@@ -32,6 +32,8 @@ type actor struct {
 	thread *vm.Thread
 	seen   *snapshot.Thread
 	status int64
+	// moved is set, with stack, if the JVM's records are of a later moment than seen.
+	moved bool
 
 	// carrier is set for a virtual thread that is mounted.
 	carrier *actor
@@ -161,7 +163,10 @@ func (r *reading) waitFor(kind model.Kind, addr uint64, describe func(*mutexstat
 // threadWait returns the wait of a platform thread, and whether it is one in Java. If not, the native decoders know better.
 func (r *reading) threadWait(a *actor, w *mutexstate.Waiter) (wait *mutexstate.Wait, inJava bool) {
 	t, waiter := a.thread, r.current(a)
+	r.framesOf(a)
 	switch {
+	case a.moved:
+		return nil, true
 	case t.Entering.Addr != 0:
 		return r.enter(waiter, t.Entering), true
 	case t.Awaited.Addr != 0 && a.status&blocked != 0: // it has been notified, and must take the monitor again

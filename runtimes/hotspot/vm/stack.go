@@ -69,6 +69,12 @@ func (t *Thread) Walk(seen *snapshot.Thread) Stack {
 	return s
 }
 
+// LeftJavaAt reports whether the JVM's note agrees with a stack pointer, but for the few words of a call.
+func (t *Thread) LeftJavaAt(sp uint64) bool {
+	const slack = 32
+	return t.anchor.SP-sp+slack <= 2*slack
+}
+
 // WalkFrom is Walk from a place in generated code, which may have been interrupted anywhere.
 func (t *Thread) WalkFrom(seen *snapshot.Thread, at Position) Stack {
 	// In a stub, or while a frame is built or taken down, the return address is a few words up or beside the frame pointer.

@@ -40,10 +40,7 @@ func (r *reading) ownerOf(m vm.Monitor) *actor {
 	case owner.Thread != 0:
 		owners = list.Map(list.Filter(r.platform, func(a *actor) bool { return a.thread.Is(owner.Thread) }), r.current)
 	case owner.Anonymous:
-		object := m.Object()
-		owners = slices.Concat(
-			list.Map(list.Filter(r.platform, func(a *actor) bool { return a.thread.Lists(object) }), r.current),
-			list.Filter(r.virtual, func(a *actor) bool { return a.carrier == nil && r.vm.ListsUnmounted(a.object, object) }))
+		owners = list.Distinct(r.lockers()[m.Object()])
 	}
 	if len(owners) != 1 {
 		return nil
@@ -52,6 +49,27 @@ func (r *reading) ownerOf(m vm.Monitor) *actor {
 		return nil
 	}
 	return owners[0]
+}
+
+// readLockers returns who has each object on its own list of locks.
+func (r *reading) readLockers() map[vm.Object][]*actor {
+	lockers := map[vm.Object][]*actor{}
+	add := func(a *actor, locked []vm.Object) {
+		for _, o := range locked {
+			if !o.IsNull() {
+				lockers[o] = append(lockers[o], a)
+			}
+		}
+	}
+	for _, a := range r.platform {
+		add(r.current(a), a.thread.Locks())
+	}
+	for _, a := range r.virtual {
+		if a.carrier == nil {
+			add(a, r.vm.LocksOf(a.object))
+		}
+	}
+	return lockers
 }
 
 // onThread returns the platform thread that an actor is or runs on, or nil.

@@ -2,7 +2,6 @@ package hotspot
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"lockspy/internal/list"
@@ -108,7 +107,9 @@ func (r *reading) rootsOf(users []*actor) (found roots) {
 				found.classes, own = append(found.classes, f.Class), own+1
 			}
 		}
-		found.objects = slices.Concat(found.objects, stack.Objects(), []vm.Object{a.object})
+		if found.objects = append(found.objects, stack.Objects()...); !a.object.IsNull() {
+			found.objects = append(found.objects, a.object)
+		}
 	}
 	return found
 }

@@ -60,6 +60,7 @@ type reading struct {
 	initialisations func() []vm.Initialisation
 	queuedIn        func() map[vm.Object]*pool
 	joinLatches     func() map[vm.Object]*actor
+	lockers         func() map[vm.Object][]*actor
 	search          search
 }
 
@@ -70,7 +71,8 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 		resources: map[model.Key]*mutexstate.Resource{}, queues: map[vm.Object]*queue{}, heldBack: map[*mutexstate.Wait]*actor{},
 		search: search{links: map[vm.Object]link{}, classes: map[*vm.Class]bool{}},
 	}
-	r.initialisations, r.queuedIn, r.joinLatches = sync.OnceValue(machine.Initialisations), sync.OnceValue(r.readPools), sync.OnceValue(r.readJoinLatches)
+	r.initialisations, r.queuedIn = sync.OnceValue(machine.Initialisations), sync.OnceValue(r.readPools)
+	r.joinLatches, r.lockers = sync.OnceValue(r.readJoinLatches), sync.OnceValue(r.readLockers)
 	for _, t := range machine.Threads(2*len(p.Threads) + 64) {
 		if seen := p.ByInnerTID[t.TID]; seen != nil && r.byTID[seen.TID] == nil {
 			a := r.add(t.Object)

@@ -16,9 +16,10 @@ type Class struct {
 	vm   *VM
 	addr uint64
 	// layout is Klass::_layout_helper: an instance's size, or for an array a negative number with the places of its elements.
-	layout   int32
-	declared []Field
-	byName   map[string]*Field
+	layout    int32
+	declared  []Field
+	byName    map[string]*Field
+	constants map[string]int64
 }
 
 // Field is a field of a Java class.
@@ -29,9 +30,6 @@ type Field struct {
 
 	offset uint64
 	size   int
-	// value is that of a constant, once it is read.
-	value  int64
-	isRead bool
 }
 
 // class returns the class whose Klass is at addr, or nil if that is none.
@@ -109,16 +107,21 @@ func (c *Class) Static(name string) Object {
 	return Object{}
 }
 
-// Constant returns the number in a static final field, and whether there is such a field.
-func (c *Class) Constant(name string) (int64, bool) {
-	f := c.declares(name, true)
-	if f == nil {
+// Constant returns the number in a static final field, and whether there is such a field. The class may be nil.
+func (c *Class) Constant(name string) (value int64, exists bool) {
+	if c == nil {
 		return 0, false
 	}
-	if !f.isRead {
-		f.value, f.isRead = c.Mirror().number(f), true
+	if c.constants == nil {
+		c.constants = map[string]int64{}
+		for _, f := range c.Fields() {
+			if f.Static && !f.IsReference {
+				c.constants[f.Name] = c.Mirror().number(&f)
+			}
+		}
 	}
-	return f.value, true
+	value, exists = c.constants[name]
+	return value, exists
 }
 
 func (c *Class) declares(name string, static bool) *Field {

@@ -1,6 +1,6 @@
 package vm
 
-import "slices"
+import "lockspy/internal/list"
 
 // Thread is a JavaThread: a platform thread that can run Java.
 type Thread struct {
@@ -117,37 +117,35 @@ func (t *Thread) Is(owner uint64) bool { return owner == t.Addr || t.stack.has(o
 
 const mostListedLocks = 8
 
-// Lists reports whether an object is on the thread's own list of locks, which there is from JDK 21.
-func (t *Thread) Lists(o Object) bool {
+// Locks returns the objects on the thread's own list of locks, which there is from JDK 21.
+func (t *Thread) Locks() (locked []Object) {
 	vm := t.vm
-	list := vm.fields["JavaThread::_lock_stack"]
-	base, top := list+vm.fields["LockStack::_base[0]"], vm.u32(t.Addr+list, "LockStack::_top")
+	stack := vm.fields["JavaThread::_lock_stack"]
+	base, top := stack+vm.fields["LockStack::_base[0]"], vm.u32(t.Addr+stack, "LockStack::_top")
 	for slot := base; slot < min(top, base+8*mostListedLocks); slot += 8 {
-		if vm.stackRefersTo(t.Addr+slot, o) {
-			return true
-		}
+		locked = append(locked, vm.listedLock(t.Addr+slot)...)
 	}
-	return false
+	return locked
 }
 
-// ListsUnmounted is Lists for a virtual thread that has no carrier, whose list lies before its frames.
-func (vm *VM) ListsUnmounted(thread, o Object) bool {
+// LocksOf is Locks for a virtual thread that has no carrier, whose list lies before its frames.
+func (vm *VM) LocksOf(thread Object) (locked []Object) {
 	chunk := continuationOf(thread).Ref("tail")
 	for i := range uint64(min(max(chunk.Int("lockStackSize"), 0), mostListedLocks)) {
 		// Once a collector has seen the frames, their references are like others in the heap.
-		if slot := startOf(chunk) + 8*i; vm.stackRefersTo(slot, o) || !o.IsNull() && vm.load(slot) == o {
-			return true
-		}
+		slot := startOf(chunk) + 8*i
+		locked = append(append(locked, vm.listedLock(slot)...), vm.load(slot))
 	}
-	return false
+	return locked
 }
 
-func (vm *VM) stackRefersTo(slot uint64, o Object) bool {
+// listedLock returns the object in a slot, or under generational ZGC each that it may be.
+func (vm *VM) listedLock(slot uint64) []Object {
 	if z := vm.heap.z; z != nil && z.generational {
 		addresses := vm.meanings(vm.word(slot))
-		return !o.IsNull() && slices.Contains(addresses[:], o.Addr)
+		return list.Map(addresses[:], vm.object)
 	}
-	return !o.IsNull() && vm.wide(vm.word(slot)) == o
+	return []Object{vm.wide(vm.word(slot))}
 }
 
 // MonitorOf returns the monitor that an unmounted virtual thread is queued at, from JDK 24.

@@ -170,5 +170,10 @@ func TestRunChangesNothingOnArm64(t *testing.T) {
 	for _, how := range []string{"prctl", "syscall", "strict", "prctl " + confined + " none"} {
 		expectPotential(t, g.Sh(t, "lockspy "+runFlags+" "+confined+" "+how), 1, model.Likely)
 	}
+	streams := g.Build(t, "run/streams.c", "-O2", "-D_FORTIFY_SOURCE=2")
+	for args, bugs := range map[string]int{"pipe read after": 0, "pipe read twice": 1, "eventfd epoll after": 0, "unix message after": 0} {
+		expectPotential(t, g.Sh(t, "lockspy "+runFlags+" "+streams+" "+args), bugs, model.Likely)
+	}
+	expectPotential(t, g.Sh(t, "lockspy "+runFlags+" "+g.Build(t, "run/spinlocks.c")+" inversion"), 1, model.Likely)
 	expectOutput(t, g.Sh(t, "lockspy "+runFlags+" "+confined+" bare "+confined+" none"), 0, "Nothing was recorded")
 }

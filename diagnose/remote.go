@@ -31,7 +31,7 @@ func (l *look) readSockets(o *model.Observation) {
 	var refused []int
 	l.sockets, refused = l.kernel.RemoteSockets(pids)
 	if o.Sockets = l.sockets; len(refused) > 0 && l.options.Remote {
-		l.notes = list.Distinct(append(l.notes, model.Note{Kind: model.NoSockets, PID: refused[0]}))
+		l.notes = list.Distinct(append(l.notes, model.Note{Kind: model.NoSockets, Number: refused[0]}))
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"lockspy/internal/list"
 	"lockspy/judge"
 	"lockspy/model"
 )
@@ -82,7 +81,7 @@ func abridged(r *model.Report) (*model.Report, error) {
 		return isFirst || exposed[a.ID()] || slices.ContainsFunc(x.Holdings(a), func(held *model.Resource) bool { return held.Kind.IsLock() })
 	})
 	outline.Sockets = fewSockets(outline)
-	outline.Notes = list.Filter(outline.Notes, func(n model.Note) bool { return n.Kind == model.NoSockets })
+	outline.Notes = nil
 	merged, err := model.Merge(hung, outline)
 	if err == nil {
 		merged.Survey = r.Survey

@@ -22,6 +22,8 @@ const (
 	mostReasonBytes = 300
 )
 
+const timeToEnd = time.Second / 2
+
 // ask runs lockspy on a host and returns its report. An error is a clause that says why there is none.
 func ask(ctx context.Context, lockspy []string, version string, q request) (*model.Report, error) {
 	// A host that is at work says so all the time. It may watch a lock for StalledAfter, and take a look before and after.
@@ -50,11 +52,20 @@ func ask(ctx context.Context, lockspy []string, version string, q request) (*mod
 		stderr.Write(text)
 		stderr.Next(max(stderr.Len()-mostErrorBytes, 0))
 	})
-	err := run(cmd)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	ended := make(chan error, 1)
+	go func() { ended <- run(cmd) }()
+	select {
+	case err := <-ended:
+		if ctx.Err() == nil {
+			return readAnswer(stdout.Bytes(), lastLine(stderr.String()), err, version)
+		}
+	case <-ctx.Done():
+		select {
+		case <-ended:
+		case <-time.After(2 * timeToEnd): // a command that runs as root, or is stuck in the kernel, cannot be killed
+		}
 	}
-	return readAnswer(stdout.Bytes(), lastLine(stderr.String()), err, version)
+	return nil, context.Cause(ctx)
 }
 
 type writer func([]byte)
@@ -67,7 +78,7 @@ func run(cmd *exec.Cmd) error {
 	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second / 2 // ssh's master process can keep the pipes open
+	cmd.WaitDelay = timeToEnd // ssh's master process can keep the pipes open
 	if err := cmd.Run(); !errors.Is(err, exec.ErrWaitDelay) {
 		return err
 	}

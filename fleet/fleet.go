@@ -8,6 +8,7 @@ package fleet
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -47,7 +48,7 @@ type host struct {
 	machine model.Machine
 	failure error
 	// named are the processes that the user asked about, and wanted those that further rounds are to read.
-	named, wanted []int
+	named, wanted map[int]bool
 }
 
 // look is one look at the fleet.
@@ -65,12 +66,10 @@ type look struct {
 func (f *Fleet) Look(ctx context.Context, targets []model.ProcessID) (*model.Report, error) {
 	l := &look{Fleet: f, isSurvey: len(targets) == 0, began: time.Now(), byName: map[string]*host{}}
 	for _, name := range list.Distinct(slices.Concat(f.Hosts, list.Map(targets, func(p model.ProcessID) string { return p.Host }))) {
-		l.byName[name] = &host{name: name}
+		l.byName[name] = &host{name: name, named: map[int]bool{}, wanted: map[int]bool{}}
 		l.hosts = append(l.hosts, l.byName[name])
 	}
-	for _, target := range targets {
-		l.byName[target.Host].wanted = append(l.byName[target.Host].wanted, target.PID)
-	}
+	l.want(targets)
 	l.askAll(ctx, list.Filter(l.hosts, func(h *host) bool { return l.isSurvey || len(h.wanted) > 0 }), nil)
 
 	before, sought, settled := &model.Observation{}, map[model.Ends]bool{}, false
@@ -78,13 +77,14 @@ func (f *Fleet) Look(ctx context.Context, targets []model.ProcessID) (*model.Rep
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		seen := judge.Judge(l.join(l.hosts))
+		joined := l.join(l.hosts)
+		seen := judge.Judge(joined)
 		next := l.leadsOf(seen)
 		missing := list.Filter(list.Map(next.open, func(e judge.OpenEnd) model.Ends { return e.Ends }), func(e model.Ends) bool { return !sought[e] })
 		missing = missing[:min(len(missing), mostFarEnds)]
 		if grew := l.want(next.processes); len(missing) == 0 && (!next.crosses || settled && !grew) || l.round == mostRounds {
 			if next.crosses {
-				seen = judge.Judge(judge.Confirm(before, &seen.Observation))
+				seen = judge.Confirm(before, joined)
 			}
 			return l.finish(seen, list.Filter(next.open, func(e judge.OpenEnd) bool { return sought[e.Ends] })), nil
 		}
@@ -101,8 +101,8 @@ func (f *Fleet) Look(ctx context.Context, targets []model.ProcessID) (*model.Rep
 // want has further rounds read some processes, and reports whether any is new.
 func (l *look) want(processes []model.ProcessID) (grew bool) {
 	for _, p := range processes {
-		if h := l.byName[p.Host]; !slices.Contains(h.wanted, p.PID) {
-			h.wanted, grew = append(h.wanted, p.PID), true
+		if h := l.byName[p.Host]; !h.wanted[p.PID] {
+			h.wanted[p.PID], grew = true, true
 		}
 	}
 	return grew
@@ -135,7 +135,7 @@ func (l *look) askAll(ctx context.Context, hosts []*host, connections []model.En
 }
 
 func (l *look) askOne(ctx context.Context, h *host, connections []model.Ends) {
-	q := request{How: l.How, pids: h.wanted, again: l.round > 1, connections: connections}
+	q := request{How: l.How, pids: slices.Sorted(maps.Keys(h.wanted)), again: l.round > 1, connections: connections}
 	q.Tree, q.NoStop = q.Tree && !q.again, q.NoStop || l.isSurvey
 	lockspy := l.Via.lockspyOn(h.name)
 	if h.name == l.Here {
@@ -149,7 +149,10 @@ func (l *look) askOne(ctx context.Context, h *host, connections []model.Ends) {
 
 func (l *look) receive(h *host, answer *model.Report) {
 	r := answer.On(h.name)
-	r.TimedOut = r.TimedOut || h.report != nil && h.report.TimedOut
+	if h.report != nil { // what the first round missed, no later one has looked for
+		r.TimedOut = r.TimedOut || h.report.TimedOut
+		r.Notes = append(r.Notes, list.Filter(h.report.Notes, func(n model.Note) bool { return n.Kind == model.NoSockets })...)
+	}
 	if h.report, h.machine = r, answer.Machine; r.Survey != nil {
 		h.survey = *r.Survey
 	}
@@ -157,12 +160,12 @@ func (l *look) receive(h *host, answer *model.Report) {
 		switch p := &r.Processes[i]; {
 		case l.isSurvey:
 		case l.round > 1:
-			p.Followed = !slices.Contains(h.named, p.PID)
+			p.Followed = !h.named[p.PID]
 		case !p.Followed:
-			h.named = append(h.named, p.PID)
+			h.named[p.PID] = true
 		}
 	}
 	if l.round == 1 { // a thread's ID may have been given for its process's
-		h.wanted = slices.Clone(h.named)
+		h.wanted = maps.Clone(h.named)
 	}
 }

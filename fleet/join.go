@@ -21,6 +21,9 @@ func (l *look) join(hosts []*host) *model.Observation {
 			continue
 		}
 		r := h.report
+		if r.TimedOut {
+			notes = append(notes, model.Note{Kind: model.HostTimedOut, Host: h.name})
+		}
 		if survey.Hosts++; machines[h.machine] == nil || h.machine.ID == "" {
 			machines[h.machine] = h
 			survey.Read, survey.Unreadable = survey.Read+h.survey.Read, survey.Unreadable+h.survey.Unreadable

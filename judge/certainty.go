@@ -15,7 +15,7 @@ func (w *waitGraph) doubts(h *hang) (doubts []model.Note) {
 	// releasing another thread's lock is rarer than anything else here.
 	isLockCycle := h.kind == model.Deadlock && w.count(h.causes, actor.waitsForLock) > 1
 	spansProcesses := w.some(h.causes, func(a actor) bool { return a.process != first.process })
-	isConfirmed := w.some(support, w.wasStill)
+	isConfirmed := w.isConfirmed(support)
 	hasBystander := func(a actor) bool { return !w.Blocked(a.process.anyActor) }
 
 	for _, rule := range []struct {

@@ -12,9 +12,9 @@ import (
 // a cycle that never existed. If nothing of it differs in two looks, and every first look ended
 // before any second one began, then all of it was true at the instant between.
 
-// Confirm returns the later of two such observations with the Motion of each connection that is waited for.
+// Confirm judges the later of two such observations, with the Motion of each connection that is waited for.
 // What the earlier one lacks counts as moving.
-func Confirm(before, after *model.Observation) *model.Observation {
+func Confirm(before, after *model.Observation) *model.Report {
 	earlier, was, is := model.NewIndex(&model.Report{Observation: *before}), newNetwork(before), newNetwork(after)
 	confirmed := *after
 	confirmed.Resources = list.Edit(after.Resources, func(r *model.Resource) {
@@ -31,10 +31,12 @@ func Confirm(before, after *model.Observation) *model.Observation {
 			still[r.ID] = &confirmed.Resources[i]
 		}
 	}
-	for refuted := len(still) > 0; refuted; {
+	var r *model.Report
+	for refuted := true; refuted; {
 		refuted = false
 		w := newWaitGraph(connected(&confirmed), asSeen)
-		for _, actors := range w.restingTogether(&confirmed) {
+		r = w.judge(&confirmed)
+		for _, actors := range w.restingTogether(r) {
 			if !w.some(actors, func(a actor) bool { return a.hasRunSince(earlier) }) {
 				continue
 			}
@@ -48,11 +50,11 @@ func Confirm(before, after *model.Observation) *model.Observation {
 			}
 		}
 	}
-	return &confirmed
+	return r
 }
 
 // restingTogether returns the sets of actors of which none may have run, if some finding or suspect is to be real.
-func (w *waitGraph) restingTogether(o *model.Observation) (sets [][]graph.Node) {
+func (w *waitGraph) restingTogether(r *model.Report) (sets [][]graph.Node) {
 	for n := range graph.Node(len(w.actors)) {
 		if w.isConnected(w.actors[n]) {
 			sets = append(sets, []graph.Node{n})
@@ -62,7 +64,6 @@ func (w *waitGraph) restingTogether(o *model.Observation) (sets [][]graph.Node) 
 	for _, h := range hangs {
 		sets = append(sets, w.actorsAmong(h.support))
 	}
-	r := Judge(o)
 	for _, f := range r.Findings {
 		sets = append(sets, list.Map(f.Actors, w.nodeOf))
 	}
@@ -100,13 +101,20 @@ func (a actor) isSeenApartFrom(other actor) bool {
 	return a.Host != other.Host || !a.process.Taken.Equal(other.process.Taken)
 }
 
-func (w *waitGraph) wasStill(a actor) bool {
-	return slices.ContainsFunc(w.awaited(a), func(r *resource) bool { return r.Motion == model.Still })
+// isConfirmed reports whether some actors wait on joined connections, and two looks have shown all of those to be still.
+func (w *waitGraph) isConfirmed(actors []graph.Node) bool {
+	wasStill := func(a actor) bool {
+		return slices.ContainsFunc(w.awaited(a), func(r *resource) bool { return r.Motion == model.Still })
+	}
+	return w.some(actors, w.isConnected) && !w.some(actors, func(a actor) bool { return w.isConnected(a) && !wasStill(a) })
 }
 
 // isPiecedTogether reports whether a finding comes from separate looks that nothing has confirmed.
 func (w *waitGraph) isPiecedTogether(f *model.Finding) bool {
-	actors := list.Map(slices.Concat(f.Actors, f.Blocked), w.nodeOf)
+	actors := list.Map(f.Actors, w.nodeOf)
+	if len(actors) == 1 && !w.some(list.Map(f.Blocked, w.nodeOf), func(a actor) bool { return a.process == w.actors[actors[0]].process }) {
+		actors = append(actors, list.Map(f.Blocked, w.nodeOf)...) // it is a finding only for those that it holds up
+	}
 	first := w.actors[actors[0]]
-	return w.some(actors, func(a actor) bool { return a.isSeenApartFrom(first) }) && !w.some(actors, w.wasStill)
+	return w.some(actors, func(a actor) bool { return a.isSeenApartFrom(first) }) && !w.isConfirmed(actors)
 }

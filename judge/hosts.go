@@ -49,8 +49,12 @@ func OpenEnds(o *model.Observation) (ends []OpenEnd) {
 			continue
 		}
 		for _, r := range w.awaited(a) {
-			if c := w.network().connectionOf(r.Resource); r.IsRemote() && c.near != nil && c.far == nil && !c.ambiguous {
-				ends = append(ends, OpenEnd{a.Process(), c.near.Outside()})
+			c := w.network().connectionOf(r.Resource)
+			if !r.IsRemote() || c.near == nil || c.far != nil || c.ambiguous {
+				continue
+			}
+			if outside := c.near.Outside(); outside.Local.IsValid() && outside.Remote.IsValid() {
+				ends = append(ends, OpenEnd{a.Process(), outside})
 			}
 		}
 	}

@@ -15,9 +15,11 @@ import (
 )
 
 // Judge returns an observation with its verdict, and leaves it as it is.
-func Judge(o *model.Observation) *model.Report {
+func Judge(o *model.Observation) *model.Report { return newWaitGraph(connected(o), asSeen).judge(o) }
+
+// judge takes the observation as it was before its connections were joined.
+func (w *waitGraph) judge(o *model.Observation) *model.Report {
 	r := &model.Report{Verdict: model.Clear, Observation: *o}
-	w := newWaitGraph(connected(o), asSeen)
 	hangs, beside := w.hangs()
 	for _, h := range hangs {
 		r.Findings = append(r.Findings, w.finding(h))
@@ -29,7 +31,7 @@ func Judge(o *model.Observation) *model.Report {
 	}
 	r.Suspects = w.suspects(r)
 	w.sumUpHolders(r)
-	adviseRestarts(r)
+	w.adviseRestarts(r)
 	if slices.ContainsFunc(w.actors, func(a actor) bool { return a.waitsForLock() && !a.process.Followed }) {
 		r.Verdict = model.Contended
 	}

@@ -9,63 +9,98 @@ import (
 )
 
 // adviseRestarts names, for each finding that spans processes, the one whose end would free the most of the others' actors.
-func adviseRestarts(r *model.Report) {
-	const mostCandidates = 16
-	if len(r.Processes) < 2 || len(r.Findings) == 0 {
+func (w *waitGraph) adviseRestarts(r *model.Report) {
+	const mostCandidates = 8
+	if len(w.processes) < 2 || len(r.Findings) == 0 {
 		return
 	}
-	x := model.NewIndex(r)
+	resources := make(map[string]*model.Resource, len(r.Resources))
+	for i := range r.Resources {
+		resources[r.Resources[i].ID] = &r.Resources[i]
+	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		members := x.ActorsOf(slices.Concat(f.Actors, f.Blocked))
-		size := map[model.ProcessID]int{}
+		members := list.Map(slices.Concat(f.Actors, f.Blocked), func(id model.ID) actor { return w.actors[w.nodes[id]] })
+		size := map[*process]int{}
 		for _, a := range members {
-			size[a.Process()]++
+			size[a.process]++
 		}
 		if len(size) == 1 {
 			continue
 		}
 		// Of two that would undo a cycle, the smaller leaves more to be freed.
-		candidates := list.Distinct(list.Map(x.ActorsOf(f.Actors), (*model.Actor).Process))
-		slices.SortStableFunc(candidates, func(a, b model.ProcessID) int { return size[a] - size[b] })
+		candidates := list.Distinct(list.Map(members[:len(f.Actors)], func(a actor) *process { return a.process }))
+		slices.SortStableFunc(candidates, func(a, b *process) int { return size[a] - size[b] })
+		g := newRestartGraph(members, resources)
 		for _, p := range candidates[:min(len(candidates), mostCandidates)] {
-			if freed := freedBy(x, members, p); freed > 0 && (f.Restart == nil || freed > f.Restart.Frees) {
+			if f.Restart != nil && f.Restart.Frees >= len(members)-size[p] {
+				break
+			}
+			if freed := g.freedBy(p); freed > 0 && (f.Restart == nil || freed > f.Restart.Frees) {
 				f.Restart = &model.Restart{Host: p.Host, PID: p.PID, Frees: freed}
 			}
 		}
 	}
 }
 
-// freedBy counts the members of a finding that could go on if a process ended. That closes its
-// descriptors and drops its file locks, but does not release a lock that it has in shared memory.
-func freedBy(x *model.Index, members []*model.Actor, ended model.ProcessID) (freed int) {
-	var g graph.Graph
-	nodes := make(map[model.ID]graph.Node, len(members))
+// restartGraph has the members of a finding as its first nodes, and none of them can proceed until a process ends.
+type restartGraph struct {
+	graph.Graph
+	members []actor
+	// released are the holds that end with each process: its descriptors and file locks, but not a lock in shared memory.
+	released map[model.ProcessID][]graph.Node
+}
+
+func newRestartGraph(members []actor, resources map[string]*model.Resource) *restartGraph {
+	g := &restartGraph{members: members, released: map[model.ProcessID][]graph.Node{}}
+	nodes, waits := make(map[model.ID]graph.Node, len(members)), map[*model.Resource]graph.Node{}
 	for _, a := range members {
 		nodes[a.ID()] = g.Any()
 	}
-	free := g.All()
-	for _, a := range members {
-		if a.Wait == nil || a.Process() == ended || a.State == model.Stopped {
+	for n, a := range members {
+		if a.Wait == nil || a.isHalted() {
 			continue
 		}
-		r, wait := x.Resource(a.Wait.Resource), g.Any()
-		blockers := x.Blockers(a)
-		if !r.Any && len(blockers) > 0 {
-			wait = g.All()
+		r := resources[a.Wait.Resource]
+		if _, known := waits[r]; !known {
+			waits[r] = g.addResource(r, nodes)
 		}
-		g.Wait(nodes[a.ID()], wait)
-		for _, h := range blockers {
-			n, isMember := nodes[h.ID()]
-			switch {
-			case h.Process() == ended && (r.Kind.IsStream() || r.Kind == model.FileLock || r.Kind == model.Child):
-				n = free
-			case !isMember:
-				n = g.Any()
-			}
-			g.Wait(wait, n)
+		g.Wait(graph.Node(n), waits[r])
+	}
+	return g
+}
+
+func (g *restartGraph) addResource(r *model.Resource, actors map[model.ID]graph.Node) graph.Node {
+	add := g.All
+	if r.Any || len(r.Holders) == 0 {
+		add = g.Any
+	}
+	node := add()
+	for _, h := range r.Holders {
+		hold := g.Any()
+		g.Wait(node, hold)
+		if n, isMember := actors[h.ID()]; isMember {
+			g.Wait(hold, n)
+		}
+		if r.Kind.IsStream() || r.Kind == model.FileLock || r.Kind == model.Child {
+			g.released[h.Process()] = append(g.released[h.Process()], hold)
 		}
 	}
-	solution := g.Solve()
-	return len(list.Filter(members, func(a *model.Actor) bool { return !solution.Blocked(nodes[a.ID()]) }))
+	return node
+}
+
+// freedBy counts the members of other processes that could go on if one ended.
+func (g *restartGraph) freedBy(ended *process) (freed int) {
+	supposed := g.Graph // what is added to the copy is no part of g
+	free := supposed.All()
+	for _, hold := range g.released[ended.ID()] {
+		supposed.Wait(hold, free)
+	}
+	solution := supposed.Solve()
+	for n, a := range g.members {
+		if a.process != ended && !solution.Blocked(graph.Node(n)) {
+			freed++
+		}
+	}
+	return freed
 }

@@ -21,14 +21,17 @@ func (w *waitGraph) addStalls(r *model.Report) {
 		f.Stalled = !isIdle && all(causes, isOld) || f.Kind == model.Stuck && !isIdle && slices.ContainsFunc(causes, isOld)
 	}
 	for _, find := range []func(*model.Index) []model.Finding{w.stalledRings, w.stalledCycles, w.stalledOnProcesses, stalledLocks} {
-		for _, f := range find(x) {
+		found := find(x)
+		for _, f := range found {
 			f.Kind, f.Certainty, f.Stalled = model.Stalled, model.Proven, true
 			if w.isPiecedTogether(&f) {
 				f.Certainty, f.Doubt = model.Likely, model.Note{Kind: model.SeparateLooks}
 			}
 			r.Findings = append(r.Findings, f)
 		}
-		x = model.NewIndex(r)
+		if len(found) > 0 {
+			x = model.NewIndex(r)
+		}
 	}
 	hung := x.ProcessesOf(x.Hung())
 	r.Notes = list.Filter(r.Notes, func(n model.Note) bool {

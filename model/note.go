@@ -81,6 +81,7 @@ const (
 // What became of asking other hosts.
 const (
 	HostUnanswered NoteKind = "host-unanswered"
+	HostTimedOut   NoteKind = "host-timed-out"
 	HostIsAlias    NoteKind = "host-is-alias"
 	UnlistedPeer   NoteKind = "unlisted-peer"
 	NoSockets      NoteKind = "no-sockets"

@@ -46,8 +46,6 @@ func (n Note) clause() string {
 		return "a core file cannot tell who is at the other end of a pipe, socket, file lock or child wait"
 	case UnseenLock:
 		return fmt.Sprintf("a thread is blocked in %s, which seems to take a lock of a kind that lockspy does not know, so a deadlock through it would not be found", n.Subject)
-	case NoSockets:
-		return "its TCP connections could not be listed, since sock_diag or its network namespace is refused, so none is followed"
 	case UndecodableWait:
 		return fmt.Sprintf("the %s that a thread waits for cannot be read or makes no sense, so that thread counts as able to proceed", n.Subject)
 	case UnseenGoroutines:
@@ -83,6 +81,10 @@ func (n Note) sentence() string {
 		return fmt.Sprintf("Process %d counts as able to proceed: %s.", n.PID, n.Cause)
 	case HostUnanswered:
 		return fmt.Sprintf("Host %s counts as able to proceed: %s.", n.Host, n.Cause)
+	case HostTimedOut:
+		return fmt.Sprintf("Host %s ran out of time, and sent only a part; raise --timeout.", n.Host)
+	case NoSockets:
+		return fmt.Sprintf("The TCP connections of process %v are not followed: sock_diag is refused, or its network namespace takes CAP_SYS_ADMIN.", ProcessID{n.Host, n.Number})
 	case HostIsAlias:
 		return fmt.Sprintf("Host %s has the same processes as %s, so they are told once.", n.Host, n.Subject)
 	case UnlistedPeer:

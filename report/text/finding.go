@@ -85,7 +85,7 @@ func (t *text) hops(hops []report.Hop) {
 	t.print(2, "The evidence for each hop")
 	shown := min(len(hops), t.limits.threads)
 	for _, hop := range hops[:shown] {
-		t.paragraph(4, hop.Ends()+": ", hop.Evidence)
+		t.paragraph(4, "- ", hop.Ends()+": "+hop.Evidence)
 	}
 	t.table(4, more(len(hops)-shown, "hop"))
 	t.blank()

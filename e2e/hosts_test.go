@@ -141,6 +141,15 @@ func TestStallThatEndsOnAnotherHost(t *testing.T) {
 	}
 }
 
+func TestStallOnAStoppedProcessOfAnotherHost(t *testing.T) {
+	c := newCluster(t, 2)
+	server := c.hosts[1].serve("idle", c.hosts[0].address())
+	fixture.Run(t, c.hosts[1].command("sh", "-c", "kill -STOP "+innerPID(t, server))...)
+	c.hosts[0].serve("serial", c.hosts[1].address())
+	r := eventually(t, c.lockspy("scan", c.names(), "--stalled-after", "300ms"), "the stall is found", func(r *model.Report) bool { return len(r.Findings) == 1 })
+	expectText(t, reporttest.Text(r, false), "STALLED", "(pid h2:", "is stopped", "on h1")
+}
+
 func TestHowConnectionsAreMatched(t *testing.T) {
 	const nat = "nft add table ip t; nft 'add chain ip t c { type %s hook %s priority %d; }'; nft add rule ip t c %s"
 	const reachService = "ip route add 198.51.100.9 via 192.0.2.2; "

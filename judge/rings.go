@@ -91,7 +91,7 @@ func newCalls(w *waitGraph, x *model.Index) *calls {
 		if a.Wait == nil || a.Wait.Woken || a.isHalted() || x.FindingOf(a.Actor) != nil {
 			continue
 		}
-		isOld := a.Wait.Age >= x.StalledAfter && !a.Wait.Idle
+		isOld := a.Wait.Age >= x.StalledAfter && (a.waitsForLock() || !a.Wait.Idle)
 		if a.waitsForLock() && isStalledLock[a.resource.ID] || !a.waitsForLock() && isOld {
 			if waiters = append(waiters, graph.Node(n)); isOld && (a.waitsForLock() || a.isCaller()) {
 				c.stalled[a.Process()] = append(c.stalled[a.Process()], graph.Node(n))

@@ -93,7 +93,7 @@ func TestExploreBesideBystanders(t *testing.T) {
 func TestExploreIsNeitherWedgedNorFooled(t *testing.T) {
 	for _, compiler := range []string{"cc", "musl-gcc"} {
 		program := fixture.BuildWith(t, compiler, "explore/schedules.c")
-		for _, mode := range []string{"spin_and_read", "polling", "child", "alarm_posts", "cancel", "long_sleep", "held_early"} {
+		for _, mode := range []string{"spin_and_read", "polling", "child", "alarm_posts", "cancel", "long_sleep", "held_early", "overlap"} {
 			t.Run(compiler+" "+mode, func(t *testing.T) {
 				t.Parallel()
 				if r := expectExplored(t, explore(t, "--runs", "60", program, mode), model.Clear); r.Exploration.Runs != 60 {
@@ -102,6 +102,22 @@ func TestExploreIsNeitherWedgedNorFooled(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestExploreForgivesAssertionsOnTime(t *testing.T) {
+	t.Parallel()
+	if r := expectExplored(t, explore(t, "--runs", "60", fixture.Build(t, "explore/schedules.c"), "stopwatch"), model.Clear); !hasNote(r, model.FailsByTiming) {
+		t.Error(reporttest.Text(r, false))
+	}
+}
+
+func TestExploreKeepsSleepsIfAskedTo(t *testing.T) {
+	t.Parallel()
+	program := fixture.Build(t, "explore/schedules.c")
+	if r := expectExplored(t, explore(t, program, "timeout"), model.Failure); !hasNote(r, model.ThreadDelayed) {
+		t.Error(reporttest.Text(r, false))
+	}
+	expectExplored(t, explore(t, "--punctual", "--runs", "60", program, "timeout"), model.Clear)
 }
 
 func TestExploreCPlusPlus(t *testing.T) {
@@ -191,5 +207,18 @@ func TestExploreRefusesWhatItCannotJudge(t *testing.T) {
 		if result := fixture.Exec(t, append([]string{lockspy, "explore"}, args...)...); result.Status != 2 || !strings.Contains(result.Stderr, want) {
 			t.Errorf("%v: exit status %d, want %q: %s", args, result.Status, want, result.Stderr)
 		}
+	}
+}
+
+func TestExploreOnOtherGlibcReleases(t *testing.T) {
+	for _, version := range []string{"2.17", "2.39"} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			program := fixture.Build(t, "explore/schedules.c", withGlibc(t, version).flags...)
+			for _, mode := range []string{"wrong_waiter", "writers_first", "barrier"} {
+				expectExplored(t, explore(t, program, mode), rareBugs[mode])
+				expectExplored(t, explore(t, "--runs", "30", program, mode, "fixed"), model.Clear)
+			}
+		})
 	}
 }

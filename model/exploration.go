@@ -58,15 +58,19 @@ func (n Note) ofExploration() string {
 	switch n.Kind {
 	case AllSchedules:
 		return "That is every order of the operations on each lock, condition variable and the like. It leaves out races on plain or atomic memory, " +
-			"spurious wake-ups, other inputs, and long timeouts that end while a thread could still run."
+			"spurious wake-ups, other inputs, and long timeouts (under --punctual, all) that end while a thread could still run."
 	case LoopsCut:
-		return "A thread that polls was made to give way after a few rounds."
+		return "A thread that polls or sleeps was made to give way after a few rounds."
 	case SomeSchedules:
 		return "That is a sample, and others may fail. Raise --time, or try another --seed."
 	case UnseenEffects:
 		return "Threads also affect each other by means that are not steered, such as I/O, signals or spinning, so the schedules cannot all be listed."
 	case Unrepeatable:
 		return "The command does not repeat itself: under the same choices it went another way. Fix its random seeds, and what it reads from clocks and files."
+	case FailsByTiming:
+		return fmt.Sprintf("Not counted: %s that failed, but passed when shown the clock readings of a good run. The command seems to assert how long things take.", Count(n.Number, "run"))
+	case ThreadDelayed:
+		return "The schedule holds a thread back while another's sleep or timeout runs out, as a busy machine may. If the test is meant to rely on its sleeps, use --punctual."
 	case NothingSteered:
 		return "No second thread was seen, so there was nothing to choose. Static, setuid and Go programs cannot be steered."
 	case UnendedRun:

@@ -127,6 +127,8 @@ const (
 	SomeSchedules   NoteKind = "some-schedules"
 	UnseenEffects   NoteKind = "unseen-effects"
 	Unrepeatable    NoteKind = "unrepeatable"
+	FailsByTiming   NoteKind = "fails-by-timing"
+	ThreadDelayed   NoteKind = "thread-delayed"
 	NothingSteered  NoteKind = "nothing-steered"
 	UnendedRun      NoteKind = "unended-run"
 	FoundSchedule   NoteKind = "found-schedule"

@@ -14,7 +14,7 @@ _lockspy() {
     scan) flags='--format --output --all --proven --stalled-after --timeout --debug-dir --hosts --hosts-file --via --grace --help' ;;
     watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --stalled-after --timeout --debug-dir --help' pids=yes ;;
     run) flags='--format --output --all --proven --baseline --timeout --grace --keep-going --end-likely --confirm --trace --attach --no-stop --stalled-after --debug-dir --help' runs=yes ;;
-    explore) flags='--format --output --all --proven --baseline --time --runs --seed --jobs --replay --keep --attach --grace --no-stop --debug-dir --help' runs=yes ;;
+    explore) flags='--format --output --all --proven --baseline --time --runs --seed --jobs --punctual --replay --keep --attach --grace --no-stop --debug-dir --help' runs=yes ;;
     lint) flags='--format --output --all --proven --baseline --debug-dir --help' files=yes ;;
     demo) flags='--format --output --all --timeout --help' ;;
     esac
@@ -87,7 +87,7 @@ _lockspy() {
     explore--replay) compopt -o default ;;
     explore--grace) ;;
     explore--debug-dir) compopt -o dirnames ;;
-    lint--format | lint-f) COMPREPLY=($(compgen -W 'text json dot sarif junit' -- "$word")) ;;
+    lint--format | lint-f) COMPREPLY=($(compgen -W 'text json dot sarif junit promela smv' -- "$word")) ;;
     lint--output | lint-o) compopt -o default ;;
     lint--baseline) compopt -o default ;;
     lint--debug-dir) compopt -o dirnames ;;

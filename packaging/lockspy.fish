@@ -109,6 +109,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from explore' -l time -x -d 'sear
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l runs -x -d 'search for at most N runs'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l seed -x -d 'draw the random schedules from seed N'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l jobs -s j -x -d 'make N runs at once; they must not share files or ports'
+complete -c lockspy -n '__fish_seen_subcommand_from explore' -l punctual -d 'end no sleep or timeout while a thread could run, for a test that relies on them'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l replay -r -F -d 'run once, under the schedule of the JSON report FILE'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l keep -d 'leave a hung command as it is, for gdb or attach'
 complete -c lockspy -n '__fish_seen_subcommand_from explore' -l attach -d 'browse a finding in the terminal'
@@ -118,7 +119,7 @@ complete -c lockspy -n '__fish_seen_subcommand_from explore' -l debug-dir -x -a 
 
 complete -c lockspy -f -n __fish_use_subcommand -a lint -d 'find locking faults in programs and libraries without running them'
 complete -c lockspy -n '__fish_seen_subcommand_from lint' -F
-complete -c lockspy -n '__fish_seen_subcommand_from lint' -l format -s f -x -a 'text json dot sarif junit' -d 'write the report as FORMAT: text, json, dot, sarif, junit'
+complete -c lockspy -n '__fish_seen_subcommand_from lint' -l format -s f -x -a 'text json dot sarif junit promela smv' -d 'write the report as FORMAT: text, json, dot, sarif, junit, promela, smv'
 complete -c lockspy -n '__fish_seen_subcommand_from lint' -l output -s o -r -F -d 'write the report to FILE, not to stdout'
 complete -c lockspy -n '__fish_seen_subcommand_from lint' -l all -s a -d 'show every thread\'s stack in a text report'
 complete -c lockspy -n '__fish_seen_subcommand_from lint' -l proven -d 'exit 1 only for a proven or stalled finding, not for a likely one'

@@ -152,6 +152,7 @@ explore)
         '--seed=[draw the random schedules from seed N]:N:' \
         '--jobs=[make N runs at once; they must not share files or ports]:N:' \
         '-j=[make N runs at once; they must not share files or ports]:N:' \
+        '--punctual[end no sleep or timeout while a thread could run, for a test that relies on them]' \
         '--replay=[run once, under the schedule of the JSON report FILE]:FILE:_files' \
         '--keep[leave a hung command as it is, for gdb or attach]' \
         '--attach[browse a finding in the terminal]' \
@@ -162,8 +163,8 @@ explore)
     ;;
 lint)
     _arguments -S '--help[show help]' \
-        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit]:FORMAT:(text json dot sarif junit)' \
-        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit]:FORMAT:(text json dot sarif junit)' \
+        '--format=[write the report as FORMAT\: text, json, dot, sarif, junit, promela, smv]:FORMAT:(text json dot sarif junit promela smv)' \
+        '-f=[write the report as FORMAT\: text, json, dot, sarif, junit, promela, smv]:FORMAT:(text json dot sarif junit promela smv)' \
         '--output=[write the report to FILE, not to stdout]:FILE:_files' \
         '-o=[write the report to FILE, not to stdout]:FILE:_files' \
         '--all[show every thread'\''s stack in a text report]' \

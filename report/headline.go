@@ -235,7 +235,7 @@ func (x *View) Caveats() []string {
 	}
 	if slices.ContainsFunc(x.Processes, func(p model.Process) bool { return p.Truncated }) {
 		caveats = append(caveats, "the core file is truncated")
-	} else if !x.TimedOut {
+	} else if !x.TimedOut && x.Exploration == nil {
 		state("read only in part", func(p model.Process) bool { return p.Incomplete })
 	}
 	if x.TimedOut {

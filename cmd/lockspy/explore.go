@@ -42,6 +42,7 @@ output is shown only if it fails. Exits 1 with a finding, and 0 if every run has
 			&cli.IntFlag{Name: "runs", Usage: "search for at most `N` runs", HideDefault: true, Validator: between(1, 1<<31-1)},
 			&cli.Uint64Flag{Name: "seed", Value: 1, Usage: "draw the random schedules from seed `N`"},
 			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "make `N` runs at once; they must not share files or ports", Validator: between(1, mostJobs)},
+			&cli.BoolFlag{Name: "punctual", Usage: "end no sleep or timeout while a thread could run, for a test that relies on them"},
 			&cli.StringFlag{Name: "replay", Usage: "run once, under the schedule of the JSON report `FILE`", TakesFile: true},
 			&cli.BoolFlag{Name: "keep", Usage: "leave a hung command as it is, for gdb or attach"},
 			&cli.BoolFlag{Name: "attach", Usage: "browse a finding in the terminal"},
@@ -77,7 +78,10 @@ func exploreAndReport(ctx context.Context, command *cli.Command) error {
 		r, err = replay(ctx, command, program, options)
 	} else {
 		progress := newProgress(command.Duration("time"))
-		budget := supervise.Budget{Time: command.Duration("time"), Runs: command.Int("runs"), Jobs: command.Int("jobs"), Seed: command.Uint64("seed"), Progress: progress.show}
+		budget := supervise.Budget{
+			Time: command.Duration("time"), Runs: command.Int("runs"), Jobs: command.Int("jobs"), Seed: command.Uint64("seed"),
+			Punctual: command.Bool("punctual"), Progress: progress.show,
+		}
 		r, err = program.Explore(ctx, options, budget, command.Bool("keep"))
 		progress.erase()
 	}

@@ -9,6 +9,7 @@ import (
 type turns struct {
 	ranAt  int
 	naps   [3]int // when it last slept, yielded or gave up, newest first
+	early  int    // how many of its sleeps and timeouts in a row have ended while another thread was held back
 	passed int    // how often it could have gone on since it last did
 }
 
@@ -31,17 +32,18 @@ func (m *Machine) Enabled() []*Thread {
 	}
 	m.enabled = enabled
 	if exiting != nil && m.mayExit(exiting) {
-		return append(enabled[:0], exiting)
+		m.enabled = append(enabled[:0], exiting)
+		return m.enabled
 	}
 	if len(enabled) < 2 {
 		return enabled
 	}
 	if starved := slices.MaxFunc(enabled, func(a, b *Thread) int { return a.passed - b.passed }); starved.passed > m.Patience {
-		m.Cut = true
-		return append(enabled[:0], starved)
+		m.Cut, m.enabled = true, append(enabled[:0], starved)
+		return m.enabled
 	}
 	for i := 0; i < len(enabled); i++ {
-		if enabled[i].mustGiveWay(enabled) {
+		if enabled[i].mustGiveWay(enabled) || m.mustSleepOn(enabled[i], enabled) {
 			enabled, m.Cut = slices.Delete(enabled, i, i+1), true
 			i--
 		}
@@ -52,7 +54,7 @@ func (m *Machine) Enabled() []*Thread {
 
 // IsPossible reports whether a thread could take a step, were it not for fairness.
 func (m *Machine) IsPossible(t *Thread) bool {
-	return t.State == Parked && (t.IsReady() || t.Next().isBrief() || t.Next().Flags.Has(Timed) && t.deadline <= m.Now)
+	return t.State == Parked && (t.IsReady() || t.Next().brief || t.Next().Flags.Has(Timed) && t.deadline <= m.Now)
 }
 
 // mayExit keeps a process alive while its other threads have something to do, for to end them early could only hide a bug.
@@ -78,11 +80,30 @@ func (t *Thread) mustGiveWay(enabled []*Thread) bool {
 	})
 }
 
+// mustSleepOn keeps bad luck from lasting. A test may well count on its threads' meeting in one of many sleeps.
+func (m *Machine) mustSleepOn(t *Thread, enabled []*Thread) bool {
+	const mostEarly = 2
+	return t.early >= mostEarly && len(m.Steps)-t.ranAt < m.Patience && t.wouldOvertake(enabled)
+}
+
+// wouldOvertake reports whether the thread's next step ends a sleep or timeout before another thread that should come first.
+func (t *Thread) wouldOvertake(enabled []*Thread) bool {
+	return !t.IsReady() && t.Next().Timeout > 0 && slices.ContainsFunc(enabled, func(other *Thread) bool {
+		return other.State == Parked && (other.IsReady() || other.deadline < t.deadline)
+	})
+}
+
 func (m *Machine) passTime(t *Thread) {
-	if m.Now += tick; !t.IsReady() {
-		m.Hastened = m.Hastened || t.deadline > m.Now && !t.Next().isBrief()
-		m.Now = max(m.Now, t.deadline)
+	if m.Now += tick; t.IsReady() {
+		return
 	}
+	if t.wouldOvertake(m.enabled) {
+		t.early, m.Delayed = t.early+1, true
+	} else {
+		t.early = 0
+	}
+	m.Hastened = m.Hastened || t.deadline > m.Now && !t.Next().brief
+	m.Now = max(m.Now, t.deadline)
 }
 
 func (m *Machine) countTurn(t *Thread, s *Step) {

@@ -53,6 +53,8 @@ type Machine struct {
 	Inexact bool
 	// Cut is set if fairness has kept a thread from going on, so that some schedules were out of reach.
 	Cut bool
+	// Punctual keeps every sleep and timeout from ending before its time. Without it, Delayed is set once one has.
+	Punctual, Delayed bool
 	// Hastened is set if a long sleep has ended early. That can prove a deadlock, but a failure may be a watchdog's.
 	Hastened bool
 	// Patience is how often a thread that could go on may be passed over.
@@ -99,7 +101,7 @@ func (m *Machine) Object(process int, sort Sort, at uint64) *Object {
 
 // Ask parks a thread at its next request. Other is the thread that it creates, joins or cancels, if that is known.
 func (m *Machine) Ask(t *Thread, r Request, other *Thread) {
-	s := Step{Thread: t, Op: r.Op, Flags: r.Flags, Stack: r.Stack, Timeout: max(r.Timeout, 0)}
+	s := Step{Thread: t, Op: r.Op, Flags: r.Flags, Stack: r.Stack, Timeout: max(r.Timeout, 0), brief: m.isBrief(r)}
 	switch {
 	case other != nil:
 		s.Object = other.self

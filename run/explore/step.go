@@ -17,13 +17,14 @@ type Step struct {
 
 	need   int  // the level that the object must have; none if 0
 	level  int  // the level that it had
+	brief  bool // it may give up, or end its sleep, at any time
 	shared bool // it commutes with the object's other shared steps
 }
 
 // A thread that could run is held back no longer than these, or every test with a watchdog or a generous timeout would fail.
 const (
-	BriefSleep   = 1500 * time.Millisecond
-	BriefTimeout = 600 * time.Millisecond
+	briefSleep   = 1500 * time.Millisecond
+	briefTimeout = 600 * time.Millisecond
 )
 
 // fits reports whether the step would succeed at a level of its object.
@@ -40,18 +41,19 @@ func (s *Step) fits(level int) bool {
 	}
 }
 
-func (s *Step) isBrief() bool {
-	return s.Flags.Has(Timed) && (s.Timeout <= BriefTimeout || s.Op == Nap && s.Timeout <= BriefSleep)
+// isBrief reports whether a request's sleep or timeout may end at any step.
+func (m *Machine) isBrief(r Request) bool {
+	return r.Flags.Has(Timed) && (r.Timeout <= 0 || !m.Punctual && (r.Timeout <= briefTimeout || r.Op == Nap && r.Timeout <= briefSleep))
 }
 
 // couldGoAt reports whether the step could be taken at a level of its object, if only to give up.
 func (s *Step) couldGoAt(level int) bool {
-	return s.fits(level) || s.Flags.Has(Try|Interrupted) || s.isBrief()
+	return s.fits(level) || s.Flags.Has(Try|Interrupted) || s.brief
 }
 
 // MayEndUnseen reports whether a signal handler, another process or an exception can end the wait. Its thread understands Again.
 func (s *Step) MayEndUnseen() bool {
-	return s.Op == Take || s.Op == Once || s.Op == Wake && s.Object.Sort == Futex || s.Op == Nap && !s.isBrief()
+	return s.Op == Take || s.Op == Once || s.Op == Wake && s.Object.Sort == Futex || s.Op == Nap && !s.brief
 }
 
 // IsShared reports whether a step that has been taken commutes with the others of its kind, as that of a reader does.

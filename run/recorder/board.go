@@ -14,9 +14,22 @@ import (
 type board struct {
 	bell, listening, asked, seatsTaken, run, detailed, spins atomic.Uint32
 	_                                                        [36]byte
-	skipped                                                  atomic.Int64
-	_                                                        [56]byte
-	seats                                                    [8191]Seat
+	skipped, start, clockMode                                atomic.Int64
+	readings                                                 Readings
+	_                                                        [40]byte
+	seats                                                    [7935]Seat
+}
+
+// Readings are what the threads of a run have read from the clocks.
+type Readings [4096]int64
+
+// Setting says how a run differs from the usual.
+type Setting struct {
+	// Detailed gives requests their stacks.
+	Detailed bool
+	// KeepReadings keeps the clocks' readings. With Lent, the threads are shown those of another run.
+	KeepReadings bool
+	Lent         *Readings
 }
 
 // Seat is where a thread asks, and parks.
@@ -62,6 +75,8 @@ type Scheduler struct {
 	*Recorder
 	*board
 	heard uint32
+	// credit grows when spinning has paid.
+	credit, listens int
 }
 
 // NewScheduler prepares for the first run.
@@ -73,15 +88,35 @@ func NewScheduler() (*Scheduler, error) {
 	return &Scheduler{Recorder: r, board: &r.log.board}, nil
 }
 
-// Begin clears the board, and shuts out what is left of earlier runs. In a detailed run requests have stacks.
-func (s *Scheduler) Begin(detailed bool) {
+// Begin clears the board, and shuts out what is left of earlier runs.
+func (s *Scheduler) Begin(setting Setting) {
+	const own, keep, lend = 0, 1, 2
 	s.run.Add(1)
 	s.asked.Store(0)
 	s.seatsTaken.Store(0)
 	s.skipped.Store(0)
-	if s.detailed.Store(0); detailed {
+	if s.detailed.Store(0); setting.Detailed {
 		s.detailed.Store(1)
 	}
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
+	s.start.Store(now.Nano())
+	switch s.clockMode.Store(own); {
+	case setting.Lent != nil:
+		s.readings = *setting.Lent
+		s.clockMode.Store(lend)
+	case setting.KeepReadings:
+		s.readings = Readings{}
+		s.clockMode.Store(keep)
+	}
+}
+
+// Readings returns those that were kept, or nil if the run has not read a clock.
+func (s *Scheduler) Readings() *Readings {
+	if s.readings == (Readings{}) {
+		return nil
+	}
+	return new(s.readings)
 }
 
 // Seat returns a seat of this run by its number, or nil.
@@ -108,11 +143,35 @@ func (s *Scheduler) Asked(seats []*Seat) []*Seat {
 }
 
 // Listen returns when the bell has rung since Asked was called, or after a time.
+//
+// It keeps its processor from Go's scheduler, which would otherwise wake to take it over some thousand times a second.
 func (s *Scheduler) Listen(longest time.Duration) {
+	if s.spin() {
+		return
+	}
 	s.listening.Store(1)
 	timeout := unix.NsecToTimespec(int64(longest))
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.bell)), futexWait, uintptr(s.heard), uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.bell)), futexWait, uintptr(s.heard), uintptr(unsafe.Pointer(&timeout)), 0, 0)
 	s.listening.Store(0)
+}
+
+// spin waits for the bell without sleeping, as a thread then does for its answer. To wake an idle processor costs more
+// than a step. On a busy machine spinning only delays the other side, and so it stops when it does not pay.
+func (s *Scheduler) spin() (rang bool) {
+	const longest, threadSpins, mostCredit, retry = 40 * time.Microsecond, 200, 16, 64
+	if s.listens++; s.credit <= 0 && s.listens%retry != 0 {
+		return false
+	}
+	for began := time.Now(); !rang && time.Since(began) < longest; {
+		rang = s.bell.Load() != s.heard
+	}
+	if rang {
+		s.credit = min(s.credit+1, mostCredit)
+	} else {
+		s.credit = max(s.credit-1, 0)
+	}
+	s.spins.Store(uint32(min(s.credit, 1)) * threadSpins)
+	return rang
 }
 
 // Ring ends a Listen. Any goroutine may call it.

@@ -20,6 +20,8 @@ type Budget struct {
 	Runs int // 0 for no limit
 	Jobs int
 	Seed uint64
+	// Punctual keeps sleeps and timeouts from ending while a thread could run.
+	Punctual bool
 	// Progress is told of the runs so far, after each. Once one has gone wrong, it is told so instead.
 	Progress func(runs int, found bool)
 }
@@ -40,6 +42,7 @@ type exploration struct {
 	badAt   int
 	lastPID int
 	threads int // the most in one run
+	timings int // runs that failed only by the times that they measured
 	// undecided is set if a run that took far longer than the others had to be given up.
 	undecided bool
 	err       error
@@ -90,7 +93,7 @@ func (e *exploration) isDecided() bool {
 // runNext makes a run, and reports whether to go on.
 func (e *exploration) runNext(ctx context.Context, stage int) bool {
 	e.mu.Lock()
-	options := steer.Options{Usual: e.usual}
+	options := steer.Options{Usual: e.usual, Punctual: e.budget.Punctual}
 	if e.bad == nil && e.err == nil && ctx.Err() == nil && time.Now().Before(e.deadline) && (e.budget.Runs == 0 || e.started < e.budget.Runs) {
 		options.Strategy = e.search.Next()
 	}
@@ -99,13 +102,14 @@ func (e *exploration) runNext(ctx context.Context, stage int) bool {
 		return false
 	}
 	e.started++
-	number := e.started
+	number, good := e.started, e.good
 	e.mu.Unlock()
 
 	_, options.Detailed = options.Strategy.(*explore.Aim)
 	ctx, cancel := context.WithDeadline(ctx, e.deadline.Add(e.overtime(options.Usual)))
 	defer cancel()
 	run, err := e.run(ctx, stage, options)
+	isTiming := err == nil && e.failsByTiming(ctx, stage, run, good, options.Usual)
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -114,6 +118,10 @@ func (e *exploration) runNext(ctx context.Context, stage int) bool {
 	}
 	e.lastPID, e.threads = run.PID, max(e.threads, len(run.Threads))
 	switch {
+	case isTiming:
+		e.timings++
+		run.Inexact = true
+		e.search.Learn(options.Strategy, run.Machine)
 	case run.Passed():
 		e.pass(run)
 		e.search.Learn(options.Strategy, run.Machine)
@@ -125,6 +133,17 @@ func (e *exploration) runNext(ctx context.Context, stage int) bool {
 		e.undecided = e.undecided || e.ctx.Err() == nil && run.Length.Real > 2*e.usual.Real+time.Second
 	}
 	return e.bad == nil
+}
+
+// failsByTiming reports whether a run has failed, but no longer does if it reads from the clocks what a good one read.
+// Holding threads back breaks any test that asserts how long things take.
+func (e *exploration) failsByTiming(ctx context.Context, stage int, run, good *steer.Run, usual steer.Length) bool {
+	if !run.Failed() || good == nil || good.Readings == nil {
+		return false
+	}
+	replay := &explore.Replay{Turns: run.Turns()}
+	again, err := e.run(ctx, stage, steer.Options{Strategy: replay, Usual: usual, Punctual: e.budget.Punctual, Lent: good.Readings})
+	return err == nil && !again.Failed()
 }
 
 // overtime is how far a run may go beyond the budget, so that one which hangs just then is not lost.
@@ -185,14 +204,17 @@ func (e *exploration) clear() *model.Report {
 	case e.threads < 2:
 		r.Processes[0].Incomplete = e.command.isUnrecordable()
 		note(true, model.NothingSteered)
-	case x.Done && !x.Inexact:
+	case x.Done && !x.Inexact && e.timings == 0:
 		r.Exploration.Distinct = x.Distinct
 		note(true, model.AllSchedules)
 		note(x.Cut, model.LoopsCut)
 	default:
 		note(true, model.SomeSchedules)
-		note(x.Inexact, model.UnseenEffects)
+		note(x.Inexact && e.timings == 0, model.UnseenEffects)
 		note(x.Diverged && !x.Inexact, model.Unrepeatable)
+	}
+	if e.timings > 0 {
+		r.Notes = append(r.Notes, model.Note{Kind: model.FailsByTiming, Number: e.timings})
 	}
 	return r
 }
@@ -204,6 +226,7 @@ func (c *Command) emptyReport(pid int) *model.Report {
 // replay follows some turns. It returns nil if that cannot be done.
 func (e *exploration) replay(ctx context.Context, turns []model.Turn, options steer.Options) *steer.Run {
 	options.Strategy, options.Usual = cmp.Or[explore.Strategy](options.Strategy, &explore.Replay{Turns: turns}), e.usual
+	options.Punctual = e.budget.Punctual
 	run, err := e.run(ctx, 0, options)
 	e.err = cmp.Or(e.err, err)
 	return run
@@ -256,7 +279,7 @@ func (e *exploration) explain(keep bool) (*model.Report, error) {
 	defer cancel()
 	shrunk := explore.Shrink(turns, func(turns []model.Turn) ([]model.Turn, bool) {
 		run := e.replay(ctx, turns, quick)
-		if !e.isLikeBad(run) {
+		if !e.isLikeBad(run) || e.failsByTiming(ctx, 0, run, e.good, e.usual) {
 			return nil, false
 		}
 		return run.Turns(), true
@@ -282,6 +305,9 @@ func (e *exploration) explain(keep bool) (*model.Report, error) {
 		r.Notes = append(r.Notes, model.Note{Kind: model.EverySchedule, Number: tried})
 	} else {
 		r.Notes = append(r.Notes, model.Note{Kind: model.FoundSchedule, Number: e.badAt})
+		if shown.Failed() && shown.Delayed && !e.budget.Punctual {
+			r.Notes = append(r.Notes, model.Note{Kind: model.ThreadDelayed})
+		}
 	}
 	return r, nil
 }

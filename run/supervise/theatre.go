@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -32,6 +33,7 @@ type theatre struct {
 
 func (c *Command) newTheatre(ctx context.Context, options Options, stages int) (*theatre, error) {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), stages+1)) // each stage keeps one while it waits
 	t := &theatre{command: c, options: options, runs: make([]int, stages)}
 	t.orphans.strangers = t.orphans.roots()
 	t.ctx, t.stop = signal.NotifyContext(ctx, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT)

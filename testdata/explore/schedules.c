@@ -139,6 +139,7 @@ THREAD(add_one) {
 
 static void lost_update(void) {
     beside(add_one, add_one);
+    in_ms(0);  // as a test runner does, to no effect
     fprintf(stderr, "the sum is %d\n", state);
     exit(state == 2 ? 0 : 3);
 }
@@ -276,6 +277,36 @@ static void held_early(void) {
     pthread_join(thread, NULL);
 }
 
+static int jobs = 12, most;
+
+THREAD(work) {
+    for (int more = 1; more;) {
+        LOCKED if ((more = jobs-- > 0) && ++state > most) most = state;
+        if (more) usleep(10000);
+        LOCKED state -= more;
+    }
+    return NULL;
+}
+
+// Its workers are all but sure to meet.
+static void overlap(void) {
+    pthread_t first = START(work), second = START(work);
+    work(NULL);
+    pthread_join(first, NULL), pthread_join(second, NULL);
+    assert(most == 3);
+}
+
+THREAD(nap) { return usleep(1000000), NULL; }
+
+// Threads that are held back take their naps one after the other.
+static void stopwatch(void) {
+    pthread_t first = START(nap);
+    long began = in_ms(0).tv_sec;
+    pthread_t second = START(nap), third = START(nap), fourth = START(nap);
+    pthread_join(first, NULL), pthread_join(second, NULL), pthread_join(third, NULL), pthread_join(fourth, NULL);
+    assert(in_ms(0).tv_sec - began < 3);
+}
+
 static void always(void) {
     beside(set_state, set_state);
     exit(4);
@@ -305,7 +336,7 @@ int main(int argc, char **argv) {
     } modes[] = {
         MODE(lost_wakeup), MODE(wrong_waiter), MODE(rare_branch), MODE(writers_first), MODE(last_token), MODE(lost_update),
         MODE(after_unlock), MODE(barrier), MODE(timeout), MODE(spin_and_read), MODE(polling), MODE(child), MODE(alarm_posts),
-        MODE(cancel), MODE(long_sleep), MODE(held_early), MODE(always), MODE(leftover),
+        MODE(cancel), MODE(long_sleep), MODE(held_early), MODE(overlap), MODE(stopwatch), MODE(always), MODE(leftover),
     };
     name_self("main");
     if (pipe(ends) || sem_init(&tokens, 0, 0) || pthread_spin_init(&spinner, 0) || pthread_barrier_init(&meeting, NULL, 2)) abort();

@@ -76,6 +76,10 @@ type Options struct {
 	Usual Length
 	// Detailed gives steps their stacks and threads their names, and has a crash looked at.
 	Detailed bool
+	// Punctual is as in explore.Machine.
+	Punctual bool
+	// Lent, if set, is what the threads are to read from the clocks.
+	Lent *recorder.Readings
 	// Quick ends the run once it is Stalled, without a look.
 	Quick bool
 	// Keep leaves a hung command as it is.
@@ -112,6 +116,8 @@ type Run struct {
 	Hang *model.Report
 	// Crash is the last in a detailed run, if there was one.
 	Crash *Crash
+	// Readings are what it read from the clocks, if anything, and if there was no Usual length.
+	Readings *recorder.Readings
 	// Events are the modules and stacks of a detailed run. Their Thread is a PID.
 	Events []trace.Event
 }
@@ -184,7 +190,9 @@ func (s *Stage) Run(ctx context.Context, options Options) (*Run, error) {
 		deadline, _ := ctx.Deadline()
 		t.longest = time.Until(deadline) * 2 / 3 // the rest is for the look
 	}
-	s.board.Begin(options.Detailed)
+	t.Machine.Punctual = options.Punctual
+	isFirst := options.Usual.Steps == 0
+	s.board.Begin(recorder.Setting{Detailed: options.Detailed, KeepReadings: isFirst, Lent: options.Lent})
 	began := time.Now()
 	var err error
 	if t.PID, err = s.command.Start(s.env, s.output); err != nil {
@@ -195,7 +203,9 @@ func (s *Stage) Run(ctx context.Context, options Options) (*Run, error) {
 	t.steer()
 	t.Exited, t.Length = t.exited.Load(), Length{len(t.Steps), time.Since(began), t.Now}
 	t.Inexact = t.Inexact || s.board.IsFull()
-	t.collectEvents()
+	if t.collectEvents(); isFirst {
+		t.Readings = s.board.Readings()
+	}
 	if options.Keep && t.Hang != nil && !t.Exited {
 		return t.Run, nil
 	}

@@ -16,13 +16,13 @@ struct seat {
     void *argument;
     uint64_t padding[3];
 };
-enum { SEATS = 8191, FREE = 0x100, ASLEEP = 0x200 };
+enum { SEATS = 7935, FREE = 0x100, ASLEEP = 0x200 };
 
 static struct board {
     uint32_t bell, listening;
     uint32_t asked;  // the number of the seat that has asked last, whose next leads to the others
     uint32_t seats_taken, run, detailed, spins;
-    _Alignas(64) int64_t skipped;
+    _Alignas(64) struct clocks clocks;
     _Alignas(128) struct seat seats[SEATS];
 } *board;
 
@@ -49,10 +49,7 @@ void more_resolve(void) {
     MORE_FUNCTIONS(RESOLVE)
 }
 
-int64_t *time_skipped(void) {
-    static int64_t none;
-    return board ? &board->skipped : &none;
-}
+uint32_t seat_own(void) { return self.seat ? seat_number(self.seat) : 0; }
 
 uint32_t seat_number(const struct seat *seat) { return seat - board->seats + 1; }
 
@@ -187,4 +184,5 @@ __attribute__((constructor)) void library_start(void) {
     store(recording, true);
     board = log_board();
     run = board->run;
+    clocks = &board->clocks;
 }

@@ -75,24 +75,31 @@ bool board_join(void);
 // A new thread sits down in the seat that its creator has taken for it.
 struct seat *seat_take(void *(*routine)(void *), void *argument);
 uint32_t seat_number(const struct seat *seat);
+uint32_t seat_own(void);  // 0 if the thread has none
 void *seat_run(void *seat);
 
 // Tells lockspy of the locks that the first thread took before it had company.
 void locks_announce(void);
 void locks_forget(void);
-int64_t *time_skipped(void);
 
 // What lockspy must know of a mutex, or false if it is shared with other processes.
 bool mutex_flags(const void *mutex, uint16_t *flags);
 
 // Clocks run ahead of the kernel's by the time that has been skipped.
+extern struct clocks {
+    int64_t skipped, start;
+    // Each thread's readings since the start may be kept, and lent to a later run. That tells whether it fails by the times that it measures.
+    enum { OWN_READINGS, KEEP_READINGS, LEND_READINGS } mode;
+    int64_t readings[4096];
+} *clocks;
+
 struct timespec {
     long seconds, nanoseconds;
 };
 enum { SECOND = 1000000000 };
 bool time_is_valid(deadline time);
 int64_t time_of(deadline time);
-int64_t time_until(deadline until);
+int64_t time_until(deadline until);  // negative once it has passed
 void time_skip(int64_t nanoseconds);
 deadline time_for_kernel(deadline until);
 

@@ -12,24 +12,46 @@ int64_t time_of(deadline time) {
     return time_is_valid(time) ? (time->seconds < longest ? time->seconds : longest) * SECOND + time->nanoseconds : 0;
 }
 
+struct clocks *clocks;
+
+// A lent reading puts the thread's clocks off by bias, but never to before the end of its last wait.
+static __thread int64_t bias, waited_until;
+
+static int64_t ahead(void) { return clocks ? peek(clocks->skipped) + bias : 0; }
+
 static int64_t now(int clock) {
     struct timespec time = {0};
     MORE(clock_gettime)(clock, &time);
-    return time_of(&time) + peek(*time_skipped());
+    return time_of(&time) + ahead();
 }
+
+static void before_reading(void) {
+    enum { PER_THREAD = 509 };
+    static __thread uint32_t count;
+    if (!clocks || clocks->mode == OWN_READINGS || !seat_own() || count >= LENGTH(clocks->readings)) return;
+    int64_t *reading = &clocks->readings[(seat_own() * PER_THREAD + count++) % LENGTH(clocks->readings)], lent = clocks->start + *reading;
+    if (clocks->mode == KEEP_READINGS) *reading = *reading ?: now(MONOTONIC) - clocks->start;
+    else if (*reading) bias += (lent > waited_until ? lent : waited_until) - now(MONOTONIC), waited_until = now(MONOTONIC);
+}
+
+static int64_t read_realtime(void) { return before_reading(), now(REALTIME); }
 
 // A condition variable hides its clock, but the two are decades apart.
 int64_t time_until(deadline until) {
-    int64_t time = time_of(until), realtime = now(REALTIME), left = time - (time > realtime / 2 ? realtime : now(MONOTONIC));
-    return left > 0 ? left : 0;
+    int64_t time = time_of(until), realtime = now(REALTIME);
+    return time - (time > realtime / 2 ? realtime : now(MONOTONIC));
 }
 
-void time_skip(int64_t nanoseconds) { __atomic_add_fetch(time_skipped(), nanoseconds, __ATOMIC_RELAXED); }
+void time_skip(int64_t nanoseconds) {
+    int64_t until = now(MONOTONIC) + nanoseconds;
+    if (until > waited_until) waited_until = until;
+    if (nanoseconds > 0) __atomic_add_fetch(&clocks->skipped, nanoseconds, __ATOMIC_RELAXED);
+}
 
 deadline time_for_kernel(deadline until) {
     static __thread struct timespec earlier;
-    int64_t skipped = peek(*time_skipped());
-    if (!skipped || !time_is_valid(until)) return until;
+    int64_t skipped = ahead();
+    if (!skipped || !time_is_valid(until) || time_of(until) > INT64_MAX / 2) return until;
     earlier = spec_of(time_of(until) > skipped ? time_of(until) - skipped : 0);
     return &earlier;
 }
@@ -37,21 +59,22 @@ deadline time_for_kernel(deadline until) {
 static bool is_wall_clock(int clock) { return clock >= 0 && clock != PROCESS_TIME && clock != THREAD_TIME; }
 
 HOOK int clock_gettime(int clock, struct timespec *time) {
+    if (is_wall_clock(clock)) before_reading();
     int result = MORE(clock_gettime)(clock, time);
-    if (!result && is_wall_clock(clock)) *time = spec_of(time_of(time) + peek(*time_skipped()));
+    if (!result && is_wall_clock(clock)) *time = spec_of(time_of(time) + ahead());
     return result;
 }
 
-HOOK int timespec_get(struct timespec *time, int base) { return base == 1 ? *time = spec_of(now(REALTIME)), base : 0; }
+HOOK int timespec_get(struct timespec *time, int base) { return base == 1 ? *time = spec_of(read_realtime()), base : 0; }
 
 HOOK int gettimeofday(long *time, void *zone) {
-    int64_t microseconds = now(REALTIME) / 1000;
+    int64_t microseconds = read_realtime() / 1000;
     if (time) time[0] = microseconds / 1000000, time[1] = microseconds % 1000000;
     return zone ? MORE(gettimeofday)((long[2]){0}, zone) : 0;
 }
 
 HOOK long time(long *copy) {
-    long seconds = now(REALTIME) / SECOND;
+    long seconds = read_realtime() / SECOND;
     return copy ? *copy = seconds : seconds;
 }
 
@@ -64,7 +87,7 @@ static int sleep_at(int clock, int flags, deadline time, struct timespec *left, 
         while ((answer = ask_at(request, caller)) == AGAIN) request.flags |= was_interrupted() ? INTERRUPTED : 0;
         pthread_testcancel();
         int64_t rest = length - (now(MONOTONIC) - start);
-        if (rest <= 0) return 0;
+        if (rest <= 0) return time_skip(rest), 0;
         if (request.flags & INTERRUPTED || was_interrupted()) {
             if (left && !(flags & ABSOLUTE)) *left = spec_of(rest);
             return EINTR;

@@ -3,6 +3,8 @@ package judge
 import (
 	"slices"
 
+	"lockspy/graph"
+	"lockspy/internal/list"
 	"lockspy/model"
 )
 
@@ -11,9 +13,7 @@ import (
 func (w *waitGraph) doubts(h *hang) (doubts []model.Note) {
 	support := w.actorsAmong(h.support)
 	first := w.actors[h.causes[0]]
-	// A cycle of locks is taken at its word: a program that would break one by
-	// releasing another thread's lock is rarer than anything else here.
-	isLockCycle := h.kind == model.Deadlock && w.count(h.causes, actor.waitsForLock) > 1
+	isLockCycle := w.isLockCycle(h)
 	spansProcesses := w.some(h.causes, func(a actor) bool { return a.process != first.process })
 	isConfirmed := w.isConfirmed(support)
 	hasBystander := func(a actor) bool { return !w.Blocked(a.process.anyActor) }
@@ -52,6 +52,23 @@ func (w *waitGraph) doubts(h *hang) (doubts []model.Note) {
 		}
 	}
 	return doubts
+}
+
+// isLockCycle reports whether a hang is taken at its word: a program that would break a cycle
+// of locks by releasing another thread's is rarer than anything else here.
+func (w *waitGraph) isLockCycle(h *hang) bool {
+	return h.kind == model.Deadlock && w.count(h.causes, actor.waitsForLock) > 1
+}
+
+// ruledOut returns the processes, as nodes, in which any actor could end a hang, were they not all blocked.
+func (w *waitGraph) ruledOut(h *hang) (processes []graph.Node) {
+	isLockCycle := w.isLockCycle(h)
+	for _, n := range w.actorsAmong(h.support) {
+		if a := w.actors[n]; (a.resource.Lax && !isLockCycle || a.resource.Kind == model.Join) && w.Blocked(a.process.anyActor) {
+			processes = append(processes, a.process.anyActor)
+		}
+	}
+	return list.Distinct(processes)
 }
 
 func (a actor) awaitsAnyone() bool {

@@ -32,7 +32,7 @@ func (w *waitGraph) judge(o *model.Observation) *model.Report {
 	r.Suspects = w.suspects(r)
 	w.sumUpHolders(r)
 	w.adviseRestarts(r)
-	if slices.ContainsFunc(w.actors, func(a actor) bool { return a.waitsForLock() && !a.process.Followed }) {
+	if slices.ContainsFunc(w.actors, func(a actor) bool { return a.waitsForLock() && !a.Wait.Idle && !a.process.Followed }) {
 		r.Verdict = model.Contended
 	}
 	r.SortFindings()

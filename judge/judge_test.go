@@ -63,6 +63,16 @@ func TestVerdictsAndDoubts(t *testing.T) {
 	}
 }
 
+func TestAProofRestsOnEveryThreadThatCouldUnlock(t *testing.T) {
+	var s scene
+	s.waits(100, model.Mutex, heldBy(100))
+	s.waits(101, model.Mutex, heldBy(101))
+	claims, _, _ := Claims(&s.Observation)
+	if len(claims) != 2 || len(claims[0].Support) != 2 || len(claims[0].Complete) != 1 {
+		t.Errorf("%+v", claims)
+	}
+}
+
 func TestStalls(t *testing.T) {
 	behindSleeper := func(s *scene) { s.thread(100, "recvfrom"); s.waits(101, model.Mutex, heldBy(100)) }
 	for name, c := range map[string]struct {

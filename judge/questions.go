@@ -78,8 +78,13 @@ func Claims(o *model.Observation) (claims []Claim, unconfirmed []model.Suspect, 
 }
 
 func (w *waitGraph) claim(h *hang) Claim {
-	c := Claim{Actors: w.ids(slices.Concat(h.causes, h.blocked)), Support: w.ids(w.actorsAmong(h.support))}
-	for _, node := range h.support {
+	support := h.support
+	// That no other thread could release the lock must hold at the same instant: two that take turns are each blocked half the time.
+	if others := w.ruledOut(h); len(others) > 0 {
+		support = w.Support(slices.Concat(support, others))
+	}
+	c := Claim{Actors: w.ids(slices.Concat(h.causes, h.blocked)), Support: w.ids(w.actorsAmong(support))}
+	for _, node := range support {
 		if n := w.needs[node]; n != nil && slices.ContainsFunc(n.Holders, isGone) {
 			c.Listed = append(c.Listed, n.resource.Process())
 		} else if p := w.anyActorOf[node]; p != nil {

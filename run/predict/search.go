@@ -11,7 +11,7 @@ import (
 )
 
 // The search is exponential at worst, so it has a budget of steps: some for each unit of
-// work since the last search, more for the last search of a process, and a few for each habit
+// work since the last search, more for the last search of a process, and a few for each dependency
 // in any case, so that one tangled part of a program does not hide a plain bug in another.
 const (
 	stepsPerWork  = 40
@@ -23,7 +23,7 @@ const (
 	exhaustive = 3
 )
 
-// search tries paths of habits, in which each waits for the next.
+// search tries paths of dependencies, in which each waits for the next.
 type search struct {
 	*suspects
 	predictor *Predictor
@@ -34,7 +34,7 @@ type search struct {
 
 	byThread map[*Thread][]*Request // once a cycle has needed it
 
-	path []*habit
+	path []*dependency
 }
 
 func (p *Predictor) search(process *Process, final bool) {
@@ -65,10 +65,10 @@ func (p *Predictor) search(process *Process, final bool) {
 }
 
 // extend tries every cycle that goes on from the path through h, which must be able to join it.
-func (s *search) extend(h *habit, limit int) {
+func (s *search) extend(h *dependency, limit int) {
 	s.push(h)
 	defer s.pop()
-	// Most paths fail on their last few habits, so a long one is checked whole only when it closes.
+	// Most paths fail on their last few dependencies, so a long one is checked whole only when it closes.
 	const window = 6
 	if !s.overlap(s.path[max(len(s.path)-window, 0):], false) {
 		return
@@ -94,17 +94,17 @@ func (s *search) extend(h *habit, limit int) {
 	}
 }
 
-// blockers yields the habits that h may be waiting for, but for some that the path rules out.
-func (s *search) blockers(h *habit) iter.Seq[[]*habit] {
-	return func(yield func([]*habit) bool) {
+// blockers yields the dependencies that h may be waiting for, but for some that the path rules out.
+func (s *search) blockers(h *dependency) iter.Seq[[]*dependency] {
+	return func(yield func([]*dependency) bool) {
 		if h.Wait != nil {
 			// They are in the order of their first times, and what comes after the post cannot delay it.
-			habits, last := s.threads[h.Wait.For.Thread], h.last().Wait.For.Epoch
-			yield(habits[:sort.Search(len(habits), func(i int) bool { return habits[i].Epoch > last })])
+			dependencies, last := s.threads[h.Wait.For.Thread], h.last().Wait.For.Epoch
+			yield(dependencies[:sort.Search(len(dependencies), func(i int) bool { return dependencies[i].Epoch > last })])
 			return
 		}
 		for _, group := range s.holders[h.Lock] {
-			if s.budget--; !group.thread.onPath && (group.gate == nil || group.gate.onPath == 0) && !yield(group.habits) {
+			if s.budget--; !group.thread.onPath && (group.gate == nil || group.gate.onPath == 0) && !yield(group.dependencies) {
 				return
 			}
 		}
@@ -114,7 +114,7 @@ func (s *search) blockers(h *habit) iter.Seq[[]*habit] {
 	}
 }
 
-func (s *search) isDeadEnd(h *habit) bool {
+func (s *search) isDeadEnd(h *dependency) bool {
 	return h.Lock != nil && len(s.holders[h.Lock]) == 0 && !h.Mode.Has(trace.WritersFirst)
 }
 
@@ -129,7 +129,7 @@ func waitsFor(r, other *Request) bool {
 	return r.Mode.Has(trace.WritersFirst) && other.Lock == r.Lock && !other.Mode.Has(trace.Read)
 }
 
-func sharesLock(h *habit) bool {
+func sharesLock(h *dependency) bool {
 	for hold := range h.Holds.down() {
 		if held := hold.Lock.onPath; held < 0 || held > 0 && !hold.Mode.Has(trace.Read) {
 			return true
@@ -138,7 +138,7 @@ func sharesLock(h *habit) bool {
 	return false
 }
 
-func (s *search) push(h *habit) {
+func (s *search) push(h *dependency) {
 	s.path = append(s.path, h)
 	h.Thread.onPath = true
 	s.countHolds(h, 1)
@@ -151,7 +151,7 @@ func (s *search) pop() {
 	s.countHolds(h, -1)
 }
 
-func (s *search) countHolds(h *habit, change int32) {
+func (s *search) countHolds(h *dependency, change int32) {
 	for hold := range h.Holds.down() {
 		if s.budget--; hold.Mode.Has(trace.Read) {
 			hold.Lock.onPath += change
@@ -161,20 +161,20 @@ func (s *search) countHolds(h *habit, change int32) {
 	}
 }
 
-func (h *habit) last() *Request { return h.times[len(h.times)-1] }
+func (h *dependency) last() *Request { return h.times[len(h.times)-1] }
 
-func (h *habit) time() *Request { return h.times[h.next] }
+func (h *dependency) time() *Request { return h.times[h.next] }
 
-// overlap looks for a time of each habit such that all can be at once, and leaves them in next.
-// A time that must end before one of another habit is of no use with any later one either.
-func (s *search) overlap(path []*habit, closed bool) bool {
+// overlap looks for a time of each dependency such that all can be at once, and leaves them in next.
+// A time that must end before one of another dependency is of no use with any later one either.
+func (s *search) overlap(path []*dependency, closed bool) bool {
 	for _, h := range path {
 		h.next = 0
 	}
 	for settled := false; !settled; {
 		settled = true
 		for i, h := range path {
-			var awaited *habit
+			var awaited *dependency
 			if closed || i+1 < len(path) {
 				awaited = path[(i+1)%len(path)]
 			}
@@ -189,38 +189,38 @@ func (s *search) overlap(path []*habit, closed bool) bool {
 	return true
 }
 
-func (s *search) isTooEarly(r *Request, path []*habit, awaited *habit) bool {
+func (s *search) isTooEarly(r *Request, path []*dependency, awaited *dependency) bool {
 	s.budget -= len(path)
 	if r.Wait != nil && (awaited != nil && awaited.time().Epoch > r.Wait.For.Epoch || s.hasOtherWayOut(r)) {
 		return true
 	}
-	return slices.ContainsFunc(path, func(other *habit) bool { return other.time().after(r.Moment) })
+	return slices.ContainsFunc(path, func(other *dependency) bool { return other.time().after(r.Moment) })
 }
 
 // hasOtherWayOut reports whether a third thread would end a wait, and needs no lock of the waiter's to do so.
 func (s *search) hasOtherWayOut(r *Request) bool {
 	return slices.ContainsFunc(r.Wait.alternatives(), func(post *Moment) bool {
-		habits := s.threads[post.Thread]
-		s.budget -= len(habits)
-		return !slices.ContainsFunc(habits, func(h *habit) bool {
+		dependencies := s.threads[post.Thread]
+		s.budget -= len(dependencies)
+		return !slices.ContainsFunc(dependencies, func(h *dependency) bool {
 			return h.Lock != nil && waitsFor(h.Request, r) &&
 				slices.ContainsFunc(h.times, func(t *Request) bool { return t.Epoch <= post.Epoch && !r.after(t.Moment) })
 		})
 	})
 }
 
-func edgeKey(h *habit, held *Hold) uint64 {
+func edgeKey(h *dependency, held *Hold) uint64 {
 	if held == nil {
 		return h.Stack
 	}
 	return mix(h.Stack, held.Stack)
 }
 
-func (s *search) isBlamed(h *habit) bool {
+func (s *search) isBlamed(h *dependency) bool {
 	return !slices.ContainsFunc(h.holds, func(held *Hold) bool { return !s.predictor.blamed[mix(s.salt, edgeKey(h, held))] })
 }
 
-// close judges a path whose last habit waits for its first.
+// close judges a path whose last dependency waits for its first.
 func (s *search) close() {
 	p := s.predictor
 	edges := make([]uint64, len(s.path))

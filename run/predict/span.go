@@ -20,7 +20,7 @@ func (p *Process) addSpan(holds *Hold, end *Moment) {
 	p.spans = append(p.spans[max(len(p.spans)+1-remembered, 0):], span{holds, end})
 }
 
-// sharesGate reports whether a lock that is held on behalf of one habit of the path keeps another out.
+// sharesGate reports whether a lock that is held on behalf of one dependency of the path keeps another out.
 func (s *search) sharesGate() bool {
 	type gate struct {
 		*Hold

@@ -7,8 +7,8 @@ import (
 	"lockspy/run/trace"
 )
 
-// habit is the requests of one thread that differ only in when they were made, oldest first.
-type habit struct {
+// dependency is the requests of one thread that differ only in when they were made, oldest first.
+type dependency struct {
 	*Request // the first
 	times    []*Request
 	// holds are those that another thread wants.
@@ -18,18 +18,18 @@ type habit struct {
 	done bool // every cycle through it has been tried
 }
 
-// suspects are the habits that lie on a cycle of the lock order. Most programs have none.
+// suspects are the dependencies that lie on a cycle of the lock order. Most programs have none.
 type suspects struct {
-	all     []*habit
+	all     []*dependency
 	holders map[*Lock][]*gated
-	writers map[*Lock][]*habit
-	threads map[*Thread][]*habit
+	writers map[*Lock][]*dependency
+	threads map[*Thread][]*dependency
 }
 
-// gated are habits of one thread that all hold one lock. A path with either can pass them over at once.
+// gated are dependencies of one thread that all hold one lock. A path with either can pass them over at once.
 type gated struct {
 	barred
-	habits []*habit
+	dependencies []*dependency
 }
 
 type barred struct {
@@ -110,8 +110,8 @@ func (p *Process) suspects() *suspects {
 	}
 
 	p.round++
-	s := &suspects{holders: map[*Lock][]*gated{}, writers: map[*Lock][]*habit{}, threads: map[*Thread][]*habit{}}
-	habits := map[uint64]*habit{}
+	s := &suspects{holders: map[*Lock][]*gated{}, writers: map[*Lock][]*dependency{}, threads: map[*Thread][]*dependency{}}
+	dependencies := map[uint64]*dependency{}
 	for i := range p.requests {
 		r := &p.requests[i]
 		cycle := c.of(targetOf(r))
@@ -124,17 +124,17 @@ func (p *Process) suspects() *suspects {
 		if r.Wait != nil {
 			key = mix(key, uint64(r.Wait.For.Thread.Number))
 		}
-		if habits[key] == nil {
-			habits[key] = s.add(r, writes, awaited)
+		if dependencies[key] == nil {
+			dependencies[key] = s.add(r, writes, awaited)
 		}
-		habits[key].times = append(habits[key].times, r)
+		dependencies[key].times = append(dependencies[key].times, r)
 	}
 	s.findHolders()
 	return s
 }
 
-func (s *suspects) add(r *Request, writes, awaited bool) *habit {
-	h := &habit{Request: r}
+func (s *suspects) add(r *Request, writes, awaited bool) *dependency {
+	h := &dependency{Request: r}
 	s.all = append(s.all, h)
 	if writes {
 		s.writers[h.Lock] = append(s.writers[h.Lock], h)
@@ -147,9 +147,9 @@ func (s *suspects) add(r *Request, writes, awaited bool) *habit {
 
 // interest is how the suspects use a lock.
 type interest struct {
-	habits   int     // that hold it
-	wantedBy *Thread // one that wants it
-	several  bool    // others do too
+	dependencies int     // that hold it
+	wantedBy     *Thread // one that wants it
+	several      bool    // others do too
 }
 
 func (s *suspects) measureInterest() {
@@ -163,7 +163,7 @@ func (s *suspects) measureInterest() {
 			if hold.Lock.interest == nil {
 				hold.Lock.interest = new(interest)
 			}
-			hold.Lock.habits++
+			hold.Lock.dependencies++
 		}
 	}
 	for _, h := range s.all {
@@ -174,7 +174,7 @@ func (s *suspects) measureInterest() {
 	}
 }
 
-// findHolders notes the holds that another thread's habit wants.
+// findHolders notes the holds that another thread's dependency wants.
 func (s *suspects) findHolders() {
 	s.measureInterest()
 	type group struct {
@@ -193,15 +193,15 @@ func (s *suspects) findHolders() {
 				groups[key] = &gated{barred: key.barred}
 				s.holders[hold.Lock] = append(s.holders[hold.Lock], groups[key])
 			}
-			h.holds, groups[key].habits = append(h.holds, hold), append(groups[key].habits, h)
+			h.holds, groups[key].dependencies = append(h.holds, hold), append(groups[key].dependencies, h)
 		}
 	}
 }
 
-// likelyGate returns the lock that most habits hold, of those that this one has to itself.
-func likelyGate(h *habit) (gate *Lock) {
+// likelyGate returns the lock that most dependencies hold, of those that this one has to itself.
+func likelyGate(h *dependency) (gate *Lock) {
 	for hold := range h.Holds.down() {
-		if !hold.Mode.Has(trace.Read) && (gate == nil || hold.Lock.habits >= gate.habits) {
+		if !hold.Mode.Has(trace.Read) && (gate == nil || hold.Lock.dependencies >= gate.dependencies) {
 			gate = hold.Lock
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"lockspy/internal/list"
 	"lockspy/snapshot"
 )
 
@@ -12,7 +13,7 @@ const mostCases = 2048
 // jump follows an indirect jump, to the cases of its table or as a tail call.
 func (w *walk) jump(b *block, on *way) {
 	last := b.last()
-	var cases []uint64
+	var cases []tableCase
 	if last.size != 0 {
 		cases = w.casesOf(on, last)
 	}
@@ -24,20 +25,31 @@ func (w *walk) jump(b *block, on *way) {
 		}
 		return
 	}
-	slices.Sort(cases)
-	on.turn = last.pc
-	for _, pc := range slices.Compact(cases) {
+	on.turn, on.retested = last.pc, nil
+	for _, same := range list.Partition(cases, func(c tableCase) uint64 { return c.pc }) {
+		pc := same[0].pc
 		if n := slices.IndexFunc(b.next, func(next *block) bool { return next != nil && next.start == pc }); n >= 0 {
-			w.send(b, n, on)
+			way := w.twin(on)
+			if c := same[0]; len(same) == 1 && c.index.term != nil {
+				way.facts = learn(on.facts, w.equal(c.index, constant(c.n)))
+			}
+			w.send(b, n, way)
 		} else if !slices.Contains(w.tables[last.pc], pc) {
 			w.tables[last.pc], w.grown = append(w.tables[last.pc], pc), true
 		}
 	}
 }
 
+// tableCase is where a jump leads if its index is n.
+type tableCase struct {
+	pc    uint64
+	index Value
+	n     int64
+}
+
 // casesOf works the target of a jump out for every index that the check before it lets through.
 // That needs no knowledge of how each compiler lays a table out.
-func (w *walk) casesOf(on *way, jump *located) (cases []uint64) {
+func (w *walk) casesOf(on *way, jump *located) (cases []tableCase) {
 	destination, image := on.get(jump.via), w.tracer.image
 	isSigned := w.arch == snapshot.AMD64 || w.extendsSign(jump.pc-4)
 	read := func(address uint64, size int64) (int64, bool) {
@@ -54,7 +66,7 @@ func (w *walk) casesOf(on *way, jump *located) (cases []uint64) {
 			supposed.read = read
 			pc, ok := supposed.evaluate(destination)
 			if _, _, isCode := image.Bounds(uint64(pc)); ok && isCode && (!image.IsEntry(uint64(pc)) || image.IsPart(uint64(pc))) {
-				cases = append(cases, uint64(pc))
+				cases = append(cases, tableCase{uint64(pc), index, i})
 			} else if !ok {
 				break
 			}

@@ -48,6 +48,8 @@ type Trace struct {
 	Lent []Value
 	// Failed is set if it was too much work, and Partial if some of its code was not reached.
 	Failed, Partial bool
+	// GivesThread is set if its caller gets the ID of a thread that it has started.
+	GivesThread bool
 	// HandsOver is set once a caller is seen to release a lock that it returns with on some paths only.
 	HandsOver bool
 
@@ -81,6 +83,9 @@ type Hold struct {
 
 // IsDropped reports whether the lock was released without having been taken.
 func (h *Hold) IsDropped() bool { return h.Operation == Unlocks }
+
+// IsChancy reports whether a callee might as well have returned without the lock.
+func (h *Hold) IsChancy() bool { return h.chancy }
 
 // isInherited reports whether the lock comes from a callee that returns with it on some paths only.
 func (h *Hold) isInherited() bool { return h.Inner != nil && h.Inner.Kept }
@@ -243,6 +248,9 @@ func (f *Function) adopt(v Value) Value {
 	t.left, t.right = f.adopt(t.left), f.adopt(t.right)
 	return f.value(t).plus(v.offset)
 }
+
+// ReadsMemory reports whether a value rests on what was loaded from memory.
+func (v Value) ReadsMemory() bool { return v.has(func(t *term) bool { return t.origin == loaded }) }
 
 // IsOrdering reports whether a condition asks which of two unknown values is the lower.
 func (v Value) IsOrdering() bool {

@@ -28,6 +28,8 @@ type way struct {
 	// mentioned is the latest addresses that the code has named, the newest first.
 	mentioned [8]uint64
 	turn      uint64
+	// retested is what that branch tests, if it may have decided to take a lock too.
+	retested *term
 }
 
 // arena has the ways and their cells, which are many and do not outlast the tracing of their function.
@@ -109,6 +111,8 @@ type walk struct {
 	// tables has the cases of each indirect jump, and grown is set if some are not yet in the graph.
 	tables map[uint64][]uint64
 	grown  bool
+	// tested has what was tested while no lock was held.
+	tested map[*term]bool
 	now    *blockFlow
 }
 
@@ -135,7 +139,7 @@ type change struct {
 func (t *Tracer) follow(trace *Trace) {
 	own := *t.analyzer
 	own.terms = terms{}
-	w := &walk{Function: &Function{Analyzer: &own, entry: trace.Entry, traces: true}, tracer: t, trace: trace, tables: map[uint64][]uint64{}}
+	w := &walk{Function: &Function{Analyzer: &own, entry: trace.Entry, traces: true}, tracer: t, trace: trace, tables: map[uint64][]uint64{}, tested: map[*term]bool{}}
 	trace.function, w.arena = w.Function, new(arena)
 	if n := len(t.arenas); n > 0 {
 		w.arena, t.arenas = t.arenas[n-1], t.arenas[:n-1]
@@ -346,7 +350,7 @@ func (w *walk) storeOn(on *way, c cell, pc uint64) {
 	isCounter := c.value.is(loaded) && c.value.term.left == c.address
 	isLocal := w.onStack(&on.state, c.address)
 	w.trace.writes = w.trace.writes || !isLocal
-	if c.size <= 8 && (isLocal || isCounter || c.address.is(onEntry) || c.value.term == nil && (c.address.term == nil || c.size < 8) || c.value.is(started)) {
+	if c.size <= 8 && (isLocal || isCounter || c.address.is(onEntry) || c.address.term == nil || c.value.term == nil && c.size < 8 || c.value.is(started)) {
 		on.forget(c.address, c.size)
 		on.remember(c)
 	} else {
@@ -405,7 +409,7 @@ func (w *walk) branch(b *block, on *way) {
 		return
 	}
 	if !slices.ContainsFunc(b.next, (*block).isDeadEnd) {
-		on.turn = last.pc
+		on.turn, on.retested = last.pc, w.retested(on, taken)
 	}
 	other := w.twin(on) // blocks fork the ways that enter them, so these two may share their cells
 	if b.next[0] == nil {
@@ -416,6 +420,24 @@ func (w *walk) branch(b *block, on *way) {
 	}
 	w.send(b, 0, other)
 	w.send(b, 1, on)
+}
+
+// retested returns what a condition is on, if that was tested before any lock was taken and the way has kept
+// no fact of it. That is what becomes of "a || b" where its two ways meet.
+func (w *walk) retested(on *way, condition Value) *term {
+	for condition.term != nil && condition.term.origin >= equality {
+		condition = condition.term.left
+	}
+	subject := condition.term
+	if len(on.locks) == 0 {
+		w.tested[subject] = true
+		return nil
+	}
+	isAbout := func(fact Value) bool { return fact.has(func(t *term) bool { return t == subject }) }
+	if subject == on.retested || w.tested[subject] && condition != spoiled && !slices.ContainsFunc(on.facts, isAbout) {
+		return subject
+	}
+	return nil
 }
 
 func (b *block) isDeadEnd() bool { return b != nil && len(b.next) == 0 && b.last().flow != flowReturn }
@@ -489,6 +511,9 @@ func (w *walk) conclude() {
 			}
 			on.locks = slices.DeleteFunc(slices.Clone(on.locks), func(h Hold) bool {
 				isLocal := h.Lock.is(onEntry) && t.IsPrivate(h.Lock)
+				if site := t.SiteAt(h.PC); on.retested != nil && released[h.Lock] && site != nil && !site.IsCertain {
+					return true
+				}
 				return isLeaked(h) || h.offered || slices.Contains(t.unsure, h.Lock) || h.wrappers >= mostWrappers || isLocal || h.IsDropped() && t.IsPrivate(h.Lock)
 			})
 			exits = w.merge(0, exits, []*way{on}, false)
@@ -502,6 +527,7 @@ func (w *walk) conclude() {
 		exit := &Exit{Holds: on.locks, state: on.clone()}
 		exit.state.cells = slices.DeleteFunc(exit.state.cells, func(c cell) bool { return w.onStack(&on.state, c.address) })
 		t.Exits = append(t.Exits, exit)
+		t.GivesThread = t.GivesThread || on.registers[0].is(started) || slices.ContainsFunc(exit.state.cells, func(c cell) bool { return c.value.is(started) && c.address.is(onEntry) })
 	}
 	t.unsure = slices.DeleteFunc(t.unsure, t.IsPrivate)
 	w.keepUsedTerms()

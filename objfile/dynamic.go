@@ -67,7 +67,7 @@ func (b *Binary) Dynamic() (d Dynamic) {
 	}
 	// A hash table need not count the symbols that are only imported.
 	imports := f.loaded(values[elf.DT_SYMTAB])
-	for _, table := range [][2]elf.DynTag{{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}} {
+	for _, table := range [][2]elf.DynTag{{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}} { //nolint:misspell // ELF's own name
 		r := wire.Reader{Data: wire.Clip(f.loaded(values[table[0]]), 0, values[table[1]])}
 		d.Pointers = slices.Grow(d.Pointers, len(r.Data)/24)
 		for len(r.Rest()) >= 24 {

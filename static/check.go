@@ -96,10 +96,7 @@ func (c *checker) isOwn(addr uint64) bool { return c.image.ModuleAt(addr) == c.i
 
 // acquired records the orders that a request for a lock makes with the locks that are held.
 func (c *checker) acquired(u *use) {
-	taker := u
-	for !taker.inTaker {
-		taker = taker.inner
-	}
+	taker := u.taker()
 	if c.asked[taker.site.PC] = c.asked[taker.site.PC] || u.object != nil; u.object == nil {
 		return
 	}

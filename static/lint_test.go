@@ -101,7 +101,7 @@ func TestWaysToLink(t *testing.T) {
 // The C library's own calls are checked too here, and some of its signals cannot be told from the program's.
 func TestStaticBinary(t *testing.T) {
 	expectAnnounced(t, lint(t, Options{}, fixture.Build(t, "static/sound.c", "-static")))
-	if r := lint(t, Options{}, fixture.Build(t, "static/faulty.c", "-static")); len(r.Findings) < 13 {
+	if r := lint(t, Options{}, fixture.Build(t, "static/faulty.c", "-static")); len(r.Findings) < 14 {
 		t.Error(told(t, r))
 	}
 }

@@ -19,11 +19,11 @@ const (
 // tracingShare is the percentage of the time that traceLockers takes, roughly.
 const tracingShare = 50
 
-// traceLockers traces the functions that call the thread library, or a function that returns with other locks than it was given.
+// traceLockers traces the functions that call the thread library, or a function that returns with a new thread or with other locks.
 func (c *checker) traceLockers() (traces []*disasm.Trace) {
 	changesLocks := func(f *image.Function) bool {
 		t := c.tracer.Traced(f.Entry)
-		return f.IsThreads || f.Uses && t != nil && !t.IsBalanced()
+		return f.IsThreads || f.Uses && t != nil && (!t.IsBalanced() || t.GivesThread)
 	}
 	for i, f := range c.image.Functions {
 		if c.progress(tracingShare * i / len(c.image.Functions)); f.Uses && slices.ContainsFunc(f.Callees, changesLocks) {
@@ -208,7 +208,7 @@ func (c *checker) canOverlap(one, other *use) bool {
 	for _, mine := range one.held {
 		for _, theirs := range other.held {
 			isGate := mine.object == nil && theirs.object == nil || mine.object != nil && theirs.object != nil && mine.object.mayBe(theirs.object)
-			if isGate && !(mine.Reads && theirs.Reads) {
+			if isGate && (!mine.Reads || !theirs.Reads) {
 				return false
 			}
 		}

@@ -17,7 +17,8 @@ type use struct {
 	// depth counts the calls, but not those of wrappers.
 	depth int
 	// chances counts the callees that might have returned without making their call.
-	chances int
+	// hinges counts those of them in which that may hinge on the program's state, and not on arguments and results alone.
+	chances, hinges int
 
 	value, other disasm.Value // the call's Object and Other
 	object       *object
@@ -49,6 +50,14 @@ type held struct {
 
 func (u *use) trace() *disasm.Trace { return u.site.Trace }
 
+// taker returns the use in the function that takes the lock for itself, and not as a wrapper.
+func (u *use) taker() *use {
+	for !u.inTaker {
+		u = u.inner
+	}
+	return u
+}
+
 // newUse starts a use at a call of the thread library.
 func (c *checker) newUse(site *disasm.Site) *use {
 	u := &use{site: site, call: site, value: site.Object, other: site.Other, inTaker: true}
@@ -60,7 +69,7 @@ func (c *checker) newUse(site *disasm.Site) *use {
 // lift returns a use as a caller sees it, or nil if that call cannot lead to it.
 func (c *checker) lift(inner *use, site *disasm.Site) *use {
 	u := &use{
-		site: site, call: inner.call, inner: inner, depth: inner.depth, chances: inner.chances, object: inner.object, passed: slices.Clip(inner.passed),
+		site: site, call: inner.call, inner: inner, depth: inner.depth, chances: inner.chances, hinges: inner.hinges, object: inner.object, passed: slices.Clip(inner.passed),
 		isOptional: inner.isOptional, compares: inner.compares, isPassedIn: inner.isPassedIn,
 	}
 	if u.inTaker = inner.inTaker && !inner.trace().IsBalanced(); !u.inTaker && !c.isThin(inner.trace()) {
@@ -68,6 +77,9 @@ func (c *checker) lift(inner *use, site *disasm.Site) *use {
 	}
 	if !u.inTaker && !inner.site.IsCertain {
 		u.chances++
+		if facts := inner.site.Facts(); len(facts) == 0 || slices.ContainsFunc(facts, disasm.Value.ReadsMemory) {
+			u.hinges++
+		}
 	}
 	u.value, u.other = site.Lift(inner.value), site.LiftThread(inner.other, c.image)
 	if c.name(u); !u.isKnown() && u.call.Operation != disasm.Starts && !c.mayBeNamed(u) {
@@ -194,7 +206,7 @@ func (c *checker) complete(u *use) {
 func (h held) mayBe(other held) bool {
 	_, isGlobal := h.value.Constant()
 	_, otherIsGlobal := other.value.Constant()
-	return !(isGlobal && otherIsGlobal) && (h.object == nil || other.object == nil || h.object.mayBe(other.object))
+	return (!isGlobal || !otherIsGlobal) && (h.object == nil || other.object == nil || h.object.mayBe(other.object))
 }
 
 // subject is what tells which object or thread a use is of.

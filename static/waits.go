@@ -46,7 +46,7 @@ func (c *checker) joined(join *use) []uint64 {
 
 // blocks reports whether a hold keeps a request for a lock waiting.
 func (h held) blocks(lock *object, reads bool) bool {
-	return !h.isDoubtful && h.object != nil && lock != nil && h.object.same == lock.same && !(h.Reads && reads)
+	return !h.isDoubtful && h.object != nil && lock != nil && h.object.same == lock.same && (!h.Reads || !reads)
 }
 
 // joinsUnderLocks returns the joins under a lock that the joined thread asks for.

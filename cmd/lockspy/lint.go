@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -40,7 +39,6 @@ With --all, a DOT or JSON report has the whole lock-order graph.
 					return fmt.Errorf("the report would overwrite %s; choose another --output", file)
 				}
 			}
-			debug.SetGCPercent(150) // nearly all that it keeps, it keeps to the end
 			progress, clearProgress := lintProgress()
 			r, failures := static.Lint(files, static.Options{
 				Files:     objfile.Options{DebugDirs: command.StringSlice("debug-dir")},

@@ -119,7 +119,7 @@ func (m *Module) Export(addr uint64) string {
 
 func (m *Module) allFunctions() []Function {
 	if m.functions == nil {
-		extents := m.Binary.Functions()
+		extents := m.Functions()
 		m.functions = make([]Function, len(extents))
 		for i, e := range extents {
 			m.functions[i] = Function{Entry: e.Start + m.Bias, End: e.End + m.Bias, Module: m}

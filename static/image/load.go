@@ -29,7 +29,7 @@ func Load(store *objfile.Store, file string, others []Given) (*Image, error) {
 		return nil, errors.New("it has neither an unwind table nor symbols, so its functions cannot be found; give the unstripped file")
 	}
 	seen := map[string]bool{main.Name: true}
-	for i := 0; i < len(m.Modules); i++ {
+	for i := 0; i < len(m.Modules); i++ { //nolint:intrange // the list grows
 		for _, name := range m.Modules[i].Needed {
 			if !seen[name] && !isRuntime(name) {
 				if seen[name] = true; !m.addFirst(store, m.candidates(m.Modules[i], name, others)) {

@@ -67,6 +67,13 @@ MUTEX(flag);
 APART void flag_touch(int locked) { if (!locked) LOCK(flag); puts("touch"); if (!locked) UNLOCK(flag); }
 void flag_wrong(void) { LOCK(flag); flag_touch(0); UNLOCK(flag); }
 
+/* finding: double-lock deep_log */
+MUTEX(deep);
+APART void deep_log(void) { LOCK(deep); puts("failed"); UNLOCK(deep); }
+APART void deep_rotate(void) { if (puts("rotate") < 0) deep_log(); }
+APART void deep_check(int size) { if (size > 100) deep_rotate(); }
+void deep_write(int size) { LOCK(deep); deep_check(size); UNLOCK(deep); }
+
 /* finding: double-lock queue_size */
 struct queue { int size; pthread_mutex_t lock; };
 void queue_init(struct queue *q) { pthread_mutex_init(&q->lock, NULL); }
@@ -97,6 +104,12 @@ void join_stop(void) { LOCK(join); pthread_join(join_thread, NULL); UNLOCK(join)
 MUTEX(launched);
 static void *launched_worker(void *unused) { LOCK(launched); puts("launched"); UNLOCK(launched); return unused; }
 void launched_run(void *argument) { pthread_t id = launch(launched_worker, argument); LOCK(launched); pthread_join(id, NULL); UNLOCK(launched); }
+
+/* finding: join-under-lock kept_stop */
+MUTEX(kept); static pthread_t kept_thread;
+static void *kept_worker(void *unused) { LOCK(kept); puts("kept"); UNLOCK(kept); return unused; }
+void kept_start(void) { kept_thread = launch(kept_worker, NULL); }
+void kept_stop(void) { LOCK(kept); pthread_join(kept_thread, NULL); UNLOCK(kept); }
 
 /* finding: wait-under-lock nested_take */
 MUTEX(nested_outer); MUTEX(nested_inner); static pthread_cond_t nested_filled = PTHREAD_COND_INITIALIZER; int nested_items;

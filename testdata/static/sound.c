@@ -50,6 +50,7 @@ MUTEX(maybe); _Bool threaded; int workers, options;
 void if_flag(void) { if (threaded) LOCK(maybe); puts("flag"); if (threaded) UNLOCK(maybe); }
 void if_count(void) { if (workers > 1) LOCK(maybe); puts("count"); if (workers > 1) UNLOCK(maybe); }
 void if_bit(void) { if (options & 4) LOCK(maybe); puts("bit"); if (options & 4) UNLOCK(maybe); }
+void if_either(int sort) { if (sort == 1 || sort == 4) LOCK(maybe); puts("either"); if (sort == 1 || sort == 4) UNLOCK(maybe); }
 void if_call(void) { if (getenv("A")) LOCK(maybe); puts("call"); if (getenv("A")) UNLOCK(maybe); }
 void if_noted(void) { int noted = 0; if (rand()) { LOCK(maybe); noted = 1; } puts("noted"); if (noted) UNLOCK(maybe); }
 APART void if_argument(int locked) { if (!locked) LOCK(maybe); puts("argument"); if (!locked) UNLOCK(maybe); }
@@ -61,6 +62,25 @@ APART static void enter(void) { if (depth++ == 0) LOCK(counted); }
 APART static void leave(void) { if (--depth == 0) UNLOCK(counted); }
 APART void counted_inner(void) { enter(); puts("counted"); leave(); }
 void counted_outer(void) { enter(); counted_inner(); leave(); }
+
+MUTEX(owned); static pthread_t owner; static int times;
+APART void own(void) { if (!times || !pthread_equal(owner, pthread_self())) { LOCK(owned); owner = pthread_self(); } times++; }
+APART void disown(void) { if (--times == 0) UNLOCK(owned); }
+APART void owned_inner(void) { own(); puts("owned"); disown(); }
+void owned_outer(void) { own(); owned_inner(); disown(); }
+
+MUTEX(chosen);
+APART void choose(int request) {
+    switch (request) {
+    case 1: puts("1"); break;
+    case 2: sync(); break;
+    case 3: LOCK(chosen); puts("3"); UNLOCK(chosen); break;
+    case 4: sleep(4); break;
+    case 5: alarm(5); break;
+    case 6: perror("6"); break;
+    }
+}
+void choose_other(void) { LOCK(chosen); choose(4); UNLOCK(chosen); }
 
 MUTEX(mode_a); MUTEX(mode_b); int mode;
 void by_mode(void) { if (mode) NESTED(mode_a, mode_b); else NESTED(mode_b, mode_a); }

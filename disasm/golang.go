@@ -162,6 +162,14 @@ func (v Value) Plus(n int64) Value { return v.plus(n) }
 // Field parts an address into that of some object, and an offset in it.
 func (v Value) Field() (object Value, offset int64) { return Value{term: v.term}, v.offset }
 
+// Unindexed returns the object in which an address with indices lies, or what Field does.
+func (v Value) Unindexed() Value {
+	for v.is(summed) {
+		v = v.term.left
+	}
+	return Value{term: v.term}
+}
+
 // LoadedFrom returns the address from which a value was loaded, if it was.
 func (v Value) LoadedFrom() (address Value, ok bool) {
 	if !v.is(loaded) || v.offset != 0 {
@@ -200,3 +208,23 @@ func CallSize(arch *snapshot.Arch) uint64 {
 
 // IsClosure reports whether a value is the closure that its function was given.
 func (v Value) IsClosure(arch *snapshot.Arch) bool { return v.isEntry(ClosureRegister(arch)) }
+
+// Farthest returns the greatest offset from a pointer at which the function at this point loads or stores.
+func (p *Point) Farthest(pointer Value) (offset uint64) {
+	f := p.function
+	for _, b := range f.blocks {
+		if b.in == nil {
+			continue
+		}
+		s := b.in.clone()
+		for i := range b.instructions {
+			for _, e := range b.instructions[i].effects {
+				if at := f.operand(s, e); (e.action == load || e.action == store) && at.term == pointer.term && at.offset > 0 {
+					offset = max(offset, uint64(at.offset))
+				}
+			}
+			f.step(s, &b.instructions[i])
+		}
+	}
+	return offset
+}

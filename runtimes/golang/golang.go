@@ -32,8 +32,8 @@ type runtime struct {
 	code    *code.Reader
 	sites   map[uint64]*site
 	traces  map[string]*trace
-	// carriers are the TIDs of the threads that had a goroutine in the latest reading.
-	carriers map[int]bool
+	// carriers has the goroutines that were on threads in the latest reading, by TID.
+	carriers map[int]*goroutine
 }
 
 // Find returns Go's runtime, if the process has it. In a library it shows by its idle threads.
@@ -69,8 +69,9 @@ func (r *runtime) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtime
 		return nil
 	}
 	g.readTimers()
-	g.readWaits()
+	g.readSemaphoreWaits()
 	g.findHolders()
+	g.readChannelWaits()
 	g.findPartners()
 	g.followStreams()
 	return g.tasks(waits)
@@ -105,6 +106,16 @@ func (r *runtime) OwnsHandler(signal unix.Signal) bool { return r.isProgram && s
 
 func (r *runtime) RunsTasks(*snapshot.Thread) bool { return r.isProgram }
 
+// StackOf returns the frames of the goroutine that a thread waits in. The unwinder does better with one that runs.
+func (r *runtime) StackOf(t *snapshot.Thread) *runtimes.Stack {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if g := r.carriers[t.TID]; g != nil && g.State == model.Sleeping && g.isWhole {
+		return g.Stack
+	}
+	return nil
+}
+
 // Describe marks the threads that wait in the runtime without a goroutine: for work, for the network or for time to pass.
 func (r *runtime) Describe(t *snapshot.Thread, a *model.Actor) {
 	if t.Call == nil || !r.madeCall(t) {
@@ -112,7 +123,7 @@ func (r *runtime) Describe(t *snapshot.Thread, a *model.Actor) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if a.Internal = r.unknown == nil && !r.carriers[t.TID]; a.Internal || inFutex(t) {
+	if a.Internal = r.unknown == nil && r.carriers[t.TID] == nil; a.Internal || inFutex(t) {
 		a.Doing = "is idle in Go's runtime"
 	}
 }

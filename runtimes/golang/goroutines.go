@@ -56,7 +56,7 @@ func (r *reading) readGoroutines() error {
 	if count == 0 || count > most {
 		return errors.New("its list of them is missing or damaged")
 	}
-	r.carriers = map[int]bool{}
+	r.carriers = map[int]*goroutine{}
 	for i := range count {
 		at := r.heap.U64(list + 8*i)
 		if at == 0 {
@@ -126,7 +126,7 @@ func (r *reading) readOnce(at uint64, memory *image.Reader) *goroutine {
 		}
 	}
 	if g.sp, g.trace = r.walker.walk(from); thread != nil && !g.isParked && !g.isSystem {
-		g.Carrier, r.carriers[thread.TID] = thread.TID, true
+		g.Carrier, r.carriers[thread.TID] = thread.TID, g
 	}
 	if status == runnable {
 		g.Doing = "is ready to run"
@@ -158,6 +158,6 @@ func (r *reading) joinThread(g *goroutine, threadWaits []*mutexstate.Wait) {
 	m := r.heap.U64(g.at + r.image.G.LockedM)
 	if thread := r.pass.ByInnerTID[int(r.heap.U64(m+r.image.M.TID))]; m != 0 && thread != nil {
 		i, _ := r.ThreadIndex(thread.TID)
-		threadWaits[i], g.Wait, g.Carrier, r.carriers[thread.TID] = g.Wait, nil, thread.TID, true
+		threadWaits[i], g.Wait, g.Carrier, r.carriers[thread.TID] = g.Wait, nil, thread.TID, g
 	}
 }

@@ -26,9 +26,6 @@ type names struct {
 	structs map[string][]*image.Type
 }
 
-// mostNamed bounds the objects that are named among those that goroutines with one trace wait for. The rest go by their addresses.
-const mostNamed = 256
-
 // of returns an object's name, or "". All are named together, so that those of one field can be told apart.
 func (n *names) of(o *object) string {
 	n.mu.Lock()
@@ -43,7 +40,7 @@ func (n *names) nameAll() {
 	n.memory, n.named, n.structs = image.NewReader(n.Memory), map[*object]string{}, map[string][]*image.Type{}
 	alike, fields, owners := map[*trace]int{}, map[*object]field{}, map[string]map[uint64]bool{}
 	for _, o := range n.objects {
-		if alike[o.waiter.trace]++; alike[o.waiter.trace] > mostNamed || o.at == 0 {
+		if alike[o.waiter.trace]++; alike[o.waiter.trace] > 4*mostApart || o.at == 0 {
 			continue
 		}
 		if name, f := n.find(o); f.owner == nil {
@@ -79,6 +76,9 @@ func (n *names) find(o *object) (string, field) {
 	if name := n.variable(o.at, size); name != "" {
 		return name, field{}
 	}
+	if name := n.variable(n.globalPointingTo(o.at), 8); name != "" && o.kind == model.Channel {
+		return name, field{}
+	}
 	isIt := func(t *image.Type) bool { return t.Name == typeName }
 	pointsToIt := func(t *image.Type) bool {
 		if o.kind == model.Channel {
@@ -89,28 +89,59 @@ func (n *names) find(o *object) (string, field) {
 	// A value that a function was merely given has its name in the caller.
 	a, v, found := n.expressionOf(n.memory, o)
 	for tries := 0; found && tries < 4; tries++ {
-		var f field
 		if slot, isLoaded := v.LoadedFrom(); isLoaded {
 			at, _ := a.evaluate(slot)
 			if n.memory.U64(at) != o.at {
 				at = 0
-			} else if name := n.variable(at, 8); name != "" {
-				return name, field{}
 			}
-			f = n.fieldAt(a, slot, at, pointsToIt)
-		}
-		if f.owner == nil && o.kind != model.Channel {
-			f = n.fieldAt(a, v, o.at, isIt)
-		}
-		if f.owner != nil {
-			if name := n.variable(n.globalPointingTo(f.at), 8); name != "" {
-				return name + f.path, field{}
+			if name, f := n.name(o, a, location{slot, at, 8, pointsToIt}); name != "" || f.owner != nil {
+				return name, f
 			}
-			return "", f
+		}
+		if o.kind != model.Channel {
+			if name, f := n.name(o, a, location{v, o.at, size, isIt}); name != "" || f.owner != nil {
+				return name, f
+			}
 		}
 		a, v, found = a.inCaller(v)
 	}
 	return n.variable(n.globalPointingTo(o.at), 8), field{}
+}
+
+// location is where an object is, or a pointer to it.
+type location struct {
+	// address is as some frame's code has it, and at is its number, or 0.
+	address  disasm.Value
+	at, size uint64
+	fits     func(*image.Type) bool
+}
+
+// name names a location by a global variable, by one that points to its struct, or else by its field.
+func (n *names) name(o *object, a activation, p location) (string, field) {
+	if _, isGlobal := p.address.Constant(); isGlobal {
+		return n.variable(p.at, p.size), field{}
+	}
+	pointer, offset := p.address.Field()
+	if root := p.address.Unindexed(); root != pointer {
+		at, _ := a.evaluate(root)
+		pointer, offset = root, int64(p.at-at)
+	}
+	if offset < 0 {
+		return "", field{}
+	}
+	f := n.fieldAt(a, pointer, uint64(offset), p.fits, o.kind.IsLock())
+	if p.at != 0 {
+		f.at = p.at - uint64(offset)
+	}
+	global := n.globalPointingTo(f.at)
+	variable := n.variable(global, 8)
+	if variable != "" && f.owner == nil && o.kind.IsLock() {
+		f.path = n.module.PathThrough(global, uint64(offset), p.size)
+	}
+	if variable != "" && f.path != "" {
+		return variable + f.path, field{}
+	}
+	return "", f
 }
 
 func (o *object) goType() (name string, size uint64) {
@@ -183,34 +214,55 @@ func (a activation) inCaller(v disasm.Value) (activation, disasm.Value, bool) {
 	return a, v, false
 }
 
-// fieldAt returns the field that an address in a frame's code means, if only one struct has a fitting field there.
-func (n *names) fieldAt(a activation, address disasm.Value, at uint64, fits func(*image.Type) bool) (found field) {
-	base, offset := address.Field()
-	if _, isConstant := base.Constant(); isConstant || offset < 0 {
-		return field{}
-	}
-	own, foreign := n.typesOf(a, base, 2)
+// fieldAt returns the field at an offset from a pointer in a frame's code, if only one struct can be meant.
+// To tell among several takes debug info, which is slow to read and so is for what is worth it.
+func (n *names) fieldAt(a activation, pointer disasm.Value, offset uint64, fits func(*image.Type) bool, isWorthIt bool) field {
+	own, foreign := n.typesOf(a, pointer, 2)
+	var fields []field
 	for i, t := range slices.Concat(own, foreign) {
-		path, _ := t.PathTo(uint64(offset), fits)
-		if path == "" || i >= len(own) && strings.IndexFunc(path[strings.LastIndexByte(path, '.')+1:], unicode.IsUpper) != 0 {
-			continue
+		path, _ := t.PathTo(offset, fits)
+		isExported := strings.IndexFunc(path[strings.LastIndexByte(path, '.')+1:], unicode.IsUpper) == 0
+		f := field{owner: t, path: path}
+		if path != "" && (i < len(own) || isExported) && !slices.ContainsFunc(fields, func(other field) bool { return other.String() == f.String() }) {
+			fields = append(fields, f)
 		}
-		if found.owner != nil && found.String() != (field{owner: t, path: path}).String() {
+	}
+	// What is at the start of a struct may as well be in none.
+	if isGuess := foreign != nil; len(fields) > 1 || len(fields) == 1 && isGuess && offset == 0 && !n.usesBeyond(a, pointer, fields[0]) {
+		if !isWorthIt {
 			return field{}
 		}
-		found = field{t, path, max(at, uint64(offset)) - uint64(offset)}
+		locals := n.module.LocalTypes(a.frame().pc)
+		if _, receiver := splitName(a.frame().Name); receiver != "" && len(locals) > 0 {
+			locals = locals[1:]
+		}
+		fields = list.Filter(fields, func(f field) bool {
+			return slices.ContainsFunc(locals, func(t string) bool {
+				return t == "*"+f.owner.Name || t[:min(1, len(t))] == "*" && strings.HasSuffix(t, "/"+f.owner.Name)
+			})
+		})
 	}
-	return found
+	if len(fields) != 1 {
+		return field{}
+	}
+	return fields[0]
+}
+
+// usesBeyond reports whether a frame's code goes through a pointer to what follows a struct's first field.
+func (n *names) usesBeyond(a activation, pointer disasm.Value, f field) bool {
+	_, first := f.owner.PathTo(0, func(*image.Type) bool { return true })
+	farthest := a.point().Farthest(pointer)
+	return first.Size <= farthest && farthest < f.owner.Size
 }
 
 // typesOf returns the structs that a pointer in a frame's code may point to: those of its own
-// package, and those of the packages that it calls, of which it can use only the exported fields.
+// package, and those of the packages that it calls, of which it can use only the exported fields. The latter are nil if the type is sure.
 func (n *names) typesOf(a activation, pointer disasm.Value, depth int) (own, foreign []*image.Type) {
 	f := a.frame()
 	if pkg, receiver := splitName(f.Name); receiver != "" && a.point() != nil && pointer == a.point().FirstParameter() {
 		return list.Filter(n.structsOf(pkg), func(t *image.Type) bool { return withoutShapes(t.Name) == pkg+"."+receiver }), nil
 	}
-	if pointer.IsClosure(n.Arch) {
+	if _, isGlobal := pointer.Constant(); isGlobal || pointer.IsClosure(n.Arch) {
 		return nil, nil
 	}
 	if slot, isLoaded := pointer.LoadedFrom(); isLoaded && depth > 0 {

@@ -18,7 +18,21 @@ func holdsUp(g *goroutine) bool {
 		return false
 	}
 	return g.holds || g.Wait.Kind.IsLock() || g.Wait.Kind == model.WaitGroup ||
-		g.Wait.Mode == model.Writing && len(g.Wait.Or) == 0
+		g.Wait.Mode == model.Writing && len(g.Wait.Or) == 0 && g.Wait.At() != 0
+}
+
+// callsForPartners reports whether a suspect's wait is worth reading code for. Most
+// programs wait for a WaitGroup all their lives, so that takes some further sign.
+func (r *reading) callsForPartners(g *goroutine) bool {
+	if g.Wait.Kind != model.WaitGroup || g.holds {
+		return !g.Wait.Kind.IsLock()
+	}
+	for i := range g.frames {
+		if slices.Contains(r.activation(r.heap, g, i).deferredWakes(code.Done), g.Wait.At()) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *reading) findPartners() {
@@ -26,7 +40,7 @@ func (r *reading) findPartners() {
 	hasStart := false
 	for _, g := range r.goroutines {
 		if holdsUp(g) {
-			suspects, hasStart = append(suspects, g), hasStart || !g.Wait.Kind.IsLock()
+			suspects, hasStart = append(suspects, g), hasStart || r.callsForPartners(g)
 		}
 	}
 	if !hasStart {
@@ -97,19 +111,22 @@ func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uin
 	}
 	// Goroutines that wait alike are not one another's partners, as the users of a channel that is a semaphore show.
 	// But one that took from a queue and now adds to it is what that queue waits for.
+	const lookOut = 16 // callers, for whose sake a frame is asked what it bars
 	var barred []uint64
 	if w := g.Wait; w != nil && len(w.Or) == 0 && w.Kind != model.WaitGroup && (objectKey{kind: w.Kind, mode: w.Mode}).ending() == actions && !w.Kind.IsLock() {
 		barred = append(barred, w.At())
 	}
 	for i, f := range g.frames {
-		a, p := r.activation(r.heap, g, i), r.code.Prospects(f.Func, f.pc, actions)
-		for closure := range a.pendingDefers() {
-			for _, e := range r.code.Wakes(r.code.ClosureCall(r.heap, closure)) {
-				if e.Action&actions != 0 && !slices.Contains(barred, e.Object) {
-					found(e.Object, true, claim{g, deferred, f.Name})
-				}
+		a := r.activation(r.heap, g, i)
+		for _, at := range a.deferredWakes(actions) {
+			if !slices.Contains(barred, at) {
+				found(at, true, claim{g, deferred, f.Name})
 			}
 		}
+		if !slices.ContainsFunc(g.frames[i:min(i+lookOut, len(g.frames))], func(f frame) bool { return r.code.MayDo(f.Func, actions) }) {
+			continue
+		}
+		p := r.code.Prospects(f.Func, f.pc, actions)
 		for _, v := range p.Ahead {
 			at, known := a.evaluate(v)
 			if consumes := actions == code.Receive && slices.Contains(p.Behind, v); !slices.Contains(barred, at) || consumes {
@@ -122,6 +139,14 @@ func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uin
 			}
 		}
 	}
+}
+
+// deferredWakes returns the objects on which a frame's pending defers will do one of some actions.
+func (a activation) deferredWakes(actions code.Action) (objects []uint64) {
+	for closure := range a.pendingDefers() {
+		objects = append(objects, a.code.Wakes(a.code.ClosureCall(a.memory, closure), actions)...)
+	}
+	return objects
 }
 
 // possiblePartners returns the goroutines of which it cannot be told whether they are partners: those that run, and
@@ -179,7 +204,7 @@ func (r *reading) setPartners(o *object, claims []claim) {
 		}
 	}
 	// A WaitGroup needs every Done, and one that is deferred has surely been counted.
-	if o.Needs = []model.Need{all}; o.kind == model.WaitGroup && len(each) > 0 && len(each) <= int(r.heap.U32(o.at+4)) {
+	if o.Needs = []model.Need{all}; o.kind == model.WaitGroup && len(each) > 0 && len(each) <= r.pendingIn(o) {
 		o.Needs = each
 	}
 }

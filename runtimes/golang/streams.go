@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -30,7 +31,7 @@ func (r *reading) followStreams() {
 		}
 		if wait := r.pass.Wait(&snapshot.Thread{TID: r.Threads[0].TID, State: snapshot.Sleeping, Call: call}); wait != nil {
 			wait.Timed = wait.Timed || r.timed[poller]
-			g.Wait = wait
+			g.Wait, wait.Idle = wait, !g.holds && wait.Mode == model.Reading
 		}
 	}
 }

@@ -3,7 +3,6 @@ package golang
 import (
 	"fmt"
 
-	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/runtimes/golang/internal/code"
@@ -47,32 +46,25 @@ func (r *reading) object(key objectKey, g *goroutine) (o *object, isNew bool) {
 	names := r.names
 	o.Named = func() string { return names.of(o) }
 	r.objects[key], r.ordered = o, append(r.ordered, o)
+	names.objects = r.ordered
 	return o, true
 }
 
-func (r *reading) readWaits() {
+// readSemaphoreWaits reads the waits for locks and WaitGroups.
+func (r *reading) readSemaphoreWaits() {
 	r.objects, r.anyone = map[objectKey]*object{}, []model.Need{{Anyone: true, Open: r.callsBack}}
 	r.names = &names{runtime: r.runtime}
 	queued := r.readSemaphores()
 	for _, g := range r.goroutines {
-		if !g.isParked {
-			continue
-		}
 		switch place, isQueued := queued[g.at]; {
-		case g.park == forEver, sending <= g.park && g.park <= selecting:
-			g.Wait = r.channelWait(g)
-		case g.park == onCond && g.inCond >= 0:
-			if at := r.activation(r.heap, g, g.inCond).firstArgument(); at != 0 {
-				o, _ := r.object(objectKey{kind: model.Condvar, at: at}, g)
-				g.Wait = o.only()
-			}
-		case g.park == onWaitGroup && isQueued:
+		case !g.isParked || g.park < onMutex || g.park > onWaitGroup:
+		case !isQueued:
+			g.Doing = justWoken
+		case g.park == onWaitGroup:
 			o, _ := r.object(objectKey{kind: model.WaitGroup, at: place.semaphore - code.WaitGroupSemaphore}, g)
-			o.Detail, g.Wait = fmt.Sprint(r.heap.U32(o.at+4), " not done"), o.only()
-		case onMutex <= g.park && g.park <= forWriter && isQueued:
+			o.Detail, g.Wait = fmt.Sprint(r.pendingIn(o), " not done"), o.only()
+		default:
 			g.Wait = r.lockWait(g, place)
-		case g.doing == "":
-			g.Doing = "has just been woken"
 		}
 	}
 	for _, g := range r.goroutines {
@@ -83,7 +75,6 @@ func (r *reading) readWaits() {
 			g.Wait.HeldBack, g.Wait.BehindTask = true, writer.ID
 		}
 	}
-	r.names.objects = r.ordered
 }
 
 // only returns the wait for this object and nothing else.
@@ -158,58 +149,7 @@ func (r *reading) readersOf(o *object) int {
 	return int(int32(r.heap.U32(o.at + code.DepartingReaders)))
 }
 
-// channelWait returns the wait of a send, a receive or a select.
-func (r *reading) channelWait(g *goroutine) *mutexstate.Wait {
-	const mostCases = 1 << 16
-	heap, l := r.heap, &r.image.Waiter
-	var cases []*object
-	timed := false
-	for waiter := g.waiting; waiter != 0 && len(cases) < mostCases; waiter = heap.U64(waiter + l.Link) {
-		channel := heap.U64(waiter + l.Channel)
-		if channel == 0 || heap.U64(waiter+l.G) != g.at {
-			g.Doing = "has just been woken"
-			return nil
-		}
-		sends := g.park == sending || g.park == selecting && r.isSender(waiter, channel)
-		cases, timed = append(cases, r.channel(g, channel, mutexstate.ModeOf(sends))), timed || r.timed[channel]
-	}
-	if len(cases) == 0 {
-		o, _ := r.object(objectKey{kind: model.Channel}, g)
-		o.Name, o.Named = "nothing (a nil channel or an empty select)", nil
-		o.only().Idle = true
-		return o.only()
-	}
-	if len(cases) > 1 {
-		cases = list.Distinct(cases)
-		others := list.Map(cases[1:], func(o *object) *mutexstate.Resource { return &o.Resource })
-		return &mutexstate.Wait{Resource: &cases[0].Resource, Or: others, Mode: cases[0].mode, Timed: timed, Idle: true}
-	}
-	wait := cases[0].only()
-	wait.Timed, wait.Idle = timed, wait.Idle || g.park == ranging
-	return wait
-}
+// pendingIn returns a WaitGroup's counter.
+func (r *reading) pendingIn(o *object) int { return int(int32(r.heap.U32(o.at + 4))) }
 
-// isSender tells which of a channel's queues a case of a select is in. Only a select can wait on both sides at once.
-func (r *reading) isSender(waiter, channel uint64) bool {
-	const longest = 1 << 10
-	heap, l := r.heap, &r.image.Layout
-	receiver, sender := heap.U64(channel+l.Chan.Receivers), heap.U64(channel+l.Chan.Senders)
-	if receiver == 0 || sender == 0 {
-		return sender != 0
-	}
-	for n := 0; sender != 0 && sender != waiter && n < longest; n++ {
-		sender = heap.U64(sender + l.Waiter.Next)
-	}
-	return sender == waiter
-}
-
-func (r *reading) channel(g *goroutine, at uint64, mode model.Mode) *object {
-	o, isNew := r.object(objectKey{model.Channel, at, mode}, g)
-	if l := &r.image.Chan; isNew {
-		o.Name = fmt.Sprintf("chan %s %#x", r.image.TypeAt(r.heap.U64(at+l.Element)).Name, at)
-		if capacity := r.heap.U64(at + l.Capacity); capacity > 0 && mode == model.Writing {
-			o.Detail = fmt.Sprint("full at ", capacity)
-		}
-	}
-	return o
-}
+const justWoken = "has just been woken"

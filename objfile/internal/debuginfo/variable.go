@@ -213,6 +213,7 @@ func isLockType(name string) bool {
 		"mutex", "recursive_mutex", "timed_mutex", "recursive_timed_mutex", "shared_mutex", "shared_timed_mutex",
 		"condition_variable", "condition_variable_any", "counting_semaphore", "latch", "atomic", "atomic_flag",
 		"Mutex", "RwLock", "Condvar", "Barrier", "Once", "ReentrantLock",
+		"sync.Mutex", "sync.RWMutex", "sync.Once", "sync.WaitGroup", "sync.Cond",
 		"GMutex", "GRecMutex", "GRWLock", "GCond":
 		return true
 	default:

@@ -19,8 +19,10 @@ const (
 	Done   // on a WaitGroup
 	Signal // on a Cond
 	Await  // on a WaitGroup, a Cond or a Once
+	// tryLock takes a lock or does not. It only shows that a function's unlock is of its own hold.
+	tryLock
 
-	locking = Lock | Unlock | RLock | RUnlock
+	locking = Lock | Unlock | RLock | RUnlock | tryLock
 	waking  = Send | Receive | Close | Done | Signal | Await
 )
 
@@ -60,6 +62,8 @@ func primitiveNamed(name string) primitive {
 		return primitive{Action: RLock, offset: ReaderSemaphore}
 	case "sync.(*RWMutex).RUnlock", "sync.(*RWMutex).rUnlockSlow":
 		return primitive{Action: RUnlock}
+	case "sync.(*Mutex).TryLock", "sync.(*RWMutex).TryLock", "sync.(*RWMutex).TryRLock":
+		return primitive{Action: tryLock}
 	case "runtime.chansend1":
 		return primitive{Action: Send}
 	case "runtime.selectnbsend":

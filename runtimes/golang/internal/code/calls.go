@@ -38,7 +38,7 @@ func (r *Reader) Releases(c Call) (releases []Effect) {
 	all := r.effects(c, locking, lockDepth)
 	takes := map[Effect]bool{}
 	for _, e := range all {
-		takes[Effect{e.Action << 1, e.Object}] = true
+		takes[Effect{e.Action << 1, e.Object}] = true // each release follows its take
 	}
 	for _, e := range all {
 		if e.Action&(Unlock|RUnlock) != 0 && !takes[e] {
@@ -48,8 +48,15 @@ func (r *Reader) Releases(c Call) (releases []Effect) {
 	return releases
 }
 
-// Wakes returns what a call may do to channels, WaitGroups and Conds.
-func (r *Reader) Wakes(c Call) []Effect { return r.effects(c, waking, wakeDepth) }
+// Wakes returns the objects on which a call may do one of some actions that end a wait.
+func (r *Reader) Wakes(c Call, actions Action) (objects []uint64) {
+	for _, e := range r.effects(c, actions, wakeDepth) {
+		if e.Action&actions != 0 {
+			objects = append(objects, e.Object)
+		}
+	}
+	return objects
+}
 
 func (r *Reader) effects(c Call, family Action, depth int) (effects []Effect) {
 	const largestWrapper = 256

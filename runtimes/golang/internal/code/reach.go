@@ -69,6 +69,9 @@ func (r *Reader) lent(callee *image.Func, family Action, depth int) Action {
 		return 0
 	}
 	actions := r.reach(callee, family, depth-1)
+	if actions&tryLock != 0 {
+		return 0
+	}
 	for _, take := range []Action{Lock, RLock} {
 		if both := take | take<<1; actions&take != 0 && (actions&both == both || callee.Defers) {
 			actions &^= both
@@ -79,7 +82,11 @@ func (r *Reader) lent(callee *image.Func, family Action, depth int) Action {
 
 // MayDo reports whether a function may do one of some actions that end a wait, to whatever object.
 func (r *Reader) MayDo(f *image.Func, actions Action) bool {
-	return r.reach(f, waking, wakeDepth+1)&actions != 0
+	depth := wakeDepth
+	if calls := f.Calls(f.Entry); calls[len(calls)-1].Wrapper {
+		depth++
+	}
+	return r.reach(f, actions, depth) != 0
 }
 
 // Callees returns the functions that one calls directly.

@@ -28,7 +28,7 @@ func (r *Reader) Standings(f *image.Func, pc uint64) (standings []Standing) {
 	all, seen := r.operationsOf(f, locking, lockDepth), map[Standing]bool{}
 	for _, o := range all {
 		s := Standing{Lock: o.object, Shared: o.Action&(RLock|RUnlock) != 0}
-		if seen[s] {
+		if seen[s] || o.Action == tryLock {
 			continue
 		}
 		seen[s] = true
@@ -45,10 +45,6 @@ func (r *Reader) standing(body *disasm.Function, all []operation, here uint64, s
 	if s.Shared {
 		take, release = RLock, RUnlock
 	}
-	past := all
-	if i := slices.IndexFunc(all, func(o operation) bool { return r.isAt(o, here) && o.object == s.Lock && o.Action == take }); i >= 0 {
-		s.Taking, past = true, slices.DeleteFunc(slices.Clone(all), func(o operation) bool { return o.call == all[i].call })
-	}
 	// walk returns the actions that the ways from an instruction meet first, and the releases among them.
 	walk := func(operations []operation, from uint64, back bool, wanted Action) (met Action, releases []uint64, escapes bool) {
 		escapes = body.Walk(from, back, func(pc uint64) bool {
@@ -60,13 +56,24 @@ func (r *Reader) standing(body *disasm.Function, all []operation, here uint64, s
 		})
 		return met, releases, escapes
 	}
+	// What has been tried and given back has changed nothing.
+	past := slices.DeleteFunc(slices.Clone(all), func(o operation) bool {
+		if o.Action != release || o.object != s.Lock {
+			return false
+		}
+		met, _, escapes := walk(all, o.pc, true, take|tryLock)
+		return met == tryLock && !escapes
+	})
+	if i := slices.IndexFunc(all, func(o operation) bool { return r.isAt(o, here) && o.object == s.Lock && o.Action == take }); i >= 0 {
+		s.Taking, past = true, slices.DeleteFunc(past, func(o operation) bool { return o.call == all[i].call })
+	}
 	met, releases, escapes := walk(past, here, true, take|release)
 	s.Taken, s.Released = met == take && !escapes, met&release != 0
 	s.Dropped = slices.ContainsFunc(releases, func(pc uint64) bool {
 		_, _, fromEntry := walk(all, pc, true, take)
 		return fromEntry
 	})
-	met, _, escapes = walk(all, here, false, take|release)
+	met, _, escapes = walk(all, here, false, take|tryLock|release)
 	s.MayRelease, s.WillRelease = met&release != 0, met == release && !escapes && !s.Taking
 	return s
 }
@@ -93,10 +100,7 @@ func (r *Reader) Prospects(f *image.Func, here uint64, actions Action) *Prospect
 	}
 	p = new(Prospects)
 	r.prospects[question{here, actions}] = p
-	if r.reach(f, waking, wakeDepth)&(actions|actions.opposite()) == 0 {
-		return p
-	}
-	all, seen := r.operationsOf(f, waking, wakeDepth), map[disasm.Value]bool{}
+	all, seen := r.operationsOf(f, actions|actions.opposite(), wakeDepth), map[disasm.Value]bool{}
 	waits := slices.DeleteFunc(slices.Clone(all), func(o operation) bool { return o.polls || o.Action != actions.opposite() })
 	for _, o := range all {
 		if seen[o.object] || o.Action&(actions|actions.opposite()) == 0 {

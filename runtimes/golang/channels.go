@@ -1,0 +1,132 @@
+package golang
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+	"lockspy/mutexstate"
+)
+
+// mostApart bounds the objects that are told apart among those on which alike goroutines idle.
+// A server may have a million sessions, each with channels of its own.
+const mostApart = 256
+
+// choice is a channel on which a goroutine waits, or a Cond.
+type choice struct {
+	objectKey
+	element string
+}
+
+// readChannelWaits reads the waits on channels and Conds, once it is known who holds a lock.
+func (r *reading) readChannelWaits() {
+	type crowd struct {
+		*trace
+		timed bool
+	}
+	apart, crowds := map[*trace]int{}, map[crowd]*mutexstate.Wait{}
+	var choices []choice
+	for _, g := range r.goroutines {
+		var timed, ok bool
+		switch {
+		case !g.isParked:
+			continue
+		case g.park == onCond && g.inCond >= 0:
+			at := r.activation(r.heap, g, g.inCond).firstArgument()
+			choices, ok = append(choices[:0], choice{objectKey: objectKey{kind: model.Condvar, at: at}}), at != 0
+		case forEver <= g.park && g.park <= selecting:
+			if choices, timed, ok = r.choicesOf(g, choices[:0]); !ok {
+				g.Doing = justWoken
+			}
+		}
+		switch isNew := ok && slices.ContainsFunc(choices, func(c choice) bool { return r.objects[c.objectKey] == nil }); {
+		case !ok:
+		case isNew && apart[g.trace] >= mostApart && !g.holds:
+			if g.Wait = crowds[crowd{g.trace, timed}]; g.Wait == nil {
+				g.Wait = r.crowdWait(g, choices[0], timed)
+				crowds[crowd{g.trace, timed}] = g.Wait
+			}
+		default:
+			if g.Wait = r.waitFor(g, choices, timed); isNew {
+				apart[g.trace]++
+			}
+		}
+	}
+}
+
+// choicesOf appends the cases of a send, a receive or a select. It fails if the goroutine has moved on.
+func (r *reading) choicesOf(g *goroutine, choices []choice) (_ []choice, timed, ok bool) {
+	const most = 1 << 16
+	heap, l := r.heap, &r.image.Layout
+	for waiter := g.waiting; waiter != 0 && len(choices) < most; waiter = heap.U64(waiter + l.Waiter.Link) {
+		channel := heap.U64(waiter + l.Waiter.Channel)
+		if channel == 0 || heap.U64(waiter+l.Waiter.G) != g.at {
+			return choices, false, false
+		}
+		mode := mutexstate.ModeOf(g.park == sending || g.park == selecting && r.isSender(waiter, channel))
+		choices = append(choices, choice{objectKey{model.Channel, channel, mode}, r.image.TypeAt(heap.U64(channel + l.Chan.Element)).Name})
+		timed = timed || r.timed[channel]
+	}
+	if len(choices) == 0 {
+		return append(choices, choice{objectKey: objectKey{kind: model.Channel}}), false, true
+	}
+	// The runtime orders them by address. What carries something says more than what only signals, so that goes first.
+	rank := func(c choice) int { return slices.Index([]string{"struct {}", "time.Time"}, c.element) }
+	slices.SortStableFunc(choices, func(a, b choice) int {
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(b.mode, a.mode), cmp.Compare(a.element, b.element))
+	})
+	return slices.Compact(choices), timed, true
+}
+
+// isSender tells which of a channel's queues a case of a select is in. Only a select can wait on both sides at once.
+func (r *reading) isSender(waiter, channel uint64) bool {
+	const longest = 1 << 10
+	heap, l := r.heap, &r.image.Layout
+	receiver, sender := heap.U64(channel+l.Chan.Receivers), heap.U64(channel+l.Chan.Senders)
+	if receiver == 0 || sender == 0 {
+		return sender != 0
+	}
+	for n := 0; sender != 0 && sender != waiter && n < longest; n++ {
+		sender = heap.U64(sender + l.Waiter.Next)
+	}
+	return sender == waiter
+}
+
+func (r *reading) waitFor(g *goroutine, choices []choice, timed bool) *mutexstate.Wait {
+	first := r.objectOf(g, choices[0])
+	if len(choices) > 1 {
+		others := list.Map(choices[1:], func(c choice) *mutexstate.Resource { return &r.objectOf(g, c).Resource })
+		return &mutexstate.Wait{Resource: &first.Resource, Or: others, Mode: first.mode, Timed: timed, Idle: !g.holds}
+	}
+	wait := first.only()
+	wait.Timed, wait.Idle = timed, wait.Idle || g.park == ranging && !g.holds || first.at == 0 || choices[0].element == "os.Signal"
+	return wait
+}
+
+func (r *reading) objectOf(g *goroutine, c choice) *object {
+	o, isNew := r.object(c.objectKey, g)
+	switch {
+	case !isNew || c.kind != model.Channel:
+	case c.at == 0:
+		o.Name = "nothing (a nil channel or an empty select)"
+	default:
+		o.Name = fmt.Sprintf("chan %s %#x", c.element, c.at)
+		if capacity := r.heap.U64(c.at + r.image.Chan.Capacity); capacity > 0 && c.mode == model.Writing {
+			o.Detail = fmt.Sprint("full at ", capacity)
+		}
+	}
+	return o
+}
+
+// crowdWait stands for the waits of all the further goroutines that are like one.
+func (r *reading) crowdWait(g *goroutine, first choice, timed bool) *mutexstate.Wait {
+	name := "a sync.Cond each"
+	if first.kind == model.Channel {
+		name = "a chan " + first.element + " each"
+	}
+	wait := mutexstate.NewWait(model.Key{Kind: first.kind, PID: r.PID, Variant: "like " + g.ID}, name)
+	wait.Needs, wait.Mode, wait.Timed, wait.Idle = r.anyone, first.mode, timed, g.park != sending
+	return wait
+}

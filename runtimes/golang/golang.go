@@ -32,6 +32,8 @@ type runtime struct {
 	code    *code.Reader
 	sites   map[uint64]*site
 	traces  map[string]*trace
+	// listed has the goroutines of the latest reading, at their places in the runtime's list.
+	listed []*goroutine
 	// carriers has the goroutines that were on threads in the latest reading, by TID.
 	carriers map[int]*goroutine
 }

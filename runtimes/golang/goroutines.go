@@ -57,20 +57,47 @@ func (r *reading) readGoroutines() error {
 		return errors.New("its list of them is missing or damaged")
 	}
 	r.carriers = map[int]*goroutine{}
+	before := r.listed
+	if r.listed = nil; r.pass.Effort == mutexstate.Confirming {
+		before = nil
+	}
 	for i := range count {
 		at := r.heap.U64(list + 8*i)
 		if at == 0 {
 			return errors.New("its list of them is cut short")
 		}
-		if g := r.readGoroutine(at); g != nil {
+		var g *goroutine
+		if i < uint64(len(before)) && r.hasSlept(before[i]) {
+			g = before[i].anew()
+		} else if g = r.readGoroutine(at); g != nil {
 			number := strconv.FormatUint(g.id, 10)
 			g.ID, g.Name = runtimes.TaskID(r.PID, "g"+number), "goroutine "+number
+		}
+		if r.listed = append(r.listed, g); g != nil {
 			r.goroutines, r.now = append(r.goroutines, g), max(r.now, g.waitSince)
 		}
 	}
 	slices.SortFunc(r.goroutines, func(a, b *goroutine) int { return cmp.Compare(a.id, b.id) })
 	r.goroutines = slices.CompactFunc(r.goroutines, func(a, b *goroutine) bool { return a.id == b.id })
 	return nil
+}
+
+// hasSlept reports whether a goroutine has stayed parked, on the same stack, since an earlier reading.
+func (r *reading) hasSlept(g *goroutine) bool {
+	l := &r.image.G
+	return g != nil && g.isParked && g.isWhole && r.heap.U32(g.at+l.Status) == waiting && r.heap.U64(g.at+l.ID) == g.id &&
+		r.heap.U64(g.at+l.SP) == g.sp && r.progressOf(g.at, r.heap) == g.Progress
+}
+
+// anew returns a parked goroutine without what was made of it.
+func (g goroutine) anew() *goroutine {
+	g.Task, g.holds = runtimes.Task{ID: g.ID, Name: g.Name, State: g.State, Progress: g.Progress}, false
+	return &g
+}
+
+// progressOf changes when a goroutine runs: the runtime counts, in one byte, each time that it leaves the processor.
+func (r *reading) progressOf(at uint64, memory *image.Reader) uint64 {
+	return 1 + uint64(memory.U8(at+r.image.G.Runs)) + memory.U64(at+r.image.G.RunStamp)<<8
 }
 
 // readGoroutine returns nil for one that has ended, or that runs nothing but the runtime's own code.
@@ -85,7 +112,7 @@ func (r *reading) readGoroutine(at uint64) *goroutine {
 			}
 			return g
 		}
-		memory = image.NewReader(r.Memory) // it has run, or its stack has moved
+		memory, r.walker.span = image.NewReader(r.Memory), 0 // it has run, or its stack has moved
 	}
 }
 
@@ -104,8 +131,7 @@ func (r *reading) readOnce(at uint64, memory *image.Reader) *goroutine {
 		stack:    image.Range{Start: memory.U64(at + l.StackLow), End: memory.U64(at + l.StackHigh)},
 		function: memory.U64(at + l.Start), creator: memory.U64(at + l.Creator),
 	}
-	// The runtime counts each time that it leaves the processor, in one byte.
-	g.Progress = 1 + uint64(memory.U8(at+l.Runs)) + memory.U64(at+l.RunStamp)<<8
+	g.Progress = r.progressOf(at, memory)
 	var thread *snapshot.Thread
 	if m := memory.U64(at + l.M); m != 0 {
 		thread = r.pass.ByInnerTID[int(memory.U64(m+r.image.M.TID))]

@@ -56,19 +56,41 @@ type walker struct {
 	window []byte
 	at     uint64 // of window
 	buffer []byte
+	// span is where the last stack was. hasSpan is set if the window is all of that.
+	span    uint64
+	hasSpan bool
+}
+
+// spanSize is that of the blocks from which the runtime cuts small stacks.
+const spanSize = 32 << 10
+
+// readAhead reads a whole span at the second small stack in a row that is in it, for then the next will be too.
+func (w *walker) readAhead(from start) {
+	const smallStack = 4 << 10
+	span := from.sp &^ (spanSize - 1)
+	switch {
+	case span != w.span || from.stack.End-from.stack.Start > smallStack || from.thread != nil:
+		w.span, w.window, w.hasSpan = span, nil, false
+	case !w.hasSpan:
+		w.fill(span, spanSize)
+		w.hasSpan = true
+	}
+}
+
+func (w *walker) fill(addr, size uint64) {
+	if w.buffer == nil {
+		w.buffer = make([]byte, spanSize)
+	}
+	w.at, w.window = addr, w.buffer[:w.Memory.Read(w.buffer[:size], addr)]
 }
 
 // word returns a word of a stack that ends at end, or 0.
 func (w *walker) word(addr, end uint64) uint64 {
-	const windowSize = 16 << 10
 	if addr >= end {
 		return 0
 	}
 	if addr < w.at || addr-w.at+8 > uint64(len(w.window)) {
-		if w.buffer == nil {
-			w.buffer = make([]byte, windowSize)
-		}
-		if w.at, w.window = addr, w.buffer[:w.Memory.Read(w.buffer[:min(end-addr, windowSize)], addr)]; len(w.window) < 8 {
+		if w.fill(addr, min(end-addr, spanSize)); len(w.window) < 8 {
 			return 0
 		}
 	}
@@ -77,7 +99,8 @@ func (w *walker) word(addr, end uint64) uint64 {
 
 // walk returns a goroutine's stack pointer and its frames.
 func (w *walker) walk(from start) (sp uint64, t *trace) {
-	w.frames, w.window = w.frames[:0], nil
+	w.frames = w.frames[:0]
+	w.readAhead(from)
 	pc := from.pc
 	if from.thread != nil {
 		pc, from.sp = from.thread.Regs.PC, w.StackPointer(from.thread)

@@ -7,7 +7,7 @@ import "strings"
 // Action is something that is done to an object, or a set of such.
 type Action uint16
 
-// The actions.
+// The actions. Each release follows its take.
 const (
 	Lock Action = 1 << iota
 	Unlock
@@ -31,8 +31,8 @@ type primitive struct {
 	Action
 	argument int
 	offset   int64
-	// polls is set if it does not wait.
-	polls bool
+	// polls is set if it does not wait for this object alone, and isSlowPath if an inlined atomic instruction comes first.
+	polls, isSlowPath bool
 }
 
 // These are offsets in sync's types, which have not changed since Go 1.20.
@@ -52,16 +52,22 @@ const selectFunction, addFunction = "runtime.selectgo", "sync.(*WaitGroup).Add"
 // primitiveNamed looks a function up. Most of sync's are inlined, and show only by their calls of a slow path.
 func primitiveNamed(name string) primitive {
 	switch strings.TrimPrefix(name, "internal/") {
-	case "sync.(*Mutex).Lock", "sync.(*Mutex).lockSlow", "sync.(*RWMutex).Lock":
+	case "sync.(*Mutex).Lock", "sync.(*RWMutex).Lock":
 		return primitive{Action: Lock}
-	case "sync.(*Mutex).Unlock", "sync.(*Mutex).unlockSlow", "sync.(*RWMutex).Unlock":
+	case "sync.(*Mutex).lockSlow":
+		return primitive{Action: Lock, isSlowPath: true}
+	case "sync.(*Mutex).Unlock", "sync.(*RWMutex).Unlock":
 		return primitive{Action: Unlock}
+	case "sync.(*Mutex).unlockSlow":
+		return primitive{Action: Unlock, isSlowPath: true}
 	case "sync.(*RWMutex).RLock":
 		return primitive{Action: RLock}
 	case "sync.runtime_SemacquireRWMutexR":
-		return primitive{Action: RLock, offset: ReaderSemaphore}
-	case "sync.(*RWMutex).RUnlock", "sync.(*RWMutex).rUnlockSlow":
+		return primitive{Action: RLock, offset: ReaderSemaphore, isSlowPath: true}
+	case "sync.(*RWMutex).RUnlock":
 		return primitive{Action: RUnlock}
+	case "sync.(*RWMutex).rUnlockSlow":
+		return primitive{Action: RUnlock, isSlowPath: true}
 	case "sync.(*Mutex).TryLock", "sync.(*RWMutex).TryLock", "sync.(*RWMutex).TryRLock":
 		return primitive{Action: tryLock}
 	case "runtime.chansend1":

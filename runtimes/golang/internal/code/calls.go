@@ -38,10 +38,10 @@ func (r *Reader) Releases(c Call) (releases []Effect) {
 	all := r.effects(c, locking, lockDepth)
 	takes := map[Effect]bool{}
 	for _, e := range all {
-		takes[Effect{e.Action << 1, e.Object}] = true // each release follows its take
+		takes[e] = true
 	}
 	for _, e := range all {
-		if e.Action&(Unlock|RUnlock) != 0 && !takes[e] {
+		if e.Action&(Unlock|RUnlock) != 0 && !takes[Effect{e.Action >> 1, e.Object}] && !takes[Effect{tryLock, e.Object}] {
 			releases = append(releases, e)
 		}
 	}

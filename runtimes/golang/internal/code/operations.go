@@ -40,8 +40,8 @@ type operation struct {
 	object disasm.Value
 	pc     uint64
 	// call is the same for the instructions of one inlined call.
-	call  uint64
-	polls bool
+	call              uint64
+	polls, isSlowPath bool
 }
 
 // operationsOf returns what a function does of one family of actions, with what it does through calls to some depth.
@@ -54,39 +54,50 @@ func (r *Reader) operationsOf(f *image.Func, family Action, depth int) (all []op
 	if body := r.analyzer.Function(f.Entry); body != nil {
 		for pc, target := range body.Sites() {
 			if callee := r.image.FuncAt(target); callee != nil && len(all) < most {
-				all = append(all, r.ofCall(f, body, pc, callee, family, depth)...)
-			} else if word, ok := body.AtomicAt(pc); ok && family == locking {
-				all = append(all, ofAtomic(f, pc, word)...)
+				all = append(all, r.ofCall(body, pc, callee, family, depth)...)
 			}
+		}
+		if family == locking {
+			all = withFastPaths(body, all)
 		}
 	}
 	r.operations[key] = all
 	return all
 }
 
-// inlined returns the outermost of sync's functions that is inlined at pc, and where it is called.
-func inlined(f *image.Func, pc uint64) (p primitive, call uint64) {
-	calls := f.Calls(pc)
-	for i := len(calls) - 2; i >= 0; i-- {
-		if p := primitiveNamed(calls[i].Name); p.Action != 0 {
-			return p, calls[i+1].PC
+// withFastPaths adds the atomic instructions on locks. One that leads to the call of a slow path does what that call does, and
+// any other is a TryLock. The table of inlined calls cannot tell, for the compiler often gives them their callers' positions.
+func withFastPaths(body *disasm.Function, calls []operation) []operation {
+	all, isSite := calls, map[uint64]bool{}
+	for pc := range body.Sites() {
+		isSite[pc] = true
+	}
+	worksOn := func(pc uint64, o operation) bool {
+		word, ok := body.AtomicAt(pc)
+		if o.Action&(RLock|RUnlock) != 0 {
+			word = word.Plus(-ReaderCount)
+		}
+		return ok && word == o.object
+	}
+	for _, o := range calls {
+		if o.isSlowPath {
+			body.Walk(o.pc, true, func(pc uint64) bool {
+				if worksOn(pc, o) {
+					all = append(all, operation{Action: o.Action, object: o.object, pc: pc, call: o.pc})
+				}
+				return isSite[pc]
+			})
 		}
 	}
-	return primitive{}, pc
+	for pc := range body.Sites() {
+		if i := slices.IndexFunc(calls, func(o operation) bool { return worksOn(pc, o) }); i >= 0 && actionsAt(all, pc, calls[i].object) == 0 {
+			all = append(all, operation{Action: tryLock, object: calls[i].object, pc: pc, call: pc})
+		}
+	}
+	return all
 }
 
-func ofAtomic(f *image.Func, pc uint64, word disasm.Value) []operation {
-	p, call := inlined(f, pc)
-	if p.Action&locking == 0 {
-		return nil
-	}
-	if p.Action&(RLock|RUnlock) != 0 {
-		word = word.Plus(-ReaderCount)
-	}
-	return []operation{{Action: p.Action, object: word, pc: pc, call: call}}
-}
-
-func (r *Reader) ofCall(f *image.Func, body *disasm.Function, pc uint64, callee *image.Func, family Action, depth int) (all []operation) {
+func (r *Reader) ofCall(body *disasm.Function, pc uint64, callee *image.Func, family Action, depth int) (all []operation) {
 	p, lent := primitiveNamed(callee.Name), r.lent(callee, family, depth)
 	if p.Action&family == 0 && lent == 0 {
 		return nil
@@ -103,15 +114,17 @@ func (r *Reader) ofCall(f *image.Func, body *disasm.Function, pc uint64, callee 
 		}
 	}
 	if p.Action != 0 {
-		_, call := inlined(f, pc)
-		return []operation{{p.Action, point.Argument(p.argument).Plus(-p.offset), pc, call, p.polls}}
+		return []operation{{p.Action, point.Argument(p.argument).Plus(-p.offset), pc, pc, p.polls, p.isSlowPath}}
 	}
 	inner := r.operationsOf(callee, family, depth-1)
+	if slices.ContainsFunc(inner, func(o operation) bool { return o.Action == tryLock }) {
+		return nil
+	}
 	for _, o := range inner {
 		if o.Action&lent == 0 || o.Action&(Lock|RLock) != 0 && !r.always(callee, inner, o) {
 			continue
 		}
-		if o = (operation{o.Action, point.FromCallee(o.object, pc), pc, pc, o.polls}); !slices.Contains(all, o) {
+		if o = (operation{o.Action, point.FromCallee(o.object, pc), pc, pc, o.polls, false}); !slices.Contains(all, o) {
 			all = append(all, o)
 		}
 	}
@@ -129,7 +142,7 @@ func casesAt(point *disasm.Point, pc uint64) (cases []operation) {
 			if i < sends {
 				action = Send
 			}
-			cases = append(cases, operation{action, channel, pc, pc, true})
+			cases = append(cases, operation{action, channel, pc, pc, true, false})
 		}
 	}
 	return cases

@@ -69,9 +69,6 @@ func (r *Reader) lent(callee *image.Func, family Action, depth int) Action {
 		return 0
 	}
 	actions := r.reach(callee, family, depth-1)
-	if actions&tryLock != 0 {
-		return 0
-	}
 	for _, take := range []Action{Lock, RLock} {
 		if both := take | take<<1; actions&take != 0 && (actions&both == both || callee.Defers) {
 			actions &^= both

@@ -14,6 +14,7 @@ const pageSize = 4096
 type Reader struct {
 	memory snapshot.Memory
 	pages  [509]*page
+	last   *page
 }
 
 type page struct {
@@ -27,12 +28,15 @@ func NewReader(memory snapshot.Memory) *Reader { return &Reader{memory: memory} 
 // rest returns the bytes from addr to the end of its page. They last until the next call.
 func (r *Reader) rest(addr uint64) []byte {
 	at := addr &^ (pageSize - 1)
+	if r.last != nil && r.last.at == at {
+		return r.last.data[min(int(addr-at), len(r.last.data)):]
+	}
 	slot := &r.pages[at/pageSize%uint64(len(r.pages))]
 	if *slot == nil {
 		*slot = &page{at: 1, data: make([]byte, pageSize)}
 	}
 	p := *slot
-	if p.at != at {
+	if r.last = p; p.at != at {
 		p.at, p.data = at, p.data[:r.memory.Read(p.data[:pageSize], at)]
 	}
 	return p.data[min(int(addr-at), len(p.data)):]
@@ -52,6 +56,9 @@ func (r *Reader) Read(p []byte, addr uint64) (total int) {
 
 // U64 returns the word at addr.
 func (r *Reader) U64(addr uint64) uint64 {
+	if rest := r.rest(addr); len(rest) >= 8 {
+		return binary.LittleEndian.Uint64(rest)
+	}
 	var word [8]byte
 	r.Read(word[:], addr)
 	return binary.LittleEndian.Uint64(word[:])

@@ -8,8 +8,9 @@ import (
 
 // What a whole answer holds.
 const (
-	verdict     = "DEADLOCK"
-	workerFrame = "await_work"
+	verdict      = "DEADLOCK"
+	workerFrame  = "await_work"
+	sessionFrame = "(*session).serve"
 )
 
 func tables() []table {
@@ -79,6 +80,13 @@ func peerRows() []row {
 			r := race(snapshot(frame, pid), tool{name: "jstack -l", argv: []string{"jstack", "-l", pid}, want: frame})
 			return []line{compare(r[0], r[1], faster(3))}
 		}},
+		{name: "10,000 goroutines", measure: func() []line {
+			pid := goroutines(10_000).pid
+			dlv := tool{name: "dlv attach, goroutines -t", want: sessionFrame}
+			dlv.argv = []string{"sh", "-c", "echo goroutines -t | " + delve() + " attach --allow-non-terminal-interactive " + pid}
+			r := race(snapshot(sessionFrame, pid), dlv)
+			return []line{compare(r[0], r[1], faster(50))}
+		}},
 		{name: "C++ service, 120 libraries, 200 threads", measure: func() []line {
 			return besideEuStack(pipeline(200, 120), "run_stage", faster(3))
 		}},
@@ -139,6 +147,7 @@ func growthRows() []row {
 		growth("a ring of 2,000 pipes", 2000, func(processes int) tool {
 			return spy(verdict, "snapshot", start("env", "RING="+strconv.Itoa(processes), compile("../peers/polls.c"), "pipe_ring").pid)
 		}, under(2*time.Second)),
+		growth("100,000 goroutines", 100_000, func(count int) tool { return snapshot(sessionFrame, goroutines(count).pid) }, underMB(300)),
 		growth("stack depth 10,000", 10000, shape(25, "depth")),
 		growth("distinct stacks 10,000", 10000, func(threads int) tool { return snapshot(workerFrame, service(threads, "distinct", 1).pid) }),
 		growth("mappings 50,000", 50000, shape(25, "mappings")),

@@ -109,3 +109,17 @@ func pipeline(threads, libraries int) *target {
 	}
 	return start(argv...)
 }
+
+// goroutines starts a Go server whose sessions idle, each on a channel of its own.
+func goroutines(count int) *target {
+	binary := must(filepath.Abs("scenes"))
+	run("go", "-C", fixture.Path("golang"), "build", "-o", binary, "./scenes")
+	return start(binary, "crowd", strconv.Itoa(count))
+}
+
+// delve builds the release of Delve that this module has, and returns its path.
+func delve() string {
+	version := must(exec.Command("go", "-C", fixture.Path(""), "list", "-m", "-f", "{{.Version}}", "github.com/go-delve/delve").Output())
+	run("env", "GOBIN="+must(os.Getwd()), "go", "install", "github.com/go-delve/delve/cmd/dlv@"+strings.TrimSpace(string(version)))
+	return "./dlv"
+}

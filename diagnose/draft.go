@@ -135,7 +135,7 @@ func (l *look) absentHolderNamer(shown []*subject) func(*model.Need) {
 // It is made of a thread's frames and a language's, either of which may be missing.
 func (d *draft) stackID(s *subject, t *snapshot.Thread, language *runtimes.Stack, ids map[string]int) (id int, gap string) {
 	var frames []unwind.Frame
-	if t != nil {
+	if t != nil && (language == nil || !language.Whole) {
 		stack := s.Stack(t)
 		frames, gap = stack.Frames, cmp.Or(t.Gap, stack.Gap)
 	}

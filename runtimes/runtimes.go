@@ -99,7 +99,7 @@ func (s Set) StackOf(t *snapshot.Thread) (all *Stack) {
 		case before == nil:
 			all = own
 		default:
-			all = &Stack{before.Key + "\x00" + own.Key, func(native model.Stack) model.Stack { return own.Frames(before.Frames(native)) }}
+			all = &Stack{Key: before.Key + "\x00" + own.Key, Frames: func(native model.Stack) model.Stack { return own.Frames(before.Frames(native)) }}
 		}
 	}
 	return all

@@ -37,4 +37,6 @@ type Stack struct {
 	// Frames names them, and puts them in their place in the native stack of their thread or carrier,
 	// if they have one. It is called once for each Key that is shown, and concurrently.
 	Frames func(native model.Stack) model.Stack
+	// Whole is set if Frames has no use for the native stack, which then need not be named.
+	Whole bool
 }

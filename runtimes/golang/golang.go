@@ -26,7 +26,7 @@ type runtime struct {
 
 	// mu guards all that follows, and every use of image and code.
 	mu sync.Mutex
-	// image is nil until goroutines are first read, and stays so if unknown says why they cannot be.
+	// code is nil until goroutines are first read. unknown says why the latest reading failed, if it did.
 	image   *image.Image
 	unknown error
 	code    *code.Reader
@@ -58,13 +58,11 @@ func Find(t *mutexstate.Target) runtimes.Runtime {
 func (r *runtime) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtimes.Task {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.image == nil && r.unknown == nil {
-		if r.image, r.unknown = image.Open(r.Process, r.module); r.unknown == nil {
-			r.code, r.sites, r.traces = code.NewReader(r.image), map[uint64]*site{}, map[string]*trace{}
+	if r.code == nil {
+		if r.image, r.unknown = image.Open(r.Process, r.module); r.unknown != nil {
+			return nil
 		}
-	}
-	if r.unknown != nil {
-		return nil
+		r.code, r.sites, r.traces = code.NewReader(r.image), map[uint64]*site{}, map[string]*trace{}
 	}
 	g := newReading(r, p)
 	if r.unknown = g.readGoroutines(); r.unknown != nil {
@@ -108,12 +106,22 @@ func (r *runtime) OwnsHandler(signal unix.Signal) bool { return r.isProgram && s
 
 func (r *runtime) RunsTasks(*snapshot.Thread) bool { return r.isProgram }
 
-// StackOf returns the frames of the goroutine that a thread waits in. The unwinder does better with one that runs.
+// StackOf returns the frames of the goroutine that a thread waits in, or else of the scheduler. That
+// spares a look the debug info, which is large and compressed. The unwinder does better with a thread that runs.
 func (r *runtime) StackOf(t *snapshot.Thread) *runtimes.Stack {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if g := r.carriers[t.TID]; g != nil && g.State == model.Sleeping && g.isWhole {
 		return g.Stack
+	} else if g != nil || r.code == nil || t.Call == nil || !r.madeCall(t) {
+		return nil
+	}
+	stack := r.Mappings.At(r.StackPointer(t))
+	if stack == nil {
+		return nil
+	}
+	if _, idle := (&walker{runtime: r}).walk(start{thread: t, stack: image.Range{Start: stack.Start, End: stack.End}}); idle.isWhole {
+		return idle.stack
 	}
 	return nil
 }

@@ -21,6 +21,8 @@ type reading struct {
 	heap       *image.Reader
 	walker     walker
 	goroutines []*goroutine
+	// missed is set if some goroutine could not be read.
+	missed bool
 	// now is the latest time that the runtime has noted, on its own clock.
 	now int64
 	timers
@@ -63,8 +65,14 @@ func (r *reading) readGoroutines() error {
 	}
 	for i := range count {
 		at := r.heap.U64(list + 8*i)
-		if at == 0 {
-			return errors.New("its list of them is cut short")
+		if at == 0 && i == count-1 { // it is being added
+			r.missed = true
+			break
+		}
+		if _, ok := r.heap.Load(at, 8); !ok && (r.Dumped || at == 0) {
+			return errors.New("the memory that holds them is missing or damaged")
+		} else if !ok { // it has been mapped since the look began
+			r.missed = true
 		}
 		var g *goroutine
 		if i < uint64(len(before)) && r.hasSlept(before[i]) {

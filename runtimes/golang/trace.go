@@ -49,7 +49,10 @@ const (
 
 func (r *runtime) newTrace(key string, frames []frame, creator uint64, isWhole bool) *trace {
 	t := &trace{frames: slices.Clone(frames), isWhole: isWhole}
-	t.stack = &runtimes.Stack{Key: key, Frames: func(native model.Stack) model.Stack { return r.nameFrames(t, creator, native) }}
+	t.stack = &runtimes.Stack{
+		Key: key, Whole: len(frames) == 0 || frames[0].Name != "runtime.cgocall",
+		Frames: func(native model.Stack) model.Stack { return r.nameFrames(t, creator, native) },
+	}
 	index := func(name string) int {
 		return slices.IndexFunc(frames, func(f frame) bool { return f.Name == name })
 	}
@@ -129,7 +132,7 @@ func parkOf(names []string) (park, pastime) {
 func (r *runtime) nameFrames(t *trace, creator uint64, native model.Stack) (stack model.Stack) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(t.frames) > 0 && t.frames[0].Name == "runtime.cgocall" {
+	if !t.stack.Whole {
 		inGo := slices.IndexFunc(native, func(f model.Frame) bool { return strings.HasPrefix(f.Function, "runtime.") })
 		if inGo < 0 {
 			inGo = len(native)

@@ -111,8 +111,10 @@ func (w *waitGraph) mergeStuck(hangs []*hang) *hang {
 			interest[i] = 3
 		case w.some(h.blocked, actor.waitsForLock):
 			interest[i] = 2
-		case first.resource.Kind == model.Barrier:
+		case first.resource.Kind == model.Barrier || first.resource.Kind == model.WaitGroup:
 			interest[i] = 1
+		case first.Task != "" && first.Wait.Idle:
+			interest[i] = -1
 		}
 	}
 	merged, highest := &hang{kind: model.Stuck}, slices.Max(interest)

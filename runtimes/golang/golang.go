@@ -12,8 +12,8 @@ import (
 	"lockspy/mutexstate"
 	"lockspy/objfile"
 	"lockspy/runtimes"
-	"lockspy/runtimes/golang/internal/code"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/code"
+	"lockspy/runtimes/golang/image"
 	"lockspy/snapshot"
 )
 

@@ -10,7 +10,7 @@ import (
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/runtimes"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/image"
 	"lockspy/snapshot"
 )
 
@@ -173,7 +173,7 @@ func (r *reading) tasks(threadWaits []*mutexstate.Wait) []*runtimes.Task {
 	tasks := make([]*runtimes.Task, len(r.goroutines))
 	for i, g := range r.goroutines {
 		// The collector notes the time at the first cycle that finds a goroutine waiting.
-		if g.Stack = g.trace.stack; g.waitSince > 0 && g.State == model.Sleeping {
+		if g.Stack = g.stack; g.waitSince > 0 && g.State == model.Sleeping {
 			g.Asleep = time.Duration(r.now - g.waitSince)
 		}
 		if g.Wait == nil && g.Doing == "" && g.State == model.Sleeping {

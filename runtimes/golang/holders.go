@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"lockspy/model"
-	"lockspy/runtimes/golang/internal/code"
+	"lockspy/runtimes/golang/code"
 )
 
 // hold is a lock in one of its modes.

@@ -10,7 +10,7 @@ import (
 	"lockspy/disasm"
 	"lockspy/internal/list"
 	"lockspy/model"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/image"
 )
 
 // names names the objects of one reading as the program does. A variable has a symbol. For anything

@@ -5,7 +5,7 @@ import (
 
 	"lockspy/disasm"
 	"lockspy/model"
-	"lockspy/runtimes/golang/internal/code"
+	"lockspy/runtimes/golang/code"
 )
 
 // A channel, a WaitGroup or a Cond has no holder, but it has partners: the goroutines whose code is on its way to

@@ -6,7 +6,7 @@ import (
 
 	"lockspy/model"
 	"lockspy/runtimes"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/image"
 )
 
 // trace is the frames that alike goroutines share, and all that can be told from those alone.
@@ -35,7 +35,7 @@ const (
 	forEver
 	sending
 	receiving
-	ranging // receiving in a way that notices a close, as workers do
+	ranging // receiving as idlers do: in a way that notices a close, or for the end of a test
 	selecting
 	onMutex
 	onOnce
@@ -85,7 +85,7 @@ func parkOf(names []string) (park, pastime) {
 			return forEver, pastime{}
 		case name == "runtime.chansend":
 			return sending, pastime{}
-		case name == "runtime.chanrecv" && caller == "runtime.chanrecv2":
+		case name == "runtime.chanrecv" && (caller == "runtime.chanrecv2" || i+2 < len(names) && strings.HasPrefix(names[i+2], "testing.")):
 			return ranging, pastime{}
 		case name == "runtime.chanrecv":
 			return receiving, pastime{}

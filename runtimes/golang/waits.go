@@ -5,7 +5,7 @@ import (
 
 	"lockspy/model"
 	"lockspy/mutexstate"
-	"lockspy/runtimes/golang/internal/code"
+	"lockspy/runtimes/golang/code"
 )
 
 // waits is what the goroutines wait for.

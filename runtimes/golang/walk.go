@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"lockspy/disasm"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/image"
 	"lockspy/snapshot"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"lockspy/disasm"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/image"
 )
 
 // To analyse a function takes far longer than to list what it calls, so this file rules most functions out first.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"lockspy/disasm"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/image"
 )
 
 // Standing is how a frame stands with one lock that its function names.

@@ -2,7 +2,7 @@ package code
 
 import (
 	"lockspy/disasm"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/image"
 )
 
 // Effect is an action on the object at an address.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"lockspy/disasm"
-	"lockspy/runtimes/golang/internal/image"
+	"lockspy/runtimes/golang/image"
 )
 
 // Reader reads the code of one image, and remembers it. It is not safe for concurrent use.

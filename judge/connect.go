@@ -27,7 +27,9 @@ func connected(o *model.Observation) *model.Observation {
 			}
 			need.Remote, need.Open = false, need.Open || r.Motion == model.Moving || !c.holdsUp(r.Key.Variant == string(model.Writing))
 			need.Holders = list.Map(c.far.PIDs, func(pid int) model.Holder {
-				return model.Holder{Host: c.far.Host, PID: pid, Evidence: c.evidence, Source: c.describe(pid)}
+				h := model.Holder{Host: c.far.Host, PID: pid, Evidence: c.evidence, Source: c.describe(pid)}
+				h.Vague = c.far.Backlog && h.Process() == r.Process() // any of its own threads could accept it, and none is to blame
+				return h
 			})
 		})
 	})

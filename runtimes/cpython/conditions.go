@@ -68,7 +68,7 @@ func (w *waiter) conditionWait() *mutexstate.Wait {
 // awaitsInterrupt reports whether this is the main thread, and Ctrl-C is how it expects its wait on an Event
 // to end: it catches KeyboardInterrupt, or has made the Event on that line, so that nobody can set it.
 func (w *waiter) awaitsInterrupt() bool {
-	own := list.Filter(w.frames, func(f heap.Frame) bool { return !f.Code.InLibrary() })
+	own := list.Filter(w.frames, func(f heap.Frame) bool { return !f.Code.InLibrary })
 	if w.TID != w.PID || len(own) == 0 || own[0].Addr != w.frames[min(2, len(w.frames)-1)].Addr {
 		return false
 	}

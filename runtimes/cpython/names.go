@@ -15,7 +15,7 @@ func (r *reading) nameOf(o heap.Object, frames []heap.Frame) string {
 	frames = frames[:min(len(frames), mostFrames)]
 	for _, inLibrary := range []bool{false, true} {
 		for _, f := range frames {
-			if f.Code.InLibrary() == inLibrary {
+			if f.Code.InLibrary == inLibrary {
 				if p, ok := r.pathTo(o, f); ok {
 					return r.spell(p, f)
 				}
@@ -46,9 +46,9 @@ func (r *reading) spell(p heap.Path, f heap.Frame) string {
 	root := p
 	root.Names, p.Names = p.Names[:1], slices.Clone(p.Names)
 	switch variable := &p.Names[0]; {
-	case f.Code.InLibrary() && !p.IsLocal:
+	case f.Code.InLibrary && !p.IsLocal:
 		*variable = f.Code.Module + "." + *variable
-	case f.Code.InLibrary() && len(p.Names) > 1:
+	case f.Code.InLibrary && len(p.Names) > 1:
 		*variable = f.Value(root).TypeName()
 	case p.IsLocal && *variable != "self":
 		*variable = cmp.Or(r.globalName(f, f.Value(root)), *variable)

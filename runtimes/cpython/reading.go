@@ -61,7 +61,7 @@ func newReading(py *python, p *mutexstate.Pass, layout *heap.Layout, waits []*mu
 	interpreters := r.heap.Interpreters()
 	for _, in := range interpreters {
 		for _, state := range in.Threads() {
-			if t := r.threadOf(state.Ident(), waits); t != nil {
+			if t := r.threadOf(state, waits); t != nil {
 				if len(t.frames) == 0 {
 					t.state, t.interpreter = state, in
 				}
@@ -78,12 +78,15 @@ func newReading(py *python, p *mutexstate.Pass, layout *heap.Layout, waits []*mu
 	return r
 }
 
-// threadOf returns the thread with a pthread_t, or nil if the pass has none.
-func (r *reading) threadOf(ident uint64, waits []*mutexstate.Wait) *thread {
+// threadOf returns the thread that has a state, or nil if the pass has none.
+func (r *reading) threadOf(state heap.Thread, waits []*mutexstate.Wait) *thread {
+	ident, tid := state.Ident(), state.TID()
 	if known := r.byIdent[ident]; known != nil {
 		return known
 	}
-	tid, _ := r.DescriptorTID(ident)
+	if tid == 0 || r.pass.ByInnerTID[tid] == nil {
+		tid, _ = r.DescriptorTID(ident)
+	}
 	native := r.pass.ByInnerTID[tid]
 	if tid <= 0 || native == nil {
 		return nil

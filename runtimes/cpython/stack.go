@@ -28,12 +28,12 @@ func (r *reading) stackOf(frames []heap.Frame, onThread bool) *runtimes.Stack {
 	}
 	// A run is what one call of the evaluation loop is running.
 	var runs []model.Stack
-	isAllLibrary := !slices.ContainsFunc(frames, func(f heap.Frame) bool { return !f.Code.InLibrary() })
+	isAllLibrary := !slices.ContainsFunc(frames, func(f heap.Frame) bool { return !f.Code.InLibrary })
 	for i, f := range frames {
 		if i == 0 || frames[i-1].IsEntry {
 			runs = append(runs, nil)
 		}
-		named := model.Frame{Function: f.Code.QualifiedName, File: f.Code.File, Line: f.Line(), Runtime: f.Code.InLibrary()}
+		named := model.Frame{Function: f.Code.QualifiedName, File: f.Code.File, Line: f.Line(), Runtime: f.Code.InLibrary}
 		if isAllLibrary { // as in a pool's idle worker, where something has to show
 			named.Runtime = f.Code.Module == "threading" || isPrimitive(f)
 		}

@@ -102,7 +102,7 @@ func (w *waiter) sharedLockWait(lock heap.Object) *mutexstate.Wait {
 	shared := *w.wait.Resource
 	shared.Name = "multiprocessing's " + w.lockName(lock, w.frames)
 	own := slices.IndexFunc(w.frames, func(f heap.Frame) bool { return f.Code.Module != "multiprocessing.synchronize" })
-	if own < 0 || w.frames[own].Code.InLibrary() || !lock.IsTakenMutex() { // a pool's idle workers queue at one
+	if own < 0 || w.frames[own].Code.InLibrary || !lock.IsTakenMutex() { // a pool's idle workers queue at one
 		return w.share(&shared)
 	}
 	if claims, _ := w.holdersFor(&w.actor, lock); len(claims) > 0 {

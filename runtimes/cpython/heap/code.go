@@ -14,9 +14,12 @@ type Code struct {
 	Name, QualifiedName, File string
 	// Module is the __name__ of the module that it was first seen to run in.
 	Module string
+	// InLibrary is set if it is part of the standard library.
+	InLibrary bool
 
 	locals, names []string
-	lines         map[int]int
+	lines         map[int]int // by position
+	depths        map[int][]int
 	paths         []Path
 	hasPaths      bool
 }
@@ -28,17 +31,16 @@ func (h *Heap) code(addr, globals uint64) *Code {
 		at := &h.Layout.code
 		c = &Code{
 			Object: o, Name: o.field(at.name).Str(), QualifiedName: o.field(at.qualifiedName).Str(), File: o.field(at.file).Str(),
-			Module: h.At(globals).Get("__name__").Str(), lines: map[int]int{},
+			Module: h.At(globals).Get("__name__").Str(), lines: map[int]int{}, depths: map[int][]int{},
 		}
-		h.codes[addr] = c
+		c.InLibrary, h.codes[addr] = isInLibrary(c.File), c
 	}
 	return c
 }
 
-// InLibrary reports whether the code is part of the standard library.
-func (c *Code) InLibrary() bool {
-	_, rest, found := strings.Cut(strings.Replace(c.File, "/lib64/", "/lib/", 1), "/lib/python3")
-	return found && !strings.Contains(rest, "-packages/") || strings.HasPrefix(c.File, "<frozen ")
+func isInLibrary(file string) bool {
+	_, rest, found := strings.Cut(strings.Replace(file, "/lib64/", "/lib/", 1), "/lib/python3")
+	return found && !strings.Contains(rest, "-packages/") || strings.HasPrefix(file, "<frozen ")
 }
 
 // Mentions reports whether the code uses a global or an attribute of this name.
@@ -149,7 +151,24 @@ func signedVarint(b []byte) int {
 	return value >> 1
 }
 
-// handler returns where an exception at a position is handled, and the depth of the stack there. It is for 3.11 and later.
+// withDepths returns the depth of the stack at the handler of each with statement around a position. It is for 3.11 and later.
+func (c *Code) withDepths(position int) []int {
+	depths, known := c.depths[position]
+	if !known {
+		// A handler lies in the range of another that cleans up after it, and that in the range of the next statement out.
+		target, depth, ok := c.handler(position)
+		for steps := 0; ok && steps < 2*mostBlocks; steps++ {
+			if c.opcode(target+1) == c.h.opcodes.withExceptStart {
+				depths = append(depths, depth)
+			}
+			target, depth, ok = c.handler(target)
+		}
+		c.depths[position] = depths
+	}
+	return depths
+}
+
+// handler returns where an exception at a position is handled, and the depth of the stack there.
 func (c *Code) handler(position int) (target, depth int, ok bool) {
 	const exceptionTable = 24
 	table := c.field(exceptionTable).data()

@@ -12,7 +12,8 @@ type Frame struct {
 	IsEntry bool
 }
 
-const mostFrames = 4096
+// mostBlocks is the deepest that the compiler lets statements nest.
+const mostFrames, mostBlocks = 4096, 40
 
 // frames returns the frame at addr and its callers.
 func (h *Heap) frames(addr uint64) (frames []Frame) {
@@ -136,7 +137,7 @@ func (f Frame) IsEntering() bool {
 // Entered returns the context managers of the with statements whose bodies the frame is in. Each has its __exit__ on the stack,
 // but so has one that is being entered, and a stale slot. Those that count are just below the depth of a handler that calls one.
 func (f Frame) Entered() (managers []Object) {
-	const mostBlocks, blockSize, setupFinally = 40, 12, 122
+	const blockSize, setupFinally = 12, 122
 	c, h := f.Code, f.Code.h
 	if h.Minor < 11 {
 		blocks := f.Addr + h.Layout.frame.blocks
@@ -152,19 +153,15 @@ func (f Frame) Entered() (managers []Object) {
 		}
 		return managers
 	}
-	target, depth, ok := c.handler(f.Position)
-	for steps := 0; ok && steps < 2*mostBlocks; steps++ {
-		if c.opcode(target+1) == h.opcodes.withExceptStart {
-			switch exit := f.operand(depth - 1); {
-			case h.Minor < 14:
-				managers = append(managers, exit.Self())
-			case exit.Addr != 0: // the method, and then its self unless it is bound
-				managers = append(managers, exit)
-			default:
-				managers = append(managers, f.operand(depth-2).Self())
-			}
+	for _, depth := range c.withDepths(f.Position) {
+		switch exit := f.operand(depth - 1); {
+		case h.Minor < 14:
+			managers = append(managers, exit.Self())
+		case exit.Addr != 0: // the method, and then its self unless it is bound
+			managers = append(managers, exit)
+		default:
+			managers = append(managers, f.operand(depth-2).Self())
 		}
-		target, depth, ok = c.handler(target)
 	}
 	return managers
 }

@@ -55,6 +55,14 @@ func (in Interpreter) Threads() (all []Thread) {
 // Ident is threading.get_ident(): the thread's pthread_t.
 func (t Thread) Ident() uint64 { return t.h.word(t.addr + t.h.thread.ident) }
 
+// TID returns the ID that the kernel gave the thread, or 0 before 3.11. A fork may leave it out of date.
+func (t Thread) TID() int {
+	if t.h.Minor < 11 {
+		return 0
+	}
+	return int(t.h.word(t.addr + t.h.thread.ident + 8))
+}
+
 // Frames returns the thread's frames, innermost first.
 func (t Thread) Frames() []Frame {
 	frame := t.h.word(t.addr + t.h.thread.frame)

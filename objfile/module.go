@@ -17,6 +17,9 @@ type Module struct {
 	// Bias is an address in the process less the same address in the file. In a module
 	// from Space.Modules it is set by the first call of any method.
 	Bias uint64
+	// Interpreter is set by a runtime that shows its language's frames in the place of this module's.
+	// Then the module's symbols name it well enough, and neither its debug info nor its code is worth reading.
+	Interpreter atomic.Bool
 
 	space    *Space
 	mappings snapshot.Mappings

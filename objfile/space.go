@@ -138,7 +138,13 @@ func (s *Space) Locate(pc uint64) []Location {
 	if m == nil {
 		return nil
 	}
-	return m.source().locate(pc - m.Bias)
+	if !m.Interpreter.Load() {
+		return m.source().locate(pc - m.Bias)
+	}
+	if name := s.Function(pc); name != "" {
+		return []Location{{Function: shortName(name)}}
+	}
+	return nil
 }
 
 // Variable names the global variable at addr, or returns "". With debug info the name

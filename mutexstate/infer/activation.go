@@ -87,6 +87,9 @@ type routeKey struct{ called, pc uint64 }
 // routeInto finds the way into a frame, from its caller's frame if it has one.
 func (t *Holders) routeInto(a *mutexstate.Analysis, frame unwind.Frame, outer []unwind.Frame, caller *activation) route {
 	key := routeKey{pc: frame.Address()}
+	if m := t.Space.Module(key.pc); m != nil && m.Interpreter.Load() {
+		return route{}
+	}
 	switch {
 	case caller != nil && caller.Call != nil:
 		target, isConstant := caller.Call.Target.Constant()

@@ -42,12 +42,18 @@ func Find(t *mutexstate.Target) runtimes.Runtime {
 	for _, m := range []*objfile.Module{t.ModuleNamed("libpython"), t.Program()} {
 		if m != nil && (m.HasSection(".PyRuntime") || m.MayExport(heap.RuntimeSymbol) || isNamedPython(m.Path) && hasRuntime(m)) {
 			py := &python{Target: t, binary: m, portraits: map[int]portrait{}}
-			py.layout = sync.OnceValues(func() (*heap.Layout, string) { return heap.FindLayout(t.Memory, m) })
+			py.layout = sync.OnceValues(py.findLayout)
 			py.handlers = sync.OnceValue(py.findHandlers)
 			return py
 		}
 	}
 	return nil
+}
+
+func (py *python) findLayout() (*heap.Layout, string) {
+	layout, version := heap.FindLayout(py.Memory, py.binary)
+	py.binary.Interpreter.Store(layout != nil && isNamedPython(py.binary.Path)) // else it has the program's own code too
+	return layout, version
 }
 
 func isNamedPython(file string) bool { return strings.Contains(path.Base(file), "python") }
@@ -60,6 +66,7 @@ func hasRuntime(m *objfile.Module) bool {
 
 // Decoder tells the wait for a GIL from other condition waits.
 func (py *python) Decoder(_ *mutexstate.Pass, native mutexstate.Decoder) mutexstate.Decoder {
+	py.layout() // before holders are inferred from the code
 	ownGILs := sync.OnceValue(py.findOwnGILs)
 	return func(w *mutexstate.Waiter) *mutexstate.Wait {
 		wait := native(w)

@@ -83,7 +83,7 @@ func isEvaluationLoop(f *model.Frame) bool {
 // isInterpreter reports whether a native frame is of CPython or its standard library. A program that has it linked in keeps its own.
 func (py *python) isInterpreter(f *model.Frame) bool {
 	if f.Module == py.binary.Path {
-		return isNamedPython(f.Module) || strings.HasPrefix(strings.TrimLeft(f.Function, "_"), "Py")
+		return py.binary.Interpreter.Load() || strings.HasPrefix(strings.TrimLeft(f.Function, "_"), "Py")
 	}
 	return strings.Contains(f.Module, "/lib-dynload/") || strings.Contains(f.Module, "/libffi.so")
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // forEachPython runs a test with the system's interpreter, and with those that .ci/prepare installs.
-func forEachPython(t *testing.T, test func(t *testing.T, version string, python []string)) {
+func forEachPython(t *testing.T, test func(t *testing.T, python []string)) {
 	t.Parallel()
 	for _, version := range []string{"system", "3.9", "3.10", "3.12", "3.13", "3.13t", "3.14", "3.14t"} {
 		t.Run(version, func(t *testing.T) {
@@ -24,7 +24,7 @@ func forEachPython(t *testing.T, test func(t *testing.T, version string, python 
 			if version != "system" {
 				python = filepath.Join(fixture.Prepared(t, "python-"+version), "bin/python3")
 			}
-			test(t, version, []string{python, "-B", "-W", "ignore"})
+			test(t, []string{python, "-B", "-W", "ignore"})
 		})
 	}
 }
@@ -60,6 +60,8 @@ var pythonThreadCases = []pythonCase{
 	{"fork_rlock", "stuck: fork_rlock", []string{"*: mutex lock, held by a thread of the parent process, at fork_while_held"}},
 	{"lone_full_queue", "deadlock: QueueFeederThread lone_full_queue lone_full_queue", []string{"*: join *, held by QueueFeederThread, at *"}},
 	{"shared_locks", "deadlock: left right", []string{"left: mutex second, held by right, at take_both"}},
+	{"killed_holder", "", []string{"left: mutex first, at take_both"}},
+	{"idle_processes", "", []string{"left: future ApplyResult *, at <lambda>"}},
 	{"full_file", "", []string{"*: stdio log, held by *, at <lambda>"}},
 	{"through_native", "deadlock: left right", []string{"left: mutex *, held by right, at compare"}},
 	{"lone_until_interrupted", "", []string{"*: condvar Event *, at lone_until_interrupted"}},
@@ -157,19 +159,19 @@ func runPythonCases(t *testing.T, python []string, script string, cases []python
 }
 
 func TestPythonThreads(t *testing.T) {
-	forEachPython(t, func(t *testing.T, _ string, python []string) {
+	forEachPython(t, func(t *testing.T, python []string) {
 		runPythonCases(t, python, "python/threads.py", pythonThreadCases)
 	})
 }
 
 func TestPythonTasks(t *testing.T) {
-	forEachPython(t, func(t *testing.T, _ string, python []string) {
+	forEachPython(t, func(t *testing.T, python []string) {
 		runPythonCases(t, python, "python/tasks.py", pythonTaskCases)
 	})
 }
 
 func TestPythonCores(t *testing.T) {
-	forEachPython(t, func(t *testing.T, _ string, python []string) {
+	forEachPython(t, func(t *testing.T, python []string) {
 		for script, c := range map[string]pythonCase{"python/threads.py": pythonThreadCases[0], "python/tasks.py": pythonTaskCases[0]} {
 			p := fixture.Start(t, append(python, fixture.Path(script), c.scenario)...)
 			expectPython(t, p, func(r *model.Report) string { return c.mismatch(r, anyActor) })
@@ -181,7 +183,7 @@ func TestPythonCores(t *testing.T) {
 }
 
 func TestPythonFramesLieAmongNativeOnes(t *testing.T) {
-	forEachPython(t, func(t *testing.T, _ string, python []string) {
+	forEachPython(t, func(t *testing.T, python []string) {
 		p := fixture.Start(t, append(python, fixture.Path("python/threads.py"), "through_native")...)
 		r := expectPython(t, p, func(r *model.Report) string { return pythonCase{finding: "deadlock: left right"}.mismatch(r, anyActor) })
 		left := r.Threads[slices.IndexFunc(r.Threads, func(a model.Actor) bool { return cmp.Or(a.Label, a.Name) == "left" })]
@@ -211,4 +213,41 @@ func TestPythonsCommunicateUnderAFileLock(t *testing.T) {
 	t.Parallel()
 	p := fixture.Start(t, "/usr/bin/python3", "-B", fixture.Path("python/threads.py"), "lone_communicate")
 	expectPython(t, p, func(r *model.Report) string { return pythonCase{finding: "deadlock: MainThread flock"}.mismatch(r, anyActor) })
+}
+
+func TestPythonFramesAgreeWithTheInterpreter(t *testing.T) {
+	forEachPython(t, func(t *testing.T, python []string) {
+		p := fixture.Start(t, append(python, fixture.Path("python/threads.py"), "self_dump")...).Settle()
+		r := fixture.Snapshot(t, p.Arg())
+		var seen []string
+		for _, thread := range r.Threads[1:] {
+			line := fmt.Sprint(thread.TID)
+			for _, f := range list.Filter(r.Stacks[thread.Stack], func(f model.Frame) bool { return f.Module == "" && f.File != "" }) {
+				line += fmt.Sprintf("|%s:%d:%s", f.File, f.Line, f.Function[strings.LastIndexByte(f.Function, '.')+1:])
+			}
+			seen = append(seen, line)
+		}
+		dumped := strings.Split(strings.TrimSuffix(p.Ask(""), ";"), ";")
+		if slices.Sort(seen); !slices.Equal(seen, slices.Sorted(slices.Values(dumped))) {
+			t.Errorf("got\n%s\nwant\n%s", strings.Join(seen, "\n"), strings.Join(dumped, "\n"))
+		}
+	})
+}
+
+func TestAnUnknownPythonIsSaidToBe(t *testing.T) {
+	t.Parallel()
+	python := filepath.Join(fixture.Prepared(t, "python-3.8"), "bin/python3")
+	r := fixture.Snapshot(t, fixture.Start(t, python, "-B", fixture.Path("python/threads.py"), "crossed").Settle().Arg())
+	expectHeadline(t, r, "this Python's frames and locks cannot be read")
+}
+
+// A core file does not record which signals are caught, but Python does.
+func TestPythonsHandlersCountInACore(t *testing.T) {
+	t.Parallel()
+	for scenario, want := range map[string]model.Verdict{"lone_never_set": model.Stuck, "lone_until_terminated": model.Clear} {
+		p := fixture.Start(t, "/usr/bin/python3", "-B", fixture.Path("python/threads.py"), scenario).Settle()
+		if r := fixture.Snapshot(t, fixture.KernelCore(t, p.PID)); r.Verdict != want {
+			t.Errorf("%s: %s, want %s", scenario, r.Verdict, want)
+		}
+	}
 }

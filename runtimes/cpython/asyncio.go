@@ -69,7 +69,7 @@ func (r *reading) describeTasks() []*runtimes.Task {
 		case !t.Awaited().IsPending():
 			described.Doing = "is ready to run"
 		case len(t.frames) > 0 && t.frames[0].Is("asyncio.tasks", "sleep"):
-			described.Doing = "sleeps"
+			described.Doing, described.Call = "sleeps", "nanosleep"
 		default:
 			if described.Wait, described.Doing = r.taskWait(t), "awaits a future"; described.Wait != nil {
 				described.Wait.Timed, described.Doing = t.isTimed, ""

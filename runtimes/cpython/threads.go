@@ -100,23 +100,20 @@ func (w *waiter) lockWait(lock heap.Object) *mutexstate.Wait {
 // sharedLockWait names the wait for a lock of multiprocessing. Its holder may be in any process, and is known only in this one.
 func (w *waiter) sharedLockWait(lock heap.Object) *mutexstate.Wait {
 	shared := *w.wait.Resource
-	shared.Name = "multiprocessing's " + w.lockName(lock, w.frames)
-	own := slices.IndexFunc(w.frames, func(f heap.Frame) bool { return f.Code.Module != "multiprocessing.synchronize" })
-	if own < 0 || w.frames[own].Code.InLibrary || !lock.IsTakenMutex() { // a pool's idle workers queue at one
-		return w.share(&shared)
+	shared.Name = w.lockName(lock, w.frames)
+	isMutex, isTakenHere := lock.SemLockState()
+	caller := slices.IndexFunc(w.frames, func(f heap.Frame) bool { return f.Code.Module != "multiprocessing.synchronize" })
+	// A pool's idle workers queue at one in the standard library.
+	if isMutex && caller >= 0 && !w.frames[caller].Code.InLibrary && w.takesAsMutex(&w.actor) {
+		shared.Kind, shared.Key.Kind, shared.Lax = model.Mutex, model.Mutex, true
+		if needs := needOf(w.claimsOn(lock)); needs != nil && isTakenHere {
+			shared.Needs, shared.Partial, shared.Doubt = needs, false, model.Note{}
+		}
 	}
-	if claims, _ := w.holdersFor(&w.actor, lock); len(claims) > 0 {
-		shared.Kind, shared.Key.Kind, shared.Lax, shared.Partial = model.Mutex, model.Mutex, true, false
-		shared.Name, shared.Needs, shared.Doubt = w.lockName(lock, w.frames), needOf(claims), model.Note{}
+	if w.resources[shared.Key] == nil {
+		w.resources[shared.Key] = &shared
 	}
-	return w.share(&shared)
-}
-
-func (w *waiter) share(resource *mutexstate.Resource) *mutexstate.Wait {
-	if w.resources[resource.Key] == nil {
-		w.resources[resource.Key] = resource
-	}
-	return &mutexstate.Wait{Resource: w.resources[resource.Key]}
+	return &mutexstate.Wait{Resource: w.resources[shared.Key]}
 }
 
 func (w *waiter) importWait(moduleLock heap.Object) *mutexstate.Wait {

@@ -10,9 +10,11 @@ import logging
 import multiprocessing
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -331,6 +333,22 @@ def shared_locks() -> None:
 
 
 @scenario
+def killed_holder() -> None:
+    forking = multiprocessing.get_context("fork")
+    turn = forking.Lock()
+    child = forking.Process(target=turn.acquire)
+    child.start()
+    child.join()
+    start("left", take_both, turn, seats)
+
+
+@scenario
+def idle_processes() -> None:
+    pool = multiprocessing.get_context("fork").Pool(2)
+    start("left", lambda: pool.apply(doze))
+
+
+@scenario
 def lone_communicate() -> object:
     with open("ledger", "w") as ledger:
         fcntl.flock(ledger, fcntl.LOCK_EX)
@@ -377,10 +395,31 @@ def lone_until_interrupted() -> object:
 
 
 @scenario
+def lone_until_terminated() -> object:
+    done = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: done.set())
+    ready()
+    return done.wait()
+
+
+@scenario
 def lone_never_set() -> object:
     done = threading.Event()
     ready()
     return done.wait()
+
+
+@scenario
+def self_dump() -> None:
+    """Answers a line with where the interpreter itself says that the other threads are."""
+    for other in idle, full_file, busy_pool, import_lock, taken_twice:
+        other()
+    ready()
+    input()
+    for thread in threading.enumerate()[1:]:
+        stack = traceback.extract_stack(sys._current_frames()[thread.ident])
+        print(thread.native_id, *(f"{f.filename}:{f.lineno}:{f.name}" for f in reversed(stack)), sep="|", end=";")
+    print(flush=True)
 
 
 @scenario

@@ -41,8 +41,8 @@ func (o Object) BufferOwner(word uint64) (ident uint64, ok bool) {
 	return 0, false
 }
 
-// IsTakenMutex reports whether a SemLock has one permit, and this process has it.
-func (o Object) IsTakenMutex() bool {
+// SemLockState reports whether a SemLock has only one permit, and whether this process has taken it.
+func (o Object) SemLockState() (isMutex, isTaken bool) {
 	count, permits := int32(o.word(16)), o.word(16)>>32
-	return count > 0 && permits == 1
+	return permits == 1, count > 0
 }

@@ -40,6 +40,7 @@ var pythonThreadCases = []pythonCase{
 	{"bare_calls", "deadlock: left right", []string{"left: mutex other.guard, held by right, at pay"}},
 	{"wrapped", "deadlock: left right", []string{"left: mutex seats, held by right, at seated", "right: mutex self.inner, held by left, at __enter__"}},
 	{"taken_twice", "deadlock: left", []string{"queued: mutex self.token_lock, held by left, at token"}},
+	{"nested_with", "deadlock: left", []string{"left: mutex seats, held by left, at book"}},
 	{"slow_holder", "", []string{"left: mutex seats, held by right, at wait"}},
 	{"timed", "", []string{"left: mutex fares, held by right, at take_both", "right: mutex seats, held by left, timed, at try_both"}},
 	{"as_signal", "", []string{"left: semaphore Lock seats, at await_change"}},

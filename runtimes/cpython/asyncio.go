@@ -1,6 +1,7 @@
 package cpython
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (r *reading) readTasks(interpreters []heap.Interpreter) {
 func (r *reading) describeTasks() []*runtimes.Task {
 	r.markTimed()
 	return list.Map(r.tasks, func(t *task) *runtimes.Task {
-		described := &runtimes.Task{ID: t.holder.Task, Name: t.TaskName(), State: model.Sleeping}
+		described := &runtimes.Task{ID: t.holder.Task, Name: cmp.Or(t.TaskName(), "task"), State: model.Sleeping}
 		if t.carrier != nil {
 			described.Carrier, described.State, described.Doing, described.Stack = t.carrier.TID, model.Running, "is running", r.stackOf(t.carrier.frames, true)
 			return described

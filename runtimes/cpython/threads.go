@@ -25,7 +25,7 @@ func (r *reading) threadWait(t *thread) *mutexstate.Wait {
 		wait = w.decode(r.Pointer(native.At() - 8))
 	}
 	if wait != nil {
-		wait.Timed, wait.Woken = native.Timed, native.Woken
+		wait.Timed, wait.Woken = native.Timed, native.Woken || w.hasMovedOn
 	}
 	return wait
 }
@@ -37,6 +37,8 @@ type waiter struct {
 	native *mutexstate.Waiter
 	// word is the semaphore, or the PyMutex that it stands for.
 	word uint64
+	// hasMovedOn is set if the thread has got the lock since its system call was read.
+	hasMovedOn bool
 }
 
 func (w *waiter) decode(word uint64) *mutexstate.Wait {
@@ -46,12 +48,18 @@ func (w *waiter) decode(word uint64) *mutexstate.Wait {
 	f := w.frames[0]
 	// The frame is calling a method of the object, so it has that or the bound method on its stack.
 	operands := f.Operands()
-	candidates := slices.Concat(operands, list.Map(operands, heap.Object.Self), []heap.Object{w.heap.Containing(word)})
+	operands = append(operands, list.Map(operands, heap.Object.Self)...)
+	candidates := append(operands, w.heap.Containing(word))
 	i := slices.IndexFunc(candidates, func(o heap.Object) bool { return o.SleepsOn(word) })
 	if i < 0 {
 		return cmp.Or(w.joinByHandle(), w.bufferWait(candidates))
 	}
 	lock := candidates[i]
+	count := func(objects []heap.Object) int {
+		return len(list.Filter(objects, func(o heap.Object) bool { return o.Addr == lock.Addr }))
+	}
+	entered := count(f.Entered())
+	w.hasMovedOn = entered > 0 && count(operands) <= entered
 	switch {
 	case lock.Is(heap.RLock):
 		return w.await(model.Mutex, word, "", func(wait *mutexstate.Wait) {

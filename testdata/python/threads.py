@@ -123,6 +123,15 @@ def taken_twice() -> None:
 
 
 @scenario
+def nested_with() -> None:
+    def book() -> None:
+        with seats, seats:
+            pass
+
+    start("left", book)
+
+
+@scenario
 def slow_holder() -> None:
     def hold() -> None:
         with seats:

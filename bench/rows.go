@@ -74,6 +74,11 @@ func peerRows() []row {
 			r := race(snapshot(file, pid), peer)
 			return []line{compare(r[0], r[1], faster(10), memoryAtMost(0.5))}
 		}},
+		{name: "Python, 500 threads", measure: func() []line {
+			pid := start("/usr/bin/python3", source("workers.py"), "500").pid
+			r := race(snapshot(workerFrame, pid), tool{name: "py-spy dump", argv: []string{"py-spy", "dump", "--pid", pid}, want: workerFrame})
+			return []line{compare(r[0], r[1], faster(3))}
+		}},
 		{name: "JVM, 2,000 threads", measure: func() []line {
 			const frame = "Pool.serve"
 			pid := start("java", source("Pool.java"), "2000").pid

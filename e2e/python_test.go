@@ -79,6 +79,7 @@ var pythonTaskCases = []pythonCase{
 	{"child_under_lock", "deadlock: left right", []string{"left: join 1 task, held by right, at parent"}},
 	{"slow_holder", "", []string{"left: mutex self.routes, held by right, at look_up", "consumer: condvar Queue jobs, at consume"}},
 	{"nested_permits", "deadlock: left right", []string{"left: semaphore Semaphore permits, held by left right, at crawl"}},
+	{"condition_releases", "", []string{"left: condvar Condition changed, at await_change", "queued: mutex self.routes, held by right, at look_up"}},
 	{"held_across_await", "deadlock: held_across_awa", []string{"*: mutex cache_lock, held by held_across_awa, at fill", "sleeper: future the event loop, held by *"}},
 	{"own_loop", "deadlock: own_loop", []string{"own_loop: future Future *, held by own_loop, at own_loop"}},
 	{"through_a_thread", "deadlock: left pool_0 right", []string{"left: future an executor's result, held by pool_0, at offload"}},

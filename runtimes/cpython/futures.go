@@ -89,15 +89,15 @@ func (r *reading) findQueued() {
 	}
 	for _, pool := range list.Partition(workers, func(w worker) uint64 { return w.loop.Local("work_queue").Addr }) {
 		f := pool[0].loop
-		need := model.Need{
+		needs := []model.Need{{
 			Holders: list.Map(pool, func(w worker) model.Holder {
 				return w.because(model.Inferred, "it is a worker of the pool whose queue has the work")
 			}),
 			Anyone: uint64(len(pool)) < f.Local("executor_reference").Referent().Attr("_max_workers").Uint(), // a submit would start another
-		}
+		}}
 		for _, item := range f.Local("work_queue").Items() {
 			if future := item.Attr("future"); r.producers[future.Addr].needs == nil {
-				r.producers[future.Addr] = producer{[]model.Need{need}, "queued in a pool", model.PoolExhausted}
+				r.producers[future.Addr] = producer{needs, "queued in a pool", model.PoolExhausted}
 			}
 		}
 	}

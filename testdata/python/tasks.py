@@ -111,6 +111,25 @@ async def slow_holder() -> None:
 
 
 @scenario
+async def condition_releases() -> None:
+    """The left task is inside its with statement, but has given the lock up to wait."""
+    broker = Broker()
+    changed = asyncio.Condition(broker.routes)
+
+    async def await_change() -> None:
+        async with changed:
+            await changed.wait()
+
+    async def hold() -> None:
+        async with changed:
+            await asyncio.sleep(3600)
+
+    spawn("left", await_change())
+    spawn("right", hold())
+    spawn("queued", broker.look_up())
+
+
+@scenario
 async def nested_permits() -> None:
     permits = asyncio.Semaphore(2)
 

@@ -69,7 +69,8 @@ func FindLayout(memory snapshot.Memory, symbols Symbols) (l *Layout, version str
 		return nil, version
 	}
 	// A build with Py_TRACE_REFS has a longer header, and a core may lack the interpreter's data.
-	if metatype := h.At(address("PyType_Type")); metatype.Addr == 0 || h.word(metatype.Addr+l.header-8) != metatype.Addr {
+	// The type of all types is its own type. A program that embeds Python may have a copy of it, which is then the one in use.
+	if root := h.word(address("PyType_Type") + l.header - 8); root == 0 || h.word(root+l.header-8) != root {
 		return nil, version
 	}
 	return l, version

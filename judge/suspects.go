@@ -40,8 +40,12 @@ func (w *waitGraph) suspects(r *model.Report) []model.Suspect {
 			}
 		}
 		slices.SortStableFunc(found, better)
-		// Actors with one stack are one suspect.
-		alike := list.Partition(found, func(a actor) int { return a.Stack })
+		// Actors with one stack are one suspect, but a task that has been woken keeps the stack of those that still wait.
+		type likeness struct {
+			stack int
+			waits bool
+		}
+		alike := list.Partition(found, func(a actor) likeness { return likeness{a.Stack, a.Wait != nil} })
 		for _, group := range alike[:min(len(alike), mostSuspects)] {
 			suspects = append(suspects, model.Suspect{Kind: kind, Actors: list.Map(group, func(a actor) model.ID { named[a.ID()] = true; return a.ID() })})
 		}

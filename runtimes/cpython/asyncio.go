@@ -68,17 +68,20 @@ func (r *reading) describeTasks() []*runtimes.Task {
 			described.Doing, described.Internal = "is on a loop that does not run", true
 			return described
 		case !t.Awaited().IsPending():
-			described.Doing = "is ready to run"
+			described.Doing, described.State = "is ready to run", model.Running
 		case len(t.frames) > 0 && t.frames[0].Is("asyncio.tasks", "sleep"):
 			described.Doing, described.Call = "sleeps", "nanosleep"
 		default:
-			if described.Wait, described.Doing = r.taskWait(t), "awaits a future"; described.Wait != nil {
-				described.Wait.Timed, described.Doing = t.isTimed, ""
+			if described.Wait = r.taskWait(t); described.Wait != nil {
+				described.Wait.Timed = t.isTimed
+			} else { // as a rule, for input
+				described.Doing, described.Call = "awaits a future", "poll"
 			}
 		}
 		// A task that waits for nobody in particular could run, but not while its loop's thread is blocked.
 		if t.loop != nil && t.loop.wait.IsEndless() && t.loop.wait.Kind != model.GIL && (!described.Wait.IsEndless() || described.Wait.Needs == nil) {
-			described.Doing, described.Wait = "", r.await(model.Future, t.Loop().Addr, "", func(wait *mutexstate.Wait) {
+			described.Doing, described.Call, described.State = "", "", model.Sleeping
+			described.Wait = r.await(model.Future, t.Loop().Addr, "", func(wait *mutexstate.Wait) {
 				wait.Name, wait.Needs = "the event loop", mutexstate.HeldBy(t.loop.because(model.Recorded, "it runs the loop"))
 			})
 		}

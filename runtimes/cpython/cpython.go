@@ -115,7 +115,7 @@ func (py *python) Describe(t *snapshot.Thread, a *model.Actor) {
 	name := py.portrait(t).name
 	isDefault := name == "MainThread" || strings.HasPrefix(name, "Thread-") || strings.HasPrefix(name, "Dummy-")
 	isRenamed := !strings.HasPrefix(name, t.Name) && !strings.HasPrefix(t.Name, "python") && (t.TID == py.PID || t.Name != py.Name)
-	if name != t.Name && !(isDefault && isRenamed) {
+	if name != t.Name && (!isDefault || !isRenamed) {
 		a.Label = name
 	}
 }

@@ -140,7 +140,7 @@ func lineInLocations(table []byte, line, position int) int {
 
 func signedVarint(b []byte) int {
 	value := 0
-	for i := 0; i < min(len(b), 5); i++ {
+	for i := range min(len(b), 5) {
 		if value |= int(b[i]&63) << (6 * i); b[i]&64 == 0 {
 			break
 		}

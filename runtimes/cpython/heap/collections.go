@@ -115,14 +115,6 @@ func (o Object) tupleItems() uint64 {
 	return o.body() + 8
 }
 
-// item returns one item of a tuple.
-func (o Object) item(i int) Object {
-	if i < 0 || uint64(i) >= o.word(0) {
-		return o.null()
-	}
-	return o.h.At(o.h.word(o.tupleItems() + 8*uint64(i)))
-}
-
 // array returns those of some evenly spaced pointers that are not null.
 func (h *Heap) array(first, count, step uint64) (items []Object) {
 	for i := uint64(0); i < count && count <= mostItems && !h.isSpent(); i++ {

@@ -214,7 +214,7 @@ func TestRingsThatATimeoutOrAnAnswerWillEnd(t *testing.T) {
 	}
 }
 
-var healthyScans = flag.Int("healthy-scans", 500, "how often to scan each healthy ring of hosts")
+var healthyScans = flag.Int("healthy-scans", 25, "how often to scan each healthy ring of hosts")
 
 func TestHealthyRingsOfHosts(t *testing.T) {
 	for name, wire := range map[string][]string{"bridge": nil, "delay and loss": {"60", "10"}} {

@@ -32,12 +32,26 @@ func (w *waitGraph) judge(o *model.Observation) *model.Report {
 	r.Suspects = w.suspects(r)
 	w.sumUpHolders(r)
 	w.adviseRestarts(r)
-	if slices.ContainsFunc(w.actors, func(a actor) bool { return a.waitsForLock() && !a.Wait.Idle && !a.process.Followed }) {
+	if w.isContended() {
 		r.Verdict = model.Contended
 	}
 	r.SortFindings()
 	orderCycles(r)
 	return r
+}
+
+// isContended reports whether a process that was asked about waits for a lock. To be parked alone at one is to idle.
+func (w *waitGraph) isContended() bool {
+	parkedAt := map[*resource]bool{}
+	for _, a := range w.actors {
+		if a.waitsForLock() && !a.process.Followed {
+			if !a.Wait.Idle || parkedAt[a.resource] {
+				return true
+			}
+			parkedAt[a.resource] = true
+		}
+	}
+	return false
 }
 
 // orderCycles lists the actors of each deadlock so that each waits for the next, as far as they form one ring.

@@ -71,7 +71,7 @@ func (j *jvm) stackOf(stack vm.Stack) *runtimes.Stack {
 	if len(frames) == 0 {
 		return nil
 	}
-	key := make([]byte, 0, 256)
+	key := make([]byte, 0, 512)
 	for _, f := range frames {
 		place := f.Addr ^ uint64(f.Index)<<48
 		if f.Inlined {
@@ -79,7 +79,10 @@ func (j *jvm) stackOf(stack vm.Stack) *runtimes.Stack {
 		}
 		key = binary.LittleEndian.AppendUint64(key, place)
 	}
-	return &runtimes.Stack{Key: string(key), Frames: func(native model.Stack) model.Stack {
+	if known := j.stacks[string(key)]; known != nil {
+		return known
+	}
+	made := &runtimes.Stack{Key: string(key), Frames: func(native model.Stack) model.Stack {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		// The native stack ends with the bare address at which Java called it.
@@ -95,6 +98,8 @@ func (j *jvm) stackOf(stack vm.Stack) *runtimes.Stack {
 		}
 		return all
 	}}
+	j.stacks[made.Key] = made
+	return made
 }
 
 func nameFrame(f vm.Frame) model.Frame {

@@ -25,6 +25,8 @@ type jvm struct {
 	latest *reading
 	// names are kept from pass to pass, for they take a search.
 	names map[vm.Object]string
+	// stacks are shared by their Key.
+	stacks map[string]*runtimes.Stack
 	// containers is the class that lists virtual threads, once it has been found.
 	containers *vm.Class
 }
@@ -35,7 +37,7 @@ func Find(t *mutexstate.Target) runtimes.Runtime {
 	if libjvm == nil {
 		return nil
 	}
-	j := &jvm{target: t, names: map[vm.Object]string{}}
+	j := &jvm{target: t, names: map[vm.Object]string{}, stacks: map[string]*runtimes.Stack{}}
 	j.open = sync.OnceValues(func() (*vm.VM, bool) { return vm.Open(t.Process, libjvm) })
 	t.Unwinder.EndsAt = func(pc uint64) bool {
 		machine, known := j.open()

@@ -65,7 +65,7 @@ func (r *reading) readLockers() map[vm.Object][]*actor {
 		add(r.current(a), a.thread.Locks())
 	}
 	for _, a := range r.virtual {
-		if a.carrier == nil {
+		if a.carrier == nil && r.vm.Release >= 24 { // before, a monitor pinned its owner
 			add(a, r.vm.LocksOf(a.object))
 		}
 	}

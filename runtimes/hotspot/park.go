@@ -11,6 +11,9 @@ import (
 const (
 	concurrent = "java.util.concurrent."
 	locks      = concurrent + "locks."
+
+	// mostResources is how many are told apart before conditions, on which virtual threads idle by the million, count as one.
+	mostResources = 4096
 )
 
 // park returns the wait of a thread in LockSupport.park, by the object that it has named as the reason.
@@ -47,6 +50,8 @@ func (r *reading) parkedAt(waiter *actor, blocker vm.Object) *mutexstate.Wait {
 	switch {
 	case blocker.IsNull():
 		return r.waitFor(model.Condvar, 0, func(c *mutexstate.Resource) { c.Name = "LockSupport.unpark" })
+	case isCondition(blocker) && len(r.resources) > mostResources:
+		return r.waitFor(model.Condvar, 1, func(c *mutexstate.Resource) { c.Name, c.Address = "one of many conditions", 0 })
 	case isCondition(blocker):
 		return ownerless(model.Condvar, "")
 	case blocker.Is(locks + "ReentrantReadWriteLock$Sync"):

@@ -124,6 +124,7 @@ func (r *reading) tasks() []*runtimes.Task {
 			task.Carrier, task.State = a.carrier.seen.TID, ""
 		} else {
 			r.readUnmounted(a, task)
+			a.stack = nil // there may be a million
 		}
 		return task
 	})

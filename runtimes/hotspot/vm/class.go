@@ -3,6 +3,7 @@ package vm
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -237,7 +238,7 @@ func (c *Class) Uses() (used []*Class) {
 	const resolvedClass = 7
 	vm, pool := c.vm, c.pool()
 	tags := vm.bytes(vm.u64(pool, "ConstantPool::_tags")+4, int(uint16(vm.u32(pool, "ConstantPool::_length"))))
-	for i, tag := range tags {
+	for i, tag := range slices.Clone(tags) {
 		if tag != resolvedClass {
 			continue
 		}

@@ -10,30 +10,55 @@ import (
 type memory struct {
 	source snapshot.Memory
 	lines  map[uint64][]byte
+	spare  [][]byte
+	// latest is the start of latestLine, which is most often the next one wanted too.
+	latest     uint64
+	latestLine []byte
 }
 
 const lineSize = 1024
 
 // Refresh forgets what has been read, so that it is read anew.
-func (m *memory) Refresh() { m.lines = map[uint64][]byte{} }
+func (m *memory) Refresh() {
+	for _, line := range m.lines {
+		m.spare = append(m.spare, line[:lineSize])
+	}
+	clear(m.lines)
+	m.latest = 0
+}
 
 // from returns what is readable from addr to the end of its line.
 func (m *memory) from(addr uint64) []byte {
-	const mostLines = 128 << 20 / lineSize
 	start := addr &^ (lineSize - 1)
-	line, known := m.lines[start]
-	if !known && start != 0 {
-		if len(m.lines) == mostLines {
-			m.Refresh()
-		}
-		line = make([]byte, lineSize)
-		line = line[:m.source.Read(line, start)]
-		m.lines[start] = line
+	if start == 0 {
+		return nil
 	}
-	return line[min(addr-start, uint64(len(line))):]
+	if start != m.latest {
+		m.latestLine = m.line(start)
+		m.latest = start
+	}
+	return m.latestLine[min(addr-start, uint64(len(m.latestLine))):]
 }
 
-// bytes returns up to size bytes, which must not be changed.
+func (m *memory) line(start uint64) []byte {
+	const mostLines = 256 << 20 / lineSize
+	line, known := m.lines[start]
+	if known {
+		return line
+	}
+	if len(m.lines) == mostLines {
+		m.Refresh()
+	}
+	if last := len(m.spare) - 1; last >= 0 {
+		line, m.spare = m.spare[last], m.spare[:last]
+	} else {
+		line = make([]byte, lineSize)
+	}
+	m.lines[start] = line[:m.source.Read(line, start)]
+	return m.lines[start]
+}
+
+// bytes returns up to size bytes, which must be neither changed nor kept.
 func (m *memory) bytes(addr uint64, size int) []byte {
 	b := m.from(addr)
 	if len(b) >= size {

@@ -166,7 +166,7 @@ func (s *Stack) step(at Position, inHeap bool) (caller Position, ok bool) {
 
 // WalkVirtual returns the frames that a virtual thread has in the heap, which are all of them unless it is mounted.
 func (vm *VM) WalkVirtual(thread Object) Stack {
-	s := Stack{words: words{vm: vm}}
+	s := Stack{words: words{vm: vm}, Frames: make([]Frame, 0, 16)}
 	s.walkChunks(thread)
 	return s
 }

@@ -41,10 +41,9 @@ type VM struct {
 // Open reads the tables that libjvm exports for debuggers. It reports whether they make sense and are of a known release.
 func Open(p *snapshot.Process, libjvm *objfile.Module) (vm *VM, known bool) {
 	vm = &VM{
-		memory: memory{source: p.Memory}, arch: p.Arch, libjvm: libjvm,
+		memory: memory{source: p.Memory, lines: map[uint64][]byte{}}, arch: p.Arch, libjvm: libjvm,
 		classes: map[uint64]*Class{}, methods: map[uint64]*Method{}, symbols: map[uint64]string{}, handles: map[string]bool{},
 	}
-	vm.Refresh()
 	vm.readTables()
 	vm.Release = int(vm.u32(0, "Abstract_VM_Version::_vm_major_version"))
 	if !vm.has("Abstract_VM_Version::_vm_security_version") { // up to JDK 8, HotSpot had version numbers of its own

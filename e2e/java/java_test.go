@@ -241,8 +241,7 @@ func (j jdks) testEverything(t *testing.T, release int, options string) {
 	p := j.start(t, release, "-Dfile.encoding=UTF-8 -Dstdout.encoding=UTF-8 "+options, scenes...)
 	want.await(t, p)
 	p.Ask("collect")
-	r := fixture.Snapshot(t, p.Arg())
-	want.check(t, r)
+	r := want.await(t, p) // a concurrent collector may still be at work
 	compareFrames(t, p, r)
 	for _, name := range []string{"compiled", "deoptimised"} {
 		if !slices.ContainsFunc(javaFrames(r, name), func(f model.Frame) bool { return f.Function == "Compiled.inner" && f.Inlined }) {

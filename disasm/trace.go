@@ -139,6 +139,13 @@ func (t *Trace) IsBalanced() bool {
 	return !slices.ContainsFunc(t.Exits, func(e *Exit) bool { return len(e.Holds) > 0 })
 }
 
+// MayReturnWith reports whether the function holds a lock at any of its exits.
+func (t *Trace) MayReturnWith(lock Value) bool {
+	return slices.ContainsFunc(t.Exits, func(e *Exit) bool {
+		return slices.ContainsFunc(e.Holds, func(h Hold) bool { return h.Lock == lock && !h.IsDropped() })
+	})
+}
+
 // SiteAt returns a site of the call at pc, or nil.
 func (t *Trace) SiteAt(pc uint64) *Site {
 	if i := slices.IndexFunc(t.Sites, func(s *Site) bool { return s.PC == pc }); i >= 0 {

@@ -72,7 +72,7 @@ func (c *checker) lift(inner *use, site *disasm.Site) *use {
 		site: site, call: inner.call, inner: inner, depth: inner.depth, chances: inner.chances, hinges: inner.hinges, object: inner.object, passed: slices.Clip(inner.passed),
 		isOptional: inner.isOptional, compares: inner.compares, isPassedIn: inner.isPassedIn,
 	}
-	if u.inTaker = inner.inTaker && !inner.trace().IsBalanced(); !u.inTaker && !c.isThin(inner.trace()) {
+	if u.inTaker = inner.inTaker && inner.trace().MayReturnWith(inner.value); !u.inTaker && !c.isThin(inner.trace()) {
 		u.depth++
 	}
 	if !u.inTaker && !inner.site.IsCertain {

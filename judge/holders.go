@@ -18,7 +18,7 @@ func (w *waitGraph) sumUpHolders(r *model.Report) {
 		}
 	}
 	for _, id := range slices.Concat(blamed...) {
-		p := w.actors[w.nodes[id]].Process()
+		p := w.actorOf(id).Process()
 		causes[p] = append(causes[p], id)
 	}
 	first := make(map[model.ProcessID]model.ID, len(w.processes))
@@ -31,8 +31,8 @@ func (w *waitGraph) sumUpHolders(r *model.Report) {
 	standIns := func(h *model.Holder) []model.ID {
 		id, isPresent := first[h.Process()]
 		switch {
-		case h.Task != "" && w.nodeOf(h.ID()) != w.free && w.actors[w.nodes[h.ID()]].Wait != nil: // perhaps its carrier's
-			return []model.ID{w.actors[w.nodes[h.ID()]].ID()}
+		case h.Task != "" && w.nodeOf(h.ID()) != w.free && w.actorOf(h.ID()).Wait != nil: // perhaps its carrier's
+			return []model.ID{w.actorOf(h.ID()).ID()}
 		case !h.IsProcess():
 			return []model.ID{h.ID()}
 		case len(causes[h.Process()]) > 0:

@@ -24,6 +24,12 @@ type Questions struct {
 // Ask returns what would settle the waits that matter. A thread that merely idles on a pipe is
 // not worth a search. unexplored tells the absent processes that reading has not yet been tried on.
 func Ask(o *model.Observation, unexplored func(model.ProcessID) bool) (q Questions) {
+	leadsOut := func(n model.Need) bool {
+		return n.Remote || slices.ContainsFunc(n.Holders, func(h model.Holder) bool { return !h.Gone && unexplored(h.Process()) })
+	}
+	if !slices.ContainsFunc(o.Resources, func(r model.Resource) bool { return r.Partial || slices.ContainsFunc(r.Needs, leadsOut) }) {
+		return q
+	}
 	w := newWaitGraph(o, assumptions{unexplored: unexplored})
 	var roots []graph.Node
 	for n, a := range w.actors {

@@ -20,7 +20,7 @@ func (w *waitGraph) adviseRestarts(r *model.Report) {
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		members := list.Map(slices.Concat(f.Actors, f.Blocked), func(id model.ID) actor { return w.actors[w.nodes[id]] })
+		members := list.Map(slices.Concat(f.Actors, f.Blocked), func(id model.ID) actor { return w.actorOf(id) })
 		size := map[*process]int{}
 		for _, a := range members {
 			size[a.process]++

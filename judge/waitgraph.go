@@ -16,8 +16,10 @@ type waitGraph struct {
 	assume      assumptions
 	graph       graph.Graph
 
-	actors    []actor
-	nodes     map[model.ID]graph.Node
+	actors []actor
+	// threads and tasks are the actors' nodes. Most tasks are never looked up, so theirs are indexed on demand.
+	threads   map[model.ID]graph.Node
+	tasks     func() map[model.ID]graph.Node
 	processes map[model.ProcessID]*process
 	resources map[string]*resource
 	needs     map[graph.Node]*need
@@ -72,11 +74,12 @@ type need struct {
 func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 	count := len(o.Threads) + len(o.Tasks)
 	w := &waitGraph{
-		observation: o, assume: assume, actors: make([]actor, 0, count), nodes: make(map[model.ID]graph.Node, count),
+		observation: o, assume: assume, actors: make([]actor, 0, count), threads: make(map[model.ID]graph.Node, len(o.Threads)),
 		processes: make(map[model.ProcessID]*process, len(o.Processes)), resources: make(map[string]*resource, len(o.Resources)),
 		needs: map[graph.Node]*need{}, anyActorOf: map[graph.Node]*process{}, stopped: map[graph.Node]*actor{},
 	}
 	w.network = sync.OnceValue(func() *network { return newNetwork(o) })
+	w.tasks = sync.OnceValue(w.indexTasks)
 	for i := range o.Resources {
 		w.resources[o.Resources[i].ID] = &resource{Resource: &o.Resources[i]}
 	}
@@ -144,8 +147,7 @@ func (w *waitGraph) isBystander(a actor) bool {
 
 // addActor gives an actor a node. A task that waits for nothing of its own is one with the thread that carries it.
 func (w *waitGraph) addActor(a *model.Actor) {
-	if carrier, carried := w.nodes[model.ID{Host: a.Host, TID: a.Carrier}]; carried && a.Wait == nil {
-		w.nodes[a.ID()] = carrier
+	if _, isOne := w.carrierOf(a); isOne {
 		return
 	}
 	added := actor{Actor: a, process: w.processes[a.Process()]}
@@ -153,8 +155,37 @@ func (w *waitGraph) addActor(a *model.Actor) {
 		added.resource = w.resources[a.Wait.Resource]
 	}
 	added.process.actors++
-	w.nodes[a.ID()], w.actors = w.graph.All(), append(w.actors, added)
+	if n := w.graph.All(); a.Task == "" {
+		w.threads[a.ID()] = n
+	}
+	w.actors = append(w.actors, added)
 }
+
+func (w *waitGraph) carrierOf(a *model.Actor) (carrier graph.Node, isOne bool) {
+	if a.Task == "" || a.Carrier == 0 || a.Wait != nil {
+		return 0, false
+	}
+	carrier, isOne = w.threads[model.ID{Host: a.Host, TID: a.Carrier}]
+	return carrier, isOne
+}
+
+func (w *waitGraph) indexTasks() map[model.ID]graph.Node {
+	nodes := make(map[model.ID]graph.Node, len(w.observation.Tasks))
+	for n, a := range w.actors {
+		if a.Task != "" {
+			nodes[a.ID()] = graph.Node(n)
+		}
+	}
+	for a := range w.observation.Actors() {
+		if carrier, isOne := w.carrierOf(a); isOne {
+			nodes[a.ID()] = carrier
+		}
+	}
+	return nodes
+}
+
+// actorOf returns an actor of the observation, or the thread that it is one with.
+func (w *waitGraph) actorOf(id model.ID) actor { return w.actors[w.nodeOf(id)] }
 
 func (w *waitGraph) addWait(n graph.Node, a actor) {
 	switch {
@@ -226,7 +257,11 @@ func (w *waitGraph) addHolder(node graph.Node, n *need, holder *model.Holder) {
 }
 
 func (w *waitGraph) nodeOf(id model.ID) graph.Node {
-	if n, ok := w.nodes[id]; ok {
+	nodes := w.threads
+	if id.Task != "" {
+		nodes = w.tasks()
+	}
+	if n, ok := nodes[id]; ok {
 		return n
 	}
 	return w.free

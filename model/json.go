@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"unicode/utf8"
+
+	"lockspy/internal/parallel"
 )
 
 // WriteJSON writes the report with one finding, thread, resource or stack a line.
@@ -27,20 +29,20 @@ func (r *Report) WriteJSON(w io.Writer) error {
 
 	out := newJSONWriter(w)
 	out.text(bytes.TrimSuffix(out.encode(head), []byte("}")))
-	writeList(out, "processes", r.Processes, func(p *Process) { out.value(p) })
-	writeList(out, "findings", r.Findings, func(f *Finding) { out.value(saveFinding(*f)) })
-	writeList(out, "threads", r.Threads, func(a *Actor) { out.value(a) })
+	writeList(out, "processes", r.Processes, func(out *jsonWriter, p *Process) { out.value(p) })
+	writeList(out, "findings", r.Findings, func(out *jsonWriter, f *Finding) { out.value(saveFinding(*f)) })
+	writeList(out, "threads", r.Threads, func(out *jsonWriter, a *Actor) { out.value(a) })
 	if len(r.Tasks) > 0 {
-		writeList(out, "tasks", r.Tasks, func(a *Actor) { out.value(a) })
+		writeList(out, "tasks", r.Tasks, func(out *jsonWriter, a *Actor) { out.value(a) })
 	}
-	writeList(out, "resources", r.Resources, func(res *Resource) {
+	writeList(out, "resources", r.Resources, func(out *jsonWriter, res *Resource) {
 		c := *res
 		if c.Holders == nil {
 			c.Holders = []Holder{}
 		}
 		out.value(&c)
 	})
-	writeList(out, "stacks", r.Stacks, out.stack)
+	writeList(out, "stacks", r.Stacks, (*jsonWriter).stack)
 	out.text([]byte("}\n"))
 	return errors.Join(out.err, out.stream.Flush())
 }
@@ -68,14 +70,33 @@ func newJSONWriter(w io.Writer) *jsonWriter {
 	return out
 }
 
-func writeList[T any](out *jsonWriter, name string, list []T, write func(*T)) {
-	out.text([]byte(",\n \"" + name + "\":["))
-	for i := range list {
-		if i > 0 {
-			_ = out.stream.WriteByte(',')
+// writeList encodes a long list a few parts at a time, side by side.
+func writeList[T any](out *jsonWriter, name string, list []T, write func(*jsonWriter, *T)) {
+	const partSize, partsAtOnce = 512, 4
+	writePart := func(to *jsonWriter, from int) {
+		for i := from; i < min(from+partSize, len(list)); i++ {
+			if i > 0 {
+				_ = to.stream.WriteByte(',')
+			}
+			_, _ = to.stream.WriteString("\n  ")
+			write(to, &list[i])
 		}
-		_, _ = out.stream.WriteString("\n  ")
-		write(&list[i])
+	}
+	out.text([]byte(",\n \"" + name + "\":["))
+	var texts [partsAtOnce]bytes.Buffer
+	writers := [partsAtOnce]*jsonWriter{out}
+	for from := 0; from < len(list); from += partsAtOnce * partSize {
+		parts := min(partsAtOnce, (len(list)-from+partSize-1)/partSize)
+		parallel.For(parts, 1, func(i int) {
+			if writers[i] == nil {
+				writers[i] = newJSONWriter(&texts[i])
+			}
+			writePart(writers[i], from+i*partSize)
+		})
+		for i := 1; i < parts; i++ {
+			out.err = errors.Join(out.err, writers[i].err, writers[i].stream.Flush())
+			_, _ = texts[i].WriteTo(out.stream)
+		}
 	}
 	out.text([]byte("]"))
 }

@@ -107,7 +107,9 @@ func (w *waitGraph) bystanderCycles() (supposed *waitGraph, cycles []*hang) {
 	supposed = newWaitGraph(w.observation, assumptions{despiteBystanders: true})
 	for _, h := range supposed.knots() {
 		isAsked := func(a actor) bool { return !a.process.Followed }
-		if h.kind == model.Deadlock && !w.Blocked(h.causes[0]) && w.some(h.causes, holdsUp) && w.some(slices.Concat(h.causes, h.blocked), isAsked) {
+		// Hosts are read one after another, and a call over a bad link takes a while.
+		isFleeting := w.some(h.causes, func(a actor) bool { return a.Host != w.actors[h.causes[0]].Host && a.Wait.Age < 25*moment })
+		if h.kind == model.Deadlock && !isFleeting && !w.Blocked(h.causes[0]) && w.some(h.causes, holdsUp) && w.some(slices.Concat(h.causes, h.blocked), isAsked) {
 			h.support = supposed.Support(h.causes)
 			cycles = append(cycles, h)
 		}

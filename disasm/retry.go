@@ -2,7 +2,7 @@ package disasm
 
 import "slices"
 
-// NearTestAndSet reports whether an atomic swap lies a few instructions on from pc. It is
+// NearTestAndSet reports whether an atomic swap lies a few instructions on from pc, with no call between. It is
 // cheap, for it follows no values, and tells whether Point.Retries is worth asking.
 func (c *Code) NearTestAndSet(pc uint64) bool {
 	const farthest = 48
@@ -12,7 +12,7 @@ func (c *Code) NearTestAndSet(pc uint64) bool {
 			return true
 		}
 		var next []uint64
-		if in.fallsThrough() || in.flow == flowBranch {
+		if in.flow == flowNext || in.flow == flowBranch {
 			next = append(next, queue[i]+in.size)
 		}
 		if in.flow == flowJump || in.flow == flowBranch {

@@ -33,6 +33,9 @@ func (l *look) settle() (involved []model.ID) {
 		o := l.follow()
 		l.readSockets(o)
 		claims, unconfirmed, beside := l.claimsOf(o)
+		if len(claims)+len(unconfirmed)+len(o.Sockets) > 0 { // more is about to be read
+			l.observed = nil
+		}
 		var refuted []*claim
 		if l.host != nil {
 			refuted = l.confirm(claims)

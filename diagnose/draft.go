@@ -49,7 +49,10 @@ type resourceName struct {
 
 func (l *look) draft(involved []model.ID) *draft {
 	d := &draft{shown: l.shown(involved)}
-	o := observe(d.shown)
+	o := l.observed
+	if o == nil || len(d.shown) != len(l.subjects) {
+		o = observe(d.shown)
+	}
 	d.base = o.Observation
 	empty := l.emptyObservation()
 	d.base.Taken, d.base.Survey, d.base.StalledAfter, d.base.Notes = empty.Taken, empty.Survey, empty.StalledAfter, slices.Clone(l.notes)

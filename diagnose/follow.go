@@ -21,6 +21,7 @@ func (l *look) follow() *model.Observation {
 	// One peer that can proceed is enough, so they are read a few at a time.
 	for batch := 1; ; batch = min(4*batch, maxFollowed) {
 		o := observe(l.subjects)
+		l.observed = o
 		if l.host == nil || l.ctx.Err() != nil {
 			return &o.Observation
 		}

@@ -58,6 +58,8 @@ type look struct {
 	sockets  []model.SocketEnd
 	// searched is set once the system has been searched for the other side of a wait.
 	searched bool
+	// observed, if set, is an observation of all the subjects that still holds.
+	observed *observer
 	// lastRead is when a thread was last read.
 	lastRead time.Time
 

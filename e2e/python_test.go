@@ -191,7 +191,9 @@ func TestPythonFramesLieAmongNativeOnes(t *testing.T) {
 		left := r.Threads[slices.IndexFunc(r.Threads, func(a model.Actor) bool { return cmp.Or(a.Label, a.Name) == "left" })]
 		rest := r.Stacks[left.Stack]
 		for _, want := range []string{"pthread_mutex_lock", "compare", "qsort", "sort", "_bootstrap"} {
-			i := slices.IndexFunc(rest, func(f model.Frame) bool { return strings.Contains(f.Function, want) && (want != "sort" || f.Module == "") })
+			i := slices.IndexFunc(rest, func(f model.Frame) bool {
+				return strings.Contains(f.Function, want) && (want != "sort" || f.Module == "")
+			})
 			if i < 0 {
 				t.Fatalf("%s is not in its place:\n%s", want, reporttest.Text(r, true))
 			}
@@ -214,7 +216,9 @@ func TestASubInterpretersOwnGIL(t *testing.T) {
 func TestPythonsCommunicateUnderAFileLock(t *testing.T) {
 	t.Parallel()
 	p := fixture.Start(t, "/usr/bin/python3", "-B", fixture.Path("python/threads.py"), "lone_communicate")
-	expectPython(t, p, func(r *model.Report) string { return pythonCase{finding: "deadlock: MainThread flock"}.mismatch(r, anyActor) })
+	expectPython(t, p, func(r *model.Report) string {
+		return pythonCase{finding: "deadlock: MainThread flock"}.mismatch(r, anyActor)
+	})
 }
 
 func TestPythonFramesAgreeWithTheInterpreter(t *testing.T) {

@@ -26,6 +26,8 @@ type runtime struct {
 
 	// mu guards all that follows, and every use of image and code.
 	mu sync.Mutex
+	// turn orders the walkers of the one who has mu.
+	turn sync.Mutex
 	// code is nil until goroutines are first read. unknown says why the latest reading failed, if it did.
 	image   *image.Image
 	unknown error
@@ -120,7 +122,7 @@ func (r *runtime) StackOf(t *snapshot.Thread) *runtimes.Stack {
 	if stack == nil {
 		return nil
 	}
-	if _, idle := (&walker{runtime: r}).walk(start{thread: t, stack: image.Range{Start: stack.Start, End: stack.End}}); idle.isWhole {
+	if _, idle := new(newWalker(r)).walk(start{thread: t, stack: image.Range{Start: stack.Start, End: stack.End}}); idle.isWhole {
 		return idle.stack
 	}
 	return nil

@@ -3,10 +3,12 @@ package golang
 import (
 	"cmp"
 	"errors"
+	goruntime "runtime"
 	"slices"
 	"strconv"
 	"time"
 
+	"lockspy/internal/parallel"
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/runtimes"
@@ -30,7 +32,7 @@ type reading struct {
 }
 
 func newReading(r *runtime, p *mutexstate.Pass) *reading {
-	return &reading{runtime: r, pass: p, heap: image.NewReader(r.Memory), walker: walker{runtime: r}}
+	return &reading{runtime: r, pass: p, heap: image.NewReader(r.Memory), walker: newWalker(r)}
 }
 
 // goroutine is what is kept of a runtime.g.
@@ -63,14 +65,41 @@ func (r *reading) readGoroutines() error {
 	if r.listed = nil; r.pass.Effort == mutexstate.Confirming {
 		before = nil
 	}
-	for i := range count {
+	const leastInPart, mostParts = 2048, 4
+	parts := []*reading{r}
+	for len(parts) < min(int(count)/leastInPart, mostParts, goruntime.GOMAXPROCS(0)) {
+		parts = append(parts, newReading(r.runtime, r.pass))
+	}
+	listed, errs := make([][]*goroutine, len(parts)), make([]error, len(parts))
+	parallel.For(len(parts), 1, func(n int) {
+		from, to := count*uint64(n)/uint64(len(parts)), count*uint64(n+1)/uint64(len(parts))
+		listed[n], errs[n] = parts[n].readPart(list, from, to, count, before)
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	r.listed, r.missed = slices.Concat(listed...), slices.ContainsFunc(parts, func(part *reading) bool { return part.missed })
+	r.goroutines = slices.DeleteFunc(slices.Clone(r.listed), func(g *goroutine) bool { return g == nil })
+	for _, g := range r.goroutines {
+		if r.now = max(r.now, g.waitSince); g.Carrier != 0 {
+			r.carriers[g.Carrier] = g
+		}
+	}
+	slices.SortFunc(r.goroutines, func(a, b *goroutine) int { return cmp.Compare(a.id, b.id) })
+	r.goroutines = slices.CompactFunc(r.goroutines, func(a, b *goroutine) bool { return a.id == b.id })
+	return nil
+}
+
+// readPart reads a range of the runtime's list, which has count entries and had those of before.
+func (r *reading) readPart(list, from, to, count uint64, before []*goroutine) (listed []*goroutine, err error) {
+	for i := from; i < to; i++ {
 		at := r.heap.U64(list + 8*i)
 		if at == 0 && i == count-1 { // it is being added
 			r.missed = true
 			break
 		}
 		if _, ok := r.heap.Load(at, 8); !ok && (r.Dumped || at == 0) {
-			return errors.New("the memory that holds them is missing or damaged")
+			return nil, errors.New("the memory that holds them is missing or damaged")
 		} else if !ok { // it has been mapped since the look began
 			r.missed = true
 		}
@@ -81,13 +110,9 @@ func (r *reading) readGoroutines() error {
 			number := strconv.FormatUint(g.id, 10)
 			g.ID, g.Name = runtimes.TaskID(r.PID, "g"+number), "goroutine "+number
 		}
-		if r.listed = append(r.listed, g); g != nil {
-			r.goroutines, r.now = append(r.goroutines, g), max(r.now, g.waitSince)
-		}
+		listed = append(listed, g)
 	}
-	slices.SortFunc(r.goroutines, func(a, b *goroutine) int { return cmp.Compare(a.id, b.id) })
-	r.goroutines = slices.CompactFunc(r.goroutines, func(a, b *goroutine) bool { return a.id == b.id })
-	return nil
+	return listed, nil
 }
 
 // hasSlept reports whether a goroutine has stayed parked, on the same stack, since an earlier reading.
@@ -160,7 +185,7 @@ func (r *reading) readOnce(at uint64, memory *image.Reader) *goroutine {
 		}
 	}
 	if g.sp, g.trace = r.walker.walk(from); thread != nil && !g.isParked && !g.isSystem {
-		g.Carrier, r.carriers[thread.TID] = thread.TID, g
+		g.Carrier = thread.TID
 	}
 	if status == runnable {
 		g.Doing = "is ready to run"

@@ -51,14 +51,32 @@ type start struct {
 // walker steps through stacks by the table of frame sizes. It keeps its buffers from one to the next.
 type walker struct {
 	*runtime
-	frames []frame
-	key    []byte
-	window []byte
-	at     uint64 // of window
-	buffer []byte
+	// ownSites and ownTraces are in front of the runtime's, which walkers that run side by side take turns at.
+	ownSites  map[uint64]*site
+	ownTraces map[string]*trace
+	frames    []frame
+	key       []byte
+	window    []byte
+	at        uint64 // of window
+	buffer    []byte
 	// span is where the last stack was. hasSpan is set if the window is all of that.
 	span    uint64
 	hasSpan bool
+}
+
+func newWalker(r *runtime) walker {
+	return walker{runtime: r, ownSites: map[uint64]*site{}, ownTraces: map[string]*trace{}}
+}
+
+func (w *walker) siteAt(pc uint64) *site {
+	s, known := w.ownSites[pc]
+	if !known {
+		w.turn.Lock()
+		defer w.turn.Unlock()
+		s = w.runtime.siteAt(pc)
+		w.ownSites[pc] = s
+	}
+	return s
 }
 
 // spanSize is that of the blocks from which the runtime cuts small stacks.
@@ -120,10 +138,14 @@ func (w *walker) walk(from start) (sp uint64, t *trace) {
 	for _, f := range w.frames {
 		w.key = binary.LittleEndian.AppendUint64(w.key, f.pc)
 	}
-	if t = w.traces[string(w.key)]; t == nil {
+	if t = w.ownTraces[string(w.key)]; t == nil {
+		w.turn.Lock()
+		defer w.turn.Unlock()
 		key := string(w.key)
-		t = w.newTrace(key, w.frames, from.creator, isWhole || len(w.frames) == deepest)
-		w.traces[key] = t
+		if t = w.traces[key]; t == nil {
+			t = w.newTrace(key, w.frames, from.creator, isWhole || len(w.frames) == deepest)
+		}
+		w.traces[key], w.ownTraces[key] = t, t
 	}
 	return from.sp, t
 }

@@ -13,7 +13,7 @@ const pageSize = 4096
 // as zero, which ends every list. It is not safe for concurrent use.
 type Reader struct {
 	memory snapshot.Memory
-	pages  [509]*page
+	pages  [251]*page
 	last   *page
 }
 

@@ -125,6 +125,18 @@ func TestSuspectsComeBestFirst(t *testing.T) {
 	}
 }
 
+func TestAWokenTaskIsNotGroupedWithWaiters(t *testing.T) {
+	var s scene
+	s.thread(100, "epoll_wait")
+	s.waits(101, model.Barrier, anyone)
+	s.thread(102, "write").Stack = 1
+	for _, suspect := range Judge(&s.Observation).Suspects {
+		if len(suspect.Actors) != 1 {
+			t.Errorf("%+v", suspect)
+		}
+	}
+}
+
 func randomScene(random *rand.Rand) *scene {
 	s := &scene{model.Observation{Taken: time.Unix(1e9, 0).UTC()}}
 	processes, threads := 1+random.IntN(4), 1+random.IntN(3)

@@ -4,8 +4,6 @@ import (
 	"sync"
 
 	"lockspy/disasm"
-	"lockspy/objfile/cfi"
-	"lockspy/snapshot"
 )
 
 // Analysis is what has been learned from a process's code.
@@ -78,12 +76,7 @@ func (t *Target) BoundsAround(pc uint64) (start, end uint64, ok bool) {
 
 // IsPart reports whether the function that starts at an address has a frame already, as a .cold part has.
 func (t *Target) IsPart(start uint64) bool {
-	pushed := int64(0)
-	if t.Arch == snapshot.AMD64 {
-		pushed = 8
-	}
-	row := t.Space.Module(start).Row(start)
-	return row != nil && (row.CFA.Kind != cfi.IsRegister || row.CFA.Register != t.Arch.SP || row.CFA.Offset != pushed)
+	return disasm.HasFrame(t.Arch, t.Space.Module(start).Row(start))
 }
 
 // NamedBetween returns the addresses that some code names, in its order.

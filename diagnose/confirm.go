@@ -138,7 +138,7 @@ func (l *look) confirm(claims []*claim) (refuted []*claim) {
 			}
 			switch isChanged := anyOf(changed) || !c.agreesWith(counts); {
 			case !isChanged && !anyOf(moved):
-				return false
+				return try < c.Samples
 			case !isChanged && try < rechecks && !c.Fragile:
 				return true
 			case !isChanged || c.Fragile:

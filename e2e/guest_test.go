@@ -74,7 +74,7 @@ func (c hangCase) checkCore(t *testing.T, core, live *model.Report, symbols bool
 	for i, thread := range core.Threads {
 		core.Threads[i].Name = strings.Join(threadNames(live, reporttest.IDs(thread.TID)), "")
 	}
-	if c.verdict == stuck {
+	if isAlone := len(c.causes) == 1 && len(c.causes[0]) == 1; c.verdict == stuck || isAlone {
 		c.certainty = ""
 	}
 	c.check(t, core, symbols)

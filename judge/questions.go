@@ -71,6 +71,8 @@ type Claim struct {
 	Complete, Listed []model.ProcessID
 	// Lasts is how long it must be seen to hold, where one instant shows too little.
 	Lasts time.Duration
+	// Samples is how often it must be seen, if once more is too few.
+	Samples int
 	// Fragile is set if any movement refutes it, even if the actor then waits as before.
 	Fragile bool
 }
@@ -105,6 +107,10 @@ func (w *waitGraph) claim(h *hang) Claim {
 	}
 	if c.Fragile = c.Lasts > 0; !c.Fragile && w.some(h.support, func(a actor) bool { return a.resource.Restless }) {
 		c.Lasts = moment
+	}
+	// Threads are sampled one after another, and those that take turns at a spinlock are each often caught spinning.
+	if w.some(h.support, func(a actor) bool { return a.resource.Kind == model.Spinlock && a.awaitsAnyone() }) {
+		c.Samples = 16
 	}
 	return c
 }

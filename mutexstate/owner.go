@@ -127,7 +127,7 @@ func (w *Waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 		if mappers.Hidden == snapshot.ChildOrSibling {
 			wait.Doubt = SearchDoubt(mappers)
 		}
-	case exists && mappers.Hidden != snapshot.Nobody:
+	case exists && (mappers.Hidden != snapshot.Nobody || !shared.IsAnonymous()): // a file can be mapped again
 		add(direct.PID, direct.TID)
 	case slices.ContainsFunc(mappers.Found, w.Kernel.HidesInnerIDs):
 		need.Open, wait.Doubt = true, model.Note{Kind: model.OtherNamespace}

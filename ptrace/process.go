@@ -77,6 +77,9 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 		t.anyClock = t.clocks.any()
 	}
 	t.readAllThreads(ctx, p, tids, copyStacks && !h.options.Stop)
+	if copyStacks && !p.Incomplete {
+		t.readLateStacks(ctx, p, !h.options.Stop)
+	}
 	stopFailed := h.options.Stop && !p.Incomplete && !t.stopAll(ctx, p)
 	if !p.Incomplete && (len(p.Threads) == 0 || len(p.Mappings) == 0 || t.replaced()) {
 		h.Release(p)

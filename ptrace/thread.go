@@ -41,6 +41,28 @@ func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids [
 	}
 }
 
+// readLateStacks reads the mappings again if a thread's stack was made after they were read, and then that thread.
+func (t *target) readLateStacks(ctx context.Context, p *snapshot.Process, copyStacks bool) {
+	var late []int
+	for _, thread := range p.Threads {
+		sp, known := thread.Regs.Get(p.Arch.SP)
+		if m := p.Mappings.At(sp); known && sp != 0 && (m == nil || !m.Readable) {
+			late = append(late, thread.TID)
+		}
+	}
+	if len(late) == 0 {
+		return
+	}
+	if mappings, inTime := t.readMappings(ctx)(); inTime && len(mappings) > 0 {
+		p.Mappings, t.mappings = mappings, mappings
+		threads, _ := t.readThreads(ctx, late, copyStacks)
+		for _, thread := range threads {
+			i, _ := p.ThreadIndex(thread.TID)
+			p.Threads[i] = thread
+		}
+	}
+}
+
 // unlisted returns those of the TIDs that p lacks.
 func unlisted(p *snapshot.Process, tids []int) []int {
 	return slices.DeleteFunc(tids, func(tid int) bool { return p.Thread(tid) != nil })

@@ -19,9 +19,9 @@ func TestGoroutines(t *testing.T) {
 		t.Errorf("copied:\n%s", copied)
 	}
 	for _, view := range []string{"1", "2", "3", "4"} {
-		s.expect(view+"/g112"+enter+"G", "── goroutine 112 (")
-		s.expect(enter, "── goroutine 17 (", "holds main.carts.mu")
-		s.expect("b", "── goroutine 112 (")
+		s.expect(view+"/g112"+enter+"G", "── goroutine 112 ─")
+		s.expect(enter, "── goroutine 17 ─", "holds main.carts.mu")
+		s.expect("b", "── goroutine 112 ─")
 		s.expectGone(escape, "unfilter")
 	}
 	// Nothing counts a task's switches, so it is never said to have been still.

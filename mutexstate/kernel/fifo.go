@@ -21,7 +21,7 @@ func findFIFOsOtherEnd(w *mutexstate.Waiter, wait *mutexstate.Wait, fifo snapsho
 	if findOtherEnd(w, wait, fifo, isOtherEnd); len(wait.Needs) == 0 {
 		return
 	}
-	// A server keeps its own FIFO open for writing, or has its parent do so, only to see no end of file between clients.
+	// A server keeps both ends of its FIFO open, or has its parent keep one, only so that clients can come and go.
 	need := &wait.Needs[0]
 	keepsOpen := func(h model.Holder) bool {
 		task, _ := w.Kernel.Task(h.PID)
@@ -29,7 +29,7 @@ func findFIFOsOtherEnd(w *mutexstate.Waiter, wait *mutexstate.Wait, fifo snapsho
 		return name == "wait4" || name == "waitid"
 	}
 	switch {
-	case wait.Mode == model.Reading && (need.Anyone || slices.ContainsFunc(need.Holders, keepsOpen)):
+	case need.Anyone || wait.Mode == model.Reading && slices.ContainsFunc(need.Holders, keepsOpen):
 		need.Open, wait.Idle, wait.Fault = true, need.Anyone, ""
 	case !need.Open && !wait.Doubt.IsSet():
 		wait.Doubt = model.Note{Kind: model.MayBeOpened, Subject: wait.Name}

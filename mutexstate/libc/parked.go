@@ -105,9 +105,19 @@ func refusalRank(w *mutexstate.Waiter, ownerTID uint32) int {
 		return 1
 	case w.Waiter(owner).LocksPI():
 		return 3
+	case mayBeParked(w.Waiter(owner)): // two that ask at the same moment are both refused
+		return 2
 	default:
 		return 0
 	}
+}
+
+func mayBeParked(w *mutexstate.Waiter) bool {
+	if !w.InFutex && (w.Thread.Call == nil || w.Thread.Call.Name != "pause") {
+		return false
+	}
+	_, possible := isParked(w)
+	return possible
 }
 
 func piWord(t *mutexstate.Target, mutex uint64) uint64 {

@@ -10,7 +10,6 @@ import (
 	"github.com/charmbracelet/x/term"
 	"github.com/urfave/cli/v3"
 
-	"lockspy/internal/safefile"
 	"lockspy/model"
 	"lockspy/run/supervise"
 	"lockspy/tui"
@@ -56,23 +55,12 @@ output is shown only if it fails. Exits 1 with a finding, and 0 if every run has
 }
 
 func exploreAndReport(ctx context.Context, command *cli.Command) error {
-	if command.NArg() == 0 {
-		return errors.New("name a command to explore, as in: lockspy explore -- ./test_queue")
-	}
-	program, err := supervise.Find(command.Args().Slice())
-	if err != nil {
-		return statusOfStart(err)
-	}
-	if err := checkRunOutputs(command); err != nil {
-		return err
-	}
-	root, err := safefile.OpenRoot("/")
+	program, options, err := prepareCommand(command, "./test_queue")
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer options.Root.Close()
 
-	options := supervise.Options{Files: lookOptions(command).Files, Root: root, NoStop: command.Bool("no-stop"), Grace: command.Duration("grace")}
 	var r *model.Report
 	if command.IsSet("replay") {
 		r, err = replay(ctx, command, program, options)

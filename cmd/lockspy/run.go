@@ -54,34 +54,41 @@ to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command 
 	}
 }
 
-func runAndReport(ctx context.Context, command *cli.Command) error {
+// prepareCommand finds the command to be run, and checks that no output would overwrite an input. It returns the options
+// that every way of running shares, whose Root is to be closed.
+func prepareCommand(command *cli.Command, example string) (*supervise.Command, supervise.Options, error) {
+	options := supervise.Options{Files: lookOptions(command).Files, NoStop: command.Bool("no-stop"), Grace: command.Duration("grace")}
 	if command.NArg() == 0 {
-		return errors.New("name a command to run, as in: lockspy run -- make check")
+		return nil, options, fmt.Errorf("name a command to %s, as in: lockspy %[1]s -- %s", command.Name, example)
 	}
 	program, err := supervise.Find(command.Args().Slice())
 	if err != nil {
-		return statusOfStart(err)
+		return nil, options, statusOfStart(err)
 	}
 	if err := checkRunOutputs(command); err != nil {
-		return err
+		return nil, options, err
 	}
-	root, err := safefile.OpenRoot("/")
+	options.Root, err = safefile.OpenRoot("/")
+	return program, options, err
+}
+
+func runAndReport(ctx context.Context, command *cli.Command) error {
+	program, options, err := prepareCommand(command, "make check")
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer options.Root.Close()
 	saved, err := createTrace(command.String("trace"))
 	if err != nil {
 		return err
 	}
 
-	run, err := program.Run(ctx, supervise.Options{
-		Files: lookOptions(command).Files, Root: root, NoStop: command.Bool("no-stop"), StalledAfter: command.Duration("stalled-after"), Timeout: command.Duration("timeout"), Trace: saved.Writer,
-		Grace: command.Duration("grace"), EndLikely: command.Bool("end-likely"), KeepGoing: command.Bool("keep-going"),
-		OnHang: func(hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
-			return onHang(ctx, command, hang, lasting, run)
-		},
-	})
+	options.StalledAfter, options.Timeout, options.Trace = command.Duration("stalled-after"), command.Duration("timeout"), saved.Writer
+	options.EndLikely, options.KeepGoing = command.Bool("end-likely"), command.Bool("keep-going")
+	options.OnHang = func(hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
+		return onHang(ctx, command, hang, lasting, run)
+	}
+	run, err := program.Run(ctx, options)
 	if err != nil {
 		return statusOfStart(err)
 	}

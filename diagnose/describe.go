@@ -54,7 +54,7 @@ func (l *look) polled(s *subject, t *snapshot.Thread, isHolder bool) string {
 	if l.kernel == nil || t.Call == nil || t.State != snapshot.Sleeping || !isHolder && (t.TID != s.PID || strings.HasPrefix(t.Call.Name, "epoll")) {
 		return ""
 	}
-	if names := kernel.Polled(&mutexstate.Waiter{Pass: &mutexstate.Pass{Target: s.Target, Kernel: l.kernel}, Thread: t}); names != "" {
+	if names := kernel.Polled(&mutexstate.Waiter{Thread: t, Target: s.Target, Kernel: l.kernel}); names != "" {
 		return " on " + names
 	}
 	return ""

@@ -21,49 +21,6 @@ func (t *Target) Analyse() *Analysis {
 	return a
 }
 
-// loadedCode is a process as a disasm.Program.
-type loadedCode struct {
-	*Target
-	links map[uint64]link
-}
-
-type link struct {
-	pointer uint64
-	name    string
-	ok      bool
-}
-
-func (c *loadedCode) Read(p []byte, addr uint64) int {
-	if m := c.Space.Module(addr); m != nil {
-		return m.Read(p, addr)
-	}
-	return 0
-}
-
-func (c *loadedCode) Name(pc uint64) string { return c.Space.Function(pc) }
-
-func (c *loadedCode) IsLibc(pc uint64) bool { return c.InLibc(pc) }
-
-func (c *loadedCode) Bounds(pc uint64) (start, end uint64, ok bool) { return c.BoundsAround(pc) }
-
-func (c *loadedCode) Link(addr uint64) (pointer uint64, name string, ok bool) {
-	l, known := c.links[addr]
-	if m := c.Space.Module(addr); !known && m != nil {
-		if l.name, l.ok = m.GOTEntry(addr); l.ok {
-			l.pointer = c.Pointer(addr)
-		} else if !m.HasSections() { // then a pointer to another object's code is all that tells an entry
-			l.pointer = c.Pointer(addr)
-			other := c.Space.Module(l.pointer)
-			l.ok = other != nil && other != m && other.IsCode(l.pointer)
-		}
-		if l.ok && m.InPLT(l.pointer) {
-			l.pointer = 0
-		}
-		c.links[addr] = l
-	}
-	return l.pointer, l.name, l.ok
-}
-
 // BoundsAround returns the bounds of the function at pc, by its unwind table, which stripping leaves.
 func (t *Target) BoundsAround(pc uint64) (start, end uint64, ok bool) {
 	if m := t.Space.Module(pc); m != nil {
@@ -74,12 +31,12 @@ func (t *Target) BoundsAround(pc uint64) (start, end uint64, ok bool) {
 	return 0, 0, false
 }
 
-// IsPart reports whether the function that starts at an address has a frame already, as a .cold part has.
+// IsPart reports whether the code at start is a split-off part of a function, such as a .cold part. It then starts with a frame.
 func (t *Target) IsPart(start uint64) bool {
 	return disasm.HasFrame(t.Arch, t.Space.Module(start).Row(start))
 }
 
-// NamedBetween returns the addresses that some code names, in its order.
+// NamedBetween returns the addresses that the instructions from start to end refer to, in order.
 func (t *Target) NamedBetween(start, end uint64) []uint64 {
 	a := t.Analyse()
 	defer a.Unlock()

@@ -7,8 +7,8 @@ package mutexstate
 //
 // # What it is given
 //
-// The Waiter is one thread, with its system call. It embeds the Pass, which is one reading of the process and has
-// the Kernel and the Effort, and that embeds the Target, which has memory, symbols and stacks. The same call and
+// The Waiter is one thread, with its system call. Its Target has the process's memory, symbols and stacks, and its
+// Kernel knows the rest of the system. Its Effort says how far to search for the other side. The same call and
 // bytes mean different things to different code, so a decoder checks all that it can. It checks the cheapest first,
 // because it is asked about every thread: the call's arguments, then bytes, then the names of frames. A name is
 // evidence, and its absence is not, for stripping and tail calls remove names.
@@ -21,7 +21,7 @@ package mutexstate
 //
 // Mine: a Wait. No other decoder is asked. Its Key must be the same for every waiter and in every look, since waits
 // with one Key share the Resource of the first. Its Needs say who has to move for the wait to end. Without any,
-// nothing is held against it: the thread counts as able to proceed. Start from Waiter.Object, or from NewWait
+// the thread counts as able to proceed. Start from Waiter.Object, or from NewWait
 // for what is not in memory, and finish in one of these ways:
 //
 //   - Waiter.OwnedBy: the lock records its holder's TID.
@@ -31,7 +31,7 @@ package mutexstate
 //   - Waiter.AwaitingSignal: any thread or signal handler could, as for a condition variable.
 //
 // Mine, but broken: Waiter.Broken. The call is surely of this kind, but its object cannot be read or makes no sense.
-// Nothing is held against such a wait, and the report says why. To answer nil here would be wrong: a less particular
+// The thread counts as able to proceed, and the report says why. To answer nil here would be wrong: a less particular
 // decoder would take the same bytes for something else, and could report a hang that is not there.
 //
 // # What it may assume

@@ -64,7 +64,7 @@ func (w *Waiter) wasHandedLock() bool {
 	if !w.LocksPI() {
 		return false
 	}
-	word, _ := snapshot.Uint32(w.Memory, w.Addr)
+	word, _ := snapshot.Uint32(w.Target.Memory, w.Addr)
 	return int(word&TIDMask) == w.Thread.InnerTID
 }
 
@@ -74,7 +74,7 @@ func (w *Waiter) restartsFutex(f Futex) bool {
 	if strings.Contains(w.Thread.Wchan, "futex") {
 		return true
 	}
-	word, readable := snapshot.Uint32(w.Memory, f.Addr)
+	word, readable := snapshot.Uint32(w.Target.Memory, f.Addr)
 	if !readable || f.Addr%4 != 0 || strings.Contains(w.Thread.Wchan, "poll") || w.LibcCalls("sleep", "poll") {
 		return false
 	}
@@ -86,7 +86,7 @@ func PlainFutex(w *Waiter) *Wait {
 	wait := w.Object(model.Futex, w.Addr, 4)
 	switch {
 	case w.LocksPI(): // the kernel's own protocol: the word is the holder's TID
-		if word, ok := snapshot.Uint32(w.Memory, w.Addr); ok && word&TIDMask != 0 {
+		if word, ok := snapshot.Uint32(w.Target.Memory, w.Addr); ok && word&TIDMask != 0 {
 			wait = w.Object(model.Mutex, w.Addr, 4)
 			wait.Detail = "priority-inherit"
 			return w.OwnedBy(wait, word&TIDMask, "lock word", w.Addr)

@@ -13,19 +13,19 @@ import (
 func (w *Waiter) OwnedBy(wait *Wait, innerTID uint32, field string, addr uint64) *Wait {
 	inner := int(innerTID)
 	source := fmt.Sprintf("%s at %#x = %d", field, addr, inner)
-	local := w.ByInnerTID[inner]
+	local := w.ByInnerTID(inner)
 	switch shared := w.SharedMapping(); {
-	case wait.Lax && w.isDisowned(wait.At()):
+	case wait.Lax && w.pass.isDisowned(wait.At()):
 		wait.Detail = JoinDetails(wait.Detail, "released by other threads than took it")
 		return w.EndedByAnyone(wait)
 	case shared != nil && w.Kernel != nil:
 		w.findSharedOwner(wait, shared, inner, source)
 	case local != nil:
-		wait.Needs = HeldBy(model.Holder{PID: w.PID, TID: local.TID, Source: source})
-	case shared != nil || w.Incomplete || w.ByInnerTID[0] != nil || w.hasJustStarted(inner) || w.sharesMemory():
+		wait.Needs = HeldBy(model.Holder{PID: w.Target.PID, TID: local.TID, Source: source})
+	case shared != nil || w.Target.Incomplete || w.ByInnerTID(0) != nil || w.hasJustStarted(inner) || w.pass.sharesMemory():
 		wait.Needs = []model.Need{{Open: true}}
 		wait.Detail = JoinDetails(wait.Detail, fmt.Sprintf("held by thread %d, which was not read", inner))
-	case w.Forked:
+	case w.Target.Forked:
 		w.findOwnerBeforeFork(wait, inner, source)
 	default:
 		wait.Needs = HeldBy(model.Holder{TID: inner, Gone: true, Source: source})
@@ -35,25 +35,25 @@ func (w *Waiter) OwnedBy(wait *Wait, innerTID uint32, field string, addr uint64)
 
 // hasJustStarted reports whether an unlisted thread exists after all. An exited leader does not count.
 func (w *Waiter) hasJustStarted(tid int) bool {
-	if w.Kernel == nil || tid == w.PID || w.Thread.TID != w.Thread.InnerTID {
+	if w.Kernel == nil || tid == w.Target.PID || w.Thread.TID != w.Thread.InnerTID {
 		return false
 	}
 	task, exists := w.Kernel.Task(tid)
-	return exists && task.PID == w.PID
+	return exists && task.PID == w.Target.PID
 }
 
 // findOwnerBeforeFork handles an owner that is no thread of a forked process. The fork
 // copied the lock as it was, and of the parent's threads only the one that forked lives on.
 func (w *Waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
-	survivor := w.Process.Thread(w.PID)
+	survivor := w.Target.Process.Thread(w.Target.PID)
 	gone := model.Holder{TID: inner, Gone: true, Source: source}
 	var parents []snapshot.Task
 	if w.Kernel != nil {
-		parents = w.Kernel.Threads(w.ParentPID)
+		parents = w.Kernel.Threads(w.Target.ParentPID)
 	}
 	i := slices.IndexFunc(parents, func(t snapshot.Task) bool { return t.IDs[len(t.IDs)-1] == inner })
 	if i >= 0 {
-		gone.TID, gone.Name = parents[i].TID, fmt.Sprintf("%s of parent process %d", parents[i].Name, w.ParentPID)
+		gone.TID, gone.Name = parents[i].TID, fmt.Sprintf("%s of parent process %d", parents[i].Name, w.Target.ParentPID)
 	}
 	if survivor == nil || w.waitsHere(survivor) || i >= 0 && w.onOtherStack(parents[i].SP, parents, survivor) {
 		wait.Needs = HeldBy(gone)
@@ -63,7 +63,7 @@ func (w *Waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
 		return
 	}
 	wait.Doubt = model.Note{Kind: model.HolderBeforeFork}
-	wait.Needs = HeldBy(model.Holder{PID: w.PID, TID: survivor.TID, Evidence: model.Inferred, Source: source + ", which this thread may have been before the fork"})
+	wait.Needs = HeldBy(model.Holder{PID: w.Target.PID, TID: survivor.TID, Evidence: model.Inferred, Source: source + ", which this thread may have been before the fork"})
 }
 
 // waitsHere reports whether a thread waits on the same futex word as this one.
@@ -71,7 +71,7 @@ func (w *Waiter) waitsHere(t *snapshot.Thread) bool {
 	if t.TID == w.Thread.TID {
 		return true
 	}
-	other := w.Waiter(t)
+	other := w.Sibling(t)
 	return other.InFutex && other.Addr == w.Addr
 }
 
@@ -79,12 +79,12 @@ func (w *Waiter) waitsHere(t *snapshot.Thread) bool {
 // the survivor took over. A fork keeps every address. Stacks may share a mapping, as they do
 // from glibc 2.42, but they do not overlap.
 func (w *Waiter) onOtherStack(sp uint64, parents []snapshot.Task, survivor *snapshot.Thread) bool {
-	top := w.StackPointer(survivor)
-	theirs, own := w.Mappings.At(sp), w.Mappings.At(top)
+	top := w.Target.StackPointer(survivor)
+	theirs, own := w.Target.Mappings.At(sp), w.Target.Mappings.At(top)
 	if theirs == nil || own == nil {
 		return false
 	}
-	stack := w.Stack(survivor)
+	stack := w.Target.Stack(survivor)
 	whole := stack.Gap == "" && len(stack.Frames) > 0
 	if whole {
 		top = stack.Frames[len(stack.Frames)-1].SP
@@ -101,8 +101,8 @@ func (w *Waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 	direct, exists := w.Kernel.Task(inner)
 	exists = exists && len(direct.IDs) == 1
 	if w.Effort == Quick {
-		if local := w.ByInnerTID[inner]; local != nil {
-			add(w.PID, local.TID)
+		if local := w.ByInnerTID(inner); local != nil {
+			add(w.Target.PID, local.TID)
 		} else if exists && w.Thread.TID == w.Thread.InnerTID {
 			add(direct.PID, direct.TID)
 		}
@@ -141,27 +141,4 @@ func (w *Waiter) findSharedOwner(wait *Wait, shared *snapshot.Mapping, inner int
 		wait.Fault = model.HolderDied
 	}
 	wait.Needs = []model.Need{need}
-}
-
-// isDisowned reports whether a recording has seen a thread release the lock without holding it.
-func (p *Pass) isDisowned(lock uint64) bool { return p.Disowned != nil && p.Disowned(p.PID, lock) }
-
-// recordedHolders returns a lock's holders as the recording has them, or nil if there is none that knows.
-func (p *Pass) recordedHolders(lock uint64) (needs []model.Need) {
-	if p.Recorded == nil {
-		return nil
-	}
-	tids, known := p.Recorded(p.PID, lock)
-	for _, tid := range tids {
-		holder := model.Holder{TID: tid, Gone: true, Source: "the recording"}
-		if t := p.ByInnerTID[tid]; t != nil {
-			holder.PID, holder.TID, holder.Gone = p.PID, t.TID, false
-		}
-		// An unlisted thread may live on under another TID, or not have been read.
-		if !known || holder.Gone && (p.Forked || p.Incomplete) {
-			return nil
-		}
-		needs = append(needs, HeldBy(holder)...)
-	}
-	return needs
 }

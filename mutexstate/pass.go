@@ -68,7 +68,7 @@ func (p *Pass) Wait(t *snapshot.Thread) *Wait { return p.share(p.Decode(p.Waiter
 
 // Waiter returns a thread as a decoder sees it.
 func (p *Pass) Waiter(t *snapshot.Thread) *Waiter {
-	w := &Waiter{Pass: p, Thread: t}
+	w := &Waiter{Thread: t, Target: p.Target, Kernel: p.Kernel, Effort: p.Effort, pass: p}
 	w.InFutex = t.Call != nil && w.readFutexCall()
 	return w
 }

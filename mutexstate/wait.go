@@ -32,7 +32,7 @@ type Resource struct {
 	WantsRegisters bool
 }
 
-// NewWait returns a wait for the resource with some key. Nothing is yet known against its ending.
+// NewWait returns a wait for the resource with some key. It has no Needs yet, so it counts as able to end.
 func NewWait(key model.Key, name string) *Wait {
 	return &Wait{Resource: &Resource{Resource: model.Resource{Key: key, Kind: key.Kind, Name: name}}}
 }
@@ -69,7 +69,7 @@ func ModeOf(write bool) model.Mode {
 	return model.Reading
 }
 
-// joinDetails joins two parts of a resource's Detail, either of which may be empty.
+// JoinDetails joins two parts of a resource's Detail, either of which may be empty.
 func JoinDetails(first, second string) string {
 	if first == "" || second == "" {
 		return first + second

@@ -9,21 +9,36 @@ import (
 	"lockspy/unwind"
 )
 
-// Waiter is a thread that is being decoded.
+// Waiter is a thread that is being decoded. Its methods tell about that one thread, and build its Wait.
 type Waiter struct {
-	*Pass
 	Thread *snapshot.Thread
 	// InFutex is set if it is in a futex wait, whose arguments are then in Futex.
 	InFutex bool
 	Futex
+
+	// Target is the thread's process, with its memory, symbols and stacks.
+	Target *Target
+	// Kernel and Effort are those of the Pass.
+	Kernel snapshot.Kernel
+	Effort Effort
+
+	pass *Pass
 }
+
+// Sibling returns another thread of the same process as a Waiter.
+func (w *Waiter) Sibling(t *snapshot.Thread) *Waiter { return w.pass.Waiter(t) }
+
+// ByInnerTID returns the thread that the process itself knows by a TID, or nil.
+func (w *Waiter) ByInnerTID(tid int) *snapshot.Thread { return w.pass.ByInnerTID[tid] }
 
 // suspended reports whether something outside keeps the thread from running. Its wait
 // may then be over already, without the thread having had the chance to notice.
-func (w *Waiter) suspended() bool { return w.Dumped || w.Frozen || w.Thread.State == snapshot.Stopped }
+func (w *Waiter) suspended() bool {
+	return w.Target.Dumped || w.Target.Frozen || w.Thread.State == snapshot.Stopped
+}
 
 // Frames returns the thread's stack, innermost first. The first call unwinds it.
-func (w *Waiter) Frames() []unwind.Frame { return w.Stack(w.Thread).Frames }
+func (w *Waiter) Frames() []unwind.Frame { return w.Target.Stack(w.Thread).Frames }
 
 // CalledThrough reports whether one of the innermost functions has one of these in its name.
 // A name is evidence, and its absence is not: stripping and tail calls remove names.
@@ -31,17 +46,17 @@ func (w *Waiter) CalledThrough(parts ...string) bool { return w.namedWithin(6, p
 
 // LibcCalls is CalledThrough for the function of libc that the program called, and those that it called.
 func (w *Waiter) LibcCalls(parts ...string) bool {
-	if w.Libc().Static {
+	if w.Target.Libc().Static {
 		return w.namedWithin(4, parts)
 	}
-	return w.namedWithin(w.LibcDepth(w.Frames()), parts)
+	return w.namedWithin(w.Target.LibcDepth(w.Frames()), parts)
 }
 
 // ShowsLibcCall reports whether a public function of libc would be named on the stack if it were
 // called. A static libc may be stripped, and on arm64 a leaf's caller can be lost without a stop.
 func (w *Waiter) ShowsLibcCall() bool {
 	frames := w.Frames()
-	return !w.Libc().Static && (len(frames) < 2 || !frames[1].Guessed || w.InLibc(frames[1].Address()))
+	return !w.Target.Libc().Static && (len(frames) < 2 || !frames[1].Guessed || w.Target.InLibc(frames[1].Address()))
 }
 
 func (w *Waiter) namedWithin(depth int, parts []string) bool {
@@ -49,7 +64,7 @@ func (w *Waiter) namedWithin(depth int, parts []string) bool {
 		if frame.Signal {
 			break
 		}
-		if Contains(w.Space.Function(frame.Address()), parts...) {
+		if Contains(w.Target.Space.Function(frame.Address()), parts...) {
 			return true
 		}
 	}
@@ -64,25 +79,25 @@ func Contains(name string, parts ...string) bool {
 // NearbyWords returns the callee-saved registers and the innermost words of the stack:
 // where the arguments of the functions that are waiting survive.
 func (w *Waiter) NearbyWords() []uint64 {
-	sp := w.StackPointer(w.Thread)
-	return append(KnownRegisters(w.Thread.Regs, w.Arch.CalleeSaved), w.StackWords(w.Thread, sp, sp+512)...)
+	sp := w.Target.StackPointer(w.Thread)
+	return append(KnownRegisters(w.Thread.Regs, w.Target.Arch.CalleeSaved), w.Target.StackWords(w.Thread, sp, sp+512)...)
 }
 
 // OnOwnStack reports whether the futex word is among those innermost words.
-func (w *Waiter) OnOwnStack() bool { return w.Addr-w.StackPointer(w.Thread) < 512 }
+func (w *Waiter) OnOwnStack() bool { return w.Addr-w.Target.StackPointer(w.Thread) < 512 }
 
 // SharedMapping returns the mapping of the futex word if other processes can wake it, or nil.
 func (w *Waiter) SharedMapping() *snapshot.Mapping {
-	if m := w.Mappings.At(w.Addr); m != nil && m.Shared && !w.Private() {
+	if m := w.Target.Mappings.At(w.Addr); m != nil && m.Shared && !w.Private() {
 		return m
 	}
 	return nil
 }
 
-// Object returns a wait for an object in memory. Nothing is yet known against its ending.
+// Object returns a wait for an object in memory. It has no Needs yet, so it counts as able to end.
 func (w *Waiter) Object(kind model.Kind, addr, size uint64) *Wait {
-	key := model.Key{Kind: kind, PID: w.PID, Address: model.Address(addr)}
-	if m := w.SharedMapping(); m != nil && !w.Dumped {
+	key := model.Key{Kind: kind, PID: w.Target.PID, Address: model.Address(addr)}
+	if m := w.SharedMapping(); m != nil && !w.Target.Dumped {
 		key = model.Key{Kind: kind, Address: model.Address(addr - m.Start + m.Offset), Device: m.Device, Inode: m.Inode}
 	}
 	wait := NewWait(key, "")
@@ -94,13 +109,13 @@ func (w *Waiter) Object(kind model.Kind, addr, size uint64) *Wait {
 func (w *Waiter) Ownerless(kind model.Kind, addr, size uint64) *Wait {
 	wait := w.Object(kind, addr, size)
 	wait.Lax = true
-	if w.isDisowned(addr) {
+	if w.pass.isDisowned(addr) {
 		return w.EndedByAnyone(wait)
 	}
-	if wait.Needs = w.recordedHolders(addr); wait.Needs != nil {
+	if wait.Needs = w.pass.recordedHolders(addr); wait.Needs != nil {
 		return wait
 	}
-	wait.Ownerless = w.SharedMapping() == nil && !w.sharesMemory() // a holder in another process cannot be inferred
+	wait.Ownerless = w.SharedMapping() == nil && !w.pass.sharesMemory() // a holder in another process cannot be inferred
 	return w.EndedByAnyone(wait)
 }
 

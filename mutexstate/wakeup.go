@@ -9,7 +9,7 @@ import (
 
 // EndedByAnyone completes a wait that any thread could end.
 func (w *Waiter) EndedByAnyone(wait *Wait) *Wait {
-	need := model.Need{Anyone: true, Open: w.sharesMemory()}
+	need := model.Need{Anyone: true, Open: w.pass.sharesMemory()}
 	switch m := w.SharedMapping(); {
 	case m == nil:
 	case w.Kernel == nil || !m.IsAnonymous():
@@ -29,8 +29,8 @@ func (w *Waiter) EndedByAnyone(wait *Wait) *Wait {
 
 // AwaitingSignal completes a wait for a wake-up, which a signal handler can give too.
 func (w *Waiter) AwaitingSignal(wait *Wait) *Wait {
-	catches := w.CatchesSignals()
-	if catches && !w.Forked { // a forked child's handlers may only be inherited
+	catches := w.Target.CatchesSignals()
+	if catches && !w.Target.Forked { // a forked child's handlers may only be inherited
 		return wait
 	}
 	w.EndedByAnyone(wait).Needs[0].Signal = catches
@@ -39,7 +39,7 @@ func (w *Waiter) AwaitingSignal(wait *Wait) *Wait {
 	case w.Effort == Quick:
 		wait.Partial = true
 	default:
-		for _, child := range w.Kernel.Children(w.PID) {
+		for _, child := range w.Kernel.Children(w.Target.PID) {
 			wait.Needs[0].Holders = append(wait.Needs[0].Holders, model.Holder{PID: child.PID, Vague: true})
 		}
 	}
@@ -49,8 +49,8 @@ func (w *Waiter) AwaitingSignal(wait *Wait) *Wait {
 // mayBeLauncher reports whether the process may only be waiting for Ctrl-C while its children do the
 // work. Then this is the wait of its only thread, or in Python of its main thread.
 func (w *Waiter) mayBeLauncher() bool {
-	leader := w.Process.Thread(w.PID)
-	return w.Kernel != nil && w.SharedMapping() == nil && leader != nil && w.waitsHere(leader) && (len(w.Threads) == 1 || w.Caught&signalBit(unix.SIGINT) != 0)
+	leader := w.Target.Process.Thread(w.Target.PID)
+	return w.Kernel != nil && w.SharedMapping() == nil && leader != nil && w.waitsHere(leader) && (len(w.Target.Threads) == 1 || w.Target.Caught&signalBit(unix.SIGINT) != 0)
 }
 
 // wasWoken reports whether a suspended thread's futex word has changed, so that it will
@@ -59,11 +59,11 @@ func (w *Waiter) wasWoken(wait *Wait) bool {
 	if !w.suspended() || !wait.Ownerless && (len(wait.Needs) == 0 || !wait.Needs[0].Anyone) {
 		return false
 	}
-	word, ok := snapshot.Uint32(w.Memory, w.Addr)
+	word, ok := snapshot.Uint32(w.Target.Memory, w.Addr)
 	return !ok || word != w.Val
 }
 
-// searchDoubt says why a search may have missed a process that could end a wait, if it may.
+// SearchDoubt says why a search may have missed a process that could end a wait. It is the zero Note if the search was complete.
 func SearchDoubt[T any](search snapshot.Search[T]) model.Note {
 	if search.Obstacle == snapshot.Unreadable && search.Hidden < snapshot.Parent {
 		return model.Note{}

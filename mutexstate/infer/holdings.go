@@ -28,9 +28,9 @@ type holdings map[uint64]holding
 // holdingsOf goes through a thread's frames from the outermost in, and adds up what each has taken and released.
 // It also reports whether a lock's address was lost for want of a register.
 func (t *Holders) holdingsOf(a *mutexstate.Analysis, thread *snapshot.Thread) (held holdings, wantsRegisters bool) {
-	tally := tally{holdings: holdings{}}
-	t.walk(a, thread, t.Stack(thread).Frames, &tally)
-	return tally.holdings, tally.wantsRegisters
+	counter := holdingsCounter{holdings: holdings{}}
+	t.walk(a, thread, t.Stack(thread).Frames, &counter)
+	return counter.holdings, counter.wantsRegisters
 }
 
 // visitor is told of what a walk meets.
@@ -70,15 +70,15 @@ func (t *Holders) walk(a *mutexstate.Analysis, thread *snapshot.Thread, frames [
 	}
 }
 
-// tally is the sum of the frames so far.
-type tally struct {
+// holdingsCounter is the visitor that adds up the locks of the frames so far.
+type holdingsCounter struct {
 	holdings
 	// inPrimitive is set inside a lock's own functions, whose workings say nothing of who holds it.
 	inPrimitive    bool
 	wantsRegisters bool
 }
 
-func (t *tally) add(a *activation, calling bool) {
+func (t *holdingsCounter) add(a *activation, calling bool) {
 	if t.inPrimitive = t.inPrimitive || a.Role().IsPrimitive(); !t.inPrimitive {
 		t.addLocks(a)
 	}
@@ -90,7 +90,7 @@ func (t *tally) add(a *activation, calling bool) {
 		if lock, ok := t.address(a, call.Lock); ok {
 			t.release(lock)
 		} else {
-			t.doubtAll(call.Role == disasm.Lends)
+			t.markAllUnsure(call.Role == disasm.Lends)
 		}
 	}
 	t.inPrimitive = t.inPrimitive || call.Role.IsPrimitive()
@@ -102,7 +102,7 @@ func (t *tally) add(a *activation, calling bool) {
 	}
 }
 
-func (t *tally) addLocks(a *activation) {
+func (t *holdingsCounter) addLocks(a *activation) {
 	if len(t.holdings) == 0 && !slices.ContainsFunc(a.Locks, func(l disasm.Lock) bool { return l.MayHold }) {
 		return // there is nothing to release
 	}
@@ -112,7 +112,7 @@ func (t *tally) addLocks(a *activation) {
 		lock, ok := t.address(a, l.Address)
 		switch {
 		case !ok && l.Unlocks:
-			t.doubtAll(false)
+			t.markAllUnsure(false)
 		case !ok:
 		case !l.MayHold:
 			released = append(released, lock)
@@ -139,7 +139,7 @@ func (t *tally) addLocks(a *activation) {
 	}
 }
 
-func (t *tally) address(a *activation, lock disasm.Value) (uint64, bool) {
+func (t *holdingsCounter) address(a *activation, lock disasm.Value) (uint64, bool) {
 	a.lacked = false
 	addr, ok := a.evaluate(lock)
 	t.wantsRegisters = t.wantsRegisters || !ok && a.lacked
@@ -147,14 +147,14 @@ func (t *tally) address(a *activation, lock disasm.Value) (uint64, bool) {
 }
 
 // succeeded tells whether a lock that was tried, or taken under a condition, is held.
-func (t *tally) succeeded(a *activation, l disasm.Lock) (held, known bool) {
+func (t *holdingsCounter) succeeded(a *activation, l disasm.Lock) (held, known bool) {
 	a.lacked = false
 	held, known = a.IsZero(l.Unless, a)
 	t.wantsRegisters = t.wantsRegisters || !known && a.lacked
 	return held, known
 }
 
-func (t *tally) release(lock uint64) {
+func (t *holdingsCounter) release(lock uint64) {
 	if h, ok := t.holdings[lock]; ok {
 		h.takes = max(h.takes-1, 0)
 		h.possible = h.takes > 0
@@ -162,8 +162,8 @@ func (t *tally) release(lock uint64) {
 	}
 }
 
-// doubtAll notes that some lock has been released, and that there is no telling which.
-func (t *tally) doubtAll(evenAwaited bool) {
+// markAllUnsure notes that some lock has been released, and that there is no telling which.
+func (t *holdingsCounter) markAllUnsure(evenAwaited bool) {
 	for lock, h := range t.holdings {
 		if !h.awaited || evenAwaited {
 			h.takes = 0
@@ -172,13 +172,13 @@ func (t *tally) doubtAll(evenAwaited bool) {
 	}
 }
 
-func (t *tally) passUnknown() {
+func (t *holdingsCounter) passUnknown() {
 	if !t.inPrimitive {
-		t.doubtAll(false)
+		t.markAllUnsure(false)
 	}
 }
 
-func (t *tally) enterHandler() {
+func (t *holdingsCounter) enterHandler() {
 	t.inPrimitive = false
 	for lock, h := range t.holdings {
 		h.interrupted = h.possible

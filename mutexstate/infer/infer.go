@@ -15,7 +15,7 @@ import (
 type Holders struct {
 	*mutexstate.Target
 	routes  map[routeKey]route
-	unclear map[int]bool // the TIDs of which WantsRegisters holds
+	unclear map[int]bool // the answers of WantsRegisters, by TID
 }
 
 // New prepares inference for a process. It reads nothing yet.
@@ -57,14 +57,14 @@ func (d *Holders) Infer(waits []*mutexstate.Wait) {
 	}
 	for lock, holders := range suspects {
 		if lock.Needs = needsOf(lock, holders); lock.Kind == model.RWLock && len(holders) > 1 {
-			lock.HandOvers = d.turnsOf(holders)
+			lock.HandOvers = d.progressOf(holders)
 		}
 	}
 }
 
-// turnsOf returns a number that stays the same from look to look only while one of some readers has not run.
+// progressOf returns a number that stays the same from look to look only while one of some readers has not run.
 // Readers that overlap can be found holding the lock in every look, although each lets go of it all the time.
-func (d *Holders) turnsOf(readers []model.Holder) uint64 {
+func (d *Holders) progressOf(readers []model.Holder) uint64 {
 	threads := list.Map(readers, func(h model.Holder) *snapshot.Thread { return d.Thread(h.TID) })
 	return slices.MaxFunc(threads, func(a, b *snapshot.Thread) int { return cmp.Compare(a.Asleep, b.Asleep) }).Switches
 }

@@ -26,19 +26,19 @@ func Child(w *mutexstate.Waiter) *mutexstate.Wait {
 	default:
 		return nil
 	}
-	wait := mutexstate.NewWait(model.Key{Kind: model.Child, PID: w.PID, Address: model.Address(max(awaited, 0))}, "any child")
-	w.AllowForAlarm(wait)
+	wait := mutexstate.NewWait(model.Key{Kind: model.Child, PID: w.Target.PID, Address: model.Address(max(awaited, 0))}, "any child")
+	w.Target.AllowForAlarm(wait)
 	// A debugger also waits for processes that are not its children.
 	need := model.Need{Open: options&unix.WALL != 0}
 	for _, child := range awaitedChildren(w, int(awaited)) {
-		need.Holders = append(need.Holders, model.Holder{PID: child.PID, Source: fmt.Sprintf("process %d is a child of %d", child.PID, w.PID)})
+		need.Holders = append(need.Holders, model.Holder{PID: child.PID, Source: fmt.Sprintf("process %d is a child of %d", child.PID, w.Target.PID)})
 	}
 	if awaited <= 0 && !w.Kernel.ListsAllChildren() {
 		need.Open, wait.Doubt = true, model.Note{Kind: model.UnreadablePeer}
 	}
 	if awaited > 0 && len(need.Holders) == 1 {
 		wait.Name = fmt.Sprintf("child %d", need.Holders[0].PID)
-	} else if len(w.Threads) > 1 {
+	} else if len(w.Target.Threads) > 1 {
 		need.Anyone = true // another thread can start a child that then ends
 	}
 	if len(need.Holders) > 0 {
@@ -49,18 +49,18 @@ func Child(w *mutexstate.Waiter) *mutexstate.Wait {
 
 func awaitedChildren(w *mutexstate.Waiter, awaited int) []snapshot.Task {
 	if awaited <= 0 {
-		return w.Kernel.Children(w.PID)
+		return w.Kernel.Children(w.Target.PID)
 	}
 	own, _ := w.Kernel.Task(w.Thread.TID)
 	level := len(own.IDs) - 1
 	isOther := func(child snapshot.Task) bool {
-		return level < 0 || len(child.IDs) <= level || child.IDs[level] != awaited || child.ParentPID != w.PID
+		return level < 0 || len(child.IDs) <= level || child.IDs[level] != awaited || child.ParentPID != w.Target.PID
 	}
 	if child, ok := w.Kernel.Task(awaited); ok && !isOther(child) {
 		return []snapshot.Task{child}
 	}
-	if w.Kernel.HidesInnerIDs(w.PID) {
-		return w.Kernel.Children(w.PID) // it is one of them
+	if w.Kernel.HidesInnerIDs(w.Target.PID) {
+		return w.Kernel.Children(w.Target.PID) // it is one of them
 	}
-	return slices.DeleteFunc(w.Kernel.Children(w.PID), isOther)
+	return slices.DeleteFunc(w.Kernel.Children(w.Target.PID), isOther)
 }

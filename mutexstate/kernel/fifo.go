@@ -25,7 +25,7 @@ func findFIFOsOtherEnd(w *mutexstate.Waiter, wait *mutexstate.Wait, fifo snapsho
 	need := &wait.Needs[0]
 	keepsOpen := func(h model.Holder) bool {
 		task, _ := w.Kernel.Task(h.PID)
-		name := w.Arch.CallName(task.Call)
+		name := w.Target.Arch.CallName(task.Call)
 		return name == "wait4" || name == "waitid"
 	}
 	switch {
@@ -50,9 +50,9 @@ func FIFOOpen(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	text := make([]byte, unix.PathMax)
-	path, _, _ := bytes.Cut(text[:w.Memory.Read(text, args[0])], []byte{0})
+	path, _, _ := bytes.Cut(text[:w.Target.Memory.Read(text, args[0])], []byte{0})
 	mode := mutexstate.ModeOf(args[1]&unix.O_ACCMODE == unix.O_WRONLY)
-	wait := mutexstate.NewWait(model.Key{Kind: model.Pipe, PID: w.PID, Variant: string(mode) + " " + string(path)}, string(path))
+	wait := mutexstate.NewWait(model.Key{Kind: model.Pipe, PID: w.Target.PID, Variant: string(mode) + " " + string(path)}, string(path))
 	wait.Mode, wait.Detail = mode, "FIFO, whose other end nobody has opened"
 	return wait
 }

@@ -31,10 +31,10 @@ func FileLock(w *mutexstate.Waiter) *mutexstate.Wait {
 		Kind: model.FileLock, Device: file.Device, Inode: file.Inode, Address: model.Address(wanted.Start), End: model.Address(wanted.End),
 		Variant: string(wanted.Class) + " " + string(mutexstate.ModeOf(wanted.Write)),
 	}, file.Target)
-	w.AllowForAlarm(wait)
+	w.Target.AllowForAlarm(wait)
 	wait.Mode, wait.Detail = mutexstate.ModeOf(wanted.Write), describeLock(wanted)
 	if !identified {
-		wait.Key.PID, wait.Key.Inode = w.PID, uint64(file.FD) // the descriptor stands in for the file
+		wait.Key.PID, wait.Key.Inode = w.Target.PID, uint64(file.FD) // the descriptor stands in for the file
 		return withUnknownHolder(wait, "stat is refused")
 	}
 	// Every conflicting lock must go, and any process that shares its descriptor can release it.
@@ -46,7 +46,7 @@ func FileLock(w *mutexstate.Waiter) *mutexstate.Wait {
 				continue
 			}
 			if ownsAlready(file, wanted, other, held) {
-				wait.Key.PID = w.PID // for the same request, another process has another holder
+				wait.Key.PID = w.Target.PID // for the same request, another process has another holder
 				continue
 			}
 			if _, known := needOf[held]; !known {
@@ -71,13 +71,13 @@ func brokenLock(w *mutexstate.Waiter) *mutexstate.Wait {
 	fd := w.Thread.Call.Args[0]
 	wait := w.Broken(model.FileLock, 0)
 	wait.Key.Inode, wait.Name = fd, fmt.Sprintf("the file on descriptor %d", int32(fd))
-	w.AllowForAlarm(wait)
+	w.Target.AllowForAlarm(wait)
 	return wait
 }
 
 // descriptor returns the open file that is the call's first argument.
 func descriptor(w *mutexstate.Waiter) (snapshot.Descriptor, bool) {
-	return w.Kernel.Descriptor(w.PID, w.Thread.TID, int(int32(w.Thread.Call.Args[0])))
+	return w.Kernel.Descriptor(w.Target.PID, w.Thread.TID, int(int32(w.Thread.Call.Args[0])))
 }
 
 func wantedLock(w *mutexstate.Waiter, file snapshot.Descriptor) (lock snapshot.FileLock, ok bool) {
@@ -85,7 +85,7 @@ func wantedLock(w *mutexstate.Waiter, file snapshot.Descriptor) (lock snapshot.F
 	if call.Name == "flock" {
 		return snapshot.FileLock{Class: snapshot.Flock, Write: call.Args[1]&unix.LOCK_EX != 0, End: math.MaxInt64}, true
 	}
-	b := w.Read(call.Args[2], 24) // struct flock: type and whence in 16 bits each, start, length
+	b := w.Target.Read(call.Args[2], 24) // struct flock: type and whence in 16 bits each, start, length
 	if b == nil {
 		return lock, false
 	}

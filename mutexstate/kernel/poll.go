@@ -38,7 +38,7 @@ func pollingOf(w *mutexstate.Waiter) (call polling, ok bool) {
 	case "select":
 		return polling{watched: fdSets, timed: args[4] != 0}, true
 	case "pselect6":
-		return polling{watched: fdSets, timed: args[4] != 0, unblocksSignals: args[5] != 0 && w.Pointer(args[5]) != 0}, true
+		return polling{watched: fdSets, timed: args[4] != 0, unblocksSignals: args[5] != 0 && w.Target.Pointer(args[5]) != 0}, true
 	case "epoll_wait":
 		return polling{watched: interests, timed: isLimit(args[3]), isEpoll: true}, true
 	case "epoll_pwait":
@@ -55,7 +55,7 @@ func readPollFDs(w *mutexstate.Waiter, addr uint64, count int) (watched []snapsh
 	if count > mostPolled {
 		return nil
 	}
-	for entry := range slices.Chunk(w.Read(addr, count*size), size) {
+	for entry := range slices.Chunk(w.Target.Read(addr, count*size), size) {
 		if fd := int32(entry.U32(0)); fd >= 0 {
 			watched = append(watched, snapshot.Watch{FD: int(fd), Events: entry.U32(4) & 0xffff})
 		}
@@ -69,7 +69,7 @@ func readFDSets(w *mutexstate.Waiter, count int, readable, writable, exceptional
 		if addr == 0 {
 			continue
 		}
-		set := w.Read(addr, (min(count, largestSet)+7)/8)
+		set := w.Target.Read(addr, (min(count, largestSet)+7)/8)
 		if set == nil || count > largestSet {
 			return nil
 		}
@@ -96,7 +96,7 @@ func (call polling) streams(w *mutexstate.Waiter) (ends []polledEnd, only bool) 
 	}
 	only = true
 	for _, watch := range watched {
-		file, ok := w.Kernel.Descriptor(w.PID, w.Thread.TID, watch.FD)
+		file, ok := w.Kernel.Descriptor(w.Target.PID, w.Thread.TID, watch.FD)
 		if !ok || kindOf(file) == "" || watch.Inode != 0 && watch.Inode != file.Inode {
 			only = false
 			continue
@@ -117,7 +117,7 @@ func (call polling) streams(w *mutexstate.Waiter) (ends []polledEnd, only bool) 
 // them can end the wait. With a timer, a listener or any other file among them it is an event loop, and has no wait.
 func Poll(w *mutexstate.Waiter) *mutexstate.Wait {
 	call, ok := pollingOf(w)
-	if !ok || call.timed || w.Thread.State != snapshot.Sleeping || call.unblocksSignals && w.CatchesSignals() {
+	if !ok || call.timed || w.Thread.State != snapshot.Sleeping || call.unblocksSignals && w.Target.CatchesSignals() {
 		return nil
 	}
 	ends, only := call.streams(w)
@@ -125,7 +125,7 @@ func Poll(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	// None of these calls is restarted after a handler, and another thread can add to an epoll set.
-	interrupted, extended := w.CatchesRoutineSignals(), call.isEpoll && len(w.Threads) > 1
+	interrupted, extended := w.Target.CatchesRoutineSignals(), call.isEpoll && len(w.Target.Threads) > 1
 	var options []*mutexstate.Wait
 	for _, end := range ends {
 		option := streamWait(w, end.Descriptor, end.writing)

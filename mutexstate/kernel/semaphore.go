@@ -17,15 +17,15 @@ func SystemVSemaphore(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	set := int(int32(call.Args[0]))
-	for operation := range slices.Chunk(w.Read(call.Args[1], size*int(min(call.Args[2], mostOperations))), size) {
+	for operation := range slices.Chunk(w.Target.Read(call.Args[1], size*int(min(call.Args[2], mostOperations))), size) {
 		number, change, flags := int(uint16(operation.U32(0))), int(int16(operation.U32(2))), operation.U32(2)>>16
-		state, known := w.Kernel.Semaphore(w.PID, set, number)
+		state, known := w.Kernel.Semaphore(w.Target.PID, set, number)
 		if change > 0 || known && (change == 0 && state.Value == 0 || change < 0 && state.Value >= -change) {
 			continue // this one would not block
 		}
-		key := model.Key{Kind: model.Semaphore, PID: w.PID, Inode: uint64(set), Address: model.Address(number), Variant: "System V"}
+		key := model.Key{Kind: model.Semaphore, PID: w.Target.PID, Inode: uint64(set), Address: model.Address(number), Variant: "System V"}
 		wait := mutexstate.NewWait(key, fmt.Sprintf("System V semaphore %d of set %d", number, set))
-		if w.AllowForAlarm(wait); call.Name == "semtimedop" && call.Args[3] != 0 {
+		if w.Target.AllowForAlarm(wait); call.Name == "semtimedop" && call.Args[3] != 0 {
 			wait.Timed, wait.Alarm = true, false
 		}
 		if !known {
@@ -33,17 +33,17 @@ func SystemVSemaphore(w *mutexstate.Waiter) *mutexstate.Wait {
 		}
 		wait.Detail = fmt.Sprintf("value %d", state.Value)
 		switch _, lives := w.Kernel.Task(state.LastPID); {
-		case state.LastPID == 0 || state.LastPID == w.PID:
+		case state.LastPID == 0 || state.LastPID == w.Target.PID:
 		case !lives:
 			wait.Detail += fmt.Sprintf(", last changed by process %d, which has ended", state.LastPID)
 		default:
-			need := model.Need{Signal: w.CatchesRoutineSignals(), Holders: []model.Holder{{
+			need := model.Need{Signal: w.Target.CatchesRoutineSignals(), Holders: []model.Holder{{
 				PID: state.LastPID, Evidence: model.Inferred, Source: fmt.Sprintf("process %d changed it last", state.LastPID),
 			}}}
 			// Without SEM_UNDO it may be no lock, and then any relative may post it.
 			if flags&undo == 0 {
 				need.Anyone = true
-				for _, child := range slices.Concat(w.Kernel.Children(state.LastPID), w.Kernel.Children(w.PID)) {
+				for _, child := range slices.Concat(w.Kernel.Children(state.LastPID), w.Kernel.Children(w.Target.PID)) {
 					need.Holders = append(need.Holders, model.Holder{PID: child.PID, Vague: true})
 				}
 			}

@@ -41,8 +41,8 @@ func kindOf(file snapshot.Descriptor) model.Kind {
 
 func streamWait(w *mutexstate.Waiter, file snapshot.Descriptor, writing bool) *mutexstate.Wait {
 	mode := mutexstate.ModeOf(writing)
-	wait := mutexstate.NewWait(model.Key{Kind: kindOf(file), PID: w.PID, Device: file.Device, Inode: file.Inode, Variant: string(mode)}, file.Target)
-	w.AllowForAlarm(wait)
+	wait := mutexstate.NewWait(model.Key{Kind: kindOf(file), PID: w.Target.PID, Device: file.Device, Inode: file.Inode, Variant: string(mode)}, file.Target)
+	w.Target.AllowForAlarm(wait)
 	wait.Mode, wait.Detail = mode, fmt.Sprintf("descriptor %d", file.FD)
 	isOtherEnd := func(d snapshot.Descriptor) bool { return writing && d.Reads || !writing && d.Writes }
 	switch {
@@ -111,8 +111,8 @@ func findOtherEnd(w *mutexstate.Waiter, wait *mutexstate.Wait, stream snapshot.D
 	for _, d := range sharers.Found {
 		switch {
 		case !isOtherEnd(d) || listed[d.PID]:
-		case d.PID == w.PID: // which any of its threads, or a signal handler, may use
-			need.Anyone, need.Signal = true, w.CatchesSignals()
+		case d.PID == w.Target.PID: // which any of its threads, or a signal handler, may use
+			need.Anyone, need.Signal = true, w.Target.CatchesSignals()
 			wait.Fault = model.OwnEndOpen
 		default:
 			listed[d.PID] = true

@@ -19,18 +19,18 @@ func withWaysOut(w *mutexstate.Waiter, wait *mutexstate.Wait) *mutexstate.Wait {
 	if w.Effort != mutexstate.Confirming || len(wait.Needs) == 0 {
 		return wait
 	}
-	timed := w.Kernel.HasTimer(w.PID, w.Thread.TID)
+	timed := w.Kernel.HasTimer(w.Target.PID, w.Thread.TID)
 	for i := range wait.Needs {
 		need := &wait.Needs[i]
 		if timed {
-			need.Open, wait.Doubt = true, model.Note{Kind: model.HasTimer, Number: w.PID}
+			need.Open, wait.Doubt = true, model.Note{Kind: model.HasTimer, Number: w.Target.PID}
 			continue
 		}
 		if wait.Kind == model.Child {
 			continue // no request makes a child exit
 		}
 		// A request keeps its file open, so the waiter's own counts even without a descriptor for the other end.
-		holders := append([]model.Holder{{PID: w.PID}}, need.Holders...)
+		holders := append([]model.Holder{{PID: w.Target.PID}}, need.Holders...)
 		if j := slices.IndexFunc(holders, func(h model.Holder) bool { return w.Kernel.HasPendingIO(h.PID) }); j >= 0 {
 			need.Open, wait.Doubt = true, model.Note{Kind: model.HasPendingIO, Number: holders[j].PID}
 		}

@@ -17,7 +17,7 @@ func GlibcBarrier(w *mutexstate.Waiter) *mutexstate.Wait {
 	if w.Command() != mutexstate.OpWait || w.Timed || w.ShowsLibcCall() && !w.LibcCalls("pthread_barrier_wait") {
 		return nil
 	}
-	b := w.Read(w.Addr&^7, 16)
+	b := w.Target.Read(w.Addr&^7, 16)
 	if b == nil {
 		return brokenIn(w, model.Barrier, w.Addr&^7, "pthread_barrier_wait")
 	}
@@ -40,23 +40,23 @@ func GlibcBarrier(w *mutexstate.Waiter) *mutexstate.Wait {
 // arrivals after it, the futex for the others, their number, and its own futex. The barrier
 // has one less than the number needed at 8, and points to that record at 24.
 func MuslBarrier(w *mutexstate.Waiter) *mutexstate.Wait {
-	if w.Val > 1 || w.StackBelow(w.Addr) == nil {
+	if w.Val > 1 || w.Target.StackBelow(w.Addr) == nil {
 		return nil
 	}
 	// Not every waiter keeps the barrier's address, so take one at each of the two futexes.
 	words := w.NearbyWords()
-	if i := slices.IndexFunc(w.Threads, func(t *snapshot.Thread) bool {
+	if i := slices.IndexFunc(w.Target.Threads, func(t *snapshot.Thread) bool {
 		return t.Call != nil && (t.Call.Args[0] == w.Addr-8 || t.Call.Args[0] == w.Addr+8)
 	}); i >= 0 {
-		words = append(words, w.Waiter(w.Threads[i]).NearbyWords()...)
+		words = append(words, w.Sibling(w.Target.Threads[i]).NearbyWords()...)
 	}
 	for _, addr := range words {
-		b := w.Read(addr, barrierSize)
+		b := w.Target.Read(addr, barrierSize)
 		if b == nil || w.Addr-b.U64(24) > 12 || b.U32(8)-1 >= mutexstate.MaxTID {
 			continue
 		}
 		wait := w.EndedByAnyone(w.Object(model.Barrier, addr, barrierSize))
-		if record := w.Read(b.U64(24), 4); record != nil {
+		if record := w.Target.Read(b.U64(24), 4); record != nil {
 			wait.Detail = fmt.Sprintf("%d of %d have arrived", record.U32(0)+1, b.U32(8)+1)
 		}
 		return wait

@@ -41,15 +41,15 @@ func GlibcCondvar(w *mutexstate.Waiter) *mutexstate.Wait {
 // condvarOnStack finds the record that a waiter keeps for cancellation from 2.25 on: the
 // condition variable's address, and then its mutex's.
 func condvarOnStack(w *mutexstate.Waiter) (addr uint64, found bool) {
-	sp := w.StackPointer(w.Thread)
-	words := w.StackWords(w.Thread, sp, sp+384)
+	sp := w.Target.StackPointer(w.Thread)
+	words := w.Target.StackWords(w.Thread, sp, sp+384)
 	for i := 0; i+1 < len(words); i++ {
 		offset := w.Addr&^7 - words[i]
 		if offset != 32 && offset != 40 {
 			continue
 		}
 		// The count of waiters, shifted by 3, comes just before the futexes.
-		cond, mutex := w.Read(words[i], condvarSize), w.Read(words[i+1], 20)
+		cond, mutex := w.Target.Read(words[i], condvarSize), w.Target.Read(words[i+1], 20)
 		if cond != nil && mutex != nil && mutex.U32(mutexKind)&^kindBits == 0 && cond.U32(int(offset)-4)>>3-1 < mutexstate.MaxTID {
 			return words[i], true
 		}
@@ -60,11 +60,11 @@ func condvarOnStack(w *mutexstate.Waiter) (addr uint64, found bool) {
 // oldCondvar recognises the layout before 2.25, which counts waiters at 40 and points to the mutex at 32.
 func oldCondvar(w *mutexstate.Waiter) (addr uint64, found bool) {
 	addr = w.Addr - 4
-	b := w.Read(addr, condvarSize)
+	b := w.Target.Read(addr, condvarSize)
 	if b == nil || addr%8 != 0 || b.U32(0) > 2 || b.U64(8) == 0 || b.U32(40)>>1-1 >= mutexstate.MaxTID {
 		return 0, false
 	}
-	return addr, b.U64(32) == ^uint64(0) || w.Mappings.At(b.U64(32)) != nil
+	return addr, b.U64(32) == ^uint64(0) || w.Target.Mappings.At(b.U64(32)) != nil
 }
 
 // MuslCondvar recognises a waiter's node, which is on its own stack: two links, a state, and the futex.
@@ -74,15 +74,17 @@ func MuslCondvar(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	head := w.Addr - futexInNode
-	for range len(w.Threads) {
-		previous := w.Pointer(head)
+	for range len(w.Target.Threads) {
+		previous := w.Target.Pointer(head)
 		if previous == 0 {
 			break
 		}
 		head = previous
 	}
 	words := w.NearbyWords()
-	if i := slices.IndexFunc(words, func(p uint64) bool { return w.Pointer(p+listHead) == head && p-w.StackPointer(w.Thread) > 512 }); i >= 0 {
+	if i := slices.IndexFunc(words, func(p uint64) bool {
+		return w.Target.Pointer(p+listHead) == head && p-w.Target.StackPointer(w.Thread) > 512
+	}); i >= 0 {
 		return condvarWait(w, words[i])
 	}
 	wait := condvarWait(w, w.Addr)

@@ -17,12 +17,12 @@ func Gate(mutex mutexstate.Decoder) mutexstate.Decoder {
 func passesThrough(w *mutexstate.Waiter) bool {
 	const staticDepth = 4 // a static libc's frames cannot be told from the program's
 	frames := w.Frames()
-	first, last := w.LibcDepth(frames), w.LibcDepth(frames)
-	if w.Libc().Static {
+	first, last := w.Target.LibcDepth(frames), w.Target.LibcDepth(frames)
+	if w.Target.Libc().Static {
 		first, last = 1, staticDepth
 	}
 	for i := first; i <= last && i < len(frames); i++ {
-		if w.ReleasesAtOnceInLoop(frames[i].PC) {
+		if w.Target.ReleasesAtOnceInLoop(frames[i].PC) {
 			return true
 		}
 	}

@@ -29,10 +29,10 @@ func GlibcOwnLock(w *mutexstate.Waiter) *mutexstate.Wait {
 	}
 	// An arena other than the main one starts with its lock, near the start of an aligned heap that points to it.
 	const heapSize = 64 << 20
-	if w.Pointer(w.Addr&^(heapSize-1)) == w.Addr {
+	if w.Target.Pointer(w.Addr&^(heapSize-1)) == w.Addr {
 		return ownLock(w, "libc's malloc lock")
 	}
-	if w.InLibc(w.Addr) || w.LibcCalls("lock_wait_private") {
+	if w.Target.InLibc(w.Addr) || w.LibcCalls("lock_wait_private") {
 		return ownLock(w, libcLockName(w))
 	}
 	return nil
@@ -40,7 +40,7 @@ func GlibcOwnLock(w *mutexstate.Waiter) *mutexstate.Wait {
 
 // MuslOwnLock recognises the top bit with a count of the threads that hold or want the lock.
 func MuslOwnLock(w *mutexstate.Waiter) *mutexstate.Wait {
-	if w.Val&mutexstate.WaitersBit == 0 || w.Val&^mutexstate.WaitersBit-2 >= mutexstate.MaxTID || w.Timed || !w.InLibc(w.Addr) && !w.LibcCalls("__lock") {
+	if w.Val&mutexstate.WaitersBit == 0 || w.Val&^mutexstate.WaitersBit-2 >= mutexstate.MaxTID || w.Timed || !w.Target.InLibc(w.Addr) && !w.LibcCalls("__lock") {
 		return nil
 	}
 	return ownLock(w, libcLockName(w))
@@ -48,7 +48,7 @@ func MuslOwnLock(w *mutexstate.Waiter) *mutexstate.Wait {
 
 func ownLock(w *mutexstate.Waiter, name string) *mutexstate.Wait {
 	wait := w.Ownerless(model.Mutex, w.Addr, 4)
-	if word, _ := snapshot.Uint32(w.Memory, w.Addr); word == 0 {
+	if word, _ := snapshot.Uint32(w.Target.Memory, w.Addr); word == 0 {
 		wait.Ownerless = false // it is changing hands
 	}
 	wait.Name = name
@@ -56,11 +56,11 @@ func ownLock(w *mutexstate.Waiter, name string) *mutexstate.Wait {
 }
 
 func libcLockName(w *mutexstate.Waiter) string {
-	if libc := w.Space.Module(w.Addr); libc != nil {
+	if libc := w.Target.Space.Module(w.Addr); libc != nil {
 		for _, lock := range libcLocks {
 			for _, function := range lock.functions {
 				addr, size, ok := libc.Lookup(function)
-				if ok && slices.Contains(w.NamedBetween(addr, addr+size), w.Addr) {
+				if ok && slices.Contains(w.Target.NamedBetween(addr, addr+size), w.Addr) {
 					return lock.name
 				}
 			}

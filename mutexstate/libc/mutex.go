@@ -103,7 +103,7 @@ func GlibcMutex(w *mutexstate.Waiter) *mutexstate.Wait {
 	if w.Val != 2 || !w.LibcCalls("mutex_lock", "mutex_timedlock", "mutex_clocklock", "mutex_cond_lock") && !relocksAfterCondvar(w) {
 		return nil
 	}
-	if b := w.Read(w.Addr, 20); b != nil && b.U32(mutexKind)&^kindBits == 0 && b.U32(mutexKind)&kindElided != 0 {
+	if b := w.Target.Read(w.Addr, 20); b != nil && b.U32(mutexKind)&^kindBits == 0 && b.U32(mutexKind)&kindElided != 0 {
 		wait := w.Ownerless(model.Mutex, w.Addr, mutexSize(w.Target))
 		wait.Detail = "elided"
 		return wait
@@ -123,7 +123,7 @@ func relocksAfterCondvar(w *mutexstate.Waiter) bool {
 func mutexWait(w *mutexstate.Waiter, addr uint64, m mutex) *mutexstate.Wait {
 	wait := w.Object(model.Mutex, addr, mutexSize(w.Target))
 	wait.Detail, wait.Lax = m.detail(), m.isLax()
-	if w.InSymbol(addr, "_rtld_global") {
+	if w.Target.InSymbol(addr, "_rtld_global") {
 		wait.Name, wait.Detail = "the loader's lock", ""
 		wait.Fault = model.UnderLoadersLock
 	}
@@ -151,7 +151,7 @@ func MuslMutex(w *mutexstate.Waiter) *mutexstate.Wait {
 }
 
 func readMuslMutex(w *mutexstate.Waiter, addr uint64) *mutexstate.Wait {
-	b := w.Read(addr, 24)
+	b := w.Target.Read(addr, 24)
 	if b == nil || b.U32(0)&^muslTypeBits != 0 || !w.LocksPI() && b.U32(muslWaiters) == 0 {
 		return nil
 	}

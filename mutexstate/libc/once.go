@@ -8,7 +8,7 @@ import (
 
 // GlibcOnce recognises the in-progress bit of a pthread_once_t. The bits above count forks.
 func GlibcOnce(w *mutexstate.Waiter) *mutexstate.Wait {
-	word, _ := snapshot.Uint32(w.Memory, w.Addr)
+	word, _ := snapshot.Uint32(w.Target.Memory, w.Addr)
 	if w.Op != mutexstate.OpPrivate || w.Timed || w.Val&3 != 1 || word != w.Val || w.OnOwnStack() {
 		return nil
 	}

@@ -30,7 +30,7 @@ func ParkedMutex(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	if addr == 0 {
-		wait := w.Object(model.Mutex, w.StackPointer(w.Thread), 0)
+		wait := w.Object(model.Mutex, w.Target.StackPointer(w.Thread), 0)
 		wait.Name, wait.Address, wait.Needs = "a priority-inherit mutex", 0, []model.Need{{}}
 		wait.WantsRegisters = true
 		wait.Fault = model.RefusedByKernel
@@ -50,17 +50,17 @@ func ParkedMutex(w *mutexstate.Waiter) *mutexstate.Wait {
 func isParked(w *mutexstate.Waiter) (certain, possible bool) {
 	frames := w.Frames()
 	if w.Addr == 0 { // in pause
-		inLibc := len(frames) > 1 && w.InLibc(frames[1].Address()) && !frames[1].Signal && !frames[1].Guessed
-		return false, inLibc && w.Libc().Flavour == mutexstate.Glibc || w.LibcCalls("mutex_lock")
+		inLibc := len(frames) > 1 && w.Target.InLibc(frames[1].Address()) && !frames[1].Signal && !frames[1].Guessed
+		return false, inLibc && w.Target.Libc().Flavour == mutexstate.Glibc || w.LibcCalls("mutex_lock")
 	}
 	if w.Val != 0 || w.LocksPI() || !w.OnOwnStack() {
 		return false, false
 	}
-	if w.Libc().Static || w.Libc().Flavour == mutexstate.Musl {
-		return false, len(frames) < 3 || w.Addr < frames[2].SP || w.Libc().Flavour == mutexstate.Musl
+	if w.Target.Libc().Static || w.Target.Libc().Flavour == mutexstate.Musl {
+		return false, len(frames) < 3 || w.Addr < frames[2].SP || w.Target.Libc().Flavour == mutexstate.Musl
 	}
 	// libc's other waits on its own stack, such as aio_suspend, expect 1.
-	caller := w.LibcDepth(frames)
+	caller := w.Target.LibcDepth(frames)
 	own := caller < len(frames) && w.Addr < frames[caller].SP
 	return own && w.Private() && !frames[caller].Guessed, own
 }
@@ -83,13 +83,13 @@ func refusedMutex(w *mutexstate.Waiter) (addr uint64, owner uint32) {
 // lastNamed returns the addresses that libc's caller named before the call, latest first.
 func lastNamed(w *mutexstate.Waiter) (addresses []uint64) {
 	frames := w.Frames()
-	caller := w.LibcDepth(frames)
+	caller := w.Target.LibcDepth(frames)
 	if caller == 0 || caller == len(frames) {
 		return nil
 	}
-	if start, _, ok := w.BoundsAround(frames[caller].Address()); ok {
-		for _, addr := range slices.Backward(w.NamedBetween(start, frames[caller].PC)) {
-			addresses = append(addresses, addr, w.Pointer(addr)) // a global may point to the lock
+	if start, _, ok := w.Target.BoundsAround(frames[caller].Address()); ok {
+		for _, addr := range slices.Backward(w.Target.NamedBetween(start, frames[caller].PC)) {
+			addresses = append(addresses, addr, w.Target.Pointer(addr)) // a global may point to the lock
 		}
 	}
 	return addresses
@@ -98,14 +98,14 @@ func lastNamed(w *mutexstate.Waiter) (addresses []uint64) {
 // refusalRank orders owners by how well they explain a refusal. The thread's own mutexes come
 // last: it has pointers to those anyway. An owner that can proceed explains nothing.
 func refusalRank(w *mutexstate.Waiter, ownerTID uint32) int {
-	switch owner := w.ByInnerTID[int(ownerTID)]; {
+	switch owner := w.ByInnerTID(int(ownerTID)); {
 	case owner == nil:
 		return 2
 	case owner.TID == w.Thread.TID:
 		return 1
-	case w.Waiter(owner).LocksPI():
+	case w.Sibling(owner).LocksPI():
 		return 3
-	case mayBeParked(w.Waiter(owner)): // two that ask at the same moment are both refused
+	case mayBeParked(w.Sibling(owner)): // two that ask at the same moment are both refused
 		return 2
 	default:
 		return 0

@@ -24,6 +24,7 @@ type rwlockState struct {
 	reading         bool
 }
 
+// GlibcRWLock recognises both layouts of an rwlock: the one from glibc 2.25 on, and the one before.
 func GlibcRWLock(w *mutexstate.Waiter) *mutexstate.Wait {
 	named := w.LibcCalls("pthread_rwlock_")
 	if !named && w.ShowsLibcCall() {
@@ -50,7 +51,7 @@ func readRWLock(w *mutexstate.Waiter) (rwlockState, bool) {
 	} else if w.Val == 2 || w.Val == 3 {
 		offset = rwlockPhaseFutex
 	}
-	b := w.Read(w.Addr-offset, rwlockSize)
+	b := w.Target.Read(w.Addr-offset, rwlockSize)
 	if b == nil || w.Command() != mutexstate.OpWaitBitset || offset == 0 && w.Val&readersHeldBack == 0 || offset == rwlockWritersFutex && w.Val != 3 ||
 		b.U64(16) != 0 || b.U32(rwlockPhaseFutex) > 3 || b.U32(rwlockWritersFutex) > 3 || b.U32(0) == 0 || !plausibleRWLock(w, b) {
 		return rwlockState{}, false
@@ -65,7 +66,7 @@ func readRWLock(w *mutexstate.Waiter) (rwlockState, bool) {
 func readOldRWLock(w *mutexstate.Waiter) (rwlockState, bool) {
 	side := w.Addr % 8 // 0 for readers, 4 for writers
 	addr := w.Addr - side - oldRWLockReadersFutex
-	b := w.Read(addr, rwlockSize)
+	b := w.Target.Read(addr, rwlockSize)
 	if b == nil || b.U32(0) > 2 || b.U32(oldRWLockQueued+int(side))-1 >= mutexstate.MaxTID || !plausibleRWLock(w, b) {
 		return rwlockState{}, false
 	}
@@ -89,7 +90,7 @@ func rwlockWait(w *mutexstate.Waiter, state rwlockState) *mutexstate.Wait {
 // MuslRWLock recognises a count of readers, or all ones for a writer; then its waiters, and a shared flag.
 func MuslRWLock(w *mutexstate.Waiter) *mutexstate.Wait {
 	const writeLocked = 0x7fffffff
-	b := w.Read(w.Addr, 12)
+	b := w.Target.Read(w.Addr, 12)
 	if b == nil || w.Val&mutexstate.WaitersBit == 0 || w.Addr%8 != 0 || b.U32(4)-1 >= mutexstate.MaxTID || (b.U32(8) == 0) != w.Private() {
 		return brokenIn(w, model.RWLock, w.Addr, "pthread_rwlock_")
 	}

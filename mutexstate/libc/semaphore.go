@@ -13,7 +13,7 @@ func GlibcSemaphore(w *mutexstate.Waiter) *mutexstate.Wait {
 	if w.Val != 0 || w.LocksPI() {
 		return nil
 	}
-	b := w.Read(w.Addr, 12)
+	b := w.Target.Read(w.Addr, 12)
 	if b == nil {
 		return brokenIn(w, model.Semaphore, w.Addr, "sem_wait", "sem_timedwait")
 	}
@@ -33,7 +33,7 @@ func MuslSemaphore(w *mutexstate.Waiter) *mutexstate.Wait {
 	if w.Val != ^uint32(0) && w.Val != mutexstate.WaitersBit {
 		return nil
 	}
-	if b := w.Read(w.Addr, 12); b == nil || b.U32(4)-1 >= mutexstate.MaxTID || b.U32(8) != w.Op&mutexstate.OpPrivate {
+	if b := w.Target.Read(w.Addr, 12); b == nil || b.U32(4)-1 >= mutexstate.MaxTID || b.U32(8) != w.Op&mutexstate.OpPrivate {
 		return brokenIn(w, model.Semaphore, w.Addr, "sem_timedwait")
 	}
 	return w.AwaitingSignal(w.Object(model.Semaphore, w.Addr, semaphoreSize))

@@ -14,8 +14,8 @@ func GlibcStdio(w *mutexstate.Waiter) *mutexstate.Wait {
 	if w.Op != mutexstate.OpPrivate || w.Val != 2 {
 		return nil
 	}
-	tid, ok := w.DescriptorTID(w.Pointer(w.Addr + ownerField))
-	depth, _ := snapshot.Uint32(w.Memory, w.Addr+4)
+	tid, ok := w.Target.DescriptorTID(w.Target.Pointer(w.Addr + ownerField))
+	depth, _ := snapshot.Uint32(w.Target.Memory, w.Addr+4)
 	if !ok || depth > 1<<16 {
 		return nil
 	}
@@ -28,18 +28,18 @@ func glibcStreamName(w *mutexstate.Waiter) string {
 	// struct _IO_FILE has the descriptor and a pointer to the lock, which fopen puts right after it.
 	const fileno, lock, size = 112, 136, 224
 	files := []uint64{w.Addr - size}
-	if libc := w.Space.Module(w.Addr); libc != nil {
+	if libc := w.Target.Space.Module(w.Addr); libc != nil {
 		for _, name := range []string{"_IO_2_1_stdin_", "_IO_2_1_stdout_", "_IO_2_1_stderr_"} {
 			addr, _, _ := libc.Lookup(name)
 			files = append(files, addr)
 		}
 	}
 	for _, file := range files {
-		if b := w.Read(file, size); b != nil && b.U64(lock) == w.Addr {
+		if b := w.Target.Read(file, size); b != nil && b.U64(lock) == w.Addr {
 			return streamName(b.U32(fileno))
 		}
 	}
-	if w.InLibc(w.Addr) {
+	if w.Target.InLibc(w.Addr) {
 		return "the list of all streams"
 	}
 	return "a stream"
@@ -48,7 +48,7 @@ func glibcStreamName(w *mutexstate.Waiter) string {
 // MuslStdio recognises the lock of musl's FILE: the holder's TID with a bit for waiters.
 func MuslStdio(w *mutexstate.Waiter) *mutexstate.Wait {
 	const awaited, fdBeforeLock = 0x40000000, 20
-	b := w.Read(w.Addr-fdBeforeLock, fdBeforeLock+4)
+	b := w.Target.Read(w.Addr-fdBeforeLock, fdBeforeLock+4)
 	if b == nil || w.Val&^mutexstate.TIDMask != awaited || w.Val&mutexstate.TIDMask-1 >= mutexstate.MaxTID {
 		return nil
 	}

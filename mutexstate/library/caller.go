@@ -6,7 +6,7 @@ import "lockspy/mutexstate"
 func syscallCaller(w *mutexstate.Waiter) string {
 	frames := w.Frames()
 	for _, frame := range frames[min(1, len(frames)):] {
-		if name := w.Space.Function(frame.Address()); !mutexstate.Contains(name, "futex_wait") {
+		if name := w.Target.Space.Function(frame.Address()); !mutexstate.Contains(name, "futex_wait") {
 			return name
 		}
 	}
@@ -21,6 +21,6 @@ func waitsForConstantTwo(w *mutexstate.Waiter) bool {
 	if w.Val != 2 || w.Timed || len(frames) < 2 {
 		return false
 	}
-	value, isConstant := w.ConstantArgument(frames[1].Address(), expected)
+	value, isConstant := w.Target.ConstantArgument(frames[1].Address(), expected)
 	return isConstant && value == 2
 }

@@ -11,7 +11,7 @@ import (
 // GLib recognises GMutex, a bare three-state word, and GCond, a counter after a pointer.
 // GLib's other locks wrap libc's.
 func GLib(w *mutexstate.Waiter) *mutexstate.Wait {
-	if w.Op != mutexstate.OpPrivate || w.OriginOf(w.Thread.Regs.PC) != mutexstate.OtherCode {
+	if w.Op != mutexstate.OpPrivate || w.Target.OriginOf(w.Thread.Regs.PC) != mutexstate.OtherCode {
 		return nil
 	}
 	frames := w.Frames()
@@ -19,7 +19,7 @@ func GLib(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	caller := syscallCaller(w)
-	module := w.Space.Module(frames[1].Address())
+	module := w.Target.Space.Module(frames[1].Address())
 	inGLib := module != nil && strings.HasPrefix(path.Base(module.Path), "libglib-2.0")
 	switch {
 	case mutexstate.Contains(caller, "g_cond_wait"):

@@ -34,9 +34,9 @@ func awaitedGuard(w *mutexstate.Waiter) *mutexstate.Wait {
 		return nil
 	}
 	for _, addr := range w.NearbyWords() {
-		if b := w.Read(addr, 8); b != nil && b.U32(0) == 6<<8 && w.ByInnerTID[int(b.U32(4))] != nil {
+		if b := w.Target.Read(addr, 8); b != nil && b.U32(0) == 6<<8 && w.ByInnerTID(int(b.U32(4))) != nil {
 			wait := w.Object(model.Once, addr, 8)
-			holder := model.Holder{PID: w.PID, TID: w.ByInnerTID[int(b.U32(4))].TID, Source: fmt.Sprintf("guard at %#x = %d", addr+4, b.U32(4))}
+			holder := model.Holder{PID: w.Target.PID, TID: w.ByInnerTID(int(b.U32(4))).TID, Source: fmt.Sprintf("guard at %#x = %d", addr+4, b.U32(4))}
 			wait.Guessed, wait.Needs = true, mutexstate.HeldBy(holder)
 			return wait
 		}

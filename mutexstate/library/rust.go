@@ -10,7 +10,7 @@ import (
 // holder. Their operation, a private bitset wait on the monotonic clock, is one that libc
 // uses only with a timeout. The names are matched as both manglings spell them.
 func Rust(w *mutexstate.Waiter) *mutexstate.Wait {
-	if w.Op != mutexstate.OpWaitBitset|mutexstate.OpPrivate || w.Timed && w.OriginOf(w.Thread.Regs.PC) != mutexstate.OtherCode {
+	if w.Op != mutexstate.OpWaitBitset|mutexstate.OpPrivate || w.Timed && w.Target.OriginOf(w.Thread.Regs.PC) != mutexstate.OtherCode {
 		return nil
 	}
 	switch caller := syscallCaller(w); {
@@ -36,7 +36,7 @@ func Rust(w *mutexstate.Waiter) *mutexstate.Wait {
 // rustRWLock reads the state: in the low 30 bits the readers, or all ones for a writer.
 func rustRWLock(w *mutexstate.Waiter, addr uint64, reading bool) *mutexstate.Wait {
 	const holdersMask = 1<<30 - 1
-	state, ok := snapshot.Uint32(w.Memory, addr)
+	state, ok := snapshot.Uint32(w.Target.Memory, addr)
 	if !ok {
 		return w.Broken(model.RWLock, addr)
 	}

@@ -30,10 +30,10 @@ func innermost(t *mutexstate.Target, thread *snapshot.Thread) []unwind.Frame {
 
 // OnFutex recognises those that call the kernel themselves.
 func OnFutex(w *mutexstate.Waiter) *mutexstate.Wait {
-	if w.OriginOf(w.Thread.Regs.PC) != mutexstate.OtherCode {
+	if w.Target.OriginOf(w.Thread.Regs.PC) != mutexstate.OtherCode {
 		return nil
 	}
-	return tabled(w, false)
+	return knownLock(w, false)
 }
 
 // OnCondvar refines a decoder of condition variables. It recognises the locks that are made of one.
@@ -43,7 +43,7 @@ func OnCondvar(condvar mutexstate.Decoder) mutexstate.Decoder {
 		if wait == nil {
 			return nil
 		}
-		return cmp.Or(tabled(w, false), wait)
+		return cmp.Or(knownLock(w, false), wait)
 	}
 }
 
@@ -52,7 +52,7 @@ func BackingOff(w *mutexstate.Waiter) *mutexstate.Wait {
 	if w.Thread.Regs.PC == 0 || w.Thread.Call != nil && !pauses(w.Target, w.Thread) {
 		return nil
 	}
-	if wait := tabled(w, true); wait != nil {
+	if wait := knownLock(w, true); wait != nil {
 		return wait
 	}
 	return inlinedSpinlock(w)
@@ -60,12 +60,12 @@ func BackingOff(w *mutexstate.Waiter) *mutexstate.Wait {
 
 // inlinedSpinlock needs no row, and no name. It goes by the shape of the loop that the thread is in.
 func inlinedSpinlock(w *mutexstate.Waiter) *mutexstate.Wait {
-	frame := w.LibcDepth(w.Frames())
+	frame := w.Target.LibcDepth(w.Frames())
 	if frame == len(w.Frames()) {
 		return nil
 	}
 	lock, ok := infer.RetriedBy(w.Target, w.Thread, frame)
-	if first := w.Read(lock, 1); !ok || first == nil || first[0] == 0 {
+	if first := w.Target.Read(lock, 1); !ok || first == nil || first[0] == 0 {
 		return nil
 	}
 	w.Futex = mutexstate.Futex{Addr: lock} // not private, so that the mapping decides
@@ -92,7 +92,7 @@ func pauses(t *mutexstate.Target, thread *snapshot.Thread) bool {
 	return span != nil && span.U64(0) == 0 && span.U64(8) <= uint64(longest)
 }
 
-func tabled(w *mutexstate.Waiter, backingOff bool) *mutexstate.Wait {
+func knownLock(w *mutexstate.Waiter, backingOff bool) *mutexstate.Wait {
 	frame := waitingFrame(w, backingOff)
 	if frame < 0 {
 		return nil
@@ -116,7 +116,7 @@ func tabled(w *mutexstate.Waiter, backingOff bool) *mutexstate.Wait {
 func waitingFrame(w *mutexstate.Waiter, backingOff bool) int {
 	found := -1
 	for i, frame := range innermost(w.Target, w.Thread) {
-		if use := disasm.LookupUse(w.Space.Function(frame.Address())); (use.Waits || use.Beneath) && (use.BacksOff || !backingOff) {
+		if use := disasm.LookupUse(w.Target.Space.Function(frame.Address())); (use.Waits || use.Beneath) && (use.BacksOff || !backingOff) {
 			found = i
 		}
 	}
@@ -125,14 +125,14 @@ func waitingFrame(w *mutexstate.Waiter, backingOff bool) int {
 
 func waitFor(w *mutexstate.Waiter, r infer.Request) *mutexstate.Wait {
 	kind := model.Mutex
-	word, readable := snapshot.Uint32(w.Memory, r.Lock&^3)
+	word, readable := snapshot.Uint32(w.Target.Memory, r.Lock&^3)
 	if r.Shared || word&r.SharedBits != 0 {
 		kind = model.RWLock
 	} else if r.BacksOff {
 		kind = model.Spinlock
 	}
 	if !readable {
-		wait := w.Object(kind, cmp.Or(w.Addr, w.StackPointer(w.Thread)), 0)
+		wait := w.Object(kind, cmp.Or(w.Addr, w.Target.StackPointer(w.Thread)), 0)
 		wait.Name, wait.Address, wait.WantsRegisters = "an unidentified lock", 0, true
 		return wait
 	}

@@ -28,10 +28,10 @@ func (py *python) findOwnGILs() map[uint64]uint64 {
 func gil(w *mutexstate.Waiter, condvar uint64, ownGILs map[uint64]uint64) *mutexstate.Wait {
 	addr := condvar - gilCondvar
 	interpreter := ownGILs[addr]
-	if interpreter == 0 && !w.InSymbol(condvar, heap.RuntimeSymbol) {
+	if interpreter == 0 && !w.Target.InSymbol(condvar, heap.RuntimeSymbol) {
 		return nil
 	}
-	b := w.Read(addr, gilCondvar)
+	b := w.Target.Read(addr, gilCondvar)
 	if b == nil || b.U64(gilInterval)-1 >= 1e9 || b.U32(gilLocked) > 1 || b.U64(gilHolder) == 0 {
 		return nil
 	}
@@ -42,10 +42,10 @@ func gil(w *mutexstate.Waiter, condvar uint64, ownGILs map[uint64]uint64) *mutex
 	}
 	// The thread state has the holder's pthread_t, at an offset that each version changes.
 	const from, to = 120, 200
-	state := w.Read(b.U64(gilHolder), to)
+	state := w.Target.Read(b.U64(gilHolder), to)
 	for offset := from; state != nil && b.U32(gilLocked) == 1 && offset < to; offset += 8 {
-		if tid, ok := w.DescriptorTID(state.U64(offset)); ok && w.ByInnerTID[tid] != nil && tid != w.Thread.InnerTID {
-			wait.Needs = mutexstate.HeldBy(model.Holder{PID: w.PID, TID: w.ByInnerTID[tid].TID, Source: fmt.Sprintf("last_holder at %#x, the state of thread %d", addr+gilHolder, tid)})
+		if tid, ok := w.Target.DescriptorTID(state.U64(offset)); ok && w.ByInnerTID(tid) != nil && tid != w.Thread.InnerTID {
+			wait.Needs = mutexstate.HeldBy(model.Holder{PID: w.Target.PID, TID: w.ByInnerTID(tid).TID, Source: fmt.Sprintf("last_holder at %#x, the state of thread %d", addr+gilHolder, tid)})
 			break
 		}
 	}

@@ -34,7 +34,7 @@ type Fleet struct {
 	Here, Self string
 	// Version is that of lockspy, which every host must have too.
 	Version string
-	How
+	LookOptions
 	// Progress, if set, is told of each change in a round: how many hosts it asks, and which have yet to answer.
 	Progress func(round, asked int, pending []string)
 }
@@ -135,7 +135,7 @@ func (l *look) askAll(ctx context.Context, hosts []*host, connections []model.En
 }
 
 func (l *look) askOne(ctx context.Context, h *host, connections []model.Ends) {
-	q := request{How: l.How, pids: slices.Sorted(maps.Keys(h.wanted)), again: l.round > 1, connections: connections}
+	q := request{LookOptions: l.LookOptions, pids: slices.Sorted(maps.Keys(h.wanted)), again: l.round > 1, connections: connections}
 	q.Tree, q.NoStop = q.Tree && !q.again, q.NoStop || l.isSurvey
 	lockspy := l.Via.lockspyOn(h.name)
 	if h.name == l.Here {

@@ -14,7 +14,7 @@ import (
 
 func TestAConnectionSurvivesAShell(t *testing.T) {
 	ends := model.Ends{Local: netip.MustParseAddrPort("[2001:db8::1]:40000"), Remote: netip.MustParseAddrPort("192.0.2.2:7000")}
-	arguments := request{How: How{Timeout: time.Microsecond}, connections: []model.Ends{ends}}.arguments()
+	arguments := request{LookOptions: LookOptions{Timeout: time.Microsecond}, connections: []model.Ends{ends}}.arguments()
 	if got, err := ParseConnection(arguments[len(arguments)-1]); got != ends {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -63,7 +63,7 @@ func ringAnswers(t testing.TB, count int) (answers [][]byte) {
 
 // joinRing reads the answers, and does all that the last round does with them.
 func joinRing(t testing.TB, answers [][]byte) {
-	l := &look{Fleet: &Fleet{How: How{StalledAfter: time.Second}}, isSurvey: true, round: 1}
+	l := &look{Fleet: &Fleet{LookOptions: LookOptions{StalledAfter: time.Second}}, isSurvey: true, round: 1}
 	for i, answer := range answers {
 		r, err := readAnswer(answer, "", nil, "1")
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"lockspy/model"
 )
 
-// join merges the last answers of some hosts. Their own verdicts are left behind, and so is all that only a second round can say.
+// join merges the last answers of some hosts. It drops their own verdicts, and any Motion, which only the asker may set.
 func (l *look) join(hosts []*host) *model.Observation {
 	reports, survey := []*model.Report{{Verdict: model.Clear}}, model.Survey{}
 	var notes []model.Note
@@ -27,7 +27,7 @@ func (l *look) join(hosts []*host) *model.Observation {
 		if survey.Hosts++; machines[h.machine] == nil || h.machine.ID == "" {
 			machines[h.machine] = h
 			survey.Read, survey.Unreadable = survey.Read+h.survey.Read, survey.Unreadable+h.survey.Unreadable
-		} else if r = withoutThoseOf(machines[h.machine].report, r); len(r.Processes) < len(h.report.Processes) {
+		} else if r = withoutDuplicates(machines[h.machine].report, r); len(r.Processes) < len(h.report.Processes) {
 			notes = append(notes, model.Note{Kind: model.HostIsAlias, Host: h.name, Subject: machines[h.machine].name})
 		}
 		reports = append(reports, &model.Report{Verdict: model.Clear, Observation: r.Observation})
@@ -44,9 +44,9 @@ func (l *look) join(hosts []*host) *model.Observation {
 	return o
 }
 
-// withoutThoseOf leaves out the processes that another name for the same machine has given. Clones
+// withoutDuplicates leaves out the processes that another name for the same machine has given. Clones
 // of a running virtual machine look like one machine too, but differ in their connections.
-func withoutThoseOf(first, r *model.Report) *model.Report {
+func withoutDuplicates(first, r *model.Report) *model.Report {
 	connections := func(r *model.Report) map[int][]model.Ends {
 		byPID := map[int][]model.Ends{}
 		for _, p := range r.Processes {

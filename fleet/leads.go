@@ -32,7 +32,7 @@ func (l *look) leadsOf(r *model.Report) leads {
 			starts = append(starts, cause...)
 		}
 	}
-	// A cycle of which a part is on no listed host is no finding, but the way to it is worth a word.
+	// A cycle of which a part is on no listed host is no finding, but the report should name the missing peer.
 	holdsOthersUp := func(a *model.Actor) bool {
 		return a.Wait.Mode == model.Writing || slices.ContainsFunc(x.Holdings(a), func(r *model.Resource) bool { return r.Kind.IsLock() })
 	}

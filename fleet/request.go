@@ -17,15 +17,15 @@ import (
 // Command is the name of the command that answers a request.
 const Command = "observe"
 
-// How says how each host is to look.
-type How struct {
+// LookOptions say how each host is to look.
+type LookOptions struct {
 	Timeout, StalledAfter time.Duration
 	Tree, NoStop, Stop    bool
 }
 
 // request is what one host is asked. Without PIDs or connections, that is a survey.
 type request struct {
-	How
+	LookOptions
 	pids []int
 	// again is set if the processes have been seen before, so that it is no error if one has ended.
 	again bool

@@ -1,8 +1,6 @@
 package judge
 
 import (
-	"slices"
-
 	"lockspy/graph"
 	"lockspy/internal/list"
 	"lockspy/model"
@@ -54,14 +52,14 @@ func (w *waitGraph) doubts(h *hang) (doubts []model.Note) {
 	return doubts
 }
 
-// isLockCycle reports whether a hang is taken at its word: a program that would break a cycle
-// of locks by releasing another thread's is rarer than anything else here.
+// isLockCycle reports whether a hang is a cycle through two or more locks. That counts as proven
+// beside live threads, because programs hardly ever break one by releasing another thread's lock.
 func (w *waitGraph) isLockCycle(h *hang) bool {
 	return h.kind == model.Deadlock && w.count(h.causes, actor.waitsForLock) > 1
 }
 
-// ruledOut returns the processes, as nodes, in which any actor could end a hang, were they not all blocked.
-func (w *waitGraph) ruledOut(h *hang) (processes []graph.Node) {
+// blockedProcesses returns the nodes of the processes that a proof needs to be wholly blocked, because any of their actors could end the hang.
+func (w *waitGraph) blockedProcesses(h *hang) (processes []graph.Node) {
 	isLockCycle := w.isLockCycle(h)
 	for _, n := range w.actorsAmong(h.support) {
 		if a := w.actors[n]; (a.resource.Lax && !isLockCycle || a.resource.Kind == model.Join) && w.Blocked(a.process.anyActor) {
@@ -70,17 +68,3 @@ func (w *waitGraph) ruledOut(h *hang) (processes []graph.Node) {
 	}
 	return list.Distinct(processes)
 }
-
-func (a actor) awaitsAnyone() bool {
-	return slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Anyone })
-}
-
-func (a actor) hasInferredHolder() bool {
-	return a.resource.hasHolder(func(h model.Holder) bool { return h.Evidence == model.Inferred && !h.Vague })
-}
-
-func (r *resource) hasHolder(is func(model.Holder) bool) bool {
-	return slices.ContainsFunc(r.Needs, func(n model.Need) bool { return slices.ContainsFunc(n.Holders, is) })
-}
-
-func isGone(h model.Holder) bool { return h.Gone }

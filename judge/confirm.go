@@ -36,7 +36,7 @@ func Confirm(before, after *model.Observation) *model.Report {
 		refuted = false
 		w := newWaitGraph(connected(&confirmed), asSeen)
 		r = w.judge(&confirmed)
-		for _, actors := range w.restingTogether(r) {
+		for _, actors := range w.supportSets(r) {
 			if !w.some(actors, func(a actor) bool { return a.hasRunSince(earlier) }) {
 				continue
 			}
@@ -53,8 +53,8 @@ func Confirm(before, after *model.Observation) *model.Report {
 	return r
 }
 
-// restingTogether returns the sets of actors of which none may have run, if some finding or suspect is to be real.
-func (w *waitGraph) restingTogether(r *model.Report) (sets [][]graph.Node) {
+// supportSets returns the actors of each connection, finding and suspect cycle. If one of a set has run, the set is refuted.
+func (w *waitGraph) supportSets(r *model.Report) (sets [][]graph.Node) {
 	for n := range graph.Node(len(w.actors)) {
 		if w.isConnected(w.actors[n]) {
 			sets = append(sets, []graph.Node{n})
@@ -109,8 +109,8 @@ func (w *waitGraph) isConfirmed(actors []graph.Node) bool {
 	return w.some(actors, w.isConnected) && !w.some(actors, func(a actor) bool { return w.isConnected(a) && !wasStill(a) })
 }
 
-// isPiecedTogether reports whether a finding comes from separate looks that nothing has confirmed.
-func (w *waitGraph) isPiecedTogether(f *model.Finding) bool {
+// isFromUnconfirmedLooks reports whether a finding comes from separate looks that nothing has confirmed.
+func (w *waitGraph) isFromUnconfirmedLooks(f *model.Finding) bool {
 	actors := list.Map(f.Actors, w.nodeOf)
 	if len(actors) == 1 && !w.some(list.Map(f.Blocked, w.nodeOf), func(a actor) bool { return a.process == w.actors[actors[0]].process }) {
 		actors = append(actors, list.Map(f.Blocked, w.nodeOf)...) // it is a finding only for those that it holds up

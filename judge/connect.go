@@ -164,8 +164,8 @@ func (w *waitGraph) awaited(a actor) []*resource {
 	return list.Map(a.Wait.Resources(), func(id string) *resource { return w.resources[id] })
 }
 
-// isUnheard reports whether an actor waits for the answer to a request that the far end has not picked up.
-func (w *waitGraph) isUnheard(a actor) bool {
+// awaitsQueuedRequest reports whether an actor waits for the answer to a request that the far end has not picked up.
+func (w *waitGraph) awaitsQueuedRequest(a actor) bool {
 	far := w.network().connectionOf(a.resource.Resource).far
 	return far != nil && far.IsQueued() && !a.isBlockedWrite()
 }

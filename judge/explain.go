@@ -10,8 +10,6 @@ func (w *waitGraph) explain(h *hang) (cause, cure string) {
 	return w.explainStuck(h)
 }
 
-func (a actor) isHeldBack() bool { return a.Wait.HeldBack }
-
 const handlerCure = "Call only async-signal-safe functions in a handler: set a flag or write to a pipe, and do the work outside."
 
 func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
@@ -42,7 +40,7 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "A task's result is awaited by someone whom that task waits for.", "Release locks before waiting for a result, and do not let tasks wait for one another."
 	case alone && first.InHandler:
 		return "A signal handler wants a lock that the code it interrupted holds.", handlerCure
-	case only(model.Socket) && w.some(h.causes, w.isUnheard):
+	case only(model.Socket) && w.some(h.causes, w.awaitsQueuedRequest):
 		return "Each server waits for an answer from the next, and has no thread left to take the request that it is sent itself.", "Serve requests while a call is under way, or give the call a timeout."
 	case alone && involves(model.Once):
 		return "A one-time initialisation calls something that needs the same initialisation.", "Keep the initialiser from calling back into what it sets up."
@@ -145,5 +143,34 @@ func explainFault(fault model.Fault) (cause, cure string) {
 		return "The process itself has the other end open, and no thread is left that could use or close it.", "Close the unused end after fork, and open descriptors with O_CLOEXEC."
 	default:
 		return "", ""
+	}
+}
+
+// explainStall says what the actor at the end of a chain is doing with the lock.
+func explainStall(x *model.Index, root *model.Actor) (cause, cure string) {
+	const releaseFirst = "Release the lock before the wait, or give the wait a timeout."
+	var kind model.Kind
+	if root.Wait != nil {
+		kind = x.Resource(root.Wait.Resource).Kind
+	}
+	switch {
+	case kind.IsLock():
+		return "The lock has not changed hands, and no holder that could release it is in sight.", "Look for a path that returns without unlocking it."
+	case root.State == model.Running:
+		return "The holder keeps the lock while it computes: a long job, or a loop that never ends.", "Check the loop's exit, and do long work outside the lock."
+	case root.State == model.Uninterruptible:
+		return "The holder is stuck in the kernel, most likely on a disk or a network file system.", "Check that storage, and do no I/O under the lock."
+	case kind.IsStream():
+		return "The holder keeps the lock while it waits for another process, which has not answered.", releaseFirst
+	case kind == model.Child:
+		return "The holder keeps the lock while it waits for a child to exit.", releaseFirst
+	case kind != "":
+		return "The holder keeps the lock while it waits for a wake-up, or it forgot to unlock and has gone idle.", "Release the lock on every path, and before the wait."
+	case root.Sleeps():
+		return "The holder keeps the lock while it sleeps or retries, or it forgot to unlock.", "Release the lock between tries and on every path, and bound the tries."
+	case root.IsIdle():
+		return "The holder has gone back to waiting for events, so it most likely forgot to unlock, or waits for a reply.", "Release the lock on every path, with a scope guard."
+	default:
+		return "The holder keeps the lock during a system call that does not return.", releaseFirst
 	}
 }

@@ -27,7 +27,7 @@ func (w *waitGraph) hangs() (hangs []*hang, notes []model.Note) {
 	for _, h := range w.mergeVague(w.knots()) {
 		roots := h.causes
 		if !slices.ContainsFunc(h.causes, isAsked) {
-			i := slices.IndexFunc(h.blocked, func(n graph.Node) bool { return isAsked(n) && w.suffers(n) })
+			i := slices.IndexFunc(h.blocked, func(n graph.Node) bool { return isAsked(n) && w.meansProcessIsHung(n) })
 			if i < 0 {
 				if i = slices.IndexFunc(h.blocked, isAsked); i >= 0 {
 					idler := w.actors[h.blocked[i]]
@@ -127,20 +127,6 @@ func (w *waitGraph) mergeStuck(hangs []*hang) *hang {
 		merged.blocked = append(merged.blocked, h.blocked...)
 	}
 	return merged
-}
-
-// some reports whether any actor among the nodes passes a test.
-func (w *waitGraph) some(nodes []graph.Node, is func(actor) bool) bool {
-	return slices.ContainsFunc(nodes, func(n graph.Node) bool { return int(n) < len(w.actors) && is(w.actors[n]) })
-}
-
-// count counts the actors that pass a test.
-func (w *waitGraph) count(actors []graph.Node, is func(actor) bool) int {
-	return len(list.Filter(actors, func(n graph.Node) bool { return is(w.actors[n]) }))
-}
-
-func waitsFor(kinds ...model.Kind) func(actor) bool {
-	return func(a actor) bool { return slices.Contains(kinds, a.resource.Kind) }
 }
 
 func (w *waitGraph) finding(h *hang) model.Finding {

@@ -8,8 +8,8 @@ import (
 	"lockspy/model"
 )
 
-// sumUpHolders gives each resource of a report the actors that stand for its needs.
-func (w *waitGraph) sumUpHolders(r *model.Report) {
+// listHolders sets the Holders of each resource from its Needs. It replaces a whole process by some of its actors.
+func (w *waitGraph) listHolders(r *model.Report) {
 	causes := map[model.ProcessID][]model.ID{}
 	blamed := list.Map(r.Findings, func(f model.Finding) []model.ID { return f.Actors })
 	for _, s := range r.Suspects {
@@ -31,7 +31,7 @@ func (w *waitGraph) sumUpHolders(r *model.Report) {
 	standIns := func(h *model.Holder) []model.ID {
 		id, isPresent := first[h.Process()]
 		switch {
-		case h.Task != "" && w.nodeOf(h.ID()) != w.free && w.actorOf(h.ID()).Wait != nil: // perhaps its carrier's
+		case h.Task != "" && w.nodeOf(h.ID()) != w.free && w.actorOf(h.ID()).Wait != nil: // a task that shares its carrier's node goes by the carrier
 			return []model.ID{w.actorOf(h.ID()).ID()}
 		case !h.IsProcess():
 			return []model.ID{h.ID()}

@@ -20,7 +20,7 @@ func Exposed(o *model.Observation) (actors []*model.Actor, reachesOut bool) {
 	for n := range graph.Node(len(w.actors)) {
 		a := w.actors[n]
 		isOld := limit > 0 && a.Age() >= limit
-		if w.Blocked(n) && w.suffers(n) || isOld && a.isHalted() || limit > 0 && a.waitsForLock() ||
+		if w.Blocked(n) && w.meansProcessIsHung(n) || isOld && a.isStopped() || limit > 0 && a.waitsForLock() ||
 			w.waitsForRemote(a) && (a.isBlockedWrite() || isOld && !a.Wait.Idle) {
 			roots = append(roots, n)
 		}

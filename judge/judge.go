@@ -17,7 +17,7 @@ import (
 // Judge returns an observation with its verdict, and leaves it as it is.
 func Judge(o *model.Observation) *model.Report { return newWaitGraph(connected(o), asSeen).judge(o) }
 
-// judge takes the observation as it was before its connections were joined.
+// judge makes the report. o must be the observation as it was before its connections were joined.
 func (w *waitGraph) judge(o *model.Observation) *model.Report {
 	r := &model.Report{Verdict: model.Clear, Observation: *o}
 	hangs, beside := w.hangs()
@@ -26,11 +26,11 @@ func (w *waitGraph) judge(o *model.Observation) *model.Report {
 	}
 	r.Notes = list.Distinct(slices.Concat(o.Notes, beside))
 	if r.StalledAfter > 0 {
-		w.sumUpHolders(r)
+		w.listHolders(r)
 		w.addStalls(r)
 	}
 	r.Suspects = w.suspects(r)
-	w.sumUpHolders(r)
+	w.listHolders(r)
 	w.adviseRestarts(r)
 	if w.isContended() {
 		r.Verdict = model.Contended
@@ -40,7 +40,7 @@ func (w *waitGraph) judge(o *model.Observation) *model.Report {
 	return r
 }
 
-// isContended reports whether a process that was asked about waits for a lock. To be parked alone at one is to idle.
+// isContended reports whether a process that was asked about waits for a lock. A lone thread that is parked at one does not count.
 func (w *waitGraph) isContended() bool {
 	parkedAt := map[*resource]bool{}
 	for _, a := range w.actors {

@@ -15,41 +15,44 @@ import (
 func TestVerdictsAndDoubts(t *testing.T) {
 	gone := model.Need{Holders: []model.Holder{{TID: 199, Gone: true}}}
 	for name, c := range map[string]struct {
-		build   func(s *scene)
+		build   func(s *scenario)
 		verdict model.Verdict
 		doubt   model.NoteKind
 	}{
-		"a cycle of mutexes beside bystanders": {func(s *scene) { s.thread(100, "epoll_wait"); s.crossed(); s.process(100).Handlers = true }, model.Deadlock, ""},
-		"that cycle among fibers":              {func(s *scene) { s.crossed(); s.Threads[0].Migrates = true }, model.Deadlock, model.LocksMigrate},
-		"that cycle with a timeout":            {func(s *scene) { s.crossed(); s.Threads[0].Wait.Timed = true }, model.Contended, ""},
-		"that cycle on a guess":                {func(s *scene) { s.crossed(); s.Resources[0].Needs[0].Holders[0].Evidence = model.Inferred }, model.Deadlock, model.InferredHolder},
-		"a lone thread waits for itself":       {func(s *scene) { s.waits(100, model.Mutex, heldBy(100)) }, model.Deadlock, ""},
-		"a mutex as a signal":                  {func(s *scene) { s.waits(100, model.Mutex, heldBy(100)); s.thread(101, "nanosleep") }, model.Deadlock, model.AnyoneMayUnlock},
-		"a handler may unlock":                 {func(s *scene) { s.waits(100, model.Mutex, gone); s.process(100).Handlers = true }, model.Stuck, model.AnyoneMayUnlock},
-		"a holder is gone":                     {func(s *scene) { s.waits(100, model.Mutex, gone) }, model.Stuck, ""},
-		"an unread holder":                     {func(s *scene) { s.waits(100, model.Mutex, heldBy(900)) }, model.Contended, ""},
-		"nobody is left to signal":             {func(s *scene) { s.waits(100, model.Condvar, anyone) }, model.Stuck, model.MayBeIdle},
-		"somebody is":                          {func(s *scene) { s.waits(100, model.Condvar, anyone); s.thread(101, "epoll_wait") }, model.Clear, ""},
-		"only the runtime is":                  {func(s *scene) { s.waits(100, model.Condvar, anyone); s.thread(101, "futex").Internal = true }, model.Stuck, model.MayBeIdle},
-		"a join may be cancelled": {func(s *scene) {
+		"a cycle of mutexes beside bystanders": {func(s *scenario) { s.thread(100, "epoll_wait"); s.crossed(); s.process(100).Handlers = true }, model.Deadlock, ""},
+		"that cycle among fibers":              {func(s *scenario) { s.crossed(); s.Threads[0].Migrates = true }, model.Deadlock, model.LocksMigrate},
+		"that cycle with a timeout":            {func(s *scenario) { s.crossed(); s.Threads[0].Wait.Timed = true }, model.Contended, ""},
+		"that cycle on a guess":                {func(s *scenario) { s.crossed(); s.Resources[0].Needs[0].Holders[0].Evidence = model.Inferred }, model.Deadlock, model.InferredHolder},
+		"a lone thread waits for itself":       {func(s *scenario) { s.waits(100, model.Mutex, heldBy(100)) }, model.Deadlock, ""},
+		"a mutex as a signal":                  {func(s *scenario) { s.waits(100, model.Mutex, heldBy(100)); s.thread(101, "nanosleep") }, model.Deadlock, model.AnyoneMayUnlock},
+		"a handler may unlock":                 {func(s *scenario) { s.waits(100, model.Mutex, gone); s.process(100).Handlers = true }, model.Stuck, model.AnyoneMayUnlock},
+		"a holder is gone":                     {func(s *scenario) { s.waits(100, model.Mutex, gone) }, model.Stuck, ""},
+		"an unread holder":                     {func(s *scenario) { s.waits(100, model.Mutex, heldBy(900)) }, model.Contended, ""},
+		"nobody is left to signal":             {func(s *scenario) { s.waits(100, model.Condvar, anyone) }, model.Stuck, model.MayBeIdle},
+		"somebody is":                          {func(s *scenario) { s.waits(100, model.Condvar, anyone); s.thread(101, "epoll_wait") }, model.Clear, ""},
+		"only the runtime is":                  {func(s *scenario) { s.waits(100, model.Condvar, anyone); s.thread(101, "futex").Internal = true }, model.Stuck, model.MayBeIdle},
+		"a join may be cancelled": {func(s *scenario) {
 			s.thread(100, "pause")
 			s.waits(101, model.Join, heldBy(102))
 			s.waits(102, model.Mutex, heldBy(101))
 		}, model.Deadlock, model.AnyoneMayUnlock},
-		"a full pipe":               {(*scene).fullPipe, model.Deadlock, model.MayHaveAlarm},
-		"a full pipe with a reader": {func(s *scene) { s.fullPipe(); s.thread(101, "nanosleep") }, model.Clear, ""},
-		"any descriptor ends a poll": {func(s *scene) {
+		"a full pipe":               {(*scenario).fullPipe, model.Deadlock, model.MayHaveAlarm},
+		"a full pipe with a reader": {func(s *scenario) { s.fullPipe(); s.thread(101, "nanosleep") }, model.Clear, ""},
+		"any descriptor ends a poll": {func(s *scenario) {
 			s.fullPipe()
 			s.Threads[1].Wait.Or = []string{s.resource(200, model.Pipe, upTo(900)).ID}
 		}, model.Clear, ""},
-		"an own pipe hides no cycle": {func(s *scene) { s.fullPipe(); s.Threads[1].Wait.Or = []string{s.resource(200, model.Pipe, anyone).ID} }, model.Deadlock, model.MayHaveAlarm},
-		"a task is its thread's wait": {func(s *scene) {
+		"an own pipe hides no cycle": {func(s *scenario) {
+			s.fullPipe()
+			s.Threads[1].Wait.Or = []string{s.resource(200, model.Pipe, anyone).ID}
+		}, model.Deadlock, model.MayHaveAlarm},
+		"a task is its thread's wait": {func(s *scenario) {
 			s.crossed()
 			s.Tasks = []model.Actor{{PID: 100, Task: "100/g1", Carrier: 102}}
 			s.Resources[0].Needs[0].Holders[0] = model.Holder{PID: 100, Task: "100/g1"}
 		}, model.Deadlock, ""},
 	} {
-		var s scene
+		var s scenario
 		c.build(&s)
 		r := Judge(&s.Observation)
 		if r.Verdict != c.verdict {
@@ -64,7 +67,7 @@ func TestVerdictsAndDoubts(t *testing.T) {
 }
 
 func TestAProofRestsOnEveryThreadThatCouldUnlock(t *testing.T) {
-	var s scene
+	var s scenario
 	s.waits(100, model.Mutex, heldBy(100))
 	s.waits(101, model.Mutex, heldBy(101))
 	claims, _, _ := Claims(&s.Observation)
@@ -74,31 +77,34 @@ func TestAProofRestsOnEveryThreadThatCouldUnlock(t *testing.T) {
 }
 
 func TestStalls(t *testing.T) {
-	behindSleeper := func(s *scene) { s.thread(100, "recvfrom"); s.waits(101, model.Mutex, heldBy(100)) }
+	behindSleeper := func(s *scenario) { s.thread(100, "recvfrom"); s.waits(101, model.Mutex, heldBy(100)) }
 	for name, c := range map[string]struct {
-		build   func(s *scene)
+		build   func(s *scenario)
 		stalled bool
 	}{
-		"a holder that sleeps":      {behindSleeper, true},
-		"a holder that has run":     {func(s *scene) { behindSleeper(s); s.Threads[0].Asleep = 1 }, false},
-		"a waiter that is new":      {func(s *scene) { behindSleeper(s); s.Threads[1].Wait.Age = 1 }, false},
-		"a waiter that is parked":   {func(s *scene) { behindSleeper(s); s.Threads[1].Wait.Idle = true }, false},
-		"a holder that was watched": {func(s *scene) { behindSleeper(s); s.Threads[0].Asleep, s.Resources[0].Held = 0, model.Age(time.Minute) }, true},
-		"an idle pool":              {func(s *scene) { s.thread(100, "epoll_wait"); s.waits(101, model.Condvar, anyone) }, false},
-		"an idle process":           {func(s *scene) { s.waits(100, model.Condvar, anyone) }, false},
-		"a likely self-deadlock":    {func(s *scene) { s.waits(100, model.Mutex, heldBy(100)); s.thread(101, "nanosleep") }, true},
-		"a cycle beside an idler":   {func(s *scene) { s.fullPipe(); s.thread(101, "epoll_wait") }, true},
-		"a cycle beside a worker":   {func(s *scene) { s.fullPipe(); s.thread(101, "").State = model.Running }, false},
-		"a stopped child":           {func(s *scene) { s.waits(100, model.Child, upTo(200)); s.thread(200, "").State = model.Stopped }, true},
-		"a child that sleeps":       {func(s *scene) { s.waits(100, model.Child, upTo(200)); s.thread(200, "nanosleep") }, false},
-		"a stopped client": {func(s *scene) {
+		"a holder that sleeps":    {behindSleeper, true},
+		"a holder that has run":   {func(s *scenario) { behindSleeper(s); s.Threads[0].Asleep = 1 }, false},
+		"a waiter that is new":    {func(s *scenario) { behindSleeper(s); s.Threads[1].Wait.Age = 1 }, false},
+		"a waiter that is parked": {func(s *scenario) { behindSleeper(s); s.Threads[1].Wait.Idle = true }, false},
+		"a holder that was watched": {func(s *scenario) {
+			behindSleeper(s)
+			s.Threads[0].Asleep, s.Resources[0].Held = 0, model.Age(time.Minute)
+		}, true},
+		"an idle pool":            {func(s *scenario) { s.thread(100, "epoll_wait"); s.waits(101, model.Condvar, anyone) }, false},
+		"an idle process":         {func(s *scenario) { s.waits(100, model.Condvar, anyone) }, false},
+		"a likely self-deadlock":  {func(s *scenario) { s.waits(100, model.Mutex, heldBy(100)); s.thread(101, "nanosleep") }, true},
+		"a cycle beside an idler": {func(s *scenario) { s.fullPipe(); s.thread(101, "epoll_wait") }, true},
+		"a cycle beside a worker": {func(s *scenario) { s.fullPipe(); s.thread(101, "").State = model.Running }, false},
+		"a stopped child":         {func(s *scenario) { s.waits(100, model.Child, upTo(200)); s.thread(200, "").State = model.Stopped }, true},
+		"a child that sleeps":     {func(s *scenario) { s.waits(100, model.Child, upTo(200)); s.thread(200, "nanosleep") }, false},
+		"a stopped client": {func(s *scenario) {
 			server, _ := s.waits(100, model.Socket, upTo(200))
 			server.Wait.Idle = true
 			s.thread(200, "").State = model.Stopped
 		}, false},
 	} {
 		for limit, want := range map[time.Duration]bool{30 * time.Second: c.stalled, time.Hour: false, 0: false} {
-			var s scene
+			var s scenario
 			c.build(&s)
 			s.StalledAfter = model.Age(limit)
 			if got := slices.ContainsFunc(Judge(&s.Observation).Findings, func(f model.Finding) bool { return f.Stalled }); got != want {
@@ -109,7 +115,7 @@ func TestStalls(t *testing.T) {
 }
 
 func TestSuspectsComeBestFirst(t *testing.T) {
-	var s scene
+	var s scenario
 	s.thread(100, "epoll_wait")
 	s.waits(101, model.Child, upTo(200))
 	busy := s.thread(102, "")
@@ -126,7 +132,7 @@ func TestSuspectsComeBestFirst(t *testing.T) {
 }
 
 func TestAWokenTaskIsNotGroupedWithWaiters(t *testing.T) {
-	var s scene
+	var s scenario
 	s.thread(100, "epoll_wait")
 	s.waits(101, model.Barrier, anyone)
 	s.thread(102, "write").Stack = 1
@@ -137,8 +143,8 @@ func TestAWokenTaskIsNotGroupedWithWaiters(t *testing.T) {
 	}
 }
 
-func randomScene(random *rand.Rand) *scene {
-	s := &scene{model.Observation{Taken: time.Unix(1e9, 0).UTC()}}
+func randomScenario(random *rand.Rand) *scenario {
+	s := &scenario{model.Observation{Taken: time.Unix(1e9, 0).UTC()}}
 	processes, threads := 1+random.IntN(4), 1+random.IntN(3)
 	somePID := func() int { return 100 * (1 + random.IntN(processes)) }
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
@@ -178,7 +184,7 @@ func TestSplitSavedAndJoinedGivesTheSameFindings(t *testing.T) {
 	}
 	random, spanning := rand.New(rand.NewPCG(1, 2)), 0
 	for round := range 1000 {
-		whole := Judge(&randomScene(random).Observation)
+		whole := Judge(&randomScenario(random).Observation)
 		parts := list.Map(whole.Processes, func(p model.Process) *model.Report {
 			var file bytes.Buffer
 			if err := whole.Only(func(id model.ProcessID) bool { return id == p.ID() }).WriteJSON(&file); err != nil {

@@ -28,7 +28,7 @@ func (w *waitGraph) adviseRestarts(r *model.Report) {
 		if len(size) == 1 {
 			continue
 		}
-		// Of two that would undo a cycle, the smaller leaves more to be freed.
+		// Try the small processes first: ending one of those leaves the most actors to be freed.
 		candidates := list.Distinct(list.Map(members[:len(f.Actors)], func(a actor) *process { return a.process }))
 		slices.SortStableFunc(candidates, func(a, b *process) int { return size[a] - size[b] })
 		g := newRestartGraph(members, resources)
@@ -58,7 +58,7 @@ func newRestartGraph(members []actor, resources map[string]*model.Resource) *res
 		nodes[a.ID()] = g.Any()
 	}
 	for n, a := range members {
-		if a.Wait == nil || a.isHalted() {
+		if a.Wait == nil || a.isStopped() {
 			continue
 		}
 		r := resources[a.Wait.Resource]
@@ -91,12 +91,12 @@ func (g *restartGraph) addResource(r *model.Resource, actors map[model.ID]graph.
 
 // freedBy counts the members of other processes that could go on if one ended.
 func (g *restartGraph) freedBy(ended *process) (freed int) {
-	supposed := g.Graph // what is added to the copy is no part of g
-	free := supposed.All()
+	assumed := g.Graph // what is added to the copy is no part of g
+	free := assumed.All()
 	for _, hold := range g.released[ended.ID()] {
-		supposed.Wait(hold, free)
+		assumed.Wait(hold, free)
 	}
-	solution := supposed.Solve()
+	solution := assumed.Solve()
 	for n, a := range g.members {
 		if a.process != ended && !solution.Blocked(graph.Node(n)) {
 			freed++

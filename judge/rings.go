@@ -16,8 +16,8 @@ import (
 // answer. But where a stalled holder waits for a process in which a thread has been stalled
 // since the request came, that thread is most likely the one that is handling it.
 
-// calls is the graph of stalled waits, with a step from each caller to its likely handlers.
-type calls struct {
+// callGraph is the graph of stalled waits, with a step from each caller to its likely handlers.
+type callGraph struct {
 	*waitGraph
 	x *model.Index
 	// stalled are the actors of each process that could be handling a call.
@@ -32,7 +32,7 @@ type calls struct {
 // stalledRings returns the cycles through locks and calls that have lasted. It also names the handler
 // of every stalled call as the holder of its connection, so that a chain of waits leads on through it.
 func (w *waitGraph) stalledRings(x *model.Index) (findings []model.Finding) {
-	c := newCalls(w, x)
+	c := newCallGraph(w, x)
 	var g graph.Graph
 	for range w.actors {
 		g.All()
@@ -67,10 +67,8 @@ func (w *waitGraph) stalledRings(x *model.Index) (findings []model.Finding) {
 	return findings
 }
 
-func (a actor) isCaller() bool { return a.resource != nil && a.resource.Kind.IsStream() }
-
-func newCalls(w *waitGraph, x *model.Index) *calls {
-	c := &calls{
+func newCallGraph(w *waitGraph, x *model.Index) *callGraph {
+	c := &callGraph{
 		waitGraph: w, x: x, stalled: map[model.ProcessID][]graph.Node{},
 		busy: map[model.ProcessID][]graph.Node{}, readers: map[address]bool{}, next: make([][]graph.Node, len(w.actors)),
 	}
@@ -88,7 +86,7 @@ func newCalls(w *waitGraph, x *model.Index) *calls {
 		if a.Wait == nil && a.TID != a.PID && a.Asleep >= x.StalledAfter && (a.Sleeps() || !a.IsIdle()) {
 			c.busy[a.Process()] = append(c.busy[a.Process()], graph.Node(n))
 		}
-		if a.Wait == nil || a.Wait.Woken || a.isHalted() || x.FindingOf(a.Actor) != nil {
+		if a.Wait == nil || a.Wait.Woken || a.isStopped() || x.FindingOf(a.Actor) != nil {
 			continue
 		}
 		isOld := a.Wait.Age >= x.StalledAfter && (a.waitsForLock() || !a.Wait.Idle)
@@ -104,7 +102,7 @@ func newCalls(w *waitGraph, x *model.Index) *calls {
 	return c
 }
 
-func (c *calls) awaitedBy(a actor) (next []graph.Node) {
+func (c *callGraph) awaitedBy(a actor) (next []graph.Node) {
 	for _, r := range c.awaited(a) {
 		for _, need := range r.Needs {
 			for _, h := range need.Holders {
@@ -122,7 +120,7 @@ func (c *calls) awaitedBy(a actor) (next []graph.Node) {
 }
 
 // handlers returns the actors of a process that may keep it from answering a caller, the most likely first.
-func (c *calls) handlers(caller actor, r *resource, p model.ProcessID) []graph.Node {
+func (c *callGraph) handlers(caller actor, r *resource, p model.ProcessID) []graph.Node {
 	const mostHandlers, slack = 4, model.Age(time.Second)
 	asked, isQueued, isKnown := caller.Wait.Age, caller.isBlockedWrite(), false
 	if link := c.network().connectionOf(r.Resource); link.far != nil {
@@ -145,7 +143,7 @@ func (c *calls) handlers(caller actor, r *resource, p model.ProcessID) []graph.N
 	if c.some(found, actor.waitsForLock) {
 		found = list.Filter(found, func(n graph.Node) bool { return c.actors[n].waitsForLock() })
 	} else if !isQueued {
-		// A call that it passes on follows the request at once. So does a handler's sleep, which is then the simpler account.
+		// A call that it passes on follows the request at once. So does a handler's sleep, which is then the likelier cause.
 		followsRequest := func(n graph.Node) bool { return distance(n) <= slack }
 		if found = list.Filter(found, followsRequest); slices.ContainsFunc(c.busy[p], followsRequest) {
 			return nil
@@ -157,7 +155,7 @@ func (c *calls) handlers(caller actor, r *resource, p model.ProcessID) []graph.N
 }
 
 // isListening reports whether the process that a reader waits for is itself waiting to read from that connection.
-func (c *calls) isListening(p model.ProcessID, r *resource) bool {
+func (c *callGraph) isListening(p model.ProcessID, r *resource) bool {
 	ends := r.Key.Reversed()
 	if far := c.network().connectionOf(r.Resource).far; far != nil {
 		ends = far.Ends
@@ -166,7 +164,7 @@ func (c *calls) isListening(p model.ProcessID, r *resource) bool {
 }
 
 // ringIn returns a shortest cycle through a lock among nodes that all lead to one another, starting at its holder.
-func (c *calls) ringIn(nodes []graph.Node) []graph.Node {
+func (c *callGraph) ringIn(nodes []graph.Node) []graph.Node {
 	i := slices.IndexFunc(nodes, func(n graph.Node) bool { return c.actors[n].waitsForLock() })
 	if i < 0 {
 		return nil
@@ -192,7 +190,7 @@ func (c *calls) ringIn(nodes []graph.Node) []graph.Node {
 }
 
 // nameHandler makes one actor the holder of what a caller waits for, in place of its whole process.
-func (c *calls) nameHandler(caller, handler actor) {
+func (c *callGraph) nameHandler(caller, handler actor) {
 	for _, r := range c.awaited(caller) {
 		for _, need := range r.Needs {
 			if i := slices.IndexFunc(need.Holders, func(h model.Holder) bool { return h.IsProcess() && h.Process() == handler.Process() }); i >= 0 && caller.isCaller() {

@@ -8,12 +8,12 @@ import (
 	"lockspy/model"
 )
 
-// scene builds an observation. A thread's TID tells its process: 101 is in 100.
-type scene struct{ model.Observation }
+// scenario builds an observation. A thread's TID tells its process: 101 is in 100.
+type scenario struct{ model.Observation }
 
 func pidOf(tid int) int { return tid / 100 * 100 }
 
-func (s *scene) process(pid int) *model.Process {
+func (s *scenario) process(pid int) *model.Process {
 	i := slices.IndexFunc(s.Processes, func(p model.Process) bool { return p.PID == pid })
 	if i < 0 {
 		i, s.Processes = len(s.Processes), append(s.Processes, model.Process{PID: pid, Name: "app"})
@@ -22,7 +22,7 @@ func (s *scene) process(pid int) *model.Process {
 }
 
 // thread adds one that sleeps in a call, and has done so for a minute.
-func (s *scene) thread(tid int, call string) *model.Actor {
+func (s *scenario) thread(tid int, call string) *model.Actor {
 	s.process(pidOf(tid))
 	s.Stacks = append(s.Stacks, model.Stack{{Function: fmt.Sprint("f", tid)}})
 	s.Threads = append(s.Threads, model.Actor{
@@ -31,7 +31,7 @@ func (s *scene) thread(tid int, call string) *model.Actor {
 	return &s.Threads[len(s.Threads)-1]
 }
 
-func (s *scene) resource(pid int, kind model.Kind, need model.Need) *model.Resource {
+func (s *scenario) resource(pid int, kind model.Kind, need model.Need) *model.Resource {
 	n := len(s.Resources) + 1
 	s.Resources = append(s.Resources, model.Resource{
 		ID: fmt.Sprint("r", n), Kind: kind, Name: fmt.Sprint(kind, n), PID: pid, Lax: kind == model.Mutex,
@@ -41,7 +41,7 @@ func (s *scene) resource(pid int, kind model.Kind, need model.Need) *model.Resou
 }
 
 // waits adds a thread that has waited for a minute.
-func (s *scene) waits(tid int, kind model.Kind, need model.Need) (*model.Actor, *model.Resource) {
+func (s *scenario) waits(tid int, kind model.Kind, need model.Need) (*model.Actor, *model.Resource) {
 	a, r := s.thread(tid, ""), s.resource(pidOf(tid), kind, need)
 	a.Wait = &model.Wait{Resource: r.ID, Age: a.Asleep}
 	return a, r
@@ -56,13 +56,13 @@ func upTo(pid int) model.Need { return model.Need{Holders: []model.Holder{{PID: 
 var anyone = model.Need{Anyone: true}
 
 // crossed is a cycle of two mutexes.
-func (s *scene) crossed() {
+func (s *scenario) crossed() {
 	s.waits(101, model.Mutex, heldBy(102))
 	s.waits(102, model.Mutex, heldBy(101))
 }
 
 // fullPipe is a parent that waits for a child that waits for it to read.
-func (s *scene) fullPipe() {
+func (s *scenario) fullPipe() {
 	s.waits(100, model.Child, upTo(200))
 	child, _ := s.waits(200, model.Pipe, upTo(100))
 	child.Wait.Mode = model.Writing

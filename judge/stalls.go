@@ -24,7 +24,7 @@ func (w *waitGraph) addStalls(r *model.Report) {
 		found := find(x)
 		for _, f := range found {
 			f.Kind, f.Certainty, f.Stalled = model.Stalled, model.Proven, true
-			if w.isPiecedTogether(&f) {
+			if w.isFromUnconfirmedLooks(&f) {
 				f.Certainty, f.Doubt = model.Likely, model.Note{Kind: model.SeparateLooks}
 			}
 			r.Findings = append(r.Findings, f)
@@ -45,10 +45,10 @@ func all[T any](list []T, is func(T) bool) bool {
 
 // stalledCycles returns the cycles that have lasted, and that only idle bystanders could break.
 func (w *waitGraph) stalledCycles(x *model.Index) (findings []model.Finding) {
-	supposed, hangs := w.bystanderCycles()
+	assumed, hangs := w.bystanderCycles()
 	for _, h := range hangs {
 		if !w.some(h.causes, func(a actor) bool { return a.Wait.Age < x.StalledAfter || x.FindingOf(a.Actor) != nil }) {
-			f := supposed.finding(h)
+			f := assumed.finding(h)
 			f.Doubt, f.Blocked = model.Note{}, list.Filter(f.Blocked, func(id model.ID) bool { return x.FindingOf(x.Actor(id)) == nil })
 			findings = append(findings, f)
 		}
@@ -58,16 +58,16 @@ func (w *waitGraph) stalledCycles(x *model.Index) (findings []model.Finding) {
 
 // stalledOnProcesses returns the waits that have rested on a stopped process, or on one that hangs by itself.
 func (w *waitGraph) stalledOnProcesses(x *model.Index) (findings []model.Finding) {
-	supposed := newWaitGraph(w.observation, assumptions{lasting: x.StalledAfter})
+	assumed := newWaitGraph(w.observation, assumptions{lasting: x.StalledAfter})
 	isVictim := func(n graph.Node) bool {
 		a := w.actors[n]
 		return !a.process.Followed && !a.Wait.Idle && !a.awaitsAnyone() && x.FindingOf(a.Actor) == nil
 	}
 	stopped := map[*process]int{}
-	for _, knot := range supposed.Knots() {
-		root := supposed.stopped[knot.Nodes[0]]
-		if behind := supposed.actorsAmong(knot.Behind); root != nil {
-			behind = slices.DeleteFunc(behind, func(n graph.Node) bool { return w.actors[n].isHalted() })
+	for _, knot := range assumed.Knots() {
+		root := assumed.stopped[knot.Nodes[0]]
+		if behind := assumed.actorsAmong(knot.Behind); root != nil {
+			behind = slices.DeleteFunc(behind, func(n graph.Node) bool { return w.actors[n].isStopped() })
 			if !slices.ContainsFunc(behind, isVictim) {
 				continue
 			}
@@ -82,10 +82,10 @@ func (w *waitGraph) stalledOnProcesses(x *model.Index) (findings []model.Finding
 			f.Blocked = append(f.Blocked, w.ids(behind)...)
 		}
 	}
-	for _, h := range supposed.mergeVague(supposed.knots()) {
+	for _, h := range assumed.mergeVague(assumed.knots()) {
 		if !h.vague && w.Blocked(h.causes[0]) && x.FindingOf(w.actors[h.causes[0]].Actor) == nil && slices.ContainsFunc(h.blocked, isVictim) {
 			f := model.Finding{Actors: w.ids(h.causes), Blocked: w.ids(h.blocked)}
-			f.Cause, f.Cure = supposed.explain(h)
+			f.Cause, f.Cure = assumed.explain(h)
 			findings = append(findings, f)
 		}
 	}
@@ -168,33 +168,4 @@ func (c chains) endsOf(lock *model.Resource) (ends []model.ID) {
 		c.ends[lock] = list.Distinct(ends)
 	}
 	return c.ends[lock]
-}
-
-// explainStall says what the actor at the end of a chain is doing with the lock.
-func explainStall(x *model.Index, root *model.Actor) (cause, cure string) {
-	const releaseFirst = "Release the lock before the wait, or give the wait a timeout."
-	var kind model.Kind
-	if root.Wait != nil {
-		kind = x.Resource(root.Wait.Resource).Kind
-	}
-	switch {
-	case kind.IsLock():
-		return "The lock has not changed hands, and no holder that could release it is in sight.", "Look for a path that returns without unlocking it."
-	case root.State == model.Running:
-		return "The holder keeps the lock while it computes: a long job, or a loop that never ends.", "Check the loop's exit, and do long work outside the lock."
-	case root.State == model.Uninterruptible:
-		return "The holder is stuck in the kernel, most likely on a disk or a network file system.", "Check that storage, and do no I/O under the lock."
-	case kind.IsStream():
-		return "The holder keeps the lock while it waits for another process, which has not answered.", releaseFirst
-	case kind == model.Child:
-		return "The holder keeps the lock while it waits for a child to exit.", releaseFirst
-	case kind != "":
-		return "The holder keeps the lock while it waits for a wake-up, or it forgot to unlock and has gone idle.", "Release the lock on every path, and before the wait."
-	case root.Sleeps():
-		return "The holder keeps the lock while it sleeps or retries, or it forgot to unlock.", "Release the lock between tries and on every path, and bound the tries."
-	case root.IsIdle():
-		return "The holder has gone back to waiting for events, so it most likely forgot to unlock, or waits for a reply.", "Release the lock on every path, with a scope guard."
-	default:
-		return "The holder keeps the lock during a system call that does not return.", releaseFirst
-	}
 }

@@ -57,15 +57,17 @@ func (w *waitGraph) suspects(r *model.Report) []model.Suspect {
 	for _, a := range w.actors {
 		sameStack[a.Stack]++
 	}
-	add(model.OldWait, func(a actor) bool { return a.oddity(sameStack[a.Stack]) > 0 && (a.Age() == 0 || a.Age().IsTelling()) }, func(a, b actor) int {
-		return cmp.Or(b.oddity(sameStack[b.Stack])-a.oddity(sameStack[a.Stack]), oldest(a, b))
+	add(model.OldWait, func(a actor) bool {
+		return a.suspicion(sameStack[a.Stack]) > 0 && (a.Age() == 0 || a.Age().IsTelling())
+	}, func(a, b actor) int {
+		return cmp.Or(b.suspicion(sameStack[b.Stack])-a.suspicion(sameStack[a.Stack]), oldest(a, b))
 	})
 	return suspects
 }
 
-// oddity says how unlike idling an actor's wait is, given how many have its stack. 0 is
-// for what is idle, and for waits for locks, which a report tells of anyway.
-func (a actor) oddity(alike int) int {
+// suspicion scores from 0 to 3 how unusual an actor's wait is. alike counts the actors that have its stack.
+// Idle waits score 0. So do waits for locks, which a report shows anyway.
+func (a actor) suspicion(alike int) int {
 	switch {
 	case a.State == model.Uninterruptible:
 		return 3
@@ -86,13 +88,9 @@ func (a actor) oddity(alike int) int {
 	}
 }
 
-func (a actor) isBlockedWrite() bool {
-	return a.resource != nil && a.resource.Kind.IsStream() && a.Wait.Mode == model.Writing
-}
-
 // bystanderCycles returns the cycles through a lock or a blocked write that hold but for an idle
 // bystander: a thread that only idles, or a handler that a child inherited and has yet to lose by exec.
-func (w *waitGraph) bystanderCycles() (supposed *waitGraph, cycles []*hang) {
+func (w *waitGraph) bystanderCycles() (assumed *waitGraph, cycles []*hang) {
 	// A full pipe is usual for a moment, while its reader is between two reads.
 	const moment = model.Age(200 * time.Millisecond)
 	holdsUp := func(a actor) bool {
@@ -104,17 +102,17 @@ func (w *waitGraph) bystanderCycles() (supposed *waitGraph, cycles []*hang) {
 	if !slices.ContainsFunc(w.actors, holdsUp) || !slices.ContainsFunc(w.actors, dependsOnProcess) {
 		return nil, nil
 	}
-	supposed = newWaitGraph(w.observation, assumptions{despiteBystanders: true})
-	for _, h := range supposed.knots() {
+	assumed = newWaitGraph(w.observation, assumptions{ignoreBystanders: true})
+	for _, h := range assumed.knots() {
 		isAsked := func(a actor) bool { return !a.process.Followed }
 		// Hosts are read one after another, and a call over a bad link takes a while.
 		isFleeting := w.some(h.causes, func(a actor) bool { return a.Host != w.actors[h.causes[0]].Host && a.Wait.Age < 25*moment })
 		if h.kind == model.Deadlock && !isFleeting && !w.Blocked(h.causes[0]) && w.some(h.causes, holdsUp) && w.some(slices.Concat(h.causes, h.blocked), isAsked) {
-			h.support = supposed.Support(h.causes)
+			h.support = assumed.Support(h.causes)
 			cycles = append(cycles, h)
 		}
 	}
-	return supposed, cycles
+	return assumed, cycles
 }
 
 // unconfirmedCycles returns the cycles that only something unreadable or unsteady keeps from being findings.
@@ -125,8 +123,8 @@ func (w *waitGraph) unconfirmedCycles() (suspects []model.Suspect) {
 	if !slices.ContainsFunc(w.actors, isDoubted) {
 		return nil
 	}
-	supposed := newWaitGraph(w.observation, assumptions{despiteDoubts: true})
-	hangs, _ := supposed.hangs()
+	assumed := newWaitGraph(w.observation, assumptions{ignoreDoubts: true})
+	hangs, _ := assumed.hangs()
 	for _, h := range hangs {
 		// An inferred holder that moves, or an actor that waits for itself and moves, has refuted it.
 		refuted := w.some(h.causes, func(a actor) bool { return a.Unsettled }) && (len(h.causes) == 1 && w.actors[h.causes[0]].resource.Lax || w.some(h.causes, actor.hasInferredHolder))

@@ -25,34 +25,27 @@ type waitGraph struct {
 	needs     map[graph.Node]*need
 	// anyActorOf is the process of each node that stands for any of its actors.
 	anyActorOf map[graph.Node]*process
-	// stopped is the actor of each dead end that stands for being stopped.
+	// stopped has the actor that each such dead end blocks. See assumptions.lasting.
 	stopped map[graph.Node]*actor
 	free    graph.Node
 	network func() *network
 }
 
-// assumptions say what counts as blocked though it was not seen to be.
+// assumptions change what counts as blocked, to answer questions of the form "what if".
 type assumptions struct {
 	// unexplored, if set, tells which absent processes have yet to be read. They count as
-	// blocked, with all else that a look can still find out, to show what depends on them.
+	// blocked, and so do partial and remote needs. That shows which of them the answer depends on.
 	unexplored func(model.ProcessID) bool
-	// despiteDoubts leaves out the ways out that rest only on what was unreadable or unsteady.
-	despiteDoubts bool
-	// despiteBystanders leaves out those that rest on idle threads, and on the handlers of a forked child.
-	despiteBystanders bool
-	// lasting, if set, counts only the waits that have lasted so long, and stopped actors as blocked once they have been so as long.
+	// ignoreDoubts leaves out the ways out that rest only on what was unreadable or unsteady.
+	ignoreDoubts bool
+	// ignoreBystanders leaves out the ways out that rest on idle threads, or on the handlers of a forked child.
+	ignoreBystanders bool
+	// lasting, if set, leaves out younger waits. An actor that has been stopped for that long counts as blocked.
 	lasting model.Age
 }
 
+// asSeen assumes nothing.
 var asSeen assumptions
-
-type actor struct {
-	*model.Actor
-	process  *process
-	resource *resource // the first that it waits for, or nil
-}
-
-func (a actor) waitsForLock() bool { return a.resource != nil && a.resource.Kind.IsLock() }
 
 type process struct {
 	*model.Process
@@ -68,7 +61,7 @@ type resource struct {
 type need struct {
 	*model.Need
 	resource *resource
-	unread   []model.ProcessID // that could meet it
+	unread   []model.ProcessID // could meet it, and have yet to be read
 }
 
 func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
@@ -107,10 +100,10 @@ func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 		}
 	}
 	for n, a := range w.actors {
-		if !a.Internal && (!assume.despiteBystanders || !w.isBystander(a)) {
+		if !a.Internal && (!assume.ignoreBystanders || !w.isBystander(a)) {
 			w.graph.Wait(a.process.anyActor, graph.Node(n))
 		}
-		if assume.lasting > 0 && a.isHalted() && a.Asleep >= assume.lasting {
+		if assume.lasting > 0 && a.isStopped() && a.Asleep >= assume.lasting {
 			deadEnd := w.graph.Any()
 			w.stopped[deadEnd] = &w.actors[n]
 			w.graph.Wait(graph.Node(n), deadEnd)
@@ -122,18 +115,16 @@ func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 	return w
 }
 
-func (a actor) isHalted() bool { return a.State == model.Stopped || a.process.Frozen }
-
 func (w *waitGraph) isEndless(a actor) bool {
-	if a.Wait == nil || a.Unsettled && !w.assume.despiteDoubts || a.Wait.Age < w.assume.lasting {
+	if a.Wait == nil || a.Unsettled && !w.assume.ignoreDoubts || a.Wait.Age < w.assume.lasting {
 		return false
 	}
-	return a.Wait.IsEndless() || a.Wait.Alarm && !w.heedsHandlers(a.process)
+	return a.Wait.IsEndless() || a.Wait.Alarm && !w.countsHandlers(a.process)
 }
 
-// heedsHandlers reports whether a process's signal handlers count as a way out.
-func (w *waitGraph) heedsHandlers(p *process) bool {
-	return p == nil || !w.assume.despiteBystanders || !p.Forked
+// countsHandlers reports whether a process's signal handlers count as a way out.
+func (w *waitGraph) countsHandlers(p *process) bool {
+	return p == nil || !w.assume.ignoreBystanders || !p.Forked
 }
 
 // isBystander reports whether an actor only idles, and so is unlikely to do what the others wait for.
@@ -145,9 +136,9 @@ func (w *waitGraph) isBystander(a actor) bool {
 	return !r.Kind.IsLock() && !a.isBlockedWrite() && (!w.isEndless(a) || a.Wait.Idle || !r.hasHolder(func(h model.Holder) bool { return !h.Vague && w.processes[h.Process()] != nil }))
 }
 
-// addActor gives an actor a node. A task that waits for nothing of its own is one with the thread that carries it.
+// addActor gives an actor a node. A task without a wait of its own shares the node of the thread that carries it.
 func (w *waitGraph) addActor(a *model.Actor) {
-	if _, isOne := w.carrierOf(a); isOne {
+	if _, isMerged := w.carrierOf(a); isMerged {
 		return
 	}
 	added := actor{Actor: a, process: w.processes[a.Process()]}
@@ -161,12 +152,12 @@ func (w *waitGraph) addActor(a *model.Actor) {
 	w.actors = append(w.actors, added)
 }
 
-func (w *waitGraph) carrierOf(a *model.Actor) (carrier graph.Node, isOne bool) {
+func (w *waitGraph) carrierOf(a *model.Actor) (carrier graph.Node, isMerged bool) {
 	if a.Task == "" || a.Carrier == 0 || a.Wait != nil {
 		return 0, false
 	}
-	carrier, isOne = w.threads[model.ID{Host: a.Host, TID: a.Carrier}]
-	return carrier, isOne
+	carrier, isMerged = w.threads[model.ID{Host: a.Host, TID: a.Carrier}]
+	return carrier, isMerged
 }
 
 func (w *waitGraph) indexTasks() map[model.ID]graph.Node {
@@ -177,14 +168,14 @@ func (w *waitGraph) indexTasks() map[model.ID]graph.Node {
 		}
 	}
 	for a := range w.observation.Actors() {
-		if carrier, isOne := w.carrierOf(a); isOne {
+		if carrier, isMerged := w.carrierOf(a); isMerged {
 			nodes[a.ID()] = carrier
 		}
 	}
 	return nodes
 }
 
-// actorOf returns an actor of the observation, or the thread that it is one with.
+// actorOf returns an actor of the observation, or the thread whose node it shares.
 func (w *waitGraph) actorOf(id model.ID) actor { return w.actors[w.nodeOf(id)] }
 
 func (w *waitGraph) addWait(n graph.Node, a actor) {
@@ -226,9 +217,9 @@ func (w *waitGraph) addNeed(n *need) graph.Node {
 		w.addHolder(node, n, &n.Holders[i])
 	}
 	p := w.processes[n.resource.Process()]
-	isDoubtSetAside := w.assume.despiteDoubts && n.resource.Doubt.IsSet()
-	isHandlerSetAside := !w.heedsHandlers(p) || w.assume.despiteBystanders && n.resource.Kind.IsStream()
-	open := n.Open && !isDoubtSetAside || n.Signal && !isHandlerSetAside
+	ignoresDoubt := w.assume.ignoreDoubts && n.resource.Doubt.IsSet()
+	ignoresHandler := !w.countsHandlers(p) || w.assume.ignoreBystanders && n.resource.Kind.IsStream()
+	open := n.Open && !ignoresDoubt || n.Signal && !ignoresHandler
 	if n.Anyone && p != nil {
 		w.graph.WaitVaguely(node, p.anyActor)
 	} else {
@@ -285,8 +276,14 @@ func (w *waitGraph) anyBlocked() bool {
 	return false
 }
 
-// suffers reports whether a blocked actor means that its process is hung. One that idles
+// meansProcessIsHung reports whether a blocked actor means that its process is hung. One that idles
 // on a socket to a hung client, in a server that is otherwise at work, does not.
-func (w *waitGraph) suffers(n graph.Node) bool {
+func (w *waitGraph) meansProcessIsHung(n graph.Node) bool {
 	return w.actors[n].waitsForLock() || w.Blocked(w.actors[n].process.anyActor)
 }
+
+func (r *resource) hasHolder(is func(model.Holder) bool) bool {
+	return slices.ContainsFunc(r.Needs, func(n model.Need) bool { return slices.ContainsFunc(n.Holders, is) })
+}
+
+func isGone(h model.Holder) bool { return h.Gone }

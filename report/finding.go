@@ -79,7 +79,7 @@ func (x *View) CauseGroups(f *model.Finding) []Group {
 
 // Identified is a group's Sentence with some of its TIDs.
 func (x *View) Identified(g Group) Phrase {
-	if len(g) == 1 || x.namesakes[g.Names()] > len(g) {
+	if len(g) == 1 || x.nameCounts[g.Names()] > len(g) {
 		return x.Sentence(g)
 	}
 	return Joined(" ", x.Several(g), g.someTIDs(mostNamed), x.Predicate(g))

@@ -33,7 +33,7 @@ func (n numbering[T]) of(value T) int {
 	return n[value]
 }
 
-// classify numbers each thread's class and each stack's site, so that to group threads is cheap.
+// classify numbers each thread's class and each stack's site, so that grouping is cheap.
 func (x *View) classify() {
 	shapes, shapeOf := numbering[[2]string]{}, make(map[string]int, len(x.Resources))
 	for _, r := range x.Resources {
@@ -48,7 +48,7 @@ func (x *View) classify() {
 			h.wchan = "D " + t.Wchan
 		}
 		if w := t.Wait; w != nil {
-			h.resource, h.mode, h.timed, h.queued = 1+shapeOf[w.Resource], w.Mode, w.Timed, w.Behind != 0
+			h.resource, h.mode, h.timed, h.queued = 1+shapeOf[w.Resource], w.Mode, w.Timed, t.IsQueued()
 		}
 		x.classes[t.ID()] = classes.of(h)
 	}

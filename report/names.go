@@ -17,7 +17,7 @@ const mostNamed = 3
 func (x *View) Who(t *model.Actor) Phrase {
 	id := t.ID().String()
 	switch {
-	case x.Lint != nil, t.Task != "" && !x.spansProcesses && t.Host == "" && x.Has(t.ID()) && x.namesakes[t.Name] <= 1:
+	case x.Lint != nil, t.Task != "" && !x.spansProcesses && t.Host == "" && x.Has(t.ID()) && x.nameCounts[t.Name] <= 1:
 		return Say(ThreadName, t.Name)
 	case !x.spansProcesses || !x.Has(t.ID()):
 	case t.TID == t.PID:
@@ -38,7 +38,7 @@ func (x *View) GroupName(g Group) Phrase {
 	names := g.Names()
 	phrase := Say(ThreadName, names)
 	hosts := g.hosts()
-	if x.namesakes[names] > len(g) && hosts == nil { // the name does not tell them from others
+	if x.nameCounts[names] > len(g) && hosts == nil { // the name does not tell them from others
 		phrase = Joined(" ", phrase, g.someTIDs(1))
 	}
 	if process := x.Process(g[0].Process()).Name; x.spansProcesses && process != names {
@@ -118,7 +118,7 @@ func (x *View) HolderName(h model.Holder) Phrase {
 		return name
 	}
 	t := x.Actor(h.ID())
-	if x.namesakes[t.Name] > 1 || t.Host != "" {
+	if x.nameCounts[t.Name] > 1 || t.Host != "" {
 		return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+t.ID().String()+")"))
 	}
 	return Say(ThreadName, t.Name)

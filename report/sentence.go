@@ -58,7 +58,7 @@ func lasting(g Group, verb string, object Phrase) Phrase {
 	return Joined(" ", Words(verb), object, Say(Aside, "for "+span))
 }
 
-// Waited is how long a group's oldest has waited, as a remark.
+// Waited is how long the oldest of a group has waited, as a remark.
 func Waited(g Group) Phrase {
 	if age, _ := g.Ages(); age.IsTelling() {
 		return Remark(Aside, age.String())

@@ -21,7 +21,7 @@ type Branch struct {
 // WaitTree arranges the threads by who blocks whom: findings first, then whatever blocks the most.
 // A thread appears once, under the first of its holders; one that neither waits nor blocks is left out.
 func (x *View) WaitTree() []*Branch {
-	g := grower{x: x, placed: map[model.ID]bool{}, spent: map[*model.Resource]bool{}, hung: true}
+	g := treeBuilder{x: x, placed: map[model.ID]bool{}, visited: map[*model.Resource]bool{}, hung: true}
 	for _, a := range x.AllActors() {
 		g.placed[a.ID()] = x.IsCause(a.ID())
 	}
@@ -32,14 +32,14 @@ func (x *View) WaitTree() []*Branch {
 		}
 	}
 
-	g.hung, g.spent = false, map[*model.Resource]bool{}
-	plant := func(t *model.Actor) {
+	g.hung, g.visited = false, map[*model.Resource]bool{}
+	addRoot := func(t *model.Actor) {
 		g.placed[t.ID()] = true
 		roots = append(roots, g.branch(&Branch{Threads: Group{t}}, g.claimWaiters(t)))
 	}
 	for _, t := range x.AllActors() {
 		if !g.placed[t.ID()] && t.Wait == nil && slices.ContainsFunc(x.Holdings(t), g.isAwaited) {
-			plant(t)
+			addRoot(t)
 		}
 	}
 	for _, r := range x.Awaited() {
@@ -51,10 +51,10 @@ func (x *View) WaitTree() []*Branch {
 	for _, t := range x.AllActors() {
 		if !g.placed[t.ID()] && t.Wait != nil {
 			if first := x.chain(Group{t}).Links[0].Threads[0]; !g.placed[first.ID()] {
-				plant(first)
+				addRoot(first)
 			}
 			if !g.placed[t.ID()] {
-				plant(t)
+				addRoot(t)
 			}
 		}
 	}
@@ -62,27 +62,28 @@ func (x *View) WaitTree() []*Branch {
 	return append(findings, roots...)
 }
 
-// weight puts contention before idle waits.
+// weight orders the roots. It puts contention before idle waits.
 func (b *Branch) weight(x *View) int {
 	if slices.ContainsFunc(b.Below, func(below *Branch) bool { return x.WaitsForLock(below.Threads[0]) }) {
-		return len(x.Threads) + b.Behind
+		return len(x.AllActors()) + b.Behind
 	}
 	return b.Behind
 }
 
-type grower struct {
-	x      *View
-	placed map[model.ID]bool
-	spent  map[*model.Resource]bool
-	hung   bool // whether the branches that grow now belong to findings
+// treeBuilder builds a wait tree, and remembers which actors have their place in it.
+type treeBuilder struct {
+	x       *View
+	placed  map[model.ID]bool
+	visited map[*model.Resource]bool
+	hung    bool // whether the branches being built belong to findings
 }
 
-func (g *grower) isAwaited(r *model.Resource) bool {
-	return !g.spent[r] && slices.ContainsFunc(g.x.Waiters(r), func(t *model.Actor) bool { return !g.placed[t.ID()] })
+func (g *treeBuilder) isAwaited(r *model.Resource) bool {
+	return !g.visited[r] && slices.ContainsFunc(g.x.Waiters(r), func(t *model.Actor) bool { return !g.placed[t.ID()] })
 }
 
 // claim returns those of some threads that have no place yet, and gives them one.
-func (g *grower) claim(threads []*model.Actor) []*model.Actor {
+func (g *treeBuilder) claim(threads []*model.Actor) []*model.Actor {
 	return list.Filter(threads, func(t *model.Actor) bool {
 		free := !g.placed[t.ID()]
 		g.placed[t.ID()] = true
@@ -90,11 +91,11 @@ func (g *grower) claim(threads []*model.Actor) []*model.Actor {
 	})
 }
 
-func (g *grower) claimWaiters(holder *model.Actor) []*model.Actor {
+func (g *treeBuilder) claimWaiters(holder *model.Actor) []*model.Actor {
 	waiters := g.claim(g.x.QueuedBehind(holder))
 	for _, r := range g.x.Holdings(holder) {
-		if !g.spent[r] {
-			g.spent[r] = true
+		if !g.visited[r] {
+			g.visited[r] = true
 			waiters = append(waiters, g.claim(list.Filter(g.x.Waiters(r), func(t *model.Actor) bool {
 				escapes := g.hung && r.Any && g.x.FindingOf(t) == nil
 				return !t.IsQueued() && !escapes
@@ -105,7 +106,7 @@ func (g *grower) claimWaiters(holder *model.Actor) []*model.Actor {
 }
 
 // branch hangs threads below b, and their waiters below them. Threads that block nobody are grouped.
-func (g *grower) branch(b *Branch, threads []*model.Actor) *Branch {
+func (g *treeBuilder) branch(b *Branch, threads []*model.Actor) *Branch {
 	var leaves []*model.Actor
 	for _, t := range threads {
 		if waiters := g.claimWaiters(t); len(waiters) > 0 {

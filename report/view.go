@@ -11,19 +11,19 @@ import (
 type View struct {
 	*model.Index
 
-	namesakes map[string]int // how many actors bear each name
-	classes   map[model.ID]int
-	sites     []int // by stack
+	nameCounts map[string]int // how many actors bear each name
+	classes    map[model.ID]int
+	sites      []int // by stack
 
 	spansProcesses bool
 }
 
 // NewView prepares a report for showing. It does not change the report.
 func NewView(r *model.Report) *View {
-	x := &View{Index: model.NewIndex(plain(r)), namesakes: map[string]int{}}
+	x := &View{Index: model.NewIndex(plain(r)), nameCounts: map[string]int{}}
 	for _, a := range x.AllActors() {
 		x.spansProcesses = x.spansProcesses || a.Process() != x.AllActors()[0].Process()
-		x.namesakes[a.Name]++
+		x.nameCounts[a.Name]++
 	}
 	x.classify()
 	return x

@@ -23,19 +23,19 @@ type browser struct {
 	auto    bool
 	timer   int // numbers the timers, so that a superseded one is ignored
 
-	view   int
-	lists  [views]*list
-	shown  [views]content
-	filter input
-	trail  []place // where following waits came from
-	errand *errand // nil unless a holder's process is being loaded
+	view      int
+	lists     [views]*list
+	shown     [views]content
+	filter    input
+	backStack []place  // where following waits came from
+	loading   *loading // nil unless a holder's process is being loaded
 
-	frame       int // in the selection's stack; negative for the first of its own code
-	withRuntime bool
-	zoomed      bool
-	detailed    detailed
-	described   detail
-	sources     map[sourceName]*source
+	frame        int // in the selection's stack; negative for the first of its own code
+	withRuntime  bool
+	zoomed       bool
+	detailKey    detailKey
+	cachedDetail detail
+	sources      map[sourceName]*source
 
 	saving saving
 	notice line // shown until the next key
@@ -88,26 +88,26 @@ func (b *browser) list() *list  { return b.lists[b.view] }
 
 // detail describes the selection. It is kept, because a stack may have thousands of frames.
 func (b *browser) detail() detail {
-	if of := (detailed{b.list().selection().node, b.withRuntime}); of != b.detailed {
-		b.detailed, b.described = of, b.scene.detail(of.node.subject, of.withRuntime)
+	if of := (detailKey{b.list().selection().node, b.withRuntime}); of != b.detailKey {
+		b.detailKey, b.cachedDetail = of, b.scene.detail(of.node.subject, of.withRuntime)
 	}
-	return b.described.withFrame(b.frame)
+	return b.cachedDetail.withFrame(b.frame)
 }
 
-type detailed struct {
+type detailKey struct {
 	node        *node
 	withRuntime bool
 }
 
-// catchUp brings the list that shows up to date with the report and the filter.
-func (b *browser) catchUp() {
+// syncList brings the list that shows up to date with the report and the filter.
+func (b *browser) syncList() {
 	was, is := b.shown[b.view], content{b.scene, b.filter.query()}
 	b.shown[b.view] = is
 	if was.scene != is.scene {
 		b.list().replace(b.scene.roots[b.view](), b.scene.matcher(was.query))
 	}
 	if was.scene == nil && b.view == findingsView {
-		b.list().reveal(b.scene.isOpening)
+		b.list().reveal(b.scene.canBeFirstSelection)
 	}
 	if was.query != is.query {
 		b.list().filter(b.scene.matcher(is.query))
@@ -161,7 +161,7 @@ func (b *browser) update(msg tea.Msg) tea.Cmd {
 
 func (b *browser) receive(msg looked) tea.Cmd {
 	b.looking = time.Time{}
-	if b.errand == nil || !b.errand.begun { // a process that cannot be added does not make the report stale
+	if b.loading == nil || !b.loading.begun { // a process that cannot be added does not make the report stale
 		b.failure = msg.err
 	}
 	if errors.Is(msg.err, ErrExited) {
@@ -169,12 +169,12 @@ func (b *browser) receive(msg looked) tea.Cmd {
 	}
 	if msg.scene != nil {
 		b.scene, b.failure = msg.scene, nil
-		b.catchUp()
+		b.syncList()
 	}
-	if b.errand != nil && !b.errand.begun {
+	if b.loading != nil && !b.loading.begun {
 		return b.load()
-	} else if b.errand != nil {
-		b.arrive(msg.err)
+	} else if b.loading != nil {
+		b.finishLoading(msg.err)
 	}
 	if !b.auto {
 		return nil

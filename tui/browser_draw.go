@@ -68,7 +68,7 @@ func (b *browser) command(width int) []line {
 	}
 	process := b.scene.Processes[0].ID()
 	switch at := b.list().selection(); {
-	case len(at.threads) > 0 && b.scene.account(at.threads).sharesProcess:
+	case len(at.threads) > 0 && b.scene.summarise(at.threads).sharesProcess:
 		process = at.threads[0].Process()
 	case b.scene.SpansProcesses():
 		return []line{nil}
@@ -186,7 +186,7 @@ func (b *browser) hints() []line {
 		offer(b.scene.IsPresent(holder), hint(k.follow, "holder"))
 		offer(b.canLoad(holder), hint(k.follow, "load holder"))
 	}
-	offer(len(b.trail) > 0, hint(k.back, "back"))
+	offer(len(b.backStack) > 0, hint(k.back, "back"))
 	offer(len(at.children) > 0 && !b.zoomed, hint(k.toggle, either(at.open, "fold", "unfold")))
 	offer(b.filter.text != "", hint(k.escape, "unfilter"))
 	offer(!b.zoomed, hint(k.filter, "filter"))

@@ -21,12 +21,12 @@ func (b *browser) handle(msg tea.Msg) tea.Cmd {
 	case isPress:
 		cmd = b.press(press)
 	}
-	b.catchUp()
+	b.syncList()
 	if b.list().selection().node != was {
 		b.frame = -1
 	}
-	if b.errand != nil && (b.list().selection().node != was || b.typing()) {
-		b.errand.left = true
+	if b.loading != nil && (b.list().selection().node != was || b.typing()) {
+		b.loading.left = true
 	}
 	return cmd
 }

@@ -41,7 +41,7 @@ func (s *scene) detail(of subject, withRuntime bool) detail {
 	}
 	threads, resource := of.threads, of.resource
 	if len(threads) > 0 {
-		a := s.account(threads)
+		a := s.summarise(threads)
 		d.title, d.sentence, d.seen = a.subject, a.predicate, a.progress.sentence()
 	}
 	switch link := of.link; {
@@ -64,7 +64,7 @@ func (s *scene) detail(of subject, withRuntime bool) detail {
 		if len(threads) == 1 {
 			d.holding = s.Holding(t)
 		}
-		if s.account(threads).sharesResource {
+		if s.summarise(threads).sharesResource {
 			resource = s.Resource(t.Wait.Resource)
 		}
 	case resource != nil:

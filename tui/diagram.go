@@ -44,10 +44,10 @@ func (s *scene) diagram(scope string, chain report.Chain, f *model.Finding) []*n
 	nodes := make([]*node, len(chain.Links))
 	for i := range chain.Links {
 		link := &chain.Links[i]
-		s.prepare(link.Threads)
+		s.summariseAhead(link.Threads)
 		nodes[i] = &node{
 			id: identity{scope, link.Threads[0].ID()}, subject: subject{threads: link.Threads, finding: f, link: link},
-			scenery: true, draw: func(p pen) []line { return d.drawLink(i, p) },
+			keepsInFilter: true, draw: func(p pen) []line { return d.drawLink(i, p) },
 		}
 	}
 	if len(nodes) <= longestUnfolded {
@@ -62,7 +62,7 @@ func (s *scene) diagram(scope string, chain report.Chain, f *model.Finding) []*n
 	summary := words(say(heading, model.Count(len(threads), "more "+noun(threads))), say(report.Prose, "that each wait for the next:"), say(report.ThreadName, threads.Names()))
 	fold := &node{
 		id: identity{scope: scope + " middle"}, subject: subject{threads: threads[:1], finding: f},
-		children: middle, scenery: true, draw: func(p pen) []line { return d.drawFold(summary, p) },
+		children: middle, keepsInFilter: true, draw: func(p pen) []line { return d.drawFold(summary, p) },
 	}
 	return []*node{nodes[0], nodes[1], fold, nodes[len(nodes)-1]}
 }
@@ -75,7 +75,7 @@ type parts struct {
 }
 
 func (d *diagram) parts(link report.Link) parts {
-	a := d.account(link.Threads)
+	a := d.summarise(link.Threads)
 	p := parts{name: a.subject, seen: a.progress.brief(), site: site(d.Stack(link.Stack).OwnSite())}
 	r := link.Resource
 	if r == nil {

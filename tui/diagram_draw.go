@@ -150,14 +150,14 @@ func (d *diagram) exit(i int, l layout, p pen) []line {
 		}
 		return nil
 	}
-	var provisos []string
+	var remarks []string
 	if n := len(d.Blockers(link.Threads[0])); n > 1 && link.Order == nil {
-		provisos = append(provisos, "one of "+strconv.Itoa(n))
+		remarks = append(remarks, "one of "+strconv.Itoa(n))
 	}
 	if link.Holder.Evidence == model.Inferred {
-		provisos = append(provisos, "inferred")
+		remarks = append(remarks, "inferred")
 	}
-	label := words(say(report.Prose, link.Relation), report.Remark(report.Doubtful, strings.Join(provisos, ", ")))
+	label := words(say(report.Prose, link.Relation), report.Remark(report.Doubtful, strings.Join(remarks, ", ")))
 	isLast := i == len(d.chain.Links)-1
 	start := slices.Concat(d.rail(), out.draw("╭"))
 	if isLast && d.chain.Closed {
@@ -168,7 +168,7 @@ func (d *diagram) exit(i int, l layout, p pen) []line {
 	lines := []line{slices.Concat(start, edge, out.draw("╯"))}
 	if isLast && !d.chain.Closed {
 		end, _ := d.entry(i + 1)
-		lines = append(lines, slices.Concat(end, d.HolderName(*link.Holder), d.fate(link.Holder)))
+		lines = append(lines, slices.Concat(end, d.HolderName(*link.Holder), d.endRemark(link.Holder)))
 	}
 	for y := range lines {
 		lines[y] = cut(lines[y], p.width-1)
@@ -176,8 +176,8 @@ func (d *diagram) exit(i int, l layout, p pen) []line {
 	return lines
 }
 
-// fate explains a holder at which a chain ends.
-func (d *diagram) fate(h *model.Holder) line {
+// endRemark explains a holder at which a chain ends.
+func (d *diagram) endRemark(h *model.Holder) line {
 	switch {
 	case d.IsPresent(h):
 		return say(report.Aside, ", above")

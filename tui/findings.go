@@ -29,8 +29,8 @@ func (s *scene) findingNodes() []*node {
 	return nodes
 }
 
-// isOpening reports whether a node can be the first selection. Of a stalled chain that is its cause, whose stack has the answer.
-func (s *scene) isOpening(n *node) bool {
+// canBeFirstSelection reports whether a node can be the first selection. Of a stalled chain that is its cause, whose stack has the answer.
+func (s *scene) canBeFirstSelection(n *node) bool {
 	return n.id.isActor() && (n.finding == nil || n.finding.Kind != model.Stalled || s.IsCause(n.id.actor))
 }
 
@@ -117,12 +117,12 @@ func (s *scene) schedule(scope string, f *model.Finding) *node {
 		}
 		nodes = append(nodes, &node{
 			id: identity{scope + " step " + strconv.Itoa(i), step.ID()}, subject: subject{threads: threads, finding: f, link: link},
-			table: steps, scenery: true, cells: func() []cell {
+			table: steps, keepsInFilter: true, cells: func() []cell {
 				return []cell{{full: say(report.Aside, strconv.Itoa(i+1)+".")}, {full: s.Step(step)}, site(s.Stack(step.Stack).OwnSite())}
 			},
 		})
 	}
-	return &node{scenery: true, children: append(nodes, gap())}
+	return &node{keepsInFilter: true, children: append(nodes, gap())}
 }
 
 func (s *scene) notes() *node {
@@ -143,13 +143,13 @@ func prose(scope string, part report.Labelled, about subject) *node {
 	if part.IsWarning() {
 		role = report.Doubtful
 	}
-	return &node{id: identity{scope: scope + part.Label}, subject: about, scenery: true, draw: func(p pen) []line {
+	return &node{id: identity{scope: scope + part.Label}, subject: about, keepsInFilter: true, draw: func(p pen) []line {
 		return p.mark(hanging(pad(say(role, " "+part.Label), 8), say(report.Prose, part.Text), min(p.width, longestLine))...)
 	}}
 }
 
 func caption(text string) *node {
-	return &node{scenery: true, inert: true, draw: func(p pen) []line { return p.mark(say(heading, " "+text)) }}
+	return &node{keepsInFilter: true, unselectable: true, draw: func(p pen) []line { return p.mark(say(heading, " "+text)) }}
 }
 
 func gap() *node { return caption("") }

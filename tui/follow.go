@@ -10,8 +10,8 @@ import (
 	"lockspy/report"
 )
 
-// errand is the way to a holder whose process must first be added to the report.
-type errand struct {
+// loading is a jump to a holder that waits for the holder's process to be added to the report.
+type loading struct {
 	holder model.Holder
 	from   place
 	begun  bool // it waits while another look is under way
@@ -33,8 +33,8 @@ func (b *browser) follow() tea.Cmd {
 		b.notice = words(b.scene.HolderName(*holder), say(report.Doubtful, "was the holder."))
 	case !b.canLoad(holder):
 		b.notice = words(b.scene.HolderName(*holder), say(report.Doubtful, "is the holder, but is not in this report."))
-	case b.errand == nil:
-		b.errand = &errand{holder: *holder, from: here}
+	case b.loading == nil:
+		b.loading = &loading{holder: *holder, from: here}
 		return b.load()
 	}
 	return nil
@@ -48,15 +48,15 @@ func (b *browser) canLoad(h *model.Holder) bool {
 }
 
 func (b *browser) load() tea.Cmd {
-	process := b.errand.holder.Process()
-	b.errand.begun, b.notice = !b.busy(), say(report.Aside, "Reading process "+process.String())
+	process := b.loading.holder.Process()
+	b.loading.begun, b.notice = !b.busy(), say(report.Aside, "Reading process "+process.String())
 	return b.look(func(ctx context.Context) (*model.Report, error) { return b.target.Add(ctx, process) })
 }
 
-// arrive ends the errand: at the holder or, if no thread of its process was known to be it, at the first of them.
-func (b *browser) arrive(err error) {
-	e, all := b.errand, b.scene.AllActors()
-	b.errand, b.notice = nil, nil
+// finishLoading selects the holder. If only its process was known, it selects that process's first thread.
+func (b *browser) finishLoading(err error) {
+	e, all := b.loading, b.scene.AllActors()
+	b.loading, b.notice = nil, nil
 	first := slices.IndexFunc(all, func(t *model.Actor) bool { return t.Process() == e.holder.Process() })
 	switch process := "Process " + e.holder.Process().String(); {
 	case err != nil:
@@ -74,23 +74,23 @@ func (b *browser) arrive(err error) {
 
 // visit selects an actor: in this view if it is there, else among the threads.
 func (b *browser) visit(id model.ID, from place) {
-	b.trail, b.filter, b.frame = append(b.trail, from), input{}, -1
-	b.catchUp()
+	b.backStack, b.filter, b.frame = append(b.backStack, from), input{}, -1
+	b.syncList()
 	isIt := func(n *node) bool { return n.isThread(id) }
 	isNear := func(n *node) bool { return isIt(n) && n.id.scope == from.id.scope }
 	if !b.list().reveal(isNear) && !b.list().reveal(isIt) {
 		b.view = threadsView
-		b.catchUp()
+		b.syncList()
 		b.list().reveal(isIt)
 	}
 }
 
 func (b *browser) back() {
-	if len(b.trail) == 0 {
+	if len(b.backStack) == 0 {
 		return
 	}
-	to := b.trail[len(b.trail)-1]
-	b.trail, b.view, b.filter = b.trail[:len(b.trail)-1], to.view, input{text: to.filter}
-	b.catchUp()
+	to := b.backStack[len(b.backStack)-1]
+	b.backStack, b.view, b.filter = b.backStack[:len(b.backStack)-1], to.view, input{text: to.filter}
+	b.syncList()
 	b.list().goTo(to.id)
 }

@@ -19,15 +19,15 @@ func (h *history) after(x *report.View) *history {
 
 // progress sums up some actors' pasts. Its times are the shortest among them.
 type progress struct {
-	threads, moved, fresh int
+	threads, moved, added int
 	still                 time.Duration
 	// waiting is for how long the looks have found the same waits, or 0 if the waits' own ages are as long.
 	waiting time.Duration
 	waits   bool
 	// aged is set if their own ages say as much as still does.
 	aged bool
-	// uncounted is set for tasks. The kernel does not count their switches, so one may have run and come back to its wait.
-	uncounted bool
+	// hasTasks is set if some are tasks. The kernel does not count their switches, so one may have run and come back to its wait.
+	hasTasks bool
 }
 
 // progress is zero after one look, when there is nothing to compare.
@@ -39,10 +39,10 @@ func (h *history) progress(g report.Group) progress {
 	for _, t := range g {
 		is := h.Of(t.ID())
 		if is.New {
-			p.fresh++
+			p.added++
 			continue
 		}
-		p.waiting, p.uncounted = min(p.waiting, h.Taken.Sub(is.WaitingSince)), p.uncounted || t.Task != ""
+		p.waiting, p.hasTasks = min(p.waiting, h.Taken.Sub(is.WaitingSince)), p.hasTasks || t.Task != ""
 		if is.Moved {
 			p.moved++
 		} else {
@@ -65,11 +65,11 @@ func (p progress) brief() line {
 	switch {
 	case p.threads == 0:
 		return nil
-	case p.fresh == p.threads:
+	case p.added == p.threads:
 		return say(calm, "new")
-	case p.uncounted && p.waiting > 0:
+	case p.hasTasks && p.waiting > 0:
 		return say(report.Doubtful, "same wait "+duration(p.waiting))
-	case p.uncounted:
+	case p.hasTasks:
 		return nil
 	case p.moved == 0 && p.aged:
 		return say(report.Doubtful, "still")
@@ -84,7 +84,7 @@ func (p progress) brief() line {
 
 // cell is brief, with the time for which threads that move have been found in the same wait.
 func (p progress) cell() cell {
-	if p.moved > 0 && p.waiting > 0 && !p.uncounted {
+	if p.moved > 0 && p.waiting > 0 && !p.hasTasks {
 		return cell{full: words(p.brief(), say(report.Aside, "(waits "+duration(p.waiting)+")")), short: p.brief()}
 	}
 	return cell{full: p.brief()}
@@ -95,9 +95,9 @@ func (p progress) sentence() line {
 	switch {
 	case p.brief() == nil:
 		return nil
-	case p.fresh == p.threads:
+	case p.added == p.threads:
 		return say(calm, "new since the last look")
-	case p.uncounted:
+	case p.hasTasks:
 		return say(report.Doubtful, "seen waiting for "+duration(p.waiting))
 	case p.moved == 0 && p.waits && p.waiting > 0:
 		return say(report.Doubtful, "seen waiting for "+duration(p.waiting)+", still for "+duration(p.still))

@@ -5,51 +5,7 @@ import (
 
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
-
-	"lockspy/model"
-	"lockspy/report"
 )
-
-// identity finds a node again in a later report.
-type identity struct {
-	scope string
-	actor model.ID
-}
-
-// node is an entry of a view. Every view is a tree of nodes.
-type node struct {
-	// What a filter reads of every node comes first, so that it takes few reads of memory.
-	searchable
-	open     bool // unless the user has folded it
-	members  bool // its children are its own threads
-	scenery  bool // it stays under any filter that its parent passes
-	inert    bool // the cursor skips it
-	children []*node
-
-	// A node is a row of a table, or draws itself. One that does neither only holds its children.
-	table *table
-	draw  func(pen) []line
-	cells func() []cell
-
-	id identity
-	subject
-}
-
-// subject is what the detail pane shows for a node.
-type subject struct {
-	threads  report.Group
-	resource *model.Resource
-	finding  *model.Finding
-	link     *report.Link
-}
-
-func (n *node) isContainer() bool { return n.table == nil && n.draw == nil }
-
-// pen is what a node is drawn with.
-type pen struct {
-	width, height  int // of the pane
-	selected, open bool
-}
 
 // row is a node that the folds and the filter let show.
 type row struct {
@@ -78,7 +34,7 @@ func newList() *list { return &list{folds: map[identity]bool{}, drawn: map[*tabl
 
 // selection returns the row at the cursor, or an empty one.
 func (l *list) selection() row {
-	if l.cursor < len(l.rows) && !l.rows[l.cursor].inert {
+	if l.cursor < len(l.rows) && !l.rows[l.cursor].unselectable {
 		return l.rows[l.cursor]
 	}
 	return row{node: &node{}, parent: -1}
@@ -95,14 +51,6 @@ func (l *list) replace(roots []*node, matches func(*node) bool) {
 		_ = l.reveal(func(n *node) bool { return n.isThread(id) }) || l.reveal(func(n *node) bool { return n.has(id) })
 	}
 	l.top = max(l.cursor-offset, 0)
-}
-
-func (i identity) isActor() bool { return i.actor != model.ID{} }
-
-func (n *node) isThread(id model.ID) bool { return len(n.threads) == 1 && n.id.actor == id }
-
-func (n *node) has(id model.ID) bool {
-	return n.id.isActor() && slices.ContainsFunc(n.threads, func(t *model.Actor) bool { return t.ID() == id })
 }
 
 // filter keeps the selection if it matches, and else moves to the first match.
@@ -134,7 +82,7 @@ func (l *list) currentFolds() map[identity]bool {
 func (l *list) flatten() {
 	l.rows = l.rows[:0]
 	l.addAll(l.roots, -1)
-	for len(l.rows) > 0 && l.rows[len(l.rows)-1].inert {
+	for len(l.rows) > 0 && l.rows[len(l.rows)-1].unselectable {
 		l.rows = l.rows[:len(l.rows)-1]
 	}
 	l.move(0)
@@ -147,7 +95,7 @@ func (l *list) addAll(nodes []*node, parent int) int {
 		place := len(l.rows)
 		if l.add(n, parent) {
 			matched, last = matched+1, place
-		} else if !n.scenery {
+		} else if !n.keepsInFilter {
 			l.rows = l.rows[:place]
 		}
 	}
@@ -162,7 +110,7 @@ func (l *list) add(n *node, parent int) (matched bool) {
 		return l.addAll(n.children, parent) > 0 || l.matches == nil
 	}
 	place := len(l.rows)
-	r := row{node: n, parent: parent, open: n.open, hit: l.matches == nil || !n.inert && !n.members && l.matches(n)}
+	r := row{node: n, parent: parent, open: n.open, hit: l.matches == nil || !n.unselectable && !n.members && l.matches(n)}
 	l.rows = append(l.rows, r)
 	if len(n.children) == 0 {
 		return r.hit
@@ -231,7 +179,7 @@ func (l *list) move(by int) {
 	target := max(min(l.cursor+by, len(l.rows)-1), 0)
 	for _, step := range []int{step, -step} {
 		for place := target; place >= 0 && place < len(l.rows); place += step {
-			if !l.rows[place].inert {
+			if !l.rows[place].unselectable {
 				l.cursor = place
 				return
 			}

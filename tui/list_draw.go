@@ -56,7 +56,7 @@ func (l *list) scroll(p pen) {
 		return top
 	}
 	introduced := l.cursor
-	for introduced > 0 && l.rows[introduced-1].inert {
+	for introduced > 0 && l.rows[introduced-1].unselectable {
 		introduced--
 	}
 	l.top = max(min(l.top, introduced, highest(len(l.rows)-1)), highest(l.cursor))
@@ -86,7 +86,7 @@ func (l *list) measure(place int) []cell {
 
 func (l *list) drawRow(place int, cells []cell, p pen) []line {
 	r := l.rows[place]
-	p.selected, p.open = place == l.cursor && !r.inert, r.open
+	p.selected, p.open = place == l.cursor && !r.unselectable, r.open
 	if r.draw != nil {
 		return r.draw(p)
 	}

@@ -80,8 +80,8 @@ func longestThatFits(l line, width int) int {
 	return 0
 }
 
-// forks returns the places in a name, in bytes, at which other names part from it.
-func (n names) forks(name string) (places []int) {
+// divergences returns the places in a name, in bytes, at which other names part from it.
+func (n names) divergences(name string) (places []int) {
 	for at := 0; len(n) > 0; at++ {
 		// All of n start with name[:at], and its ends are the first to part.
 		at += min(shared(n[0][at:], name[at:]), shared(n[len(n)-1][at:], name[at:]))
@@ -113,7 +113,7 @@ func (n names) shorten(name string, width int) string {
 	}
 	letters := []rune(name)
 	e := excerpt{letters: letters, kept: make([]bool, len(letters)), room: width - 1}
-	for _, place := range slices.Backward(n.forks(name)) {
+	for _, place := range slices.Backward(n.divergences(name)) {
 		at := min(utf8.RuneCountInString(strings.ToValidUTF8(name[:place], "")), len(letters)-1)
 		e.keepWord(at)
 	}
@@ -161,7 +161,7 @@ func (e *excerpt) keepWord(at int) {
 	if !e.keep(at) {
 		return
 	}
-	for i := at + 1; i < min(at+reach, len(e.letters)) && (e.continues(i) || i == at+1 && !isWordly(e.letters[at])) && e.keep(i); {
+	for i := at + 1; i < min(at+reach, len(e.letters)) && (e.continues(i) || i == at+1 && !isWordChar(e.letters[at])) && e.keep(i); {
 		i++
 	}
 	for i := at; i > max(at-reach, 0) && e.continues(i) && e.keep(i-1); {
@@ -172,10 +172,10 @@ func (e *excerpt) keepWord(at int) {
 // continues reports whether a letter is of the same word as the one before it.
 func (e *excerpt) continues(i int) bool {
 	before, this := e.letters[i-1], e.letters[i]
-	return isWordly(before) && isWordly(this) && (!unicode.IsUpper(this) || !unicode.IsLower(before))
+	return isWordChar(before) && isWordChar(this) && (!unicode.IsUpper(this) || !unicode.IsLower(before))
 }
 
-func isWordly(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+func isWordChar(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func (e *excerpt) String() string {
 	var text strings.Builder

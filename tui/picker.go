@@ -49,9 +49,9 @@ type picker struct {
 	working   bool
 	failure   error
 
-	list    *list
-	filter  input
-	steered bool // the user has moved the cursor, so that it stays where it is
+	list        *list
+	filter      input
+	cursorMoved bool // the user has moved the cursor, so that it stays where it is
 }
 
 type (
@@ -167,7 +167,7 @@ func (p *picker) arrange() {
 		})
 	}
 	p.list.replace(nodes, p.matcher())
-	if !p.steered {
+	if !p.cursorMoved {
 		p.list.move(-len(nodes))
 	}
 }
@@ -218,7 +218,7 @@ func (p *picker) handle(msg tea.Msg) tea.Cmd {
 	switch {
 	case key.Matches(press, p.keys.choose):
 		if process, isListed := p.processes[p.list.selection().id.actor.TID]; isListed {
-			p.steered = true
+			p.cursorMoved = true
 			return func() tea.Msg { return picked(p.choices.Open(process)) }
 		}
 	case key.Matches(press, p.keys.filter):
@@ -229,7 +229,7 @@ func (p *picker) handle(msg tea.Msg) tea.Cmd {
 	case key.Matches(press, p.keys.refresh):
 		return p.reload()
 	default:
-		p.steered = true
+		p.cursorMoved = true
 		p.list.press(press, p.keys)
 	}
 	return nil

@@ -33,7 +33,7 @@ type scene struct {
 	caveats      []string
 	commands     commands
 	names        names
-	accounts     sync.Map // of large groups, by groupKey
+	summaries    sync.Map // of large groups, by groupKey
 
 	// These are worked out once, and all but the first view only after the first screen shows.
 	roots  [views]func() []*node

@@ -8,15 +8,15 @@ import (
 	"lockspy/report"
 )
 
-// account is all that is told of a group and takes a pass over its members.
-type account struct {
+// groupSummary is what the UI shows of a group that takes a pass over all its members to work out.
+type groupSummary struct {
 	subject, action, predicate    line
 	age                           model.Age // of the oldest
 	sharesResource, sharesProcess bool
 	progress                      progress
 }
 
-// largeGroup is the size above which an account is kept, so that no key has to wait for it.
+// largeGroup is the size above which a summary is cached, so that no key has to wait for it.
 const largeGroup = 32
 
 type groupKey struct {
@@ -24,31 +24,31 @@ type groupKey struct {
 	size  int
 }
 
-func (s *scene) account(g report.Group) *account {
+func (s *scene) summarise(g report.Group) *groupSummary {
 	key := groupKey{&g[0], len(g)}
-	if kept, found := s.accounts.Load(key); found {
-		return kept.(*account) //nolint:forcetypeassert // nothing else is stored
+	if kept, found := s.summaries.Load(key); found {
+		return kept.(*groupSummary) //nolint:forcetypeassert // nothing else is stored
 	}
-	a := &account{
+	a := &groupSummary{
 		subject: s.Subject(g), action: s.Action(g), predicate: s.Predicate(g), progress: s.history.progress(g),
 		sharesResource: g.SharesResource(),
 		sharesProcess:  !slices.ContainsFunc(g, func(t *model.Actor) bool { return t.Process() != g[0].Process() }),
 	}
 	a.age, _ = g.Ages()
 	if len(g) > largeGroup {
-		s.accounts.Store(key, a)
+		s.summaries.Store(key, a)
 	}
 	return a
 }
 
-// prepare works out a large group's account ahead of its being drawn.
-func (s *scene) prepare(g report.Group) {
+// summariseAhead works out a large group's summary before it is drawn.
+func (s *scene) summariseAhead(g report.Group) {
 	if len(g) > largeGroup {
-		s.account(g)
+		s.summarise(g)
 	}
 }
 
-// noun is the word for each of some actors.
+// noun is what to call some actors: threads, goroutines or tasks.
 func noun(actors []*model.Actor) string {
 	switch {
 	case !slices.ContainsFunc(actors, func(t *model.Actor) bool { return t.Task != "" }):

@@ -12,8 +12,8 @@ import (
 // cell is a piece of a table's row, with a shorter form for a narrow column if it has one.
 type cell struct {
 	full, short line
-	// gist stands in where the column is so narrow that cutting would lose a name.
-	gist line
+	// shortest stands in where the column is so narrow that cutting would lose a name.
+	shortest line
 }
 
 func (c cell) brief() line {
@@ -101,8 +101,8 @@ func (t *table) drawRow(cells []cell, width int) line {
 			if w < t.full[i] { // all of a column's cells take the same form
 				c.full = c.brief()
 			}
-			if c.gist != nil && widthOf(c.full) > w && longestThatFits(c.full, w) == 0 {
-				c.full = c.gist
+			if c.shortest != nil && widthOf(c.full) > w && longestThatFits(c.full, w) == 0 {
+				c.full = c.shortest
 			}
 			row = report.Joined("  ", row, pad(t.names.cut(c.full, w), w))
 		}

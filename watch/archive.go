@@ -20,7 +20,7 @@ const maxUnsaved = 32 << 20
 // and is printed to the log before it would be lost.
 type archive struct {
 	dir     string
-	journal *journal
+	logger  *logger
 	unsaved []*savedReport
 }
 
@@ -38,7 +38,7 @@ func newSavedReport(r *model.Report) *savedReport {
 	return &savedReport{name: name, headline: x.Headline(), json: json.Bytes()}
 }
 
-// check finds a wrong directory now, and not on the night that it is needed.
+// check makes sure at the start that reports can be written to the directory.
 func (a *archive) check() (err error) {
 	if a.dir, err = filepath.Abs(a.dir); err == nil {
 		err = os.MkdirAll(a.dir, 0o700)
@@ -58,7 +58,7 @@ func (a *archive) add(e *savedReport) {
 	if err == nil {
 		return
 	}
-	a.journal.say("cannot save the report, and will keep trying: %s: %v", e.headline, err)
+	a.logger.printf("cannot save the report, and will keep trying: %s: %v", e.headline, err)
 	a.unsaved = append(a.unsaved, e)
 	size := 0
 	for i := len(a.unsaved) - 1; i >= 0; i-- {
@@ -77,7 +77,7 @@ func (a *archive) save(e *savedReport) error {
 	}
 	if err == nil {
 		e.path = path
-		a.journal.say("%s; saved as %s", e.headline, path)
+		a.logger.printf("%s; saved as %s", e.headline, path)
 	}
 	return err
 }
@@ -94,8 +94,8 @@ func (a *archive) retry() {
 // giveUp prints the oldest unsaved reports.
 func (a *archive) giveUp(count int) {
 	for _, e := range a.unsaved[:count] {
-		a.journal.say("%s could not be saved, so here it is:", e.name)
-		_, _ = a.journal.out.Write(e.json)
+		a.logger.printf("%s could not be saved, so here it is:", e.name)
+		_, _ = a.logger.out.Write(e.json)
 	}
 	clear(a.unsaved[:count])
 	a.unsaved = a.unsaved[count:]
@@ -104,23 +104,4 @@ func (a *archive) giveUp(count int) {
 func (a *archive) close() {
 	a.retry()
 	a.giveUp(len(a.unsaved))
-}
-
-// replaceFile writes a file so that a reader sees all of it or none. A durable one survives a reset.
-func replaceFile(path string, data []byte, mode os.FileMode, durable bool) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".lockspy-*.tmp")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err == nil && durable {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
 }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/report"
 )
@@ -27,7 +28,7 @@ const (
 type hook struct {
 	command string
 	timeout time.Duration
-	journal *journal
+	logger  *logger
 	running sync.WaitGroup
 }
 
@@ -47,7 +48,7 @@ func (h *hook) start(ctx context.Context, hang *model.Report, saved *savedReport
 	ctx, cancel := context.WithTimeout(ctx, h.timeout)
 	cmd := exec.CommandContext(ctx, shell, "-c", h.command)
 	cmd.Env = append(os.Environ(), factsOf(x, saved.path)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(saved.json), h.journal.out, h.journal.out
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(saved.json), h.logger.out, h.logger.out
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = killAfter
@@ -58,9 +59,9 @@ func (h *hook) start(ctx context.Context, hang *model.Report, saved *savedReport
 		case err == nil || errors.Is(err, exec.ErrWaitDelay): // the latter if it left a daemon running
 		case ctx.Err() != nil && cmd.Process != nil:
 			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-			h.journal.say("the command for %s was ended: it outlasted --exec-timeout, or the watch", subject)
+			h.logger.printf("the command for %s was ended: it outlasted --exec-timeout, or the watch", subject)
 		default:
-			h.journal.say("the command for %s failed: %v", subject, err)
+			h.logger.printf("the command for %s failed: %v", subject, err)
 		}
 	})
 }
@@ -69,18 +70,15 @@ func (h *hook) start(ctx context.Context, hang *model.Report, saved *savedReport
 // name, so no fact may ever become part of the command.
 func factsOf(x *report.View, savedAt string) []string {
 	var pids []string
-	listed := map[int]bool{}
 	for _, f := range x.Findings {
 		for _, t := range x.ActorsOf(f.Actors) {
-			if !listed[t.PID] {
-				listed[t.PID], pids = true, append(pids, strconv.Itoa(t.PID))
-			}
+			pids = append(pids, strconv.Itoa(t.PID))
 		}
 	}
 	p := culprit(x)
 	return []string{
 		"LOCKSPY_PID=" + pids[0],
-		"LOCKSPY_PIDS=" + strings.Join(pids, " "),
+		"LOCKSPY_PIDS=" + strings.Join(list.Distinct(pids), " "),
 		"LOCKSPY_NAME=" + p.Name,
 		"LOCKSPY_CONTAINER=" + p.Container,
 		"LOCKSPY_UNIT=" + p.Unit,

@@ -15,8 +15,8 @@ func (p process) closeIfEnded() bool {
 	return ended
 }
 
-// halted reports whether a signal or a debugger holds the process, which can hide its waits.
-func (p process) halted() bool {
+// isStopped reports whether a signal or a debugger holds the process, which can hide its waits.
+func (p process) isStopped() bool {
 	status, _ := p.Status("status")
 	return status.State == 'T' || status.State == 't'
 }

@@ -8,8 +8,8 @@ import (
 	"lockspy/report"
 )
 
-// known is the hangs that still last.
-type known struct {
+// tracker remembers the hangs that still last, and their processes.
+type tracker struct {
 	history   model.History
 	processes map[int]*hungProcess // that cause them, by PID
 }
@@ -24,17 +24,17 @@ type hungProcess struct {
 }
 
 // update takes the next look.
-func (k *known) update(x *report.View) {
-	var halted []model.ProcessID
+func (k *tracker) update(x *report.View) {
+	var stopped []model.ProcessID
 	for pid, p := range k.processes {
 		if p.closeIfEnded() {
 			k.history = k.history.Without(model.ProcessID{PID: pid})
 			delete(k.processes, pid)
-		} else if p.halted() {
-			halted = append(halted, model.ProcessID{PID: pid})
+		} else if p.isStopped() {
+			stopped = append(stopped, model.ProcessID{PID: pid})
 		}
 	}
-	k.history = k.history.After(x.Index, halted...)
+	k.history = k.history.After(x.Index, stopped...)
 	k.remember(x)
 	hung := k.history.Hung()
 	for pid, p := range k.processes {
@@ -45,16 +45,16 @@ func (k *known) update(x *report.View) {
 	}
 }
 
-// justLasted returns the hangs that the last look is the first to see last for some time.
+// justLasted returns the hangs that have reached an age of least with the last look.
 // Findings that share a process are one hang, so that it is not restarted twice.
-func (k *known) justLasted(x *report.View, findings []model.Finding, least time.Duration) [][]model.Finding {
+func (k *tracker) justLasted(x *report.View, findings []model.Finding, least time.Duration) [][]model.Finding {
 	return slices.DeleteFunc(byProcess(x, k.history.Lasting(findings, least)), func(hang []model.Finding) bool {
 		return !slices.ContainsFunc(hang, func(f model.Finding) bool { return k.history.JustLasted(f, least) })
 	})
 }
 
 // causing returns the process of each thread that causes a hang.
-func (k *known) causing(x *report.View, hang []model.Finding) (processes []*hungProcess) {
+func (k *tracker) causing(x *report.View, hang []model.Finding) (processes []*hungProcess) {
 	for _, f := range hang {
 		for _, t := range x.ActorsOf(f.Actors) {
 			processes = append(processes, k.processes[t.PID])
@@ -63,7 +63,7 @@ func (k *known) causing(x *report.View, hang []model.Finding) (processes []*hung
 	return processes
 }
 
-func (k *known) remember(x *report.View) {
+func (k *tracker) remember(x *report.View) {
 	seen := map[int]bool{}
 	for _, f := range x.Findings {
 		for _, t := range x.ActorsOf(f.Actors) {

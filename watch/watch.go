@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/report"
 )
@@ -37,9 +38,9 @@ type Options struct {
 
 // Run watches until ctx ends or the processes do. With Once, it reports whether it met a hang that lasted.
 func Run(ctx context.Context, options Options) (hung bool, err error) {
-	w := &watcher{Options: options, journal: newJournal(options.Log), known: known{processes: map[int]*hungProcess{}}, metrics: newMetrics(options.Metrics)}
-	w.archive = &archive{dir: options.Dir, journal: w.journal}
-	w.hook = &hook{command: options.Command, timeout: options.CommandTimeout, journal: w.journal}
+	w := &watcher{Options: options, logger: newLogger(options.Log), tracker: tracker{processes: map[int]*hungProcess{}}, metrics: newMetrics(options.Metrics)}
+	w.archive = &archive{dir: options.Dir, logger: w.logger}
+	w.hook = &hook{command: options.Command, timeout: options.CommandTimeout, logger: w.logger}
 	if err := errors.Join(w.hook.check(), w.metrics.check(), w.archive.check()); err != nil {
 		return false, err
 	}
@@ -61,15 +62,15 @@ func Run(ctx context.Context, options Options) (hung bool, err error) {
 			return false, nil
 		}
 	}
-	w.journal.say("every watched process has ended")
+	w.logger.printf("every watched process has ended")
 	return false, nil
 }
 
 type watcher struct {
 	Options
 	targets []process
-	known   known
-	journal *journal
+	tracker tracker
+	logger  *logger
 	archive *archive
 	hook    *hook
 	metrics *metrics
@@ -85,10 +86,7 @@ func (w *watcher) hasTargets() bool {
 
 // round takes one look, and reports whether a hang has now lasted.
 func (w *watcher) round(ctx context.Context) (lasted bool) {
-	var pids []int
-	for _, target := range w.targets {
-		pids = append(pids, target.PID)
-	}
+	pids := list.Map(w.targets, func(p process) int { return p.PID })
 	started := time.Now()
 	w.graceOver = nil
 	r, err := w.Look(ctx, pids)
@@ -105,8 +103,8 @@ func (w *watcher) round(ctx context.Context) (lasted bool) {
 			err = errors.New("it timed out, so hangs may be missed; raise --timeout")
 		}
 	}
-	w.journal.trouble("the look", err)
-	w.journal.trouble("writing the metrics", w.metrics.write(w.known.processes))
+	w.logger.noteOutcome("the look", err)
+	w.logger.noteOutcome("writing the metrics", w.metrics.write(w.tracker.processes))
 	return lasted
 }
 
@@ -114,23 +112,23 @@ func (w *watcher) act(ctx context.Context, look *model.Report) (lasted bool) {
 	r := *look
 	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f model.Finding) bool { return w.Proven && !f.IsCertain() })
 	x := report.NewView(&r)
-	w.known.update(x)
-	for _, hang := range w.known.justLasted(x, r.Findings, 0) {
+	w.tracker.update(x)
+	for _, hang := range w.tracker.justLasted(x, r.Findings, 0) {
 		w.metrics.hangs[hang[0].Kind]++
 		w.publish(x, excerptOf(&r, hang))
 	}
 	if w.Command == "" && !w.Once {
 		return false
 	}
-	for _, hang := range w.known.justLasted(x, r.Findings, w.Grace) {
+	for _, hang := range w.tracker.justLasted(x, r.Findings, w.Grace) {
 		lasted = true
-		excerpt, first := excerptOf(&r, hang), w.known.causing(x, hang)[0]
+		excerpt, first := excerptOf(&r, hang), w.tracker.causing(x, hang)[0]
 		if first.saved == nil { // the hang has spread to this process
 			w.publish(x, excerpt)
 		}
 		w.hook.start(ctx, excerpt, first.saved)
 	}
-	if at, pending := w.known.history.Due(r.Findings, w.Grace); pending {
+	if at, pending := w.tracker.history.Due(r.Findings, w.Grace); pending {
 		w.graceOver = time.After(time.Until(at))
 	}
 	return lasted
@@ -138,10 +136,10 @@ func (w *watcher) act(ctx context.Context, look *model.Report) (lasted bool) {
 
 // publish shows and saves the report of one hang.
 func (w *watcher) publish(x *report.View, excerpt *model.Report) {
-	w.journal.trouble("printing the report", w.Show(excerpt))
+	w.logger.noteOutcome("printing the report", w.Show(excerpt))
 	saved := newSavedReport(excerpt)
 	w.archive.add(saved)
-	for _, p := range w.known.causing(x, excerpt.Findings) {
+	for _, p := range w.tracker.causing(x, excerpt.Findings) {
 		p.saved = saved
 	}
 }
@@ -152,7 +150,7 @@ func (w *watcher) close() {
 	for _, target := range w.targets {
 		target.Close()
 	}
-	for _, hung := range w.known.processes {
+	for _, hung := range w.tracker.processes {
 		hung.Close()
 	}
 }

@@ -51,7 +51,7 @@ func newHostsLook(command *cli.Command) (*hostsLook, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--via: %w", err)
 	}
-	l := &hostsLook{command: command, fleet: fleet.Fleet{Via: via, Version: version, How: fleet.How{
+	l := &hostsLook{command: command, fleet: fleet.Fleet{Via: via, Version: version, LookOptions: fleet.LookOptions{
 		Timeout: command.Duration("timeout"), StalledAfter: command.Duration("stalled-after"),
 		Tree: command.Bool("tree"), NoStop: command.Bool("no-stop"), Stop: command.Bool("stop"),
 	}}}

@@ -81,7 +81,7 @@ func statusOf(command *cli.Command, r *model.Report) error {
 	case len(r.Findings) == 0 && slices.ContainsFunc(r.Processes, func(p model.Process) bool { return p.Truncated }):
 		return errors.New("the core is truncated, so a hang may lie in what is missing; copy it again, or dump it again with more room")
 	case r.IsIncomplete() && r.Survey != nil && r.Survey.Read == 0:
-		return errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
+		return errNothingRead()
 	case r.IsIncomplete():
 		return errors.New("a hang may lie in what could not be read; the report's notes say what that is")
 	default:

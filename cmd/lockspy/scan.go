@@ -66,7 +66,11 @@ func survey(ctx context.Context, command *cli.Command, pids []int, options diagn
 	defer host.Close()
 	r, err := diagnose.Survey(ctx, host, pids, options)
 	if err == nil && r.Survey != nil && r.Survey.Read == 0 && r.Survey.Unreadable > 0 {
-		err = errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
+		err = errNothingRead()
 	}
 	return r, err
+}
+
+func errNothingRead() error {
+	return errors.New("no process could be read; run lockspy as root, or see why with: lockspy snapshot PID")
 }

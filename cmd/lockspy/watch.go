@@ -76,7 +76,7 @@ func endingSignals() []os.Signal {
 	return append(slices.DeleteFunc([]os.Signal{syscall.SIGHUP, syscall.SIGINT}, signal.Ignored), syscall.SIGTERM)
 }
 
-// readablePIDs returns the processes that the arguments name. To watch one that cannot be read would be false comfort.
+// readablePIDs returns the processes that the arguments name. It refuses one that cannot be read, whose hangs the watch would never see.
 func readablePIDs(ctx context.Context, command *cli.Command) ([]int, error) {
 	pids, ok := parsePIDs(command.Args().Slice())
 	if !ok {

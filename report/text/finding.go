@@ -51,7 +51,7 @@ func (t *text) finding(f *model.Finding) {
 	} else if f.Kind == model.Stalled {
 		causes := t.x.ActorsOf(f.Actors)
 		chain := list.Distinct(slices.Concat(causes, t.x.Beyond(causes[0])))
-		t.table(2, t.calls(alone(chain), map[model.ID]bool{}))
+		t.table(2, t.withCalls(singletons(chain), map[model.ID]bool{}))
 		if rest := chain[min(len(chain), t.limits.threads):]; len(rest) > 0 {
 			t.blank()
 			t.print(2, "The rest of the chain")
@@ -70,8 +70,8 @@ func (t *text) finding(f *model.Finding) {
 		t.blank()
 	}
 	for _, part := range t.x.Explanation(f) {
-		if !t.said[part.Text] || part.IsWarning() {
-			t.said[part.Text] = true
+		if !t.printed[part.Text] || part.IsWarning() {
+			t.printed[part.Text] = true
 			t.paragraph(2, fmt.Sprintf("%-7s", part.Label+":"), part.Text)
 		}
 	}
@@ -99,7 +99,7 @@ func (t *text) causes(f *model.Finding) {
 	}
 	var rows [][]report.Phrase
 	for _, g := range causes[:shown] {
-		rows = append(rows, t.told(t.x.Identified(g), t.x.Stack(g[0].Stack).Folded(), g[0].Gap)...)
+		rows = append(rows, t.withStack(t.x.Identified(g), t.x.Stack(g[0].Stack).Folded(), g[0].Gap)...)
 		rows = append(rows, t.acquisitions(g[0])...)
 	}
 	t.table(2, rows)
@@ -120,7 +120,7 @@ func (t *text) acquisitions(waiter *model.Actor) (rows [][]report.Phrase) {
 	for _, holder := range holders[:min(len(holders), t.limits.threads)] {
 		if holder.TakenAt != nil {
 			site := t.x.Taking(t.x.Resource(waiter.Wait.Resource), holder)
-			rows = append(rows, t.told(indented(2, site.Caption), t.x.Stack(site.Stack).Folded(), "")...)
+			rows = append(rows, t.withStack(indented(2, site.Caption), t.x.Stack(site.Stack).Folded(), "")...)
 		}
 	}
 	return rows
@@ -137,7 +137,7 @@ func (t *text) orders(orders []model.Order) {
 			if len(sites) > 1 {
 				caption = indented(2, site.Caption)
 			}
-			rows = append(rows, t.told(caption, t.x.Stack(site.Stack).Folded(), "")...)
+			rows = append(rows, t.withStack(caption, t.x.Stack(site.Stack).Folded(), "")...)
 		}
 	}
 	t.table(2, append(rows, more(len(orders)-shown, "thread")...))

@@ -55,7 +55,7 @@ func (t *text) holders(locks []*model.Resource, told map[model.ID]bool) {
 			}
 		}
 	}
-	rows := t.calls(alone(list.Filter(list.Distinct(holders), func(a *model.Actor) bool { return !t.x.IsCause(a.ID()) })), told)
+	rows := t.withCalls(singletons(list.Filter(list.Distinct(holders), func(a *model.Actor) bool { return !t.x.IsCause(a.ID()) })), told)
 	t.table(2, rows)
 	t.blank()
 	if slices.ContainsFunc(chains, report.Chain.IsTimedCycle) {

@@ -7,9 +7,8 @@ import (
 	"lockspy/report"
 )
 
-const (
-	gutter = 3
-)
+// gutter is the space between columns.
+const gutter = 3
 
 // page lays out text, and shortens names that are too long for it.
 type page struct {

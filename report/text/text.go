@@ -4,7 +4,6 @@ package text
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,41 +13,6 @@ import (
 	"lockspy/report"
 )
 
-// The summary fits a tall terminal, and the termination message of a Kubernetes container.
-const (
-	summaryLines = 48
-	summaryBytes = 4096
-)
-
-// limits says how much of each thing a text report shows.
-type limits struct {
-	findings      int // told in full; the others get a row each
-	threads       int // of one finding, told with their stacks
-	frames        int // of one stack
-	rows          int // of one table
-	notes         int
-	nameBytes     int
-	sentenceBytes int
-}
-
-const unlimited = math.MaxInt32
-
-var (
-	everything = limits{unlimited, unlimited, unlimited, unlimited, unlimited, unlimited, unlimited}
-
-	// briefer is tried in order until the summary fits. The last fits whatever the report holds.
-	briefer = [...]limits{
-		{4, 8, 8, 8, 8, 120, 600},
-		{4, 6, 5, 6, 6, 100, 500},
-		{3, 5, 3, 5, 5, 80, 400},
-		{2, 4, 3, 4, 4, 80, 400},
-		{1, 4, 3, 4, 3, 80, 400},
-		{1, 3, 2, 2, 2, 60, 300},
-		{1, 2, 1, 1, 1, 40, 200},
-		{1, 1, 1, 0, 1, 24, 150},
-	}
-)
-
 // Write writes the report for people. With all it leaves nothing out and adds every
 // thread's stack. Without, it is a summary of at most 4,096 bytes, to which only two lists
 // add: the hung processes of a survey, and the potential deadlocks of a recording.
@@ -56,16 +20,16 @@ func Write(w io.Writer, r *model.Report, all bool) error {
 	x := report.NewView(r)
 	text := Summary
 	if all {
-		text = everyDetail
+		text = full
 	}
 	_, err := io.WriteString(w, text(x))
 	return err
 }
 
-// Finding tells one finding as the text report does, for pasting elsewhere.
+// Finding lays one finding out as the text report does, for pasting elsewhere.
 func Finding(x *report.View, f *model.Finding) string {
-	t := newText(x, briefer[0])
-	t.print(0, report.FindingWord(f)+" in "+x.Scope(x.ProcessesOf(x.ActorsOf(f.Actors)))+": "+report.Tally(*f))
+	t := newText(x, summaryLimits[0])
+	t.print(0, x.FindingHeadline(f))
 	t.blank()
 	t.finding(f)
 	return finished(t.String())
@@ -76,19 +40,19 @@ func finished(text string) string { return strings.TrimRight(text, "\n") + "\n" 
 // text is a text report that is being written.
 type text struct {
 	page
-	limits limits
-	x      *report.View
-	titled int             // how many findings have had a title
-	said   map[string]bool // causes and cures, which are not repeated
+	limits  limits
+	x       *report.View
+	titled  int             // how many findings have had a title
+	printed map[string]bool // causes and cures, which are not repeated
 }
 
 func newText(x *report.View, l limits) *text {
-	return &text{page: page{nameBytes: l.nameBytes, sentenceBytes: l.sentenceBytes}, limits: l, x: x, said: map[string]bool{}}
+	return &text{page: page{nameBytes: l.nameBytes, sentenceBytes: l.sentenceBytes}, limits: l, x: x, printed: map[string]bool{}}
 }
 
-func everyDetail(x *report.View) string {
+func full(x *report.View) string {
 	t := newText(x, everything)
-	t.opening()
+	t.writeHeadline()
 	t.hangs()
 	t.potentials()
 	t.locks(list.Filter(x.Awaited(), func(r *model.Resource) bool { return r.Kind.IsLock() && len(x.Waiters(r)) > 0 }))
@@ -102,16 +66,16 @@ func everyDetail(x *report.View) string {
 
 // Summary is the default text report.
 func Summary(x *report.View) string {
-	potentials := newText(x, briefer[0])
+	potentials := newText(x, summaryLimits[0])
 	potentials.titled = len(x.Findings) - len(x.FindingsOf(model.Potential))
 	potentials.potentials()
 	summary := ""
-	for _, l := range briefer {
+	for _, l := range summaryLimits {
 		t := newText(x, l)
-		listed := t.opening()
+		listed := t.writeHeadline()
 		t.hangs()
 		split := t.Len()
-		t.others(t.beside(x.Contended()))
+		t.others(t.nonFindings(x.Contended()))
 		t.notes()
 		summary = t.String()[:split] + potentials.String() + t.String()[split:]
 		if t.Len()-len(listed) <= summaryBytes && strings.Count(t.String(), "\n")-strings.Count(listed, "\n") <= summaryLines {
@@ -121,8 +85,8 @@ func Summary(x *report.View) string {
 	return finished(summary)
 }
 
-// beside tells what is no finding, the most suspect first, and returns the actors that it told of.
-func (t *text) beside(contended []*model.Resource) (told map[model.ID]bool) {
+// nonFindings writes the suspects and the contended locks, and returns the actors that it has mentioned.
+func (t *text) nonFindings(contended []*model.Resource) (told map[model.ID]bool) {
 	told = map[model.ID]bool{}
 	t.suspects(list.Filter(t.x.Suspects, func(s model.Suspect) bool { return s.IsCycle() }), told)
 	t.locks(contended)
@@ -131,8 +95,8 @@ func (t *text) beside(contended []*model.Resource) (told map[model.ID]bool) {
 	return told
 }
 
-// opening writes the headline and, for a survey, the hung processes, whose table it returns.
-func (t *text) opening() string {
+// writeHeadline writes the headline and, for a survey, the hung processes, whose table it returns.
+func (t *text) writeHeadline() string {
 	headline := []string{report.Clip(t.x.Word()+" "+t.x.Answer(), t.sentenceBytes)}
 	for _, caveat := range t.x.Caveats() {
 		headline = append(headline, report.Clip(caveat, 2*t.nameBytes))
@@ -204,7 +168,7 @@ func (t *text) everyStack() {
 		if len(g) > 1 {
 			t.paragraph(4, "TIDs ", strings.Join(g.IDs(), " "))
 		}
-		t.table(2, t.told(nil, t.x.Stack(g[0].Stack), g[0].Gap))
+		t.table(2, t.withStack(nil, t.x.Stack(g[0].Stack), g[0].Gap))
 	}
 	t.blank()
 }
@@ -216,60 +180,4 @@ func (t *text) notes() {
 		t.paragraph(0, "Note: ", note)
 	}
 	t.table(0, more(len(notes)-shown, "note"))
-}
-
-// groups is a table of threads, with a row for those that do the same in the same place.
-func (t *text) groups(indent int, threads []*model.Actor) {
-	groups := t.x.BySite(threads)
-	left, digits := len(threads), len(strconv.Itoa(len(groups[0])))
-	var rows [][]report.Phrase
-	for _, g := range groups[:min(len(groups), t.limits.rows)] {
-		name := report.Joined(" ", report.Words(fmt.Sprintf("%*d x", digits, len(g))), t.x.GroupName(g))
-		action, where := t.x.Action(g), report.Columns(t.x.Stack(g[0].Stack).OwnSite())
-		if wait := g[0].Wait; wait != nil && t.x.FindingOf(g[0]) == nil && t.x.Resource(wait.Resource).Kind.IsStream() {
-			action = t.x.Predicate(g) // nothing else tells who is at the other end
-		}
-		if t.x.IsUnread(g[0]) {
-			where = []report.Phrase{report.Remark(report.Doubtful, g[0].Gap)}
-		}
-		rows = append(rows, append([]report.Phrase{name, action}, where...))
-		left -= len(g)
-	}
-	t.table(indent, append(rows, more(left, "thread")...))
-}
-
-// told is a sentence over a stack, as rows of a table, so that the frames of several stacks line up.
-func (t *text) told(sentence report.Phrase, stack model.Stack, gap string) [][]report.Phrase {
-	runs := stack.Runs()
-	if len(runs) > t.limits.frames+1 {
-		runs = runs[:t.limits.frames]
-	}
-	left := len(stack)
-	rows := list.Map(runs, func(run model.Run) []report.Phrase {
-		left -= run.Times
-		return report.RunColumns(run)
-	})
-	if left == 0 && gap != "" {
-		rows = append(rows, []report.Phrase{report.Remark(report.Doubtful, gap)})
-	}
-	rows = append(rows, more(left, "frame")...)
-	for _, row := range rows {
-		row[0] = indented(4, row[0])
-	}
-	if sentence == nil {
-		return rows
-	}
-	return slices.Insert(rows, 0, []report.Phrase{sentence})
-}
-
-func indented(n int, p report.Phrase) report.Phrase {
-	return append(report.Words(strings.Repeat(" ", n)), p...)
-}
-
-// more is the row, if one is needed, that counts what a table leaves out.
-func more(n int, noun string) [][]report.Phrase {
-	if n <= 0 {
-		return nil
-	}
-	return [][]report.Phrase{{report.Words("... " + model.Count(n, "more "+noun))}}
 }

@@ -33,9 +33,6 @@ func (l *look) settle() (involved []model.ID) {
 		o := l.follow()
 		l.readSockets(o)
 		claims, unconfirmed, beside := l.claimsOf(o)
-		if len(claims)+len(unconfirmed)+len(o.Sockets) > 0 { // more is about to be read
-			l.observed = nil
-		}
 		var refuted []*claim
 		if l.host != nil {
 			refuted = l.confirm(claims)
@@ -143,7 +140,9 @@ func (l *look) confirm(claims []*claim) (refuted []*claim) {
 				return true
 			case !isChanged || c.Fragile:
 				for id, s := range c.support {
-					s.unsettled[id] = s.unsettled[id] || moved[id] || changed[id]
+					if moved[id] || changed[id] {
+						s.unsettled[id] = true
+					}
 				}
 			}
 			refuted = append(refuted, c)
@@ -202,8 +201,9 @@ func (l *look) decodeAgain(claims []*claim, counts map[model.ProcessID]census) (
 			case tasks[id.Task] != nil && tasks[id.Task].Progress == s.task()[id.Task].Progress:
 				again = tasks[id.Task].Wait
 			}
-			if changed[id] = !s.waitOf(id).Same(again); !changed[id] {
+			if changed[id] = !s.waitOf(id).Same(again); !changed[id] && s.waitOf(id).Doubt != again.Doubt {
 				s.waitOf(id).Doubt = again.Doubt
+				s.revision++
 			}
 		}
 	}

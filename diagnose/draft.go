@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,7 +49,7 @@ type resourceName struct {
 func (l *look) draft(involved []model.ID) *draft {
 	d := &draft{shown: l.shown(involved)}
 	o := l.observed
-	if o == nil || len(d.shown) != len(l.subjects) {
+	if o == nil || len(d.shown) != len(l.subjects) || o.revision != revisionOf(d.shown) {
 		o = observe(d.shown)
 	}
 	d.base = o.Observation
@@ -59,10 +58,12 @@ func (l *look) draft(involved []model.ID) *draft {
 	holders := holderTIDs(d.shown...)
 	threads, tasks := d.base.Threads, d.base.Tasks
 	for _, s := range d.shown {
-		s.unwindAll()
+		if !s.unwound {
+			s.unwindAll()
+		}
 		d.base.Notes = append(d.base.Notes, s.notes()...)
 		d.base.TimedOut = d.base.TimedOut || s.TimedOut
-		stackIDs := map[string]int{}
+		stackIDs := map[stackKey]int{}
 		var loops map[int][]*snapshot.Thread
 		if len(involved) == 0 && s.asked && l.survey == nil {
 			loops = l.sampleLoops(s)
@@ -134,27 +135,27 @@ func (l *look) absentHolderNamer(shown []*subject) func(*model.Need) {
 	}
 }
 
+type stackKey struct {
+	path     int
+	language string
+}
+
 // stackID returns the index of a stack, which actors with equal ones share, and why it is incomplete.
 // It is made of a thread's frames and a language's, either of which may be missing.
-func (d *draft) stackID(s *subject, t *snapshot.Thread, language *runtimes.Stack, ids map[string]int) (id int, gap string) {
+func (d *draft) stackID(s *subject, t *snapshot.Thread, language *runtimes.Stack, ids map[stackKey]int) (id int, gap string) {
 	var frames []unwind.Frame
+	var key stackKey
 	if t != nil && (language == nil || !language.Whole) {
 		stack := s.Stack(t)
-		frames, gap = stack.Frames, cmp.Or(t.Gap, stack.Gap)
-	}
-	key := make([]byte, 0, 512)
-	for _, frame := range frames {
-		if key = binary.LittleEndian.AppendUint64(key, frame.Address()); frame.Guessed {
-			key[len(key)-1] |= 0x80
-		}
+		frames, key.path, gap = stack.Frames, stack.Path, cmp.Or(t.Gap, stack.Gap)
 	}
 	if language != nil {
-		key = append(key, language.Key...)
+		key.language = language.Key
 	}
-	id, known := ids[string(key)]
+	id, known := ids[key]
 	if !known {
 		id = len(d.stacks)
-		ids[string(key)] = id
+		ids[key] = id
 		d.stacks = append(d.stacks, &draftStack{subject: s, frames: frames, language: language})
 	}
 	return id, gap

@@ -86,8 +86,8 @@ func (l *look) readFollowed(pids []int) []*subject {
 		var p *snapshot.Process
 		if l.followed+i >= maxFollowed {
 			errs[i] = fmt.Errorf("waits led to more than %d processes", maxFollowed)
-		} else if p, errs[i] = l.host.Process(l.patient(), pids[i], false); errs[i] == nil {
-			subjects[i] = l.newSubject(p, effort)
+		} else if p, errs[i] = l.host.Process(l.patient(), pids[i], nil); errs[i] == nil {
+			subjects[i] = l.newSubject(l.newTarget(p), effort)
 			l.read(subjects[i], false)
 		}
 	})

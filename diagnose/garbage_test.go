@@ -19,7 +19,7 @@ func TestGarbageGivesASoundReport(t *testing.T) {
 	}
 	for seed := range uint64(400) {
 		host := newMeddlingHost(t)
-		p, err := host.Process(t.Context(), pids[seed%2], true)
+		p, err := host.Process(t.Context(), pids[seed%2], snapshot.KeepStacks)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -58,7 +58,7 @@ type look struct {
 	sockets  []model.SocketEnd
 	// searched is set once the system has been searched for the other side of a wait.
 	searched bool
-	// observed, if set, is an observation of all the subjects that still holds.
+	// observed, if set, is the latest observation of all the subjects.
 	observed *observer
 	// lastRead is when a thread was last read.
 	lastRead time.Time
@@ -77,7 +77,7 @@ func Live(ctx context.Context, host snapshot.Host, pids []int, options Options) 
 			if l.byPID[id] != nil || id == os.Getpid() && i >= len(pids) {
 				continue
 			}
-			p, err := host.Process(l.patient(), id, true)
+			p, err := l.readUnwinding(id)
 			switch {
 			case err != nil && i < len(pids) && !options.MayHaveEnded:
 				return err
@@ -125,13 +125,13 @@ func Survey(ctx context.Context, host snapshot.Host, pids []int, options Options
 func Dump(ctx context.Context, p *snapshot.Process, options Options) (*model.Report, error) {
 	l := newLook(ctx, nil, options)
 	return l.run(func() error {
-		l.readAsked(p)
+		l.readAsked(l.newTarget(p))
 		return nil
 	})
 }
 
-func (l *look) readAsked(p *snapshot.Process) {
-	l.sketched = append(l.sketched, sketch{p, p.Threads})
+func (l *look) readAsked(p *mutexstate.Target) {
+	l.sketched = append(l.sketched, sketch{p.Process, p.Threads})
 	l.publishSketch()
 	effort := mutexstate.Quick
 	if l.options.Remote { // any connection may be the far end of another host's

@@ -25,8 +25,8 @@ func newMeddlingHost(t *testing.T) *meddlingHost {
 	return &meddlingHost{Host: host, process: func(*snapshot.Process) {}, recheck: func(t *snapshot.Thread) *snapshot.Thread { return t }}
 }
 
-func (h *meddlingHost) Process(ctx context.Context, id int, copyStacks bool) (*snapshot.Process, error) {
-	p, err := h.Host.Process(ctx, id, copyStacks)
+func (h *meddlingHost) Process(ctx context.Context, id int, stacks snapshot.Stacks) (*snapshot.Process, error) {
+	p, err := h.Host.Process(ctx, id, stacks)
 	if err == nil {
 		h.process(p)
 	}

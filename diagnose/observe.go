@@ -20,6 +20,9 @@ type observer struct {
 	// readers are the subjects that have a waiter, by the resource's ID.
 	readers map[string][]*subject
 
+	// revision tells whether the subjects have changed since.
+	revision int
+
 	byKey map[model.Key]int
 	// resourceIDs are by the decoders' waits, which threads share.
 	resourceIDs map[*mutexstate.Wait][]string
@@ -28,6 +31,7 @@ type observer struct {
 
 func observe(subjects []*subject) *observer {
 	o := &observer{readers: map[string][]*subject{}, byKey: map[model.Key]int{}, resourceIDs: map[*mutexstate.Wait][]string{}}
+	o.revision = revisionOf(subjects)
 	count, waiting := 0, 0
 	for _, s := range subjects {
 		count, waiting = count+len(s.Threads), waiting+len(s.waits)+len(s.tasks)
@@ -46,6 +50,13 @@ func observe(subjects []*subject) *observer {
 		}
 	}
 	return o
+}
+
+func revisionOf(subjects []*subject) (sum int) {
+	for _, s := range subjects {
+		sum += s.revision + len(s.unsettled)
+	}
+	return sum
 }
 
 func (o *observer) thread(s *subject, t *snapshot.Thread) model.Actor {

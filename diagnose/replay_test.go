@@ -42,7 +42,7 @@ func TestCaptures(t *testing.T) {
 
 func TestCaptureOutlivesItsProcess(t *testing.T) {
 	host := newMeddlingHost(t)
-	p, err := host.Process(t.Context(), fixture.Start(t, fixture.BuildWith(t, "musl-gcc", "locks/mutexes.c"), "recursive").Settle().PID, false)
+	p, err := host.Process(t.Context(), fixture.Start(t, fixture.BuildWith(t, "musl-gcc", "locks/mutexes.c"), "recursive").Settle().PID, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"lockspy/internal/parallel"
 	"lockspy/judge"
@@ -32,10 +33,36 @@ type subject struct {
 	task func() map[string]*runtimes.Task
 	// unsettled are the actors that would not keep still, and so count as able to proceed.
 	unsettled map[model.ID]bool
+	// unwound is set once unwindAll has run.
+	unwound bool
+	// revision counts the changes to its threads and waits.
+	revision int
 }
 
-func (l *look) newSubject(p *snapshot.Process, effort mutexstate.Effort) *subject {
-	s := &subject{Target: mutexstate.NewTarget(p, l.options.Files), effort: effort, unsettled: map[model.ID]bool{}}
+func (l *look) newTarget(p *snapshot.Process) *mutexstate.Target {
+	return mutexstate.NewTarget(p, l.options.Files)
+}
+
+// readUnwinding reads a process with its stacks. Past the first few hundred threads it unwinds each as it
+// comes, and lets the copy go: most are idle workers, and to keep the copies would cost more than to make them.
+func (l *look) readUnwinding(id int) (t *mutexstate.Target, err error) {
+	const keptBytes = 512 << 10
+	p, err := l.host.Process(l.patient(), id, func(p *snapshot.Process) func(*snapshot.Thread) bool {
+		target := l.newTarget(p)
+		t = target
+		var copied atomic.Int64
+		return func(thread *snapshot.Thread) bool {
+			return copied.Add(int64(len(thread.Stack))) < keptBytes || !target.UnwindPlain(thread)
+		}
+	})
+	if err == nil && t == nil {
+		t = l.newTarget(p)
+	}
+	return t, err
+}
+
+func (l *look) newSubject(t *mutexstate.Target, effort mutexstate.Effort) *subject {
+	s := &subject{Target: t, effort: effort, unsettled: map[model.ID]bool{}}
 	s.Recorded, s.Disowned = l.options.Holders, l.options.Disowned
 	s.runtimes, s.holders, s.fibers = findRuntimes(s.Target), infer.New(s.Target), library.NewFibers(s.Target)
 	s.RuntimeOwns = s.runtimes.OwnsHandler
@@ -83,6 +110,7 @@ func (l *look) read(s *subject, everyStack bool) {
 }
 
 func (s *subject) unwindAll() {
+	s.unwound = true
 	parallel.For(len(s.Threads), 32, func(i int) { s.Stack(s.Threads[i]) })
 }
 
@@ -94,6 +122,7 @@ func (s *subject) lacksRegisters(t *snapshot.Thread, forStack bool) bool {
 }
 
 func (s *subject) decode(kernel snapshot.Kernel) {
+	s.revision++
 	pass := s.newPass(kernel, s.effort)
 	waits := pass.Waits()
 	tasks := s.runtimes.Tasks(pass, waits)
@@ -132,6 +161,7 @@ func (s *subject) update(fresh []*snapshot.Thread, exited map[int]bool) {
 	if len(fresh) == 0 && len(exited) == 0 {
 		return
 	}
+	s.revision++
 	threads := slices.Clone(s.Threads)
 	for _, t := range fresh {
 		if i, found := s.ThreadIndex(t.TID); found {
@@ -148,11 +178,11 @@ func (s *subject) update(fresh []*snapshot.Thread, exited map[int]bool) {
 // proceed, whatever the other processes are doing.
 func (l *look) screen(pid int) (suspect *subject, err error) {
 	defer fence(&err)
-	p, err := l.host.Process(l.patient(), pid, false)
+	p, err := l.host.Process(l.patient(), pid, nil)
 	if err != nil {
 		return nil, err
 	}
-	s := l.newSubject(p, mutexstate.Thorough)
+	s := l.newSubject(l.newTarget(p), mutexstate.Thorough)
 	l.read(s, false)
 	// A stopped process waits for nothing, but others may stall on it.
 	mayStall := l.options.StalledAfter > 0 && (p.Stopped || p.Frozen || len(l.tellingWaits(s)) > 0)

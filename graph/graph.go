@@ -24,6 +24,11 @@ type edge struct {
 	vague    bool
 }
 
+// Grow makes room for more nodes and edges.
+func (g *Graph) Grow(nodes, edges int) {
+	g.needsAny, g.edges = slices.Grow(g.needsAny, nodes), slices.Grow(g.edges, edges)
+}
+
 // All adds a node that can proceed once all that it waits for can; so at once, if that is nothing.
 func (g *Graph) All() Node { return g.add(false) }
 

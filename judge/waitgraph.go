@@ -17,8 +17,8 @@ type waitGraph struct {
 	graph       graph.Graph
 
 	actors []actor
-	// threads and tasks are the actors' nodes. Most tasks are never looked up, so theirs are indexed on demand.
-	threads   map[model.ID]graph.Node
+	// threads and tasks are the actors' nodes, the first by host and TID. Most tasks are never looked up, so theirs are indexed on demand.
+	threads   map[string]map[int]graph.Node
 	tasks     func() map[model.ID]graph.Node
 	processes map[model.ProcessID]*process
 	resources map[string]*resource
@@ -67,7 +67,7 @@ type need struct {
 func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 	count := len(o.Threads) + len(o.Tasks)
 	w := &waitGraph{
-		observation: o, assume: assume, actors: make([]actor, 0, count), threads: make(map[model.ID]graph.Node, len(o.Threads)),
+		observation: o, assume: assume, actors: make([]actor, 0, count), threads: map[string]map[int]graph.Node{},
 		processes: make(map[model.ProcessID]*process, len(o.Processes)), resources: make(map[string]*resource, len(o.Resources)),
 		needs: map[graph.Node]*need{}, anyActorOf: map[graph.Node]*process{}, stopped: map[graph.Node]*actor{},
 	}
@@ -86,11 +86,16 @@ func newWaitGraph(o *model.Observation, assume assumptions) *waitGraph {
 	for i := range o.Processes {
 		add(&o.Processes[i])
 	}
+	w.graph.Grow(count+len(o.Resources), 2*count)
+	var in *process // of the actor before, and so most likely of this one
 	for a := range o.Actors() {
-		if w.processes[a.Process()] == nil {
+		if in == nil || in.PID != a.PID || in.Host != a.Host {
 			add(&model.Process{Host: a.Host, PID: a.PID, Incomplete: true})
+			if in = w.processes[a.Process()]; w.threads[a.Host] == nil {
+				w.threads[a.Host] = make(map[int]graph.Node, len(o.Threads)/len(processes))
+			}
 		}
-		w.addActor(a)
+		w.addActor(a, in)
 	}
 	w.free = w.graph.All()
 	for _, p := range processes {
@@ -137,17 +142,17 @@ func (w *waitGraph) isBystander(a actor) bool {
 }
 
 // addActor gives an actor a node. A task without a wait of its own shares the node of the thread that carries it.
-func (w *waitGraph) addActor(a *model.Actor) {
+func (w *waitGraph) addActor(a *model.Actor, in *process) {
 	if _, isMerged := w.carrierOf(a); isMerged {
 		return
 	}
-	added := actor{Actor: a, process: w.processes[a.Process()]}
+	added := actor{Actor: a, process: in}
 	if a.Wait != nil {
 		added.resource = w.resources[a.Wait.Resource]
 	}
 	added.process.actors++
 	if n := w.graph.All(); a.Task == "" {
-		w.threads[a.ID()] = n
+		w.threads[a.Host][a.TID] = n
 	}
 	w.actors = append(w.actors, added)
 }
@@ -156,7 +161,7 @@ func (w *waitGraph) carrierOf(a *model.Actor) (carrier graph.Node, isMerged bool
 	if a.Task == "" || a.Carrier == 0 || a.Wait != nil {
 		return 0, false
 	}
-	carrier, isMerged = w.threads[model.ID{Host: a.Host, TID: a.Carrier}]
+	carrier, isMerged = w.threads[a.Host][a.Carrier]
 	return carrier, isMerged
 }
 
@@ -248,14 +253,14 @@ func (w *waitGraph) addHolder(node graph.Node, n *need, holder *model.Holder) {
 }
 
 func (w *waitGraph) nodeOf(id model.ID) graph.Node {
-	nodes := w.threads
+	n, known := w.threads[id.Host][id.TID]
 	if id.Task != "" {
-		nodes = w.tasks()
+		n, known = w.tasks()[id]
 	}
-	if n, ok := nodes[id]; ok {
-		return n
+	if !known {
+		return w.free
 	}
-	return w.free
+	return n
 }
 
 // actorsAmong returns those of the nodes that are actors.

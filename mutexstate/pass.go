@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"lockspy/internal/parallel"
+	"lockspy/model"
 	"lockspy/snapshot"
 )
 
@@ -22,7 +23,9 @@ type Pass struct {
 	// sharesMemory reports whether there is a process that can do all that a thread could.
 	sharesMemory func() bool
 	futexWaits   sync.Map // by futexSite
-	resources    sync.Map // by model.Key
+
+	resourcesMu sync.Mutex
+	resources   map[model.Key]*Resource
 }
 
 // futexSite is what waits that decode alike have in common.
@@ -50,7 +53,7 @@ func NewPass(target *Target, kernel snapshot.Kernel, effort Effort, decoders Dec
 	for _, t := range target.Threads {
 		p.ByInnerTID[t.InnerTID] = t
 	}
-	p.Decode = p.nativeWait
+	p.Decode, p.resources = p.nativeWait, map[model.Key]*Resource{}
 	p.sharesMemory = sync.OnceValue(func() bool { return effort == Confirming && kernel.SharesMemory(p.PID) })
 	return p
 }
@@ -119,8 +122,12 @@ func (p *Pass) share(wait *Wait) *Wait {
 	if wait == nil {
 		return nil
 	}
-	if shared, _ := p.resources.LoadOrStore(wait.Key, wait.Resource); wait.Resource != shared { // else other threads may be reading it
-		wait.Resource = shared.(*Resource)
+	p.resourcesMu.Lock()
+	defer p.resourcesMu.Unlock()
+	if shared := p.resources[wait.Key]; shared == nil {
+		p.resources[wait.Key] = wait.Resource
+	} else if shared != wait.Resource { // else other threads may be reading it
+		wait.Resource = shared
 	}
 	return wait
 }

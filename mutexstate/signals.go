@@ -2,19 +2,17 @@ package mutexstate
 
 import (
 	"math/bits"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"lockspy/snapshot"
-	"lockspy/unwind"
 )
 
 func signalBit(signal unix.Signal) uint64 { return 1 << (signal - 1) }
 
 // InHandler reports whether a thread is inside a signal handler.
 func (t *Target) InHandler(thread *snapshot.Thread) bool {
-	return slices.ContainsFunc(t.Stack(thread).Frames, func(f unwind.Frame) bool { return f.Signal })
+	return t.Stack(thread).InHandler
 }
 
 // CatchesSignals reports whether the program has a handler that could bring it work.

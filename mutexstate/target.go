@@ -30,13 +30,15 @@ type Target struct {
 	// Libc tells the process's C library.
 	Libc    func() Libc
 	byStack func() []*snapshot.Thread
-	stacks  sync.Map // by thread
 	learned Analysis
+
+	stacksMu sync.RWMutex
+	stacks   map[*snapshot.Thread]*unwind.Stack
 }
 
 // NewTarget prepares a process for decoding.
 func NewTarget(p *snapshot.Process, files *objfile.Store) *Target {
-	t := &Target{Process: p, Space: files.Space(p)}
+	t := &Target{Process: p, Space: files.Space(p), stacks: map[*snapshot.Thread]*unwind.Stack{}}
 	t.Unwinder = unwind.New(p, t.Space)
 	t.Libc, t.byStack = sync.OnceValue(t.findLibc), sync.OnceValue(t.sortByStack)
 	return t
@@ -44,12 +46,29 @@ func NewTarget(p *snapshot.Process, files *objfile.Store) *Target {
 
 // Stack returns a thread's stack.
 func (t *Target) Stack(thread *snapshot.Thread) *unwind.Stack {
-	stack, known := t.stacks.Load(thread)
-	if !known {
-		walked := t.Unwinder.Walk(thread)
-		stack, _ = t.stacks.LoadOrStore(thread, &walked)
+	t.stacksMu.RLock()
+	stack := t.stacks[thread]
+	t.stacksMu.RUnlock()
+	if stack == nil {
+		stack = t.remember(thread, t.Unwinder.Walk(thread))
 	}
-	return stack.(*unwind.Stack)
+	return stack
+}
+
+// UnwindPlain unwinds a thread's stack now, and reports that it has, if that takes no guess.
+func (t *Target) UnwindPlain(thread *snapshot.Thread) bool {
+	stack, isPlain := t.Unwinder.WalkPlain(thread)
+	if isPlain {
+		t.remember(thread, stack)
+	}
+	return isPlain
+}
+
+func (t *Target) remember(thread *snapshot.Thread, stack unwind.Stack) *unwind.Stack {
+	t.stacksMu.Lock()
+	defer t.stacksMu.Unlock()
+	t.stacks[thread] = &stack
+	return &stack
 }
 
 // ModuleNamed returns the first module whose file name has one of the prefixes, or nil.

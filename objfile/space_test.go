@@ -17,7 +17,7 @@ func withPlugin(t *testing.T) (*snapshot.Process, string) {
 	pid := fixture.Start(t, fixture.Build(t, "symbols/plugin.c", "-ldl"), library).Settle().PID
 	host := ptrace.NewHost(ptrace.Options{NoStop: true})
 	t.Cleanup(host.Close)
-	process, err := host.Process(t.Context(), pid, false)
+	process, err := host.Process(t.Context(), pid, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

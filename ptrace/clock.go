@@ -58,7 +58,7 @@ func (c *anyClock) since(then time.Duration) (age time.Duration, ok bool) {
 		return 0, true
 	}
 	age = max(time.Since(c.origin)-then, time.Nanosecond)
-	return age, c.spread <= max(age/12, 150*time.Millisecond)
+	return age, c.spread <= max(age/10, 180*time.Millisecond)
 }
 
 // since returns how long ago a processor's clock showed a time, at least, or 0 if that is not known.

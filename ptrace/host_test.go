@@ -26,7 +26,7 @@ func completeAll(t *testing.T, options Options, pid int) (stopped []*snapshot.Th
 	t.Helper()
 	host := NewHost(options)
 	defer host.Close()
-	p, err := host.Process(t.Context(), pid, true)
+	p, err := host.Process(t.Context(), pid, snapshot.KeepStacks)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +111,7 @@ func TestAStopIsNotTakenForProgress(t *testing.T) {
 	target := restless(t, "crowd").Settle()
 	host := NewHost(Options{})
 	defer host.Close()
-	p, err := host.Process(t.Context(), target.PID, true)
+	p, err := host.Process(t.Context(), target.PID, snapshot.KeepStacks)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -203,7 +203,7 @@ func TestAsleepIsHowLongAThreadHasSlept(t *testing.T) {
 	read := func() []*snapshot.Thread {
 		host := NewHost(Options{})
 		defer host.Close()
-		p, err := host.Process(t.Context(), target.PID, true)
+		p, err := host.Process(t.Context(), target.PID, snapshot.KeepStacks)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -257,7 +257,7 @@ func TestStopPassesOverDState(t *testing.T) {
 func TestMergedStacksAreCopiedOnlyToTheirTops(t *testing.T) {
 	host := NewHost(Options{})
 	defer host.Close()
-	p, err := host.Process(t.Context(), restless(t, "merged").Settle().PID, true)
+	p, err := host.Process(t.Context(), restless(t, "merged").Settle().PID, snapshot.KeepStacks)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -392,7 +392,7 @@ func TestChangingTargetsAreLetGo(t *testing.T) {
 		read := 0
 		for i := range 40 {
 			host := NewHost(Options{Stop: i%4 == 0})
-			if process, err := host.Process(t.Context(), p.PID, true); err == nil {
+			if process, err := host.Process(t.Context(), p.PID, snapshot.KeepStacks); err == nil {
 				read++
 				host.Complete(t.Context(), process, process.Threads)
 			}
@@ -411,7 +411,7 @@ func TestEndedProcessYieldsNothingMore(t *testing.T) {
 	target := restless(t, "crowd").Settle()
 	host := NewHost(Options{})
 	defer host.Close()
-	p, err := host.Process(t.Context(), target.PID, true)
+	p, err := host.Process(t.Context(), target.PID, snapshot.KeepStacks)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -429,7 +429,7 @@ func TestMissingPageDoesNotBlockARead(t *testing.T) {
 	}
 	host := NewHost(Options{})
 	defer host.Close()
-	p, err := host.Process(t.Context(), target.PID, true)
+	p, err := host.Process(t.Context(), target.PID, snapshot.KeepStacks)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -442,7 +442,7 @@ func TestTIDMeansItsProcess(t *testing.T) {
 	target := restless(t, "ignoring").Settle()
 	host := NewHost(Options{})
 	defer host.Close()
-	p, err := host.Process(t.Context(), statuses(target.PID)[1].IDs[0], true)
+	p, err := host.Process(t.Context(), statuses(target.PID)[1].IDs[0], snapshot.KeepStacks)
 	if err != nil || p.PID != target.PID || !slices.Equal(names(p.Threads), []string{"main", "poller"}) {
 		t.Errorf("got %+v, %v", p, err)
 	}
@@ -464,17 +464,17 @@ func TestBlockedReadIsNotRepeated(t *testing.T) {
 	target := restless(t, "ignoring")
 	host := NewHost(Options{})
 	defer host.Close()
-	p, err := host.Process(t.Context(), target.PID, false)
+	p, err := host.Process(t.Context(), target.PID, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	reader := host.use(p)
 	host.Release(p)
-	if _, err := host.Process(t.Context(), target.PID, false); err == nil {
+	if _, err := host.Process(t.Context(), target.PID, nil); err == nil {
 		t.Error("read again while a reader is blocked")
 	}
 	reader.done()
-	if _, err := host.Process(t.Context(), target.PID, false); err != nil {
+	if _, err := host.Process(t.Context(), target.PID, nil); err != nil {
 		t.Error(err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lockspy/internal/parallel"
 	"lockspy/internal/procfs"
 	"lockspy/model"
 	"lockspy/snapshot"
@@ -21,13 +22,13 @@ import (
 var errReplaced = errors.New("it keeps starting other programs while it is being read; try again")
 
 // Process implements snapshot.Host.
-func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (p *snapshot.Process, err error) {
+func (h *Host) Process(ctx context.Context, id int, stacks snapshot.Stacks) (p *snapshot.Process, err error) {
 	const tries = 5
 	if _, blocked := abandoned.Load(id); blocked {
 		return nil, fmt.Errorf("an earlier read of process %d is still blocked in the kernel; try: ps -L -o tid,stat,wchan:30 -p %[1]d", id)
 	}
 	for range tries {
-		if p, err = h.readProcess(ctx, id, copyStacks); !errors.Is(err, errReplaced) {
+		if p, err = h.readProcess(ctx, id, stacks); !errors.Is(err, errReplaced) {
 			return p, err
 		}
 		nap(time.Millisecond)
@@ -35,7 +36,7 @@ func (h *Host) Process(ctx context.Context, id int, copyStacks bool) (p *snapsho
 	return nil, fmt.Errorf("cannot read process %d: %w", id, err)
 }
 
-func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snapshot.Process, error) {
+func (h *Host) readProcess(ctx context.Context, id int, stacks snapshot.Stacks) (*snapshot.Process, error) {
 	t, status, err := openTarget(id)
 	if err != nil {
 		return nil, explain(id, err)
@@ -52,7 +53,7 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 	}
 	defer t.done()
 
-	if isSurvey := h.options.NoStop && !copyStacks; !isSurvey || h.options.Ages {
+	if isSurvey := h.options.NoStop && stacks == nil; !isSurvey || h.options.Ages {
 		t.clocks = &h.clocks
 	}
 	t.inNamespace = t.inOtherPIDNamespace(&status)
@@ -76,9 +77,13 @@ func (h *Host) readProcess(ctx context.Context, id int, copyStacks bool) (*snaps
 	if t.clocks != nil && runsFreely && len(tids) >= sleepersPerClock*runtime.NumCPU() {
 		t.anyClock = t.clocks.any()
 	}
-	t.readAllThreads(ctx, p, tids, copyStacks && !h.options.Stop)
-	if copyStacks && !p.Incomplete {
-		t.readLateStacks(ctx, p, !h.options.Stop)
+	var keep func(*snapshot.Thread) bool
+	if stacks != nil && !h.options.Stop {
+		keep = stacks(p)
+	}
+	t.readAllThreads(ctx, p, tids, keep)
+	if stacks != nil && !p.Incomplete {
+		t.readLateStacks(ctx, p, keep)
 	}
 	stopFailed := h.options.Stop && !p.Incomplete && !t.stopAll(ctx, p)
 	if !p.Incomplete && (len(p.Threads) == 0 || len(p.Mappings) == 0 || t.replaced()) {
@@ -107,7 +112,7 @@ func openTarget(id int) (*target, procfs.Status, error) {
 		leader.Close()
 		return openTarget(status.PID)
 	}
-	t := &target{pid: id, self: leader, tasks: -1, mem: -1}
+	t := &target{pid: id, self: leader, tasks: -1, mem: -1, spareStacks: make(chan []byte, parallel.MaxWorkers)}
 	t.users.Store(1)
 	if err == nil {
 		t.tasks, err = leader.Open("task")

@@ -1,5 +1,11 @@
 package ptrace
 
+import (
+	"slices"
+
+	"lockspy/snapshot"
+)
+
 const (
 	// stackCopy is how much of a stack is copied with the registers. The rest, which
 	// changes more rarely the deeper it lies, is read when it is unwound.
@@ -23,6 +29,21 @@ func (t *target) copyStack(tid int, sp uint64) []byte {
 			size = min(size, head+aboveRobustList-sp)
 		}
 	}
-	stack := make([]byte, min(size, max(size-min(size, stackTop), stackTop/2), stackCopy))
+	size = min(size, max(size-min(size, stackTop), stackTop/2), stackCopy)
+	var stack []byte
+	select {
+	case stack = <-t.spareStacks:
+	default:
+	}
+	stack = slices.Grow(stack[:0], int(size))[:size]
 	return stack[:t.Read(stack, sp)]
+}
+
+// dropStack leaves the memory of a thread's copy to the next one.
+func (t *target) dropStack(thread *snapshot.Thread) {
+	select {
+	case t.spareStacks <- thread.Stack:
+	default:
+	}
+	thread.Stack = nil
 }

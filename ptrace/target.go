@@ -27,6 +27,8 @@ type target struct {
 	mappings   snapshot.Mappings
 	executable string
 
+	spareStacks chan []byte
+
 	// clocks is nil in a survey without Ages, which has no time for those or for samples.
 	clocks *taskClocks
 	// anyClock is set if readSleeper may be tried, and misses weighs its failures against its successes.

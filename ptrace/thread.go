@@ -21,9 +21,9 @@ const (
 )
 
 // readAllThreads reads the listed threads, and then any that have started since.
-func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids []int, copyStacks bool) {
+func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids []int, keep func(*snapshot.Thread) bool) {
 	for range listings {
-		threads, complete := t.readThreads(ctx, tids, copyStacks)
+		threads, complete := t.readThreads(ctx, tids, keep)
 		p.Threads = append(p.Threads, threads...)
 		slices.SortFunc(p.Threads, func(a, b *snapshot.Thread) int { return a.TID - b.TID })
 		if !complete {
@@ -42,7 +42,7 @@ func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids [
 }
 
 // readLateStacks reads the mappings again if a thread's stack was made after they were read, and then that thread.
-func (t *target) readLateStacks(ctx context.Context, p *snapshot.Process, copyStacks bool) {
+func (t *target) readLateStacks(ctx context.Context, p *snapshot.Process, keep func(*snapshot.Thread) bool) {
 	var late []int
 	for _, thread := range p.Threads {
 		sp, known := thread.Regs.Get(p.Arch.SP)
@@ -55,7 +55,7 @@ func (t *target) readLateStacks(ctx context.Context, p *snapshot.Process, copySt
 	}
 	if mappings, inTime := t.readMappings(ctx)(); inTime && len(mappings) > 0 {
 		p.Mappings, t.mappings = mappings, mappings
-		threads, _ := t.readThreads(ctx, late, copyStacks)
+		threads, _ := t.readThreads(ctx, late, keep)
 		for _, thread := range threads {
 			i, _ := p.ThreadIndex(thread.TID)
 			p.Threads[i] = thread
@@ -70,7 +70,8 @@ func unlisted(p *snapshot.Process, tids []int) []int {
 
 // readThreads reads those of the threads that still exist. At the deadline it gives up
 // on the rest, for a read can block in the kernel: on a stack page in a dead file system, say.
-func (t *target) readThreads(ctx context.Context, tids []int, copyStacks bool) (threads []*snapshot.Thread, complete bool) {
+// Stacks are copied if keep is set.
+func (t *target) readThreads(ctx context.Context, tids []int, keep func(*snapshot.Thread) bool) (threads []*snapshot.Thread, complete bool) {
 	slots := make([]atomic.Pointer[snapshot.Thread], len(tids))
 	finished := make(chan struct{})
 	t.use()
@@ -81,9 +82,12 @@ func (t *target) readThreads(ctx context.Context, tids []int, copyStacks bool) (
 			if ctx.Err() != nil {
 				return
 			}
-			thread := t.readSleeper(tids[i], copyStacks)
+			thread := t.readSleeper(tids[i], keep != nil)
 			if thread == nil {
-				thread = t.readThread(tids[i], copyStacks)
+				thread = t.readThread(tids[i], keep != nil)
+			}
+			if thread != nil && keep != nil && !keep(thread) {
+				t.dropStack(thread)
 			}
 			slots[i].Store(thread)
 		})
@@ -295,7 +299,7 @@ func (h *Host) Census(p *snapshot.Process) (newcomers []*snapshot.Thread, count 
 		if count = leader.Threads; leader.Exited() {
 			count--
 		}
-		newcomers, _ = t.readThreads(context.Background(), unlisted(p, tids), true)
+		newcomers, _ = t.readThreads(context.Background(), unlisted(p, tids), snapshot.KeepStacks(p))
 		break
 	}
 	return newcomers, count

@@ -10,11 +10,21 @@ import (
 // ErrNoProcess matches the error for an ID that names no user process, or none any more.
 var ErrNoProcess = errors.New("no such process")
 
+// Stacks takes the copies of stacks as they are made, for those of a large process would fill much memory.
+// It is called with a process that has its mappings but no threads yet. The function that it returns is
+// then called with each thread, from several goroutines, and reports whether Thread.Stack is to be kept.
+type Stacks func(*Process) (keep func(*Thread) bool)
+
+// KeepStacks is the Stacks that keeps them all.
+func KeepStacks(*Process) func(*Thread) bool { return keepStack }
+
+func keepStack(*Thread) bool { return true }
+
 // Host is a live system. Unlike a core file, it can be asked again.
 type Host interface {
 	// Process reads the process that id, a PID or a TID, belongs to. It stops nothing.
-	// Without copyStacks the threads' stacks are left to be read from Memory.
-	Process(ctx context.Context, id int, copyStacks bool) (*Process, error)
+	// If stacks is nil, the threads' stacks are left to be read from Memory.
+	Process(ctx context.Context, id int, stacks Stacks) (*Process, error)
 	// Complete tries to get all the registers of some threads, by stopping those that
 	// a stop does not disturb. It returns the threads of which it learned more.
 	Complete(ctx context.Context, p *Process, threads []*Thread) []*Thread

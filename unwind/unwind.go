@@ -5,6 +5,7 @@
 package unwind
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -40,6 +41,10 @@ func (f Frame) Address() uint64 {
 // Stack is the result of a walk, innermost frame first.
 type Stack struct {
 	Frames []Frame
+	// Path is the same for two stacks of an Unwinder if their frames differ only in SP. It is 0 for no frames.
+	Path int
+	// InHandler is set if a frame is a Signal one.
+	InHandler bool
 	// NeedsRegisters is set if the thread's full registers would give a better stack.
 	NeedsRegisters bool
 	// Gap is a phrase on why the stack ends early, or "" if it reaches the thread's start.
@@ -61,11 +66,14 @@ type Unwinder struct {
 	recent  [256]atomic.Pointer[site] // in front of sites
 	sites   sync.Map                  // *site by siteKey
 	reaches sync.Map                  // disasm.Reach by entry and pc
+
+	pathsMu sync.Mutex
+	paths   map[string]int
 }
 
 // New returns an unwinder for a process.
 func New(process *snapshot.Process, space *objfile.Space) *Unwinder {
-	u := &Unwinder{process: process, arch: process.Arch, space: space, addressMask: ^uint64(0)}
+	u := &Unwinder{process: process, arch: process.Arch, space: space, addressMask: ^uint64(0), paths: map[string]int{"": 0}}
 	u.stackPointers = sync.OnceValue(u.findStackPointers)
 	if last := len(process.Mappings) - 1; u.arch == snapshot.ARM64 && last >= 0 {
 		u.addressMask = 1<<bits.Len64(process.Mappings[last].End-1) - 1
@@ -79,7 +87,8 @@ func (u *Unwinder) Walk(t *snapshot.Thread) Stack {
 	defer w.release()
 	end := w.walk(MaxFrames)
 	_, stopped := t.Regs.Get(u.arch.FP)
-	stack := Stack{Frames: slices.Clone(w.frames), NeedsRegisters: w.lackedRegister && !stopped}
+	stack := w.stack()
+	stack.NeedsRegisters = w.lackedRegister && !stopped
 	switch end {
 	case stepped:
 		stack.Gap = fmt.Sprintf("it is deeper than the limit of %d frames", MaxFrames)
@@ -94,6 +103,36 @@ func (u *Unwinder) Walk(t *snapshot.Thread) Stack {
 	case corrupt:
 		stack.Gap = "the stack holds no valid return address there"
 	case atStart, endless:
+	}
+	return stack
+}
+
+// WalkPlain is Walk for a stack that leads to the thread's start without a guess.
+// It needs nothing of the process's other threads.
+func (u *Unwinder) WalkPlain(t *snapshot.Thread) (stack Stack, isPlain bool) {
+	w := u.walker(t)
+	defer w.release()
+	if w.mayGuess = false; w.walk(MaxFrames) != atStart {
+		return stack, false
+	}
+	return w.stack(), true
+}
+
+func (w *walker) stack() Stack {
+	stack := Stack{Frames: slices.Clone(w.frames)}
+	w.path = w.path[:0]
+	for _, frame := range w.frames {
+		if w.path = binary.LittleEndian.AppendUint64(w.path, frame.Address()); frame.Guessed {
+			w.path[len(w.path)-1] |= 0x80
+		}
+		stack.InHandler = stack.InHandler || frame.Signal
+	}
+	w.pathsMu.Lock()
+	defer w.pathsMu.Unlock()
+	var known bool
+	if stack.Path, known = w.paths[string(w.path)]; !known {
+		stack.Path = len(w.paths)
+		w.paths[string(w.path)] = stack.Path
 	}
 	return stack
 }

@@ -16,7 +16,7 @@ func readStacks(t testing.TB, flags ...string) (*Unwinder, map[string]*snapshot.
 	pid := fixture.Start(t, fixture.Build(t, "symbols/stacks.c", flags...)).Settle().PID
 	host := ptrace.NewHost(ptrace.Options{NoStop: true})
 	t.Cleanup(host.Close)
-	process, err := host.Process(t.Context(), pid, true)
+	process, err := host.Process(t.Context(), pid, snapshot.KeepStacks)
 	if err != nil {
 		t.Fatal(err)
 	}

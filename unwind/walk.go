@@ -34,10 +34,11 @@ type walker struct {
 	cursor
 	memory   stackMemory
 	frames   []Frame
+	path     []byte
 	restored [33]uint64 // apply's scratch space, one for each of a row's rules
 
-	guessed, lackedRegister bool
-	effort                  int // spent on searches
+	mayGuess, guessed, lackedRegister bool
+	effort                            int // spent on searches
 }
 
 var walkers = sync.Pool{New: func() any { return new(walker) }}
@@ -47,7 +48,7 @@ func (u *Unwinder) walker(t *snapshot.Thread) *walker {
 	sp, _ := t.Regs.Get(u.arch.SP)
 	w.Unwinder, w.cursor, w.frames = u, cursor{regs: t.Regs}, w.frames[:0]
 	w.memory.copied, w.memory.process, w.memory.nextChunk = window{sp, t.Stack}, u.process.Memory, firstChunk
-	w.guessed, w.lackedRegister, w.effort = false, false, 0
+	w.mayGuess, w.guessed, w.lackedRegister, w.effort = true, false, false, 0
 	return w
 }
 
@@ -74,7 +75,7 @@ func (w *walker) walk(limit int) outcome {
 			return atStart
 		}
 		result := w.step(&w.cursor)
-		if result == lacksRegister || result == noRules || result == endless {
+		if w.mayGuess && (result == lacksRegister || result == noRules || result == endless) {
 			result = w.guess(result)
 		}
 		if result != stepped {

@@ -87,7 +87,7 @@ func readablePIDs(ctx context.Context, command *cli.Command) ([]int, error) {
 	host := ptrace.NewHost(ptrace.Options{NoStop: true})
 	defer host.Close()
 	for i, id := range pids {
-		p, err := host.Process(ctx, id, false)
+		p, err := host.Process(ctx, id, nil)
 		if err != nil {
 			return nil, err
 		}

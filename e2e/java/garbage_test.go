@@ -23,7 +23,7 @@ func lookThrough(t *testing.T, target *fixture.Process, change func(p *snapshot.
 	t.Helper()
 	host := ptrace.NewHost(ptrace.Options{})
 	defer host.Close()
-	p, err := host.Process(t.Context(), target.PID, false)
+	p, err := host.Process(t.Context(), target.PID, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

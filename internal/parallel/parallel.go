@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 )
 
-// maxWorkers keeps a look from taking over a large machine that is serving users.
-const maxWorkers = 8
+// MaxWorkers keeps a look from taking over a large machine that is serving users.
+const MaxWorkers = 8
 
 // For calls do with each number below n. A worker takes batch numbers at a time,
 // so a loop of one batch starts no goroutine. A panic in any worker reaches the caller.
@@ -32,7 +32,7 @@ func For(n, batch int, do func(i int)) {
 		}
 	}
 	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), maxWorkers, (n+batch-1)/batch) - 1 {
+	for range min(runtime.GOMAXPROCS(0), MaxWorkers, (n+batch-1)/batch) - 1 {
 		helpers.Go(work)
 	}
 	work()

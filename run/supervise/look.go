@@ -116,7 +116,7 @@ func readable(ctx context.Context, pids []int) (kept []int, refusals []error) {
 	defer host.Close()
 	kernel := host.Kernel()
 	for i := 0; i < len(pids); i++ {
-		switch _, err := host.Process(ctx, pids[i], false); {
+		switch _, err := host.Process(ctx, pids[i], nil); {
 		case err == nil:
 			kept = append(kept, pids[i])
 		case !errors.Is(err, snapshot.ErrNoProcess):

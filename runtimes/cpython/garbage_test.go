@@ -38,7 +38,7 @@ func TestAHeapOfGarbageGivesAReport(t *testing.T) {
 	for _, version := range []string{"3.9", "3.14"} {
 		python := filepath.Join(fixture.Prepared(t, "python-"+version), "bin/python3")
 		for script, scenario := range map[string]string{"python/threads.py": "self_dump", "python/tasks.py": "crossed"} {
-			p, err := host.Process(t.Context(), fixture.Start(t, python, "-B", fixture.Path(script), scenario).Settle().PID, true)
+			p, err := host.Process(t.Context(), fixture.Start(t, python, "-B", fixture.Path(script), scenario).Settle().PID, snapshot.KeepStacks)
 			if err != nil {
 				t.Fatal(err)
 			}

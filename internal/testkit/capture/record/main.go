@@ -61,7 +61,7 @@ func run(ctx context.Context, args []string) error {
 func withLive(ctx context.Context, pid int, use func(*snapshot.Process) error) error {
 	host := ptrace.NewHost(ptrace.Options{})
 	defer host.Close()
-	p, err := host.Process(ctx, pid, false)
+	p, err := host.Process(ctx, pid, nil)
 	if err != nil {
 		return err
 	}

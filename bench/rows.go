@@ -164,7 +164,7 @@ func onTerminal(t tool) tool {
 	return t
 }
 
-func attachBesideSnapshot(t *target) []line {
+func attachBesideSnapshot(t *target, verdict string) []line {
 	text := spy(verdict, "snapshot", t.pid)
 	text.name = "`snapshot`"
 	r := race(onTerminal(spy(verdict, "attach", t.pid)), text)
@@ -173,8 +173,9 @@ func attachBesideSnapshot(t *target) []line {
 
 func overheadRows() []row {
 	return []row{
-		{name: "first screen of `attach`, 1,000 threads", measure: func() []line { return attachBesideSnapshot(service(1000)) }},
-		{name: "first screen of `attach`, 10,000 threads", measure: func() []line { return attachBesideSnapshot(service(10000)) }},
+		{name: "first screen of `attach`, 1,000 threads", measure: func() []line { return attachBesideSnapshot(service(1000), verdict) }},
+		{name: "first screen of `attach`, 10,000 threads", measure: func() []line { return attachBesideSnapshot(service(10000), verdict) }},
+		{name: "first screen of `attach`, 100,000 goroutines", measure: func() []line { return attachBesideSnapshot(goroutines(100_000), "CLEAR") }},
 		{name: "`run -- true`", measure: func() []line {
 			r := race(spy("", "run", "--", "true"), tool{name: "`true`", argv: []string{"true"}})
 			return []line{compare(r[0], r[1])}

@@ -50,6 +50,16 @@ func TestPollsFIFOsAndSemaphores(t *testing.T) {
 	}
 }
 
+func TestAPollThatWasInterruptedIsStillAWait(t *testing.T) {
+	fixture.NeedRoot(t)
+	i := newIsland(t, fixture.Lockspy(t), fixture.Build(t, "peers/polls.c"), "in_poll")
+	i.Settle()
+	fixture.Run(t, i.enter("sh", "-c", "kill -STOP 2")...)
+	fixture.Until(t, "it has stopped", func() bool { return i.snapshot(t, "2").Processes[0].Stopped })
+	fixture.Run(t, i.enter("sh", "-c", "kill -CONT 2")...)
+	fixture.Until(t, "the cycle is found again", func() bool { return i.snapshot(t, "2").Verdict == model.Deadlock })
+}
+
 func TestACycleBesideAnIdleThreadStalls(t *testing.T) {
 	fixture.NeedRoot(t)
 	i := newIsland(t, fixture.Lockspy(t), fixture.Build(t, "peers/polls.c"), "beside_event_loop")

@@ -55,9 +55,39 @@ func TestStalledHolders(t *testing.T) {
 	}
 }
 
+func TestALoneWaiterWithAnEmptyCriticalSectionStalls(t *testing.T) {
+	fixture.NeedRoot(t)
+	i := newIsland(t, fixture.Lockspy(t), fixture.Build(t, "locks/stalls.c"), "parked_behind_reply")
+	fixture.Until(t, "it has stalled", func() bool {
+		r := i.snapshot(t, "--stalled-after", "300ms", "2")
+		return r.Verdict == model.Stalled && slices.Equal(threadNames(r, r.Findings[0].Blocked), []string{"waiter"})
+	})
+}
+
+func TestALiveParentWaitsForItsChild(t *testing.T) {
+	fixture.NeedRoot(t)
+	stalls := fixture.Build(t, "locks/stalls.c")
+	for scenario, want := range map[string]model.Verdict{"awaits_hung_child": model.Deadlock, "reads_hung_child": model.Deadlock, "awaits_idle_child": model.Clear} {
+		t.Run(scenario, func(t *testing.T) {
+			t.Parallel()
+			i := newIsland(t, fixture.Lockspy(t), stalls, scenario)
+			var r *model.Report
+			fixture.Until(t, "the child is in the report, with the verdict", func() bool {
+				r = i.snapshot(t, "2")
+				return len(r.Processes) == 2 && r.Verdict == want
+			})
+			for _, f := range r.Findings {
+				if f.Certainty != model.Likely || !slices.Equal(threadNames(r, f.Blocked), []string{"main"}) {
+					t.Error(oneLine(r))
+				}
+			}
+		})
+	}
+}
+
 func TestBusyAndIdleProgramsNeverStall(t *testing.T) {
 	stalls := fixture.Build(t, "locks/stalls.c")
-	for _, scenario := range []string{"convoy", "idle_pool"} {
+	for _, scenario := range []string{"convoy", "idle_pool", "parked_by_event_loop"} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
 			p := fixture.Start(t, stalls, scenario)

@@ -24,6 +24,7 @@ func (w *waitGraph) doubts(h *hang) (doubts []model.Note) {
 		{model.InferredLock, func(a actor) bool { return a.Wait.Inferred }},
 		{"", func(a actor) bool { return a.resource.Doubt.IsSet() }},
 		{model.InferredHolder, actor.hasInferredHolder},
+		{model.MayBeSupervising, func(a actor) bool { return a.Actor == h.parent }},
 		{model.LocksMigrate, func(a actor) bool { return a.resource.Lax && a.Migrates }},
 		{model.AnyoneMayUnlock, func(a actor) bool {
 			isShared := a.resource.Key.PID == 0

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"slices"
+	"sync"
 
 	"lockspy/graph"
 	"lockspy/internal/list"
@@ -16,6 +17,8 @@ type hang struct {
 	vague bool
 	// support is every node that must stay blocked if the hang is to be real.
 	support []graph.Node
+	// parent is set if the hang is reported only because this actor waits for the child that it is in.
+	parent *model.Actor
 }
 
 // hangs returns what is hung in the processes that were asked about, and notes on what is hung beside them.
@@ -24,20 +27,22 @@ func (w *waitGraph) hangs() (hangs []*hang, notes []model.Note) {
 		return nil, nil
 	}
 	isAsked := func(n graph.Node) bool { return !w.actors[n].process.Followed }
+	children := sync.OnceValue(w.awaitedChildren)
 	for _, h := range w.mergeVague(w.knots()) {
-		roots := h.causes
+		// victims link a hang in a followed process to one that was asked about.
+		var victims []graph.Node
 		if !slices.ContainsFunc(h.causes, isAsked) {
-			i := slices.IndexFunc(h.blocked, func(n graph.Node) bool { return isAsked(n) && w.meansProcessIsHung(n) })
-			if i < 0 {
+			if i := slices.IndexFunc(h.blocked, func(n graph.Node) bool { return isAsked(n) && w.meansProcessIsHung(n) }); i >= 0 {
+				victims = h.blocked[i : i+1]
+			} else if victims = w.addParents(h, children()); victims == nil {
 				if i = slices.IndexFunc(h.blocked, isAsked); i >= 0 {
 					idler := w.actors[h.blocked[i]]
 					notes = append(notes, model.Note{Kind: model.IdlesOnHung, Host: idler.Host, PID: idler.PID, Number: w.actors[h.causes[0]].PID})
 				}
 				continue
 			}
-			roots = append(slices.Clone(roots), h.blocked[i])
 		}
-		h.support = w.Support(roots)
+		h.support = w.Support(slices.Concat(h.causes, victims))
 		hangs = append(hangs, h)
 	}
 	slices.SortStableFunc(hangs, func(a, b *hang) int { return a.kind.Compare(b.kind) })

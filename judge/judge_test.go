@@ -36,8 +36,22 @@ func TestVerdictsAndDoubts(t *testing.T) {
 			s.waits(101, model.Join, heldBy(102))
 			s.waits(102, model.Mutex, heldBy(101))
 		}, model.Deadlock, model.AnyoneMayUnlock},
-		"a full pipe":               {(*scenario).fullPipe, model.Deadlock, model.MayHaveAlarm},
-		"a full pipe with a reader": {func(s *scenario) { s.fullPipe(); s.thread(101, "nanosleep") }, model.Clear, ""},
+		"a full pipe":                   {(*scenario).fullPipe, model.Deadlock, model.MayHaveAlarm},
+		"a full pipe with a reader":     {func(s *scenario) { s.fullPipe(); s.thread(101, "nanosleep") }, model.Clear, ""},
+		"a live parent of a hung child": {func(s *scenario) { s.parentOf(100); s.crossed(); s.thread(100, "epoll_wait") }, model.Deadlock, model.MayBeSupervising},
+		"that child behind a shell": {func(s *scenario) {
+			s.parentOf(300)
+			s.waits(300, model.Child, upTo(100))
+			s.crossed()
+			s.process(100).Followed = true
+		}, model.Deadlock, model.MayBeSupervising},
+		"a live parent of an idle child": {func(s *scenario) { s.parentOf(100); s.waits(100, model.Condvar, anyone) }, model.Clear, ""},
+		"a server with a hung client": {func(s *scenario) {
+			s.crossed()
+			s.waits(200, model.Socket, upTo(100))
+			s.thread(201, "epoll_wait")
+			s.process(100).Followed = true
+		}, model.Clear, ""},
 		"any descriptor ends a poll": {func(s *scenario) {
 			s.fullPipe()
 			s.Threads[1].Wait.Or = []string{s.resource(200, model.Pipe, upTo(900)).ID}
@@ -85,7 +99,8 @@ func TestStalls(t *testing.T) {
 		"a holder that sleeps":    {behindSleeper, true},
 		"a holder that has run":   {func(s *scenario) { behindSleeper(s); s.Threads[0].Asleep = 1 }, false},
 		"a waiter that is new":    {func(s *scenario) { behindSleeper(s); s.Threads[1].Wait.Age = 1 }, false},
-		"a waiter that is parked": {func(s *scenario) { behindSleeper(s); s.Threads[1].Wait.Idle = true }, false},
+		"a waiter that is parked": {func(s *scenario) { behindSleeper(s); s.Threads[0].Call, s.Threads[1].Wait.Idle = "epoll_wait", true }, false},
+		"parked behind a reply":   {func(s *scenario) { behindSleeper(s); s.Threads[1].Wait.Idle = true }, true},
 		"a holder that was watched": {func(s *scenario) {
 			behindSleeper(s)
 			s.Threads[0].Asleep, s.Resources[0].Held = 0, model.Age(time.Minute)

@@ -67,3 +67,10 @@ func (s *scenario) fullPipe() {
 	child, _ := s.waits(200, model.Pipe, upTo(100))
 	child.Wait.Mode = model.Writing
 }
+
+// parentOf is a process with a live thread that waits for a child, which was not asked about.
+func (s *scenario) parentOf(child int) {
+	s.waits(200, model.Child, upTo(child))
+	s.thread(201, "epoll_wait")
+	s.process(child).Followed = true
+}

@@ -124,11 +124,29 @@ func stalledLocks(x *model.Index) (findings []model.Finding) {
 // mayStall reports whether a lock holds up a process that was asked about, and no finding has said so yet.
 func mayStall(x *model.Index, lock *model.Resource) bool {
 	waiters := x.Waiters(lock)
-	isParked := len(waiters) == 1 && waiters[0].Wait.Idle
-	return !isParked && slices.ContainsFunc(waiters, func(a *model.Actor) bool {
+	return !isParking(x, lock) && slices.ContainsFunc(waiters, func(a *model.Actor) bool {
 		p := x.Process(a.Process())
 		return x.FindingOf(a) == nil && !a.Wait.Woken && !p.Followed && !p.Stopped && !p.Frozen && !p.Core
 	})
+}
+
+// isParking reports whether a lock only keeps one thread parked until there is work for it. Its holder
+// then works or waits for work. One that is blocked on a reply, a child or a disk holds the waiter up.
+func isParking(x *model.Index, lock *model.Resource) bool {
+	waiters := x.Waiters(lock)
+	return len(waiters) == 1 && waiters[0].Wait.Idle && !slices.ContainsFunc(lock.Holders, func(h model.Holder) bool {
+		holder := x.Actor(h.ID())
+		return holder.Asleep >= x.StalledAfter && isBlockedOutside(x, holder)
+	})
+}
+
+// isBlockedOutside reports whether an actor waits for the kernel or for another process, and not for work.
+func isBlockedOutside(x *model.Index, a *model.Actor) bool {
+	if a.Wait == nil {
+		return a.State == model.Uninterruptible || a.State == model.Sleeping && a.Call != "" && !a.IsIdle()
+	}
+	kind := x.Resource(a.Wait.Resource).Kind
+	return !a.Wait.Idle && len(a.Wait.Or) == 0 && (kind == model.Child || kind == model.Socket || kind == model.FileLock || kind == model.Pipe && a.Wait.Mode == model.Writing)
 }
 
 // MayYetStall reports whether watching would show if a lock has stalled: it has had an old

@@ -99,6 +99,7 @@ const (
 	LocksMigrate       NoteKind = "locks-migrate"
 	AnyoneMayUnlock    NoteKind = "anyone-may-unlock"
 	MayBeIdle          NoteKind = "may-be-idle"
+	MayBeSupervising   NoteKind = "may-be-supervising"
 	MayBeCancelled     NoteKind = "may-be-cancelled"
 	MayBeInterrupted   NoteKind = "may-be-interrupted"
 	MayGetCarrier      NoteKind = "may-get-carrier"

@@ -98,5 +98,9 @@ func PlainFutex(w *Waiter) *Wait {
 	case w.CalledThrough("__atomic_wait", "__platform_wait"):
 		wait.Detail = "an atomic wait"
 	}
-	return w.AwaitingSignal(wait)
+	// From Linux 6.7 an io_uring request can wake a futex, with no thread of the process running.
+	if w.AwaitingSignal(wait); len(wait.Needs) > 0 && w.Effort == Confirming && w.Kernel.HasPendingIO(w.Target.PID) {
+		wait.Needs[0].Open, wait.Doubt = true, model.Note{Kind: model.HasPendingIO, Number: w.Target.PID}
+	}
+	return wait
 }

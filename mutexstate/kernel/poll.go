@@ -33,6 +33,9 @@ func pollingOf(w *mutexstate.Waiter) (call polling, ok bool) {
 	switch w.Thread.Call.Name {
 	case "poll":
 		return polling{watched: pollFDs, timed: isLimit(args[2])}, true
+	case "restart_syscall": // a poll goes on under this name after a stop, and so do sleeps and timed futex waits
+		isPoll := strings.Contains(w.Thread.Wchan, "poll") || w.Thread.Wchan == "" && w.LibcCalls("poll")
+		return polling{watched: pollFDs, timed: isLimit(args[2])}, isPoll
 	case "ppoll":
 		return polling{watched: pollFDs, timed: args[2] != 0, unblocksSignals: args[3] != 0}, true
 	case "select":
@@ -126,14 +129,15 @@ func Poll(w *mutexstate.Waiter) *mutexstate.Wait {
 	}
 	// None of these calls is restarted after a handler, and another thread can add to an epoll set.
 	interrupted, extended := w.Target.CatchesRoutineSignals(), call.isEpoll && len(w.Target.Threads) > 1
+	name := strings.Replace(w.Thread.Call.Name, "restart_syscall", "poll", 1)
 	var options []*mutexstate.Wait
 	for _, end := range ends {
 		option := streamWait(w, end.Descriptor, end.writing)
 		if len(option.Needs) == 0 {
 			return nil
 		}
-		option.Key.Variant += " in " + w.Thread.Call.Name
-		option.Detail += ", in " + w.Thread.Call.Name
+		option.Key.Variant += " in " + name
+		option.Detail += ", in " + name
 		need := &option.Needs[0]
 		need.Signal, need.Anyone = need.Signal || interrupted, need.Anyone || extended
 		options = append(options, option)

@@ -73,6 +73,39 @@ static void holder_polls(void) { hold_while(poll_for_reply); }
 static void holder_forgot(void) { hold_while(forget); }
 static void holder_awaits_child(void) { hold_while(await_stopped_child); }
 
+static void *pass_through(void *unused) {
+    for (;;) pthread_mutex_lock(&cache_lock), pthread_mutex_unlock(&cache_lock), progress++;
+    return unused;
+}
+
+// The only waiter does nothing under the lock, as a parked thread does.
+static void park_while(void (*then)(void)) {
+    start_bystanders(), expect_at_gate(2), start("holder", hold, then), pass_gate();
+    start("waiter", pass_through, NULL), ready(), idle();
+}
+static void parked_behind_reply(void) { park_while(await_reply); }
+static void parked_by_event_loop(void) { park_while(forget); }
+
+static void *lock_inner_first(void *unused) { return pthread_mutex_lock(&cache_lock), pass_gate(), pthread_mutex_lock(&outer_lock), unused; }
+
+// The parent and its child both have live threads. The child may have a cycle beside them.
+static void with_child(int deadlocks, int by_pipe) {
+    int output[2];
+    if (pipe(output)) abort();
+    pid_t child = fork();
+    if (!child) {
+        allow_tracing(), name_self("child"), close(output[0]), start_bystanders();
+        if (!deadlocks) ready(), idle();
+        expect_at_gate(2), pthread_mutex_lock(&outer_lock), start("crosser", lock_inner_first, NULL), pass_gate();
+        ready(), pthread_mutex_lock(&cache_lock);
+    }
+    close(output[1]), start_bystanders();
+    progress = by_pipe ? read(output[0], &(char){0}, 1) : waitpid(child, NULL, 0);
+}
+static void awaits_hung_child(void) { with_child(1, 0); }
+static void reads_hung_child(void) { with_child(1, 1); }
+static void awaits_idle_child(void) { with_child(0, 0); }
+
 static void *take_turns(void *unused) {
     for (;;) pthread_mutex_lock(&cache_lock), usleep(5000), pthread_mutex_unlock(&cache_lock), usleep(1000);
     return unused;
@@ -102,4 +135,5 @@ static void main_spins(void) { start_pool(), rebuild_index(); }
 static void main_awaits_reply(void) { start_pool(), await_reply(), progress++; }
 
 SCENARIOS(S(holder_spins), S(holder_retries), S(holder_awaits_reply), S(holder_polls), S(holder_forgot), S(holder_awaits_child), S(convoy),
-          S(idle_pool), S(main_spins), S(main_awaits_reply))
+          S(idle_pool), S(main_spins), S(main_awaits_reply), S(parked_behind_reply), S(parked_by_event_loop), S(awaits_hung_child),
+          S(reads_hung_child), S(awaits_idle_child))

@@ -75,7 +75,7 @@ func (h *Host) readProcess(ctx context.Context, id int, stacks snapshot.Stacks) 
 	const sleepersPerClock = 32 // that make up for reading it
 	runsFreely := (status.State == 'S' || status.State == 'R') && status.TracerPID == 0 && !p.Frozen && !t.lacksSyscallFile
 	if t.clocks != nil && runsFreely && len(tids) >= sleepersPerClock*runtime.NumCPU() {
-		t.anyClock = t.clocks.any()
+		t.allClocks = t.clocks.all()
 	}
 	var keep func(*snapshot.Thread) bool
 	if stacks != nil && !h.options.Stop {

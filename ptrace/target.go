@@ -31,8 +31,8 @@ type target struct {
 
 	// clocks is nil in a survey without Ages, which has no time for those or for samples.
 	clocks *taskClocks
-	// anyClock is set if readSleeper may be tried, and misses weighs its failures against its successes.
-	anyClock         *anyClock
+	// allClocks is set if readSleeper may be tried, and misses weighs its failures against its successes.
+	allClocks        *taskClock
 	misses           atomic.Int32
 	lacksSyscallFile bool // as under gVisor, where switches are not counted either
 	inNamespace      bool // its threads know themselves by other TIDs

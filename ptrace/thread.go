@@ -136,28 +136,6 @@ func (t *target) readThread(tid int, copyStack bool) (thread *snapshot.Thread) {
 	return thread
 }
 
-// readSleeper is readThread with one file less, for the bulk of a large process: threads in a futex wait, which
-// in a process that is not stopped, traced or frozen can only be asleep. For any other thread it returns nil.
-func (t *target) readSleeper(tid int, copyStack bool) *snapshot.Thread {
-	// Where most threads wait in other calls, to try costs more than it saves.
-	const mostMisses = 16
-	if t.anyClock == nil || t.misses.Load() > mostMisses {
-		return nil
-	}
-	sched, err := t.tasks.Sched(taskFile(tid, "sched"))
-	thread := t.threadOf(tid, sched)
-	var aged bool
-	if thread.Asleep, aged = t.anyClock.since(sched.LastRan); err == nil && aged && thread.InnerTID != 0 {
-		if call, steady, err := t.readCall(thread, copyStack); err == nil && steady && call.Number == unix.SYS_FUTEX {
-			t.place(thread, 'S', call)
-			t.misses.Add(-1)
-			return thread
-		}
-	}
-	t.misses.Add(2)
-	return nil
-}
-
 func (t *target) threadOf(tid int, sched procfs.Sched) *snapshot.Thread {
 	thread := &snapshot.Thread{TID: tid, InnerTID: tid, Name: sched.Name, Switches: sched.Switches}
 	if t.inNamespace {
@@ -198,7 +176,7 @@ func (t *target) readStateWithAge(tid int) (thread *snapshot.Thread, state byte)
 		return nil, 0
 	}
 	if thread = t.threadOf(tid, sched); stat.State != 'R' {
-		thread.Asleep = t.clocks.since(stat.Processor, sched.LastRan)
+		thread.Asleep = t.clocks.of(stat.Processor).since(sched.LastRan)
 	}
 	return thread, stat.State
 }

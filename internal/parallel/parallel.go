@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // MaxWorkers keeps a look from taking over a large machine that is serving users.
@@ -21,7 +22,13 @@ func For(n, batch int, do func(i int)) {
 				failure.Store(&cause)
 			}
 		}()
-		for {
+		for yielded := time.Now(); ; {
+			// The runtime takes the processor from a goroutine that has had it for 10 ms,
+			// and then watches the others closely for a while. To yield before is cheaper.
+			if time.Since(yielded) > 4*time.Millisecond {
+				runtime.Gosched()
+				yielded = time.Now()
+			}
 			from := int(next.Add(int64(batch))) - batch
 			if from >= n {
 				return

@@ -108,7 +108,11 @@ func (d Dir) Stat(name string) (s Stat, err error) {
 		}
 		s.Name = string(text[start+1 : end])
 		number := 2 // as proc(5) counts the fields
-		for field := range bytes.FieldsSeq(text[end+1:]) {
+		for i := end + 1; i < len(text)-1; i++ {
+			if text[i] != ' ' {
+				continue
+			}
+			field := text[i+1:]
 			switch number++; number {
 			case 3:
 				s.State = field[0]

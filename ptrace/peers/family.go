@@ -91,7 +91,7 @@ func childrenOf(pid, tid int) (children []int, listed bool) {
 // relatives returns, without a search of the system, the processes that most often share a
 // pipe with pid: its parent, and the children of its own and its parent's main thread.
 func relatives(pid int) []int {
-	stat, _ := procfs.Root.Stat(procfs.Path(pid, "stat"))
+	stat, _ := procfs.Root.Stat(procfs.Path(pid, "task/"+strconv.Itoa(pid)+"/stat")) // the process's own sums up all its threads
 	pids := []int{stat.ParentPID}
 	for _, parent := range []int{pid, stat.ParentPID} {
 		children, _ := childrenOf(parent, parent)

@@ -45,11 +45,11 @@ func Find(t *mutexstate.Target) runtimes.Runtime {
 	if program := t.Program(); program != nil && program.IsGo() {
 		return &runtime{Target: t, module: program, isProgram: true}
 	}
-	var previous uint64
+	tried := map[uint64]bool{}
 	for _, thread := range t.Threads {
-		if inFutex(thread) && thread.Regs.PC != previous {
-			if previous = thread.Regs.PC; inGoModule(t, previous-1) {
-				return &runtime{Target: t, module: t.Space.Module(previous - 1)}
+		if pc := thread.Regs.PC; inFutex(thread) && !tried[pc] {
+			if tried[pc] = true; inGoModule(t, pc-1) {
+				return &runtime{Target: t, module: t.Space.Module(pc - 1)}
 			}
 		}
 	}

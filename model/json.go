@@ -47,6 +47,12 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	return errors.Join(out.err, out.stream.Flush())
 }
 
+// PrepareJSON has the encoder study the report's types, as the first WriteJSON would have to. That takes a tenth of a small look.
+func PrepareJSON() {
+	sample := Observation{Processes: []Process{{}}, Threads: []Actor{{}}, Resources: []Resource{{}}, Stacks: []Stack{{{}}}}
+	_ = (&Report{Observation: sample, Findings: []Finding{{}}}).WriteJSON(io.Discard)
+}
+
 // MarshalJSON is WriteJSON, for a report inside another document.
 func (r *Report) MarshalJSON() ([]byte, error) {
 	var text bytes.Buffer
@@ -64,7 +70,7 @@ type jsonWriter struct {
 }
 
 func newJSONWriter(w io.Writer) *jsonWriter {
-	out := &jsonWriter{stream: bufio.NewWriterSize(w, 64<<10), frames: map[Frame][]byte{}}
+	out := &jsonWriter{stream: bufio.NewWriterSize(w, 32<<10), frames: map[Frame][]byte{}}
 	out.encoder = json.NewEncoder(&out.encoded)
 	out.encoder.SetEscapeHTML(false)
 	return out

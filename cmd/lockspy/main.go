@@ -28,7 +28,12 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
-	err := rootCommand().Run(context.Background(), os.Args)
+	root := rootCommand()
+	// The library sets up every command that it is given, which takes a twentieth of a small look.
+	if len(os.Args) > 1 && root.Command(os.Args[1]) != nil {
+		root.Commands = []*cli.Command{root.Command(os.Args[1])}
+	}
+	err := root.Run(context.Background(), os.Args)
 	if err == nil {
 		return
 	}

@@ -37,6 +37,9 @@ func snapshotCommand() *cli.Command {
 			}
 			// One look keeps nearly all that it allocates, so a collection finds little.
 			debug.SetGCPercent(300)
+			if command.String("format") == "json" {
+				go model.PrepareJSON()
+			}
 			targets := command.Args().Slice()
 			if len(targets) > 0 && wantsHosts(command) {
 				return reportOnHosts(ctx, command)

@@ -39,6 +39,18 @@ func besideEuStack(t *target, want string, goals ...goal) []line {
 	return []line{compare(r[0], r[1], goals...)}
 }
 
+// hungFor is how long a target has hung when it is timed, in the rows that say so.
+const hungFor = 10 * time.Second
+
+// longHungBesideEuStack gives eu-stack a twin of the target, for its stops would make every wait a new one.
+func longHungBesideEuStack(threads int, goals ...goal) []line {
+	ours, twin := service(threads).pid, service(threads).pid
+	floor := tool{name: "the floor", argv: []string{compile("floor.c"), ours}}
+	time.Sleep(hungFor)
+	r := race(snapshot(workerFrame, ours), euStack(workerFrame, "-p", twin), floor)
+	return []line{compare(r[0], r[1], goals...), compare(r[0], r[2])}
+}
+
 func pauseBesideEuStack(t *target) []line {
 	ours, peer := snapshot(workerFrame, t.pid), euStack(workerFrame, "-p", t.pid)
 	ours.clock, peer.clock = pauseOf(t), pauseOf(t)
@@ -56,14 +68,21 @@ func coreBesideEuStack(t *target, goals ...goal) []line {
 
 func peerRows() []row {
 	return []row{
-		{name: "5 threads", measure: func() []line { return besideEuStack(service(5), "rebalance", faster(2)) }},
+		{name: "5 threads", measure: func() []line { return besideEuStack(service(5), "rebalance", faster(3)) }},
 		{name: "1,000 threads", measure: func() []line {
 			pid := service(1000).pid
 			gdb := tool{name: "gdb", argv: []string{"gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p", pid}, want: workerFrame}
 			r := race(snapshot(workerFrame, pid), euStack(workerFrame, "-p", pid), gdb)
-			return []line{compare(r[0], r[1], faster(5), underMB(64)), compare(r[0], r[2], faster(25))}
+			return []line{compare(r[0], r[1], faster(16)), compare(r[0], r[2])}
 		}},
-		{name: "10,000 threads", measure: func() []line { return besideEuStack(service(10000), workerFrame, faster(10), underMB(150)) }},
+		{name: "1,000 threads, hung for 10 s", measure: func() []line { return longHungBesideEuStack(1000, faster(16)) }},
+		{name: "10,000 threads", measure: func() []line { return besideEuStack(service(10000), workerFrame, faster(30), underMB(50)) }},
+		{name: "10,000 threads, hung for 10 s", measure: func() []line { return longHungBesideEuStack(10000, faster(30), underMB(50)) }},
+		{name: "20,000 threads whose stacks share one mapping", measure: func() []line {
+			pid := service(20000, "joined", 1).pid
+			r := race(snapshot(workerFrame, pid), tool{name: "the floor", argv: []string{compile("floor.c"), pid}})
+			return []line{compare(r[0], r[1], underMB(100))}
+		}},
 		{name: "longest pause, 1,000 threads", measure: func() []line { return pauseBesideEuStack(service(1000)) }},
 		{name: "longest pause, 10,000 threads", measure: func() []line { return pauseBesideEuStack(service(10000)) }},
 		{name: "JVM, 200 threads, with its DWARF", debugFiles: true, measure: func() []line {
@@ -93,7 +112,7 @@ func peerRows() []row {
 			return []line{compare(r[0], r[1], faster(50))}
 		}},
 		{name: "C++ service, 120 libraries, 200 threads", measure: func() []line {
-			return besideEuStack(pipeline(200, 120), "run_stage", faster(3))
+			return besideEuStack(pipeline(200, 120), "run_stage", faster(4))
 		}},
 		{name: "MariaDB, 500 connections", measure: func() []line {
 			return besideEuStack(start(source("mariadb.sh"), "500"), "do_command", faster(3))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lockspy/internal/list"
+	"lockspy/internal/parallel"
 	"lockspy/judge"
 	"lockspy/model"
 	"lockspy/mutexstate"
@@ -226,23 +227,23 @@ func (l *look) recheck(claims []*claim) (moved map[model.ID]bool) {
 func (l *look) refresh(s *subject, ids []model.ID, restless bool) (moved []int) {
 	var fresh, running []*snapshot.Thread
 	exited := map[int]bool{}
-	for _, id := range ids {
-		tid, t := id.TID, s.Thread(id.TID)
-		if t == nil || s.waits[tid].Restless != restless {
-			continue
-		}
-		now := l.host.Recheck(s.Process, t)
-		switch {
+	threads := list.Filter(list.Map(ids, func(id model.ID) *snapshot.Thread { return s.Thread(id.TID) }), func(t *snapshot.Thread) bool {
+		return t != nil && s.waits[t.TID].Restless == restless
+	})
+	rechecked := make([]*snapshot.Thread, len(threads))
+	parallel.For(len(threads), 16, func(i int) { rechecked[i] = l.host.Recheck(s.Process, threads[i]) })
+	for i, t := range threads {
+		switch now := rechecked[i]; {
 		case now == t:
 			continue
 		case now == nil:
-			exited[tid] = true
+			exited[t.TID] = true
 		case now.State == snapshot.Running:
 			running = append(running, now)
 		default:
 			fresh = append(fresh, now)
 		}
-		moved = append(moved, tid)
+		moved = append(moved, t.TID)
 	}
 	if len(running) > 0 {
 		fresh = slices.Concat(fresh, running, l.host.Complete(l.patient(), s.Process, running))

@@ -3,6 +3,7 @@
 //   distinct 1  no two workers have the same stack
 //   mappings N  N more mappings
 //   heap N      N more MiB of memory
+//   joined 1    the stacks have no guard pages, and so share one mapping
 //   healthy 1   no deadlock
 // Three threads deadlock, every fourth worker queues behind them, and the others idle.
 // One thread keeps running. Each input line is answered with its longest pause, in nanoseconds.
@@ -13,7 +14,7 @@
 
 enum { CYCLE = 3, FIXED_THREADS = CYCLE + 2, ROUTE_BITS = 16 };
 
-static long depth, distinct, mappings, heap, healthy;
+static long depth, distinct, mappings, heap, joined, healthy;
 static pthread_mutex_t shards[CYCLE], queue_lock;
 static pthread_cond_t queue_filled;
 static pthread_barrier_t shards_taken;
@@ -69,6 +70,7 @@ static void spawn(void *(*run)(void *), long number) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, (256 << 10) + depth * 320);
+    if (joined) pthread_attr_setguardsize(&attributes, 0);
     if (pthread_create(&thread, &attributes, run, (void *)number)) abort();
 }
 
@@ -87,6 +89,7 @@ int main(int argc, char **argv) {
         OPTION(distinct);
         OPTION(mappings);
         OPTION(heap);
+        OPTION(joined);
         OPTION(healthy);
     }
     occupy_memory();

@@ -13,22 +13,27 @@ type abbrev struct {
 	hasCode     bool
 	fields      []field
 	// Most entries are only stepped over. The fields from sized on take tail bytes, whatever their values.
-	sized int
-	tail  uint64
+	sized uint8
+	tail  uint16
 }
 
 type field struct {
-	attr     dwarf.Attr
-	form     form
-	implicit uint64
+	attr uint16 // a dwarf.Attr
+	form form
+	// valueAt is where the table has the value, for formImplicitConst.
+	valueAt uint32
 }
+
+func (f field) is(attr dwarf.Attr) bool { return dwarf.Attr(f.attr) == attr }
 
 // abbrevTable is read only as far as the codes that are asked for.
 type abbrevTable struct {
 	encoding
 	unread wire.Reader
 	byCode []*abbrev
-	fields []field // of many abbreviations together
+	// These are allocated for many abbreviations together.
+	abbrevs []abbrev
+	fields  []field
 }
 
 type abbrevKey struct {
@@ -57,29 +62,34 @@ func (t *abbrevTable) readOne() {
 	r := &t.unread
 	code := r.ULEB()
 	if code == 0 || code > highestCode {
-		r.Data = nil
+		r.Pos = uint64(len(r.Data))
 		panic("unknown abbreviation")
 	}
 	if cap(t.fields) < mostFields {
 		t.fields = make([]field, 0, 8*mostFields)
 	}
-	a := &abbrev{tag: dwarf.Tag(r.ULEB()), hasChildren: r.U8() != 0}
+	if len(t.abbrevs) == 0 {
+		t.abbrevs = make([]abbrev, 32)
+	}
+	a := &t.abbrevs[0]
+	*a, t.abbrevs = abbrev{tag: dwarf.Tag(r.ULEB()), hasChildren: r.U8() != 0}, t.abbrevs[1:]
 	fields, count := t.fields[:mostFields], 0
 	for ; ; count++ {
-		f := field{attr: dwarf.Attr(r.ULEB()), form: form(r.ULEB())}
+		f := field{attr: uint16(r.ULEB()), form: form(r.ULEB())}
 		if f.attr == 0 {
 			break
 		}
 		if f.form == formImplicitConst {
-			f.implicit = uint64(r.SLEB())
+			f.valueAt = uint32(r.Pos)
+			r.ULEB()
 		}
 		wire.Check(count < mostFields, "an entry has too many attributes")
 		fields[count] = f
-		a.hasCode = a.hasCode || f.attr == dwarf.AttrHighpc || f.attr == dwarf.AttrRanges
+		a.hasCode = a.hasCode || f.is(dwarf.AttrHighpc) || f.is(dwarf.AttrRanges)
 		if size, fixed := t.size(f.form); fixed {
-			a.tail += size
+			a.tail += uint16(size)
 		} else {
-			a.sized, a.tail = count+1, 0
+			a.sized, a.tail = uint8(count+1), 0
 		}
 	}
 	a.fields, t.fields = fields[:count], fields[count:count]

@@ -36,20 +36,24 @@ func (e entry) end() uint64 {
 	for _, f := range e.fields[:e.sized] {
 		e.unit.read(&r, f.form)
 	}
-	return r.Pos + e.tail
+	return r.Pos + uint64(e.tail)
 }
 
 func (e entry) get(attr dwarf.Attr) value {
 	for i, wanted := range e.fields {
-		if wanted.attr != attr {
+		if !wanted.is(attr) {
 			continue
+		}
+		if wanted.form == formImplicitConst {
+			table := wire.Reader{Data: e.unit.abbrevs.unread.Data, Pos: uint64(wanted.valueAt)}
+			return value{form: wanted.form, number: uint64(table.SLEB())}
 		}
 		r := wire.Reader{Data: e.unit.bytes, Pos: e.values}
 		for _, f := range e.fields[:i] {
 			e.unit.read(&r, f.form)
 		}
 		number, block := e.unit.read(&r, wanted.form)
-		return value{wanted.form, number + wanted.implicit, block}
+		return value{wanted.form, number, block}
 	}
 	return value{}
 }
@@ -73,7 +77,7 @@ func (e entry) follow(attr dwarf.Attr) (entry, bool) {
 // declaration returns the first entry that has one of attrs, among e and those that it is an instance of.
 func (e entry) declaration(attrs ...dwarf.Attr) (entry, bool) {
 	for range maxHops {
-		if slices.ContainsFunc(e.fields, func(f field) bool { return slices.Contains(attrs, f.attr) }) {
+		if slices.ContainsFunc(e.fields, func(f field) bool { return slices.ContainsFunc(attrs, f.is) }) {
 			return e, true
 		}
 		origin, ok := e.follow(dwarf.AttrAbstractOrigin)

@@ -62,7 +62,7 @@ func (e entry) children() iter.Seq2[entry, int] { return e.below(func(entry) boo
 // sibling returns the offset of what follows e's children, if gcc has put that last
 // among its attributes, which end at end. Otherwise it returns 0.
 func (e entry) sibling(end uint64) uint64 {
-	if last := len(e.fields) - 1; last >= 0 && e.fields[last].attr == dwarf.AttrSibling {
+	if last := len(e.fields) - 1; last >= 0 && e.fields[last].is(dwarf.AttrSibling) {
 		if e.fields[last].form == formRef4 {
 			return (&wire.Reader{Data: e.unit.bytes, Pos: end - 4}).Uint(4)
 		}

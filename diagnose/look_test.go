@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"lockspy/internal/list"
 	"lockspy/internal/testkit/fixture"
 	"lockspy/model"
 	"lockspy/ptrace"
@@ -105,6 +106,29 @@ func TestThreadsThatKeepMovingAreNotHung(t *testing.T) {
 		saysWhy := strings.Contains(report.Headline(r), "a cycle of 2 threads was seen but not confirmed (Thread")
 		if r.Verdict != c.want || saysWhy != (c.want == model.Contended) {
 			t.Errorf("verdict %s with notes %q, want %s", r.Verdict, r.Notes, c.want)
+		}
+	}
+}
+
+// Most of these stacks are unwound as they are read, and their threads are read only once.
+func TestStacksOfALargeProcessAreNeverTorn(t *testing.T) {
+	pid := fixture.Start(t, fixture.Build(t, "harm/restless.c"), "shifting").PID
+	whole := 0
+	for whole < 4000 {
+		host := ptrace.NewHost(ptrace.Options{NoStop: true})
+		r, err := Live(t.Context(), host, []int{pid}, Options{})
+		if host.Close(); err != nil {
+			t.Fatal(err)
+		}
+		for _, thread := range r.Threads {
+			if thread.Name != "shifter" || thread.Call != "clock_nanosleep" {
+				continue
+			}
+			stack := r.Stacks[thread.Stack]
+			depth := len(list.Filter(stack, func(f model.Frame) bool { return f.Function == "descend" }))
+			if whole++; depth != 4 && depth != 13 || thread.Gap != "" {
+				t.Fatalf("thread %d has the stack %v, and the gap %q", thread.TID, stack, thread.Gap)
+			}
 		}
 	}
 }

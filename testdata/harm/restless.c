@@ -169,7 +169,23 @@ static void missing_page(void) {
     fflush(stdout), idle();
 }
 
+// A crowd in which every tenth thread keeps moving between two sleeps, at two depths of its stack.
+NOINLINE static void descend(int depth, useconds_t nap) {
+    volatile char frame[256];
+    memset((char *)frame, depth, sizeof frame);
+    depth ? descend(depth - 1, nap) : (void)usleep(nap);
+    frame[0] = 0;
+}
+static void *shift(void *moves) {
+    for (int round = 0;; round++) descend(round % 2 ? 3 : 12, moves ? 4000 : 1000000000);
+    return moves;
+}
+static void shifting(void) {
+    for (long i = 0; i < 400; i++) start("shifter", shift, (void *)(long)(i % 10 == 0));
+    answer(NULL);
+}
+
 static void secretive(void) { prctl(PR_SET_DUMPABLE, 0), answer(NULL); }
 
 SCENARIOS(S(computing), S(crowd), S(flitting), S(signalled), S(ignoring), S(vforking), S(churning), S(execing), S(exec_again),
-          S(missing_page), S(secretive), S(spinners), S(napping), S(merged), S(leader_computing))
+          S(missing_page), S(secretive), S(spinners), S(napping), S(merged), S(leader_computing), S(shifting))

@@ -7,9 +7,9 @@ import (
 
 	"lockspy/internal/list"
 	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
 	"lockspy/model"
 	"lockspy/ptrace"
-	"lockspy/report"
 	"lockspy/snapshot"
 )
 
@@ -103,7 +103,7 @@ func TestThreadsThatKeepMovingAreNotHung(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		saysWhy := strings.Contains(report.Headline(r), "a cycle of 2 threads was seen but not confirmed (Thread")
+		saysWhy := strings.Contains(reporttest.Headline(r), "a cycle of 2 threads was seen but not confirmed (Thread")
 		if r.Verdict != c.want || saysWhy != (c.want == model.Contended) {
 			t.Errorf("verdict %s with notes %q, want %s", r.Verdict, r.Notes, c.want)
 		}

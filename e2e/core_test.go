@@ -92,7 +92,7 @@ func TestTruncatedCoreSaysSo(t *testing.T) {
 		t.Fatal(err)
 	}
 	if r := fixture.Snapshot(t, core); r.Verdict != model.Deadlock || !strings.Contains(strings.Join(r.Sentences(), ""), "truncated") {
-		t.Errorf("%s; notes %q", report.Headline(r), r.Notes)
+		t.Errorf("%s; notes %q", reporttest.Headline(r), r.Notes)
 	}
 	const withinNotes = 5000
 	if err := os.Truncate(core, withinNotes); err != nil {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
 	"lockspy/model"
-	"lockspy/report"
 )
 
 // runScenes checks a fixture that has the scenes of testdata/libraries/scenes.h. They all have threads that never rest.
@@ -34,7 +34,7 @@ func runScenes(t *testing.T, binary string, kind model.Kind, scenes string) {
 				if x := model.NewIndex(r); slices.ContainsFunc(r.Threads, func(a model.Actor) bool { return strings.HasPrefix(a.Name, "idle-") && x.WaitsForLock(&a) }) {
 					t.Error("an idle thread is said to wait for a lock")
 				}
-				if headline := report.Headline(r); c.verdict == contended && r.IsHung() || scene != "busy" && strings.Contains(headline, "not understood") {
+				if headline := reporttest.Headline(r); c.verdict == contended && r.IsHung() || scene != "busy" && strings.Contains(headline, "not understood") {
 					t.Error(headline)
 				}
 			}
@@ -101,7 +101,7 @@ func TestLibrariesUnknownLockIsInHeadline(t *testing.T) {
 	t.Parallel()
 	p := fixture.Start(t, fixture.Build(t, "libraries/homemade.cc"), "crossed")
 	fixture.Until(t, "the headline names the lock", func() bool {
-		return strings.Contains(report.Headline(fixture.Snapshot(t, p.Arg())), "waits in Lock::lock, for a lock that is not understood")
+		return strings.Contains(reporttest.Headline(fixture.Snapshot(t, p.Arg())), "waits in Lock::lock, for a lock that is not understood")
 	})
 }
 
@@ -119,7 +119,7 @@ func TestLibrariesLongWaitsThatAreHealthy(t *testing.T) {
 					return slices.ContainsFunc(x.AwaitedLocks(), func(lock *model.Resource) bool { return x.OldestWaiter(lock).Age() > model.AgeOf(700*time.Millisecond) })
 				})
 				if r := fixture.Snapshot(t, "--stalled-after", "500ms", p.Arg()); r.IsHung() != stalls {
-					t.Error(report.Headline(r))
+					t.Error(reporttest.Headline(r))
 				}
 			})
 		}

@@ -14,8 +14,8 @@ import (
 
 	"lockspy/internal/procfs"
 	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
 	"lockspy/model"
-	"lockspy/report"
 )
 
 // These tests put the one plain deadlock in awkward circumstances.
@@ -28,8 +28,8 @@ func leaderStatus(pid int) procfs.Status {
 
 func expectHeadline(t *testing.T, r *model.Report, want string) {
 	t.Helper()
-	if !strings.Contains(report.Headline(r), want) {
-		t.Errorf("headline %q lacks %q", report.Headline(r), want)
+	if !strings.Contains(reporttest.Headline(r), want) {
+		t.Errorf("headline %q lacks %q", reporttest.Headline(r), want)
 	}
 }
 

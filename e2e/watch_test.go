@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
 	"lockspy/model"
-	"lockspy/report"
 )
 
 // isolated runs a script in an empty folder and a PID namespace of its own, where lockspy sees no other
@@ -41,7 +41,7 @@ func expectOutput(t *testing.T, result fixture.Result, status int, parts ...stri
 func TestScanReportsOnlyTheHung(t *testing.T) {
 	result := isolated(t, `sleep 1000 & hang; hang; $lockspy scan --format json`)
 	if r := result.Report(t); result.Status != 1 || len(r.Findings) != 2 || len(r.Processes) != 2 || *r.Survey != (model.Survey{Read: 4}) {
-		t.Errorf("exit status %d: %s", result.Status, report.Headline(r))
+		t.Errorf("exit status %d: %s", result.Status, reporttest.Headline(r))
 	}
 	expectOutput(t, isolated(t, `sleep 1000 & $lockspy scan`), 0, "CLEAR in 2 processes")
 }
@@ -61,7 +61,7 @@ func TestWatchOnce(t *testing.T) {
 		cat reports/*`)
 	expectOutput(t, result, 0, "status 1, pair: deadlock")
 	if r := result.Report(t); r.Verdict != model.Deadlock {
-		t.Error(report.Headline(r))
+		t.Error(reporttest.Headline(r))
 	}
 }
 

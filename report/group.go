@@ -33,33 +33,55 @@ func (n numbering[T]) of(value T) int {
 	return n[value]
 }
 
-// classify numbers each thread's class and each stack's site, so that grouping is cheap.
-func (x *View) classify() {
-	shapes, shapeOf := numbering[[2]string]{}, make(map[string]int, len(x.Resources))
-	for _, r := range x.Resources {
-		shapeOf[r.ID] = shapes.of([2]string{string(r.Kind), shape(r.Name)})
-	}
-	classes := numbering[class]{}
-	x.classes = make(map[model.ID]int, len(x.Threads))
-	for _, t := range x.AllActors() {
-		finding, isCause := x.FindingOf(t), x.IsCause(t.ID())
-		h := class{host: t.Host, process: x.Process(t.Process()).Name, doing: t.Doing, gap: t.Gap, isCause: isCause, isBehind: finding != nil}
-		if t.State == model.Uninterruptible {
-			h.wchan = "D " + t.Wchan
+// numberShapes numbers resources, by their IDs, so that those are equal whose names differ only in numbers.
+func numberShapes(resources []model.Resource) map[string]int {
+	shapes, numbers := numbering[[2]string]{}, make(map[string]int, len(resources))
+	var pieces, before []string
+	for i := range resources {
+		r := &resources[i]
+		// Most have the shape of the one before them.
+		if pieces, before = splitNumbers(before[:0], r.Name), pieces; i > 0 && r.Kind == resources[i-1].Kind && haveOneShape(pieces, before) {
+			numbers[r.ID] = numbers[resources[i-1].ID]
+		} else {
+			numbers[r.ID] = shapes.of([2]string{string(r.Kind), shape(r.Name)})
 		}
-		if w := t.Wait; w != nil {
-			h.resource, h.mode, h.timed, h.queued = 1+shapeOf[w.Resource], w.Mode, w.Timed, t.IsQueued()
-		}
-		x.classes[t.ID()] = classes.of(h)
 	}
-	sites := make(numbering[model.Frame], len(x.Stacks))
-	x.sites = list.Map(x.Stacks, func(s model.Stack) int {
+	return numbers
+}
+
+func numberSites(stacks []model.Stack) []int {
+	sites := make(numbering[model.Frame], len(stacks))
+	return list.Map(stacks, func(s model.Stack) int {
 		site := s.OwnSite()
 		if site.Line > 0 { // one line may be inlined at many addresses
 			site.Offset, site.Inlined = 0, false
 		}
 		return sites.of(site)
 	})
+}
+
+// classify numbers each actor's class, so that grouping is cheap.
+func (x *View) classify(shapes map[string]int) map[*model.Actor]int {
+	classes, numbers := numbering[class]{}, make(map[*model.Actor]int, len(x.AllActors()))
+	process, last, number := &model.Process{PID: -1}, class{}, 0
+	for _, t := range x.AllActors() {
+		if process.ID() != t.Process() {
+			process = x.Process(t.Process())
+		}
+		c := class{host: t.Host, process: process.Name, doing: t.Doing, gap: t.Gap, isBehind: x.FindingOf(t) != nil}
+		c.isCause = c.isBehind && x.IsCause(t.ID())
+		if t.State == model.Uninterruptible {
+			c.wchan = "D " + t.Wchan
+		}
+		if w := t.Wait; w != nil {
+			c.resource, c.mode, c.timed, c.queued = 1+shapes[w.Resource], w.Mode, w.Timed, t.IsQueued()
+		}
+		if c != last {
+			last, number = c, classes.of(c)
+		}
+		numbers[t] = number
+	}
+	return numbers
 }
 
 // ByStack groups threads with equal stacks and equal waits. Numbered resources, such as
@@ -76,9 +98,9 @@ func (x *View) BySite(threads []*model.Actor) []Group {
 func (x *View) group(threads []*model.Actor, where func(stack int) int) []Group {
 	groups := list.Partition(threads, func(t *model.Actor) [2]int {
 		if len(x.Stack(t.Stack)) == 0 {
-			return [2]int{x.classes[t.ID()], -1}
+			return [2]int{x.classes[t], -1}
 		}
-		return [2]int{x.classes[t.ID()], where(t.Stack)}
+		return [2]int{x.classes[t], where(t.Stack)}
 	})
 	slices.SortStableFunc(groups, func(a, b []*model.Actor) int { return len(b) - len(a) })
 	return list.Map(groups, func(g []*model.Actor) Group { return g })

@@ -9,9 +9,6 @@ import (
 	"lockspy/model"
 )
 
-// Headline is the answer in one line of Plain text.
-func Headline(r *model.Report) string { return NewView(r).Headline() }
-
 // Headline is the answer in one line: the Word, the Answer and the Caveats.
 func (x *View) Headline() string {
 	return strings.Join(append([]string{x.Word() + " " + x.Answer()}, x.Caveats()...), "; ")
@@ -114,7 +111,7 @@ func (x *View) outcome() string {
 	if x.Exploration != nil {
 		return passed(x.Exploration)
 	}
-	waiters := list.Map(list.Filter(x.AllActors(), x.WaitsForLock), (*model.Actor).ID)
+	waiters := list.Map(slices.Concat(list.Map(x.Locks(), x.Waiters)...), (*model.Actor).ID)
 	switch {
 	case x.Lint != nil:
 		return "no locking fault found in " + model.Count(x.Lint.Calls, "call") + " for a lock"

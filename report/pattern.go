@@ -35,13 +35,8 @@ next:
 
 // merge widens a family to cover a name, if the two differ only in their numbers.
 func merge(family, pieces []string) bool {
-	if len(family) != len(pieces) {
+	if !haveOneShape(family, pieces) {
 		return false
-	}
-	for i := 0; i < len(pieces); i += 2 {
-		if family[i] != pieces[i] {
-			return false
-		}
 	}
 	for i := 1; i < len(pieces); i += 2 {
 		switch {
@@ -53,6 +48,15 @@ func merge(family, pieces []string) bool {
 		}
 	}
 	return true
+}
+
+// haveOneShape reports whether two results of splitNumbers differ only in their numbers.
+func haveOneShape(a, b []string) bool {
+	same := len(a) == len(b)
+	for i := 0; same && i < len(a); i += 2 {
+		same = a[i] == b[i]
+	}
+	return same
 }
 
 // shape is a name with a NUL, which Plain text never holds, for each of its numbers.

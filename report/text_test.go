@@ -13,7 +13,6 @@ import (
 	"lockspy/internal/testkit/fixture"
 	"lockspy/internal/testkit/reporttest"
 	"lockspy/model"
-	"lockspy/report"
 	"lockspy/report/dot"
 	"lockspy/report/text"
 )
@@ -69,7 +68,7 @@ func TestAllLeavesNoThreadOut(t *testing.T) {
 // checkViews draws every view, none of which may hold anything that a terminal would obey.
 func checkViews(t *testing.T, r *model.Report) {
 	t.Helper()
-	for _, view := range []string{report.Headline(r), reporttest.Text(r, false), reporttest.Text(r, true), written(t, dotOf(r)), written(t, r.WriteJSON)} {
+	for _, view := range []string{reporttest.Headline(r), reporttest.Text(r, false), reporttest.Text(r, true), written(t, dotOf(r)), written(t, r.WriteJSON)} {
 		for line := range strings.SplitSeq(view, "\n") {
 			if model.Plain(line) != line {
 				t.Fatalf("unsafe text: %q", line)
@@ -105,8 +104,8 @@ func TestHeadlineHidesNoBlindSpot(t *testing.T) {
 		"1 thread in D state (fsync)": func(r *model.Report) { r.Threads[0].State, r.Threads[0].Wchan = model.Uninterruptible, "fsync" },
 	} {
 		r := reporttest.Contended()
-		if change(r); !strings.Contains(report.Headline(r), want) {
-			t.Errorf("%q lacks %q", report.Headline(r), want)
+		if change(r); !strings.Contains(reporttest.Headline(r), want) {
+			t.Errorf("%q lacks %q", reporttest.Headline(r), want)
 		}
 	}
 }

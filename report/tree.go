@@ -21,9 +21,9 @@ type Branch struct {
 // WaitTree arranges the threads by who blocks whom: findings first, then whatever blocks the most.
 // A thread appears once, under the first of its holders; one that neither waits nor blocks is left out.
 func (x *View) WaitTree() []*Branch {
-	g := treeBuilder{x: x, placed: map[model.ID]bool{}, visited: map[*model.Resource]bool{}, hung: true}
-	for _, a := range x.AllActors() {
-		g.placed[a.ID()] = x.IsCause(a.ID())
+	g := treeBuilder{x: x, placed: make(map[*model.Actor]bool, len(x.AllActors())), visited: map[*model.Resource]bool{}, hung: true}
+	for _, a := range x.Hung() {
+		g.placed[a] = x.IsCause(a.ID())
 	}
 	var findings, roots []*Branch
 	for i := range x.Findings {
@@ -34,11 +34,11 @@ func (x *View) WaitTree() []*Branch {
 
 	g.hung, g.visited = false, map[*model.Resource]bool{}
 	addRoot := func(t *model.Actor) {
-		g.placed[t.ID()] = true
+		g.placed[t] = true
 		roots = append(roots, g.branch(&Branch{Threads: Group{t}}, g.claimWaiters(t)))
 	}
 	for _, t := range x.AllActors() {
-		if !g.placed[t.ID()] && t.Wait == nil && slices.ContainsFunc(x.Holdings(t), g.isAwaited) {
+		if !g.placed[t] && t.Wait == nil && slices.ContainsFunc(x.Holdings(t), g.isAwaited) {
 			addRoot(t)
 		}
 	}
@@ -49,11 +49,11 @@ func (x *View) WaitTree() []*Branch {
 	}
 	// What is left waits in cycles that are no deadlock, such as those of timed waits.
 	for _, t := range x.AllActors() {
-		if !g.placed[t.ID()] && t.Wait != nil {
-			if first := x.chain(Group{t}).Links[0].Threads[0]; !g.placed[first.ID()] {
+		if !g.placed[t] && t.Wait != nil {
+			if first := x.chain(Group{t}).Links[0].Threads[0]; !g.placed[first] {
 				addRoot(first)
 			}
-			if !g.placed[t.ID()] {
+			if !g.placed[t] {
 				addRoot(t)
 			}
 		}
@@ -73,20 +73,20 @@ func (b *Branch) weight(x *View) int {
 // treeBuilder builds a wait tree, and remembers which actors have their place in it.
 type treeBuilder struct {
 	x       *View
-	placed  map[model.ID]bool
+	placed  map[*model.Actor]bool
 	visited map[*model.Resource]bool
 	hung    bool // whether the branches being built belong to findings
 }
 
 func (g *treeBuilder) isAwaited(r *model.Resource) bool {
-	return !g.visited[r] && slices.ContainsFunc(g.x.Waiters(r), func(t *model.Actor) bool { return !g.placed[t.ID()] })
+	return !g.visited[r] && slices.ContainsFunc(g.x.Waiters(r), func(t *model.Actor) bool { return !g.placed[t] })
 }
 
 // claim returns those of some threads that have no place yet, and gives them one.
 func (g *treeBuilder) claim(threads []*model.Actor) []*model.Actor {
 	return list.Filter(threads, func(t *model.Actor) bool {
-		free := !g.placed[t.ID()]
-		g.placed[t.ID()] = true
+		free := !g.placed[t]
+		g.placed[t] = true
 		return free
 	})
 }

@@ -187,7 +187,7 @@ func (b *browser) hints() []line {
 		offer(b.canLoad(holder), hint(k.follow, "load holder"))
 	}
 	offer(len(b.backStack) > 0, hint(k.back, "back"))
-	offer(len(at.children) > 0 && !b.zoomed, hint(k.toggle, either(at.open, "fold", "unfold")))
+	offer(at.canUnfold() && !b.zoomed, hint(k.toggle, either(at.open, "fold", "unfold")))
 	offer(b.filter.text != "", hint(k.escape, "unfilter"))
 	offer(!b.zoomed, hint(k.filter, "filter"))
 	offer(true, hint(k.refresh, "refresh"))

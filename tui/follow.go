@@ -23,7 +23,7 @@ func (b *browser) follow() tea.Cmd {
 	from := b.list().selection()
 	holder, here := b.scene.lead(from.subject), b.here()
 	switch {
-	case !from.id.isActor() && from.resource == nil || holder == nil && len(from.children) > 0:
+	case !from.id.isActor() && from.resource == nil || holder == nil && from.canUnfold():
 		b.list().setOpen(!from.open)
 	case holder == nil:
 		b.notice = say(report.Doubtful, "There is no holder to follow.")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,6 +58,7 @@ func TestASavedReportCannotLoadAHolder(t *testing.T) {
 
 func TestCommandLinesShowButAreNeverSavedOrCopied(t *testing.T) {
 	target, dir := sample(split(true)), t.TempDir()
+	t.Setenv("HOME", dir)
 	target.Commands = func([]int) map[int]string {
 		return map[int]string{40: "cached --token=hunter2", 41: "loader \x1b[2J --from origin --token=hunter2"}
 	}
@@ -66,7 +66,7 @@ func TestCommandLinesShowButAreNeverSavedOrCopied(t *testing.T) {
 	s.expect("3/--FROM"+enter, "── loader (pid 41) ──", `$ loader \x1b[2J --from origin`)
 	s.expectGone("", "worker")
 	for _, name := range []string{"r.json", "r.txt", "r.dot"} {
-		s.expect("s"+clearField+filepath.Join(dir, name)+enter, "Saved", name)
+		s.expect("s"+clearField+"~/"+name+enter, "Saved ~/"+name)
 		if saved, _ := fs.ReadFile(os.DirFS(dir), name); !strings.Contains(string(saved), "loader") || strings.Contains(string(saved), "hunter2") {
 			t.Errorf("%s:\n%s", name, saved)
 		}

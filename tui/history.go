@@ -1,8 +1,8 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
+	"sync"
 	"time"
 
 	"lockspy/model"
@@ -10,11 +10,19 @@ import (
 )
 
 // history words what comparing looks has shown of each thread.
-type history struct{ model.History }
+type history struct {
+	// get works the history out when it is first needed, which is not before the second look.
+	get     func() model.History
+	isFirst bool
+}
 
 // after returns the history with one more report. h may be nil.
 func (h *history) after(x *report.View) *history {
-	return &history{cmp.Or(h, &history{}).After(x.Index)}
+	if h == nil {
+		return &history{sync.OnceValue(func() model.History { return model.History{}.After(x.Index) }), true}
+	}
+	next := h.get().After(x.Index)
+	return &history{get: func() model.History { return next }}
 }
 
 // progress sums up some actors' pasts. Its times are the shortest among them.
@@ -32,27 +40,28 @@ type progress struct {
 
 // progress is zero after one look, when there is nothing to compare.
 func (h *history) progress(g report.Group) progress {
-	if h.Looks < 2 {
+	if h.isFirst {
 		return progress{}
 	}
+	seen := h.get()
 	p := progress{threads: len(g), still: 1<<63 - 1, waiting: 1<<63 - 1, waits: g[0].Wait != nil}
 	for _, t := range g {
-		is := h.Of(t.ID())
+		is := seen.Of(t.ID())
 		if is.New {
 			p.added++
 			continue
 		}
-		p.waiting, p.hasTasks = min(p.waiting, h.Taken.Sub(is.WaitingSince)), p.hasTasks || t.Task != ""
+		p.waiting, p.hasTasks = min(p.waiting, seen.Taken.Sub(is.WaitingSince)), p.hasTasks || t.Task != ""
 		if is.Moved {
 			p.moved++
 		} else {
-			p.still = min(p.still, h.Taken.Sub(is.StillSince))
+			p.still = min(p.still, seen.Taken.Sub(is.StillSince))
 		}
 	}
 	// A look takes a while, so the two measures of one wait differ a little.
 	_, youngest := g.Ages()
-	covers := func(seen time.Duration) bool {
-		return youngest.IsTelling() && time.Duration(youngest) >= seen-time.Second
+	covers := func(span time.Duration) bool {
+		return youngest.IsTelling() && time.Duration(youngest) >= span-time.Second
 	}
 	if p.aged = covers(p.still); covers(p.waiting) {
 		p.waiting = 0

@@ -14,7 +14,6 @@ import (
 
 	"lockspy/internal/testkit/reporttest"
 	"lockspy/model"
-	"lockspy/report"
 )
 
 // mash presses keys at random in windows of any size. Every screen must fit, and hold only plain text and colours.
@@ -23,7 +22,7 @@ func mash(t *testing.T, r *model.Report, seed uint64) {
 	keys := strings.Fields("j j j j k g G h l space enter enter enter b esc tab 1 2 3 4 / o 7 backspace ] [ x z y ? pgdown pgup")
 	random := rand.New(rand.NewPCG(seed, 1))
 	a := offline(r, 80, 24)
-	code := &source{lines: slices.Repeat([]string{"\t\t" + report.Headline(r) + "\x1b[2J\r"}, 70)}
+	code := &source{lines: slices.Repeat([]string{"\t\t" + reporttest.Headline(r) + "\x1b[2J\r"}, 70)}
 	for range 60 {
 		switch random.IntN(20) {
 		case 0:

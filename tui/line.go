@@ -31,7 +31,7 @@ func widthOf(l line) int {
 }
 
 // cut shortens a line whose names need not be told from any others.
-func cut(l line, width int) line { return names(nil).cut(l, width) }
+func cut(l line, width int) line { return names(noNames).cut(l, width) }
 
 // pad makes a line exactly as wide as width.
 func pad(l line, width int) line {

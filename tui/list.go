@@ -107,19 +107,19 @@ func (l *list) addAll(nodes []*node, parent int) int {
 
 func (l *list) add(n *node, parent int) (matched bool) {
 	if n.isContainer() {
-		return l.addAll(n.children, parent) > 0 || l.matches == nil
+		return l.addAll(n.below(), parent) > 0 || l.matches == nil
 	}
 	place := len(l.rows)
 	r := row{node: n, parent: parent, open: n.open, hit: l.matches == nil || !n.unselectable && !n.members && l.matches(n)}
 	l.rows = append(l.rows, r)
-	if len(n.children) == 0 {
+	if !n.canUnfold() {
 		return r.hit
 	}
 	below := 0
 	if l.matches != nil {
-		below = l.addAll(n.children, place)
+		below = l.addAll(n.below(), place)
 		r.hit = r.hit || n.members && below > 0
-		r.open = below > 0 && (n.open || !r.hit || n.members && below < len(n.children))
+		r.open = below > 0 && (n.open || !r.hit || n.members && below < len(n.below()))
 	}
 	if chosen, isChosen := l.currentFolds()[n.id]; isChosen {
 		r.open = chosen
@@ -128,7 +128,7 @@ func (l *list) add(n *node, parent int) (matched bool) {
 	case !r.open:
 		l.rows = l.rows[:place+1]
 	case l.matches == nil:
-		l.addAll(n.children, place)
+		l.addAll(n.below(), place)
 	}
 	l.rows[place] = r
 	return r.hit || below > 0
@@ -162,7 +162,7 @@ func (l *list) unfoldTo(nodes []*node, wanted func(*node) bool) bool {
 		if wanted(n) {
 			return true
 		}
-		found := l.unfoldTo(n.children, wanted)
+		found := l.unfoldTo(n.below(), wanted)
 		if found {
 			l.currentFolds()[n.id] = true
 		}
@@ -189,7 +189,7 @@ func (l *list) move(by int) {
 }
 
 func (l *list) setOpen(open bool) {
-	if at := l.selection(); len(at.children) > 0 {
+	if at := l.selection(); at.canUnfold() {
 		l.currentFolds()[at.id] = open
 		l.flatten()
 	}
@@ -214,7 +214,7 @@ func (l *list) press(msg tea.KeyPressMsg, k *keymap) {
 		l.setOpen(!at.open)
 	case key.Matches(msg, k.unfold):
 		l.setOpen(true)
-	case key.Matches(msg, k.fold) && at.open && len(at.children) > 0:
+	case key.Matches(msg, k.fold) && at.open && at.canUnfold():
 		l.setOpen(false)
 	case key.Matches(msg, k.fold) && at.parent >= 0:
 		l.cursor = at.parent

@@ -138,7 +138,7 @@ func (l *list) guide(place int) line {
 			}
 		}
 	}
-	if len(r.children) > 0 {
+	if r.canUnfold() {
 		mark = foldMark(r.open)
 	}
 	return slices.Concat(say(border, branches), mark)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -13,12 +14,20 @@ import (
 )
 
 // names are all the names that may show together, sorted. A name is shortened so that it can be told from the others.
-type names []string
+type names func() []string
 
-func newNames(all []string) names {
-	slices.Sort(all)
-	return slices.Compact(all)
+// newNames collects and sorts the names in the background, so that the first screen can be built meanwhile.
+func newNames(collect func() []string) names {
+	sorted := sync.OnceValue(func() []string {
+		all := collect()
+		slices.Sort(all)
+		return slices.Compact(all)
+	})
+	go sorted()
+	return sorted
 }
+
+func noNames() []string { return nil }
 
 func isName(span report.Span) bool {
 	switch span.Role &^ selected {
@@ -80,8 +89,8 @@ func longestThatFits(l line, width int) int {
 	return 0
 }
 
-// divergences returns the places in a name, in bytes, at which other names part from it.
-func (n names) divergences(name string) (places []int) {
+// divergences returns the places in a name, in bytes, at which it parts from others of a sorted list.
+func divergences(n []string, name string) (places []int) {
 	for at := 0; len(n) > 0; at++ {
 		// All of n start with name[:at], and its ends are the first to part.
 		at += min(shared(n[0][at:], name[at:]), shared(n[len(n)-1][at:], name[at:]))
@@ -113,7 +122,7 @@ func (n names) shorten(name string, width int) string {
 	}
 	letters := []rune(name)
 	e := excerpt{letters: letters, kept: make([]bool, len(letters)), room: width - 1}
-	for _, place := range slices.Backward(n.divergences(name)) {
+	for _, place := range slices.Backward(divergences(n(), name)) {
 		at := min(utf8.RuneCountInString(strings.ToValidUTF8(name[:place], "")), len(letters)-1)
 		e.keepWord(at)
 	}

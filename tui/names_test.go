@@ -22,7 +22,7 @@ func TestShorteningKeepsWhatDiffers(t *testing.T) {
 		for _, part := range parts {
 			all = append(all, fmt.Sprintf(format, part))
 		}
-		known := newNames(slices.Clone(all))
+		known := newNames(func() []string { return slices.Clone(all) })
 		for width := range 80 {
 			shown := map[string]bool{}
 			for i, name := range all {
@@ -47,9 +47,9 @@ func TestTablesKeepWhatDiffersAndTheFunction(t *testing.T) {
 	r.Resources[1].Name = "storage.engine.partitions.replica.write_ahead_journal.state.lock"
 	s := show(t, 80, 24, sample(r)).expect("", "primary", "replica")
 	for _, view := range []string{"2", "3"} {
-		s.expect(view+"/rotator"+enter, "── rotator (4124) ──", "close_segment:41")
+		s.expect(view+"/rotator"+enter, "/rotator", "── rotator (4124) ──", "close_segment:41")
 		s.expectGone(escape, "/rotator")
-		s.expect("/worker-1"+enter, "worker-12 ", "append:52")
+		s.expect("/worker-1"+enter, "/worker-1", "worker-12 ", "append:52")
 		s.expectGone(escape, "/worker")
 	}
 }

@@ -24,6 +24,8 @@ type node struct {
 	keepsInFilter bool // it stays under any filter that its parent passes
 	unselectable  bool // the cursor skips it
 	children      []*node
+	// build, if set, makes the children on first use. A group may have 100,000, which are seldom unfolded.
+	build func() []*node
 
 	// A node is a row of a table, or draws itself. One that does neither only holds its children.
 	table *table
@@ -41,6 +43,16 @@ type subject struct {
 	finding  *model.Finding
 	link     *report.Link
 }
+
+// below returns the node's children.
+func (n *node) below() []*node {
+	if n.build != nil {
+		return n.build()
+	}
+	return n.children
+}
+
+func (n *node) canUnfold() bool { return n.build != nil || len(n.children) > 0 }
 
 func (n *node) isContainer() bool { return n.table == nil && n.draw == nil }
 

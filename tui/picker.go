@@ -156,7 +156,7 @@ func (p *picker) arrange() {
 	for _, process := range p.processes {
 		all = append(all, p.command(process))
 	}
-	columns := newNames(all).table("      PID", "USER", "THREADS", "HANG", "COMMAND")
+	columns := newNames(func() []string { return all }).table("      PID", "USER", "THREADS", "HANG", "COMMAND")
 	var nodes []*node
 	for _, process := range slices.SortedFunc(maps.Values(p.processes), func(a, b Process) int {
 		return cmp.Or(rank(a)-rank(b), b.Threads-a.Threads, b.PID-a.PID)

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"sync"
 
 	"lockspy/model"
 	"lockspy/report"
@@ -57,10 +58,13 @@ func (s *scene) groupNode(scope string, t *table, g report.Group, cells func(rep
 	if len(g) > 1 {
 		s.summariseAhead(g)
 		n.id.scope += "*"
-		n.members, n.children = true, make([]*node, len(g))
-		for i := range g {
-			n.children[i] = s.groupNode(scope, t, g[i:i+1], cells)
-		}
+		n.members, n.build = true, sync.OnceValue(func() []*node {
+			members := make([]*node, len(g))
+			for i := range g {
+				members[i] = s.groupNode(scope, t, g[i:i+1], cells)
+			}
+			return members
+		})
 	}
 	return n
 }

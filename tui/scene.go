@@ -67,7 +67,7 @@ func newScene(r *model.Report, before *history, c commands) *scene {
 		s.roots[view] = sync.OnceValue(build)
 	}
 	s.stacks = sync.OnceValue(s.index)
-	s.history, s.names = before.after(s.View), s.allNames()
+	s.history, s.names = before.after(s.View), newNames(s.allNames)
 	s.word, s.answer, s.caveats = s.Word(), s.Answer(), s.Caveats()
 	s.actorsTab = "Threads"
 	if tasks := s.AllActors()[len(s.Threads):]; len(tasks) > 0 {
@@ -84,8 +84,8 @@ func (s *scene) complete() tea.Msg {
 	return nil
 }
 
-func (s *scene) allNames() names {
-	all := slices.Collect(maps.Values(s.commands))
+func (s *scene) allNames() []string {
+	all := slices.AppendSeq(make([]string, 0, len(s.AllActors())+len(s.Resources)), maps.Values(s.commands))
 	for _, t := range s.AllActors() {
 		all = append(all, t.Name)
 	}
@@ -98,7 +98,7 @@ func (s *scene) allNames() names {
 			functions[stack[i].Function] = true
 		}
 	}
-	return newNames(slices.AppendSeq(all, maps.Keys(functions)))
+	return slices.AppendSeq(all, maps.Keys(functions))
 }
 
 // lead returns the holder that following a node's wait leads to, or nil.

@@ -18,8 +18,11 @@ func (s *scene) index() []string {
 	label = func(nodes []*node) {
 		for _, n := range nodes {
 			n.searchable = s.searchable(n)
-			label(n.children)
+			label(n.below())
 		}
+	}
+	for _, roots := range s.roots { // all the views first, since a key may ask for one at any moment
+		roots()
 	}
 	for _, roots := range s.roots {
 		label(roots())

@@ -94,7 +94,7 @@ func TestLookingAgain(t *testing.T) {
 		return nil, ErrExited
 	}
 	s := show(t, 100, 24, target)
-	s.expect("3/worker-7"+enter+"j", "── worker-7 (4207) ──")
+	s.expect("3/worker-7"+enter+"j", "/worker-7", "── worker-7 (4207) ──")
 	s.expectGone(escape, "/worker")
 	s.expect("r", "looking")
 	reports <- later(10)
@@ -122,7 +122,8 @@ func TestSavingNeverOverwrites(t *testing.T) {
 	s.expect("s", "Save as lockspy-4121-")
 	s.expect(clearField+taken+enter, "That file exists")
 	s.expect(clearField+free+enter, "Saved", "free.json")
-	s.expect("S"+clearField+text+enter, "Saved", "notes")
+	t.Setenv("HOME", dir)
+	s.expect("S"+clearField+"~/notes"+enter, "Saved ~/notes")
 	for path, want := range map[string]string{taken: "precious", free: `{"format":1,`, text: "DEADLOCK in ledgerd"} {
 		if got, _ := os.ReadFile(path); !strings.HasPrefix(string(got), want) {
 			t.Errorf("%s starts with %.30q, want %q", path, got, want)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -82,6 +83,7 @@ func liveTarget(command *cli.Command, name string, ids []int, commands *ptrace.C
 			return nil, tui.ErrExited
 		}
 		defer options.Files.Sweep()
+		debug.SetGCPercent(100) // from here on the earlier reports are garbage
 		r, err := lookAtProcesses(ctx, command, slices.Concat(pids, living(added), more), options)
 		if len(living(pinned)) == 0 { // so this report is of its end, not of its hang
 			return nil, tui.ErrExited
@@ -96,6 +98,7 @@ func liveTarget(command *cli.Command, name string, ids []int, commands *ptrace.C
 		// Only further looks can tell for how long a holder that runs has had its lock.
 		KeepLooking: options.StalledAfter > 0,
 		First: func(ctx context.Context) (*model.Report, error) {
+			collectRarely()
 			r, err := lookAtProcesses(ctx, command, ids, options)
 			if err == nil {
 				pinned = pin(r, ids)

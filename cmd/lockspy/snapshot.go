@@ -35,8 +35,7 @@ func snapshotCommand() *cli.Command {
 			if wantsModel(command) {
 				return exportModel(command)
 			}
-			// One look keeps nearly all that it allocates, so a collection finds little.
-			debug.SetGCPercent(300)
+			collectRarely()
 			if command.String("format") == "json" {
 				go model.PrepareJSON()
 			}
@@ -57,6 +56,9 @@ func snapshotCommand() *cli.Command {
 		},
 	}
 }
+
+// collectRarely tunes the garbage collector for one look, which keeps nearly all that it allocates.
+func collectRarely() { debug.SetGCPercent(300) }
 
 func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) (*model.Report, error) {
 	if len(targets) == 0 {

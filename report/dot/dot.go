@@ -4,6 +4,7 @@ package dot
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"lockspy/internal/list"
@@ -33,7 +34,7 @@ type dot struct {
 	strings.Builder
 	x         *report.View
 	resources map[string]string // the node of each ID, which is untrusted text
-	drawn     map[model.ID]bool // by TID
+	drawn     map[model.ID]bool
 }
 
 const alarming = " color=red3 penwidth=2"
@@ -107,7 +108,7 @@ func (d *dot) wait(g report.Group) {
 	if r.Any && len(r.Holders) > 1 {
 		relation += fmt.Sprintf(" (any of %d)", len(r.Holders))
 	}
-	awaitedByCause := len(list.Filter(d.x.Waiters(r), func(w *model.Actor) bool { return d.x.IsCause(w.ID()) })) > 0
+	awaitedByCause := slices.ContainsFunc(d.x.Waiters(r), func(w *model.Actor) bool { return d.x.IsCause(w.ID()) })
 	for _, holder := range d.holders(r.Holders) {
 		d.edge(d.resource(r), d.holder(holder), relation, holder.Evidence == model.Inferred, awaitedByCause && (holder.Gone || d.x.IsCause(holder.ID())))
 	}

@@ -55,7 +55,7 @@ func full(x *report.View) string {
 	t.writeHeadline()
 	t.hangs()
 	t.potentials()
-	t.locks(list.Filter(x.Awaited(), func(r *model.Resource) bool { return r.Kind.IsLock() && len(x.Waiters(r)) > 0 }))
+	t.locks(list.Filter(x.Locks(), func(r *model.Resource) bool { return len(x.Waiters(r)) > 0 }))
 	told := map[model.ID]bool{}
 	t.holders(x.Contended(), told)
 	t.suspects(x.Suspects, told)
@@ -69,13 +69,13 @@ func Summary(x *report.View) string {
 	potentials := newText(x, summaryLimits[0])
 	potentials.titled = len(x.Findings) - len(x.FindingsOf(model.Potential))
 	potentials.potentials()
-	summary := ""
+	summary, contended, others := "", x.Contended(), list.Filter(x.AllActors(), func(a *model.Actor) bool { return x.FindingOf(a) == nil && !x.WaitsForLock(a) })
 	for _, l := range summaryLimits {
 		t := newText(x, l)
 		listed := t.writeHeadline()
 		t.hangs()
 		split := t.Len()
-		t.others(t.nonFindings(x.Contended()))
+		t.others(others, t.nonFindings(contended))
 		t.notes()
 		summary = t.String()[:split] + potentials.String() + t.String()[split:]
 		if t.Len()-len(listed) <= summaryBytes && strings.Count(t.String(), "\n")-strings.Count(listed, "\n") <= summaryLines {
@@ -131,14 +131,12 @@ func (t *text) hungProcesses() {
 	t.blank()
 }
 
-// others accounts for the threads that the summary has not mentioned.
-func (t *text) others(told map[model.ID]bool) {
+// others accounts for those of some threads that the summary has not mentioned.
+func (t *text) others(threads []*model.Actor, told map[model.ID]bool) {
 	if t.x.Survey != nil {
 		return
 	}
-	others := list.Filter(t.x.AllActors(), func(thread *model.Actor) bool {
-		return t.x.FindingOf(thread) == nil && !t.x.WaitsForLock(thread) && !told[thread.ID()]
-	})
+	others := list.Filter(threads, func(thread *model.Actor) bool { return !told[thread.ID()] })
 	if len(others) == 0 || t.x.Verdict == model.Potential || t.x.Exploration != nil {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"lockspy/model"
+	"lockspy/report"
 	"lockspy/report/text"
 )
 
@@ -49,3 +50,6 @@ func Text(r *model.Report, all bool) string {
 	_ = text.Write(&out, r, all) // a builder does not fail
 	return out.String()
 }
+
+// Headline returns the first line of a report's text, unclipped.
+func Headline(r *model.Report) string { return report.NewView(r).Headline() }

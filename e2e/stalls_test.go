@@ -62,6 +62,9 @@ func TestALoneWaiterWithAnEmptyCriticalSectionStalls(t *testing.T) {
 		r := i.snapshot(t, "--stalled-after", "300ms", "2")
 		return r.Verdict == model.Stalled && slices.Equal(threadNames(r, r.Findings[0].Blocked), []string{"waiter"})
 	})
+	if r := i.snapshot(t, "2"); r.Verdict != model.Contended {
+		t.Errorf("%s without a limit, want contended", r.Verdict)
+	}
 }
 
 func TestALiveParentWaitsForItsChild(t *testing.T) {

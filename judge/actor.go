@@ -48,3 +48,5 @@ func (w *waitGraph) some(nodes []graph.Node, is func(actor) bool) bool {
 func (w *waitGraph) count(actors []graph.Node, is func(actor) bool) int {
 	return len(list.Filter(actors, func(n graph.Node) bool { return is(w.actors[n]) }))
 }
+
+func (a actor) isMain() bool { return a.TID == a.PID || a.Label == "main" }

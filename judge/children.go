@@ -38,8 +38,9 @@ func (w *waitGraph) awaitedChildren() map[*process][]graph.Node {
 }
 
 // awaitedChild returns the one followed process whose exit or whose end of a pipe an actor waits for, or nil.
-func (w *waitGraph) awaitedChild(a actor) (child *process) {
-	if a.Wait == nil || a.resource.Kind != model.Child && a.resource.Kind != model.Pipe {
+// Only a main thread's pipe counts: another thread may be one of many that each serve a client.
+func (w *waitGraph) awaitedChild(a actor) *process {
+	if a.Wait == nil || a.resource.Kind != model.Child && (a.resource.Kind != model.Pipe || !a.isMain()) {
 		return nil
 	}
 	if a.Unsettled || a.Wait.Idle || !a.Wait.IsEndless() && !a.Wait.Alarm {

@@ -32,7 +32,7 @@ func (w *waitGraph) judge(o *model.Observation) *model.Report {
 	r.Suspects = w.suspects(r)
 	w.listHolders(r)
 	w.adviseRestarts(r)
-	if w.isContended() {
+	if w.isContended(r) {
 		r.Verdict = model.Contended
 	}
 	r.SortFindings()
@@ -41,17 +41,11 @@ func (w *waitGraph) judge(o *model.Observation) *model.Report {
 }
 
 // isContended reports whether a process that was asked about waits for a lock. A lone thread that is parked at one does not count.
-func (w *waitGraph) isContended() bool {
-	parkedAt := map[*resource]bool{}
-	for _, a := range w.actors {
-		if a.waitsForLock() && !a.process.Followed {
-			if !a.Wait.Idle || parkedAt[a.resource] {
-				return true
-			}
-			parkedAt[a.resource] = true
-		}
-	}
-	return false
+func (w *waitGraph) isContended(r *model.Report) bool {
+	index := sync.OnceValue(func() *model.Index { return model.NewIndex(r) })
+	return slices.ContainsFunc(w.actors, func(a actor) bool {
+		return a.waitsForLock() && !a.process.Followed && (!a.Wait.Idle || !isParking(index(), index().Resource(a.Wait.Resource)))
+	})
 }
 
 // orderCycles lists the actors of each deadlock so that each waits for the next, as far as they form one ring.

@@ -51,7 +51,7 @@ func (w *waitGraph) suspects(r *model.Report) []model.Suspect {
 		}
 	}
 	oldest := func(a, b actor) int { return cmp.Compare(b.Age(), a.Age()) }
-	add(model.MainThread, func(a actor) bool { return a.TID == a.PID || a.Label == "main" }, oldest)
+	add(model.MainThread, actor.isMain, oldest)
 	add(model.BusyLoop, func(a actor) bool { return len(a.Samples) > 0 }, oldest)
 	sameStack := map[int]int{}
 	for _, a := range w.actors {

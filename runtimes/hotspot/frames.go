@@ -23,7 +23,7 @@ func (r *reading) framesOf(a *actor) *vm.Stack {
 		case a.carrier != nil:
 			a.stack = r.framesOf(a.carrier)
 		default:
-			a.stack = new(r.vm.WalkVirtual(a.object))
+			a.stack = new(r.vm.WalkVirtual(a.object, nil))
 		}
 	}
 	return a.stack
@@ -82,6 +82,7 @@ func (j *jvm) stackOf(stack vm.Stack) *runtimes.Stack {
 	if known := j.stacks[string(key)]; known != nil {
 		return known
 	}
+	frames = slices.Clone(frames)
 	made := &runtimes.Stack{Key: string(key), Frames: func(native model.Stack) model.Stack {
 		j.mu.Lock()
 		defer j.mu.Unlock()

@@ -30,7 +30,24 @@ func (r *reading) park(waiter *actor, timed bool) *mutexstate.Wait {
 		wait.Timed = timed
 		wait.Idle = r.idles(waiter, wait)
 	}
-	return wait
+	return r.shared(wait)
+}
+
+// shared returns one wait for all who wait alike on a condition, as a million virtual threads may.
+func (r *reading) shared(wait *mutexstate.Wait) *mutexstate.Wait {
+	if wait == nil || wait.Kind != model.Condvar {
+		return wait
+	}
+	key := conditionWait{wait.Resource, wait.Timed, wait.Idle}
+	if r.conditionWaits[key] == nil {
+		r.conditionWaits[key] = wait
+	}
+	return r.conditionWaits[key]
+}
+
+type conditionWait struct {
+	on          *mutexstate.Resource
+	timed, idle bool
 }
 
 func isCondition(o vm.Object) bool {

@@ -26,9 +26,9 @@ const (
 type actor struct {
 	object vm.Object // its java.lang.Thread
 	id     int64
-	name   string
 
 	// These are set for a platform thread. Its status is also that of a virtual thread that it carries.
+	name   string
 	thread *vm.Thread
 	seen   *snapshot.Thread
 	status int64
@@ -53,8 +53,9 @@ type reading struct {
 	// byID has them by Thread.getId, which stays the same when a collector moves the object.
 	byID map[int64]*actor
 
-	resources map[model.Key]*mutexstate.Resource
-	queues    map[vm.Object]*queue
+	resources      map[model.Key]*mutexstate.Resource
+	queues         map[vm.Object]*queue
+	conditionWaits map[conditionWait]*mutexstate.Wait
 	// heldBack has the writer that each reader of a read-locked lock waits behind.
 	heldBack        map[*mutexstate.Wait]*actor
 	initialisations func() []vm.Initialisation
@@ -69,14 +70,15 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 	r := &reading{
 		jvm: j, vm: machine, pass: p, byTID: make(map[int]*actor, len(p.Threads)), byID: make(map[int64]*actor, len(p.Threads)),
 		resources: map[model.Key]*mutexstate.Resource{}, queues: map[vm.Object]*queue{}, heldBack: map[*mutexstate.Wait]*actor{},
-		search: search{links: map[vm.Object]link{}, classes: map[*vm.Class]bool{}},
+		conditionWaits: map[conditionWait]*mutexstate.Wait{},
+		search:         search{links: map[vm.Object]link{}, classes: map[*vm.Class]bool{}},
 	}
 	r.initialisations, r.queuedIn = sync.OnceValue(machine.Initialisations), sync.OnceValue(r.readPools)
 	r.joinLatches, r.lockers = sync.OnceValue(r.readJoinLatches), sync.OnceValue(r.readLockers)
 	for _, t := range machine.Threads(2*len(p.Threads) + 64) {
 		if seen := p.ByInnerTID[t.TID]; seen != nil && r.byTID[seen.TID] == nil {
 			a := r.add(t.Object)
-			a.thread, a.seen, a.status = t, seen, platformPart(t.Object).Int("threadStatus")
+			a.thread, a.seen, a.name, a.status = t, seen, t.Object.Ref("name").Text(), platformPart(t.Object).Int("threadStatus")
 			r.platform, r.byTID[seen.TID] = append(r.platform, a), a
 		}
 	}
@@ -86,7 +88,7 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 }
 
 func (r *reading) add(thread vm.Object) *actor {
-	a := &actor{object: thread, id: thread.Int("tid"), name: thread.Ref("name").Text()}
+	a := &actor{object: thread, id: thread.Int("tid")}
 	if a.id != 0 {
 		r.byID[a.id] = a
 	}

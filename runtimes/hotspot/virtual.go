@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/runtimes"
@@ -60,8 +59,7 @@ func keysOf(set vm.Object) iter.Seq[vm.Object] {
 	return func(yield func(vm.Object) bool) {
 		steps := 0
 		for _, table := range [...]vm.Object{set.Ref("map", "table"), set.Ref("map", "nextTable")} {
-			for i := range min(table.Len(), 4*mostVirtual) {
-				node := table.At(i)
+			for node := range table.Elements(4 * mostVirtual) {
 				if node.Has("first") { // a tree, whose nodes are linked too
 					node = node.Ref("first")
 				}
@@ -118,16 +116,25 @@ func (r *reading) readJoinLatches() map[vm.Object]*actor {
 }
 
 func (r *reading) tasks() []*runtimes.Task {
-	return list.Map(r.virtual, func(a *actor) *runtimes.Task {
-		task := &runtimes.Task{ID: r.taskID(a), Name: nameOf(a.object), State: model.Sleeping, Stack: r.stackOf(*r.framesOf(a))}
-		if a.carrier != nil {
-			task.Carrier, task.State = a.carrier.seen.TID, ""
-		} else {
-			r.readUnmounted(a, task)
-			a.stack = nil // there may be a million
+	tasks, byAddress := make([]*runtimes.Task, len(r.virtual)), make([]int, len(r.virtual))
+	for i := range byAddress {
+		byAddress[i] = i
+	}
+	slices.SortFunc(byAddress, func(i, j int) int { return cmp.Compare(r.virtual[i].object.Addr, r.virtual[j].object.Addr) })
+	var scratch vm.Stack // there may be a million, so they take turns at one
+	for _, i := range byAddress {
+		a := r.virtual[i]
+		task := &runtimes.Task{ID: r.taskID(a), Name: nameOf(a.object), State: model.Sleeping}
+		if tasks[i] = task; a.carrier != nil {
+			task.Stack, task.Carrier, task.State = r.stackOf(*r.framesOf(a)), a.carrier.seen.TID, ""
+			continue
 		}
-		return task
-	})
+		scratch = r.vm.WalkVirtual(a.object, scratch.Frames)
+		a.stack, task.Stack = &scratch, r.stackOf(scratch)
+		r.readUnmounted(a, task)
+		a.stack = nil
+	}
+	return tasks
 }
 
 func (r *reading) readUnmounted(a *actor, task *runtimes.Task) {

@@ -7,24 +7,29 @@ import (
 )
 
 // memory caches the target's memory in lines, since most reads are of a few bytes and near others.
+// The oldest line makes room for the next, so what is large is best read in the order of its addresses.
 type memory struct {
 	source snapshot.Memory
-	lines  map[uint64][]byte
-	spare  [][]byte
-	// latest is the start of latestLine, which is most often the next one wanted too.
-	latest     uint64
-	latestLine []byte
+	cached map[uint64]*line
+	// lines are used in turn, and next counts the turns.
+	lines []*line
+	next  int
+	// recent are in front of cached, by the low bits of their numbers.
+	recent [64]*line
 }
 
-const lineSize = 1024
+type line struct {
+	start uint64
+	data  []byte
+}
+
+const lineSize, mostLines = 4096, 4096
 
 // Refresh forgets what has been read, so that it is read anew.
 func (m *memory) Refresh() {
-	for _, line := range m.lines {
-		m.spare = append(m.spare, line[:lineSize])
-	}
-	clear(m.lines)
-	m.latest = 0
+	clear(m.cached)
+	clear(m.recent[:])
+	m.next = 0
 }
 
 // from returns what is readable from addr to the end of its line.
@@ -33,32 +38,30 @@ func (m *memory) from(addr uint64) []byte {
 	if start == 0 {
 		return nil
 	}
-	if start != m.latest {
-		m.latestLine = m.line(start)
-		m.latest = start
+	recent := &m.recent[start/lineSize%uint64(len(m.recent))]
+	if *recent == nil || (*recent).start != start {
+		*recent = m.line(start)
 	}
-	return m.latestLine[min(addr-start, uint64(len(m.latestLine))):]
+	data := (*recent).data
+	return data[min(addr-start, uint64(len(data))):]
 }
 
-func (m *memory) line(start uint64) []byte {
-	const mostLines = 256 << 20 / lineSize
-	line, known := m.lines[start]
-	if known {
-		return line
+func (m *memory) line(start uint64) *line {
+	if known := m.cached[start]; known != nil {
+		return known
 	}
-	if len(m.lines) == mostLines {
-		m.Refresh()
+	if m.next%mostLines == len(m.lines) {
+		m.lines = append(m.lines, &line{data: make([]byte, lineSize)})
 	}
-	if last := len(m.spare) - 1; last >= 0 {
-		line, m.spare = m.spare[last], m.spare[:last]
-	} else {
-		line = make([]byte, lineSize)
+	l := m.lines[m.next%mostLines]
+	if m.next++; m.next > mostLines {
+		delete(m.cached, l.start)
 	}
-	m.lines[start] = line[:m.source.Read(line, start)]
-	return m.lines[start]
+	l.start, l.data, m.cached[start] = start, l.data[:m.source.Read(l.data[:lineSize], start)], l
+	return l
 }
 
-// bytes returns up to size bytes, which must be neither changed nor kept.
+// bytes returns up to size bytes, which must not be changed, and last until the next read.
 func (m *memory) bytes(addr uint64, size int) []byte {
 	b := m.from(addr)
 	if len(b) >= size {
@@ -72,6 +75,9 @@ func (m *memory) bytes(addr uint64, size int) []byte {
 }
 
 func (m *memory) uint(addr uint64, size int) uint64 {
+	if b := m.from(addr); len(b) >= 8 {
+		return binary.LittleEndian.Uint64(b) & (1<<(8*size) - 1)
+	}
 	var word [8]byte
 	copy(word[:], m.bytes(addr, size))
 	return binary.LittleEndian.Uint64(word[:])

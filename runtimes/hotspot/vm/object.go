@@ -3,6 +3,7 @@ package vm
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"unicode/utf16"
 )
 
@@ -60,27 +61,29 @@ func (vm *VM) object(addr uint64) Object {
 }
 
 // wide returns the object of a reference that is not compressed.
-func (vm *VM) wide(reference uint64) Object {
-	if vm.heap.z != nil {
-		reference = vm.heap.z.address(reference)
+func (vm *VM) wide(reference uint64) Object { return vm.object(vm.heap.plain(reference)) }
+
+// plain returns the address in a reference that is not compressed.
+func (h *heap) plain(reference uint64) uint64 {
+	if h.z != nil {
+		return h.z.address(reference)
 	}
-	return vm.object(reference)
+	return reference
 }
 
-func (vm *VM) narrow(reference uint32) Object {
-	if reference == 0 {
-		return Object{}
+// follow returns the address in a reference that lies in the heap.
+func (vm *VM) follow(at uint64) uint64 {
+	if !vm.heap.narrow {
+		return vm.heap.plain(vm.word(at))
 	}
-	return vm.object(vm.heap.base + uint64(reference)<<vm.heap.shift)
+	if reference := vm.uint(at, 4); reference != 0 {
+		return vm.heap.base + reference<<vm.heap.shift
+	}
+	return 0
 }
 
 // load returns the object of a reference that lies in the heap.
-func (vm *VM) load(addr uint64) Object {
-	if vm.heap.narrow {
-		return vm.narrow(uint32(vm.uint(addr, 4)))
-	}
-	return vm.wide(vm.word(addr))
-}
+func (vm *VM) load(at uint64) Object { return vm.object(vm.follow(at)) }
 
 // root returns the object that the value of a field in one of the JVM's own structures refers to.
 func (vm *VM) root(field string, reference uint64) Object {
@@ -162,11 +165,37 @@ func (o Object) element(i int) uint64 {
 
 // At returns an element of an array of objects.
 func (o Object) At(i int) Object {
-	const objectArray = -2
-	if i < 0 || i >= o.Len() || o.Class.layout>>30 != objectArray {
+	if i < 0 || i >= o.references() {
 		return Object{}
 	}
 	return o.Class.vm.load(o.element(i))
+}
+
+// references is Len for an array of objects, and 0 for any other.
+func (o Object) references() int {
+	const objectArray = -2
+	if o.IsNull() || o.Class.layout>>30 != objectArray {
+		return 0
+	}
+	return o.Len()
+}
+
+// Elements yields the objects among the first so many elements of an array. They come in the order of their addresses, which is the quickest to read.
+func (o Object) Elements(most int) iter.Seq[Object] {
+	return func(yield func(Object) bool) {
+		var addresses []uint64
+		for i := range min(o.references(), most) {
+			if addr := o.Class.vm.follow(o.element(i)); addr != 0 {
+				addresses = append(addresses, addr)
+			}
+		}
+		slices.Sort(addresses)
+		for _, addr := range addresses {
+			if !yield(o.Class.vm.object(addr)) {
+				return
+			}
+		}
+	}
 }
 
 // Text returns the start of a String, or of an array of characters.
@@ -179,9 +208,10 @@ func (o Object) Text() string {
 	if array.IsNull() || array.Class.Name != "[B" && array.Class.Name != "[C" {
 		return ""
 	}
+	isLatin1 := array.Class.Name == "[B" && o.Int("coder") == 0
 	b := array.Class.vm.bytes(array.element(0), min(array.Len(), longest)<<(array.Class.layout&1))
 	units := make([]uint16, 0, len(b))
-	if array.Class.Name == "[B" && o.Int("coder") == 0 {
+	if isLatin1 {
 		for _, latin1 := range b {
 			units = append(units, uint16(latin1))
 		}

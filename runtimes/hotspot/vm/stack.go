@@ -49,8 +49,7 @@ func (vm *VM) bytecodeSlot() uint64 {
 	}
 }
 
-func (w words) anchorAt(addr uint64) Position {
-	field := func(name string) uint64 { return w.at(addr + w.vm.fields[name]) }
+func anchorOf(field func(name string) uint64) Position {
 	return Position{field("JavaFrameAnchor::_last_Java_pc"), field("JavaFrameAnchor::_last_Java_sp"), field("JavaFrameAnchor::_last_Java_fp")}
 }
 
@@ -109,7 +108,9 @@ func (s *Stack) walk(t *Thread, at Position) {
 			if !t.stack.has(wrapper) {
 				return
 			}
-			at = s.withPC(s.anchorAt(wrapper + vm.fields["JavaCallWrapper::_anchor"]))
+			at = s.withPC(anchorOf(func(name string) uint64 {
+				return s.at(wrapper + vm.fields["JavaCallWrapper::_anchor"] + vm.fields[name])
+			}))
 			s.Whole = at.SP == 0
 			continue
 		}
@@ -164,9 +165,9 @@ func (s *Stack) step(at Position, inHeap bool) (caller Position, ok bool) {
 	return caller, true
 }
 
-// WalkVirtual returns the frames that a virtual thread has in the heap, which are all of them unless it is mounted.
-func (vm *VM) WalkVirtual(thread Object) Stack {
-	s := Stack{words: words{vm: vm}, Frames: make([]Frame, 0, 16)}
+// WalkVirtual returns the frames that a virtual thread has in the heap, which are all of them unless it is mounted. It puts them in buffer, which may be nil.
+func (vm *VM) WalkVirtual(thread Object, buffer []Frame) Stack {
+	s := Stack{words: words{vm: vm}, Frames: buffer[:0]}
 	s.walkChunks(thread)
 	return s
 }

@@ -1,6 +1,11 @@
 package vm
 
-import "lockspy/internal/list"
+import (
+	"encoding/binary"
+
+	"lockspy/internal/list"
+	"lockspy/internal/parallel"
+)
 
 // Thread is a JavaThread: a platform thread that can run Java.
 type Thread struct {
@@ -21,43 +26,56 @@ type Thread struct {
 }
 
 // Threads returns at most so many threads. They are in an array from JDK 10, and in a linked list before.
-func (vm *VM) Threads(most int) (threads []*Thread) {
-	const largest = 8192
-	buffer := make([]byte, min(vm.sizes["JavaThread"], largest))
+func (vm *VM) Threads(most int) []*Thread {
+	var addresses []uint64
 	if list := vm.u64(0, "ThreadsSMRSupport::_java_thread_list"); list != 0 {
 		array := vm.u64(list, "ThreadsList::_threads")
 		for i := range min(vm.u32(list, "ThreadsList::_length"), uint64(most)) {
-			threads = append(threads, vm.thread(vm.word(array+8*i), buffer))
+			addresses = append(addresses, vm.word(array+8*i))
 		}
-		return threads
+	} else {
+		for t := vm.u64(0, "Threads::_thread_list"); t != 0 && len(addresses) < most; t = vm.u64(t, "JavaThread::_next") {
+			addresses = append(addresses, t)
+		}
 	}
-	for t := vm.u64(0, "Threads::_thread_list"); t != 0 && len(threads) < most; t = vm.u64(t, "JavaThread::_next") {
-		threads = append(threads, vm.thread(t, buffer))
+	const batch, largest = 64, 8192
+	threads, roots := make([]*Thread, len(addresses)), make([]threadRoots, len(addresses))
+	parallel.For((len(addresses)+batch-1)/batch, 1, func(n int) {
+		buffer := make([]byte, min(vm.sizes["JavaThread"], largest))
+		for i := n * batch; i < min((n+1)*batch, len(addresses)); i++ {
+			threads[i], roots[i] = vm.thread(addresses[i], buffer)
+		}
+	})
+	for i, t := range threads {
+		t.Object = vm.root("JavaThread::_threadObj", roots[i].object)
+		if current := vm.root("JavaThread::_vthread", roots[i].current); current.Is("java.lang.VirtualThread") {
+			t.Mounted = current
+		}
 	}
 	return threads
 }
 
-// thread reads a JavaThread in one go, so that its fields belong together. No other lies near it, so it passes the cache by.
-func (vm *VM) thread(addr uint64, buffer []byte) *Thread {
-	record := words{vm, addr, buffer[:vm.source.Read(buffer, addr)]}
-	field := func(name string) uint64 {
-		if offset, ok := vm.fields[name]; ok {
-			return record.at(addr + offset)
+// threadRoots are a JavaThread's references to the heap.
+type threadRoots struct{ object, current uint64 }
+
+// thread reads a JavaThread in one go, so that its fields belong together. It passes the cache by, and so may be called concurrently.
+func (vm *VM) thread(addr uint64, buffer []byte) (*Thread, threadRoots) {
+	record := buffer[:vm.source.Read(buffer, addr)]
+	fieldIn := func(part uint64, name string) uint64 {
+		if offset, ok := vm.fields[name]; ok && len(record) >= 8 && part+offset <= uint64(len(record)-8) {
+			return binary.LittleEndian.Uint64(record[part+offset:])
 		}
 		return 0
 	}
+	field := func(name string) uint64 { return fieldIn(0, name) }
 	base := field("JavaThread::_stack_base")
-	t := &Thread{
+	return &Thread{
 		Addr: addr, TID: int(uint32(vm.wordNow(field("JavaThread::_osthread") + vm.fields["OSThread::_thread_id"]))),
-		Object:   vm.root("JavaThread::_threadObj", field("JavaThread::_threadObj")),
 		Entering: Monitor{vm, field("JavaThread::_current_pending_monitor")}, Awaited: Monitor{vm, field("JavaThread::_current_waiting_monitor")},
 		InJava: uint64(uint32(field("JavaThread::_thread_state"))) == vm.constants["_thread_in_Java"],
-		vm:     vm, stack: span{base - field("JavaThread::_stack_size"), base}, anchor: record.anchorAt(addr + vm.fields["JavaThread::_anchor"]),
-	}
-	if current := vm.root("JavaThread::_vthread", field("JavaThread::_vthread")); current.Is("java.lang.VirtualThread") {
-		t.Mounted = current
-	}
-	return t
+		vm:     vm, stack: span{base - field("JavaThread::_stack_size"), base},
+		anchor: anchorOf(func(name string) uint64 { return fieldIn(vm.fields["JavaThread::_anchor"], name) }),
+	}, threadRoots{field("JavaThread::_threadObj"), field("JavaThread::_vthread")}
 }
 
 // Monitor is the record of an object's lock, which the JVM makes once a thread has to wait. Its Addr is 0 if there is none.

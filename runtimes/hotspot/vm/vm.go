@@ -41,7 +41,7 @@ type VM struct {
 // Open reads the tables that libjvm exports for debuggers. It reports whether they make sense and are of a known release.
 func Open(p *snapshot.Process, libjvm *objfile.Module) (vm *VM, known bool) {
 	vm = &VM{
-		memory: memory{source: p.Memory, lines: map[uint64][]byte{}}, arch: p.Arch, libjvm: libjvm,
+		memory: memory{source: p.Memory, cached: map[uint64]*line{}}, arch: p.Arch, libjvm: libjvm,
 		classes: map[uint64]*Class{}, methods: map[uint64]*Method{}, symbols: map[uint64]string{}, handles: map[string]bool{},
 	}
 	vm.readTables()

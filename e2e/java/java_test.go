@@ -71,6 +71,19 @@ var healthy = expected{waits: map[string]string{
 	"roomy-2":      "future .*: roomy-1 roomy-2",
 }}
 
+var futures = expected{
+	[]string{
+		"deadlock likely async-joiner async-runner", "deadlock likely stage-joiner stage-runner", "deadlock likely fork-joiner fork-runner",
+		"deadlock likely fork-queuer fork-worker", "deadlock likely stream-caller stream-part", "deadlock likely completing-1",
+	},
+	map[string]string{
+		"stage-joiner":  "future .*: stage-runner stage-sleeper",
+		"either-joiner": `future \S+: `,
+		"promised":      `future \S+: `,
+		"roomy-queuer":  "future .*: roomy-worker roomy-worker",
+	},
+}
+
 var virtual = expected{
 	[]string{"deadlock proven v-lock-a v-lock-b", "deadlock proven v-monitor-a v-monitor-b", "deadlock likely v-joined v-joiner", "stuck proven v-heir"},
 	map[string]string{
@@ -226,6 +239,12 @@ func TestJava(t *testing.T) {
 	} {
 		run(fmt.Sprint(c.release, " ", c.options), func(t *testing.T) { j.testEverything(t, c.release, c.options) })
 	}
+	for _, release := range []int{8, 25} {
+		run(fmt.Sprint("compiled futures ", release), func(t *testing.T) {
+			const compiled = "-Xcomp -XX:-TieredCompilation -XX:CompileCommand=compileonly,java.util.concurrent.CompletableFuture*::* -XX:CompileCommand=compileonly,java.util.concurrent.ForkJoinTask::*"
+			futures.await(t, j.start(t, release, compiled, "Futures"))
+		})
+	}
 	run("healthy", j.testHealthy)
 	run("stopped and dumped", j.testStoppedAndDumped)
 	run("no safepoint", j.testNoSafepoint)
@@ -234,7 +253,7 @@ func TestJava(t *testing.T) {
 }
 
 func (j jdks) testEverything(t *testing.T, release int, options string) {
-	scenes, want := []string{"Compiled", "Hung", "Healthy"}, hung.and(healthy)
+	scenes, want := []string{"Compiled", "Hung", "Healthy", "Futures"}, hung.and(healthy).and(futures)
 	if release >= 21 {
 		scenes, want = append(scenes, "Virtual"), want.and(virtual)
 	}

@@ -23,10 +23,21 @@ func (r *reading) framesOf(a *actor) *vm.Stack {
 		case a.carrier != nil:
 			a.stack = r.framesOf(a.carrier)
 		default:
-			a.stack = new(r.vm.WalkVirtual(a.object, nil))
+			a.stack = new(vm.Stack)
+			a.stack.WalkVirtual(a.object)
 		}
 	}
 	return a.stack
+}
+
+// eachStack visits every actor that has frames of its own.
+func (r *reading) eachStack(visit func(*actor, *vm.Stack)) {
+	for _, a := range r.platform {
+		if r.current(a) == a {
+			visit(a, r.framesOf(a))
+		}
+	}
+	r.eachVirtual(func(_ int, a *actor, stack *vm.Stack) { visit(a, stack) })
 }
 
 // calls reports whether a method is among an actor's innermost frames. The class is given by how its name ends.

@@ -1,7 +1,6 @@
 package hotspot
 
 import (
-	"iter"
 	"strings"
 
 	"lockspy/model"
@@ -15,114 +14,97 @@ const (
 	// signaller is a thread's place among those that wait for a CompletableFuture.
 	signaller = completable + "$Signaller"
 
-	mostQueued = 100_000
+	forkJoinTask     = concurrent + "ForkJoinTask"
+	countedCompleter = concurrent + "CountedCompleter"
 )
 
-// pool is a ThreadPoolExecutor.
-type pool struct {
-	object  vm.Object
-	workers []*actor
-}
-
-// future returns the wait for a task's result. That needs the thread that runs it, or while it is queued any worker of its pool.
+// future returns the wait for a task's result. That needs the threads that run it, or while it is queued any worker of its pool.
 func (r *reading) future(waiter *actor, blocker vm.Object) *mutexstate.Wait {
 	return r.waitFor(model.Future, blocker.Addr, func(future *mutexstate.Resource) {
 		future.Name, future.Doubt = r.idleName(blocker, waiter), model.Note{Kind: model.MayBeInterrupted}
-		if blocker.Int("state") != 0 { // it is done
+		if isDone(blocker) {
 			return
 		}
-		if runner := r.actorOf(blocker.Ref("runner")); runner != nil {
-			future.Needs, future.Detail = mutexstate.HeldBy(r.asHolder(runner, "the thread that runs the task")), "running"
-			return
+		if future.Needs = r.runnersOf(blocker); future.Needs != nil {
+			future.Detail = "running"
+		} else if p := r.queuedIn()[blocker]; p != nil {
+			future.Needs, future.Fault, future.Detail = r.anyWorkerOf(p), model.PoolExhausted, "queued in "+r.lockName(p.object, waiter, nil)
 		}
-		p := r.queuedIn()[blocker]
-		if p == nil {
-			return
-		}
-		need := model.Need{Open: p.mayHaveOtherWorkers()}
-		for _, worker := range p.workers {
-			need.Holders = append(need.Holders, r.asHolder(worker, "a worker of the pool whose queue has the task"))
-		}
-		future.Needs, future.Fault, future.Detail = []model.Need{need}, model.PoolExhausted, "queued in "+r.lockName(p.object, waiter, nil)
 	})
 }
 
-// mayHaveOtherWorkers reports whether the pool counts workers that were not found, or is still starting some.
-func (p *pool) mayHaveOtherWorkers() bool {
-	const countBits = 29
-	count := p.object.Ref("ctl").Int("value") & (1<<countBits - 1)
-	return count != int64(len(p.workers)) || count < p.object.Int("corePoolSize")
+func isDone(blocker vm.Object) bool {
+	return blocker.Is(futureTask) && blocker.Int("state") != 0 || blocker.Is(forkJoinTask) && blocker.Int("status") < 0
 }
 
-// readPools finds the pools by their workers. It returns them by what a thread parks on to wait for one of their queued tasks.
-func (r *reading) readPools() map[vm.Object]*pool {
-	pools, queuedIn := map[vm.Object]*pool{}, map[vm.Object]*pool{}
-	for _, a := range r.platform {
-		executor := workerOf(a.object).Ref("this$0")
-		if executor.IsNull() {
-			continue
-		}
-		p := pools[executor]
-		if p == nil {
-			p = &pool{object: executor}
-			pools[executor] = p
-			for task := range itemsOf(executor.Ref("workQueue")) {
-				for _, blocker := range blockersOf(task) {
-					queuedIn[blocker] = p
+const runsTheTask = "the thread that runs the task"
+
+// runnersOf returns the needs of a task that is under way, or nil.
+func (r *reading) runnersOf(blocker vm.Object) []model.Need {
+	if !blocker.Is(futureTask) {
+		return r.running()[blocker]
+	}
+	if runner := r.actorOf(blocker.Ref("runner")); runner != nil {
+		return mutexstate.HeldBy(r.asHolder(runner, runsTheTask))
+	}
+	return nil
+}
+
+// readRunning returns the needs of the tasks that record no runner, by what a thread parks on to wait for one.
+// The frame of the JDK that runs such a task has it in a variable.
+func (r *reading) readRunning() map[vm.Object][]model.Need {
+	running := map[vm.Object][]model.Need{}
+	r.eachStack(func(a *actor, stack *vm.Stack) {
+		for i, f := range stack.Frames {
+			if f.Name == "doExec" && f.Class.Name == forkJoinTask {
+				// Any one part of a parallel stream ends it all if it throws.
+				for _, task := range tasksEndedBy(stack.Local(i, 0, forkJoinTask)) {
+					if running[task] == nil {
+						running[task] = make([]model.Need, 1)
+					}
+					running[task][0].Holders = append(running[task][0].Holders, r.asHolder(a, runsTheTask))
+				}
+			} else if variable, completes := completedIn(f); completes {
+				for _, waiter := range signallersOf(stack.Local(i, variable, completable)) {
+					running[waiter] = append(running[waiter], mutexstate.HeldBy(r.asHolder(a, runsTheTask))...)
 				}
 			}
 		}
-		p.workers = append(p.workers, a)
-	}
-	return queuedIn
+	})
+	return running
 }
 
-// workerOf returns the pool's Worker that a thread runs. Thread factories often wrap it, and some servers have their own copy of the class.
-func workerOf(thread vm.Object) vm.Object {
-	const mostWrappers, mostSeen = 3, 64
-	level := []vm.Object{platformPart(thread).Ref("task"), thread.Ref("target")}
-	for range mostWrappers {
-		var next []vm.Object
-		for _, o := range level[:min(len(level), mostSeen)] {
-			if !o.IsNull() && strings.HasSuffix(o.Class.Name, "ThreadPoolExecutor$Worker") && o.Ref("thread") == thread {
-				return o
-			}
-			for _, inner := range o.References() {
-				next = append(next, inner)
-			}
-		}
-		level = next
+// completedIn returns the variable that has the CompletableFuture which a frame is to complete. It is the first after the parameters.
+func completedIn(f vm.Frame) (variable int, completes bool) {
+	if f.Name == "run" {
+		return 1, f.Class.Name == completable+"$AsyncSupply" || f.Class.Name == completable+"$AsyncRun"
 	}
-	return vm.Object{}
+	return 2, f.Name == "tryFire" && f.Class.Extends(completable+"$UniCompletion")
 }
 
-// itemsOf yields the items of the JDK's blocking queues, which are lists or arrays.
-func itemsOf(queue vm.Object) iter.Seq[vm.Object] {
-	return func(yield func(vm.Object) bool) {
-		for _, start := range [...]string{"head", "first"} {
-			for node, n := queue.Ref(start), 0; !node.IsNull() && n < mostQueued; node, n = node.Ref("next"), n+1 {
-				if !yield(node.Ref("item")) {
-					return
-				}
-			}
-		}
-		for _, name := range [...]string{"items", "queue"} {
-			for array, i := queue.Ref(name), 0; i < min(array.Len(), mostQueued); i++ {
-				if !yield(array.At(i)) {
-					return
-				}
-			}
-		}
+// tasksEndedBy returns a ForkJoinTask and those that it is a part of. A program's own CountedCompleter may be completed by anyone.
+func tasksEndedBy(task vm.Object) (tasks []vm.Object) {
+	const deepest = 256
+	if !task.IsNull() && !task.Is(countedCompleter) {
+		return []vm.Object{task}
 	}
+	for ; task.Is(countedCompleter) && !isProgram(task.Class) && len(tasks) < deepest; task = task.Ref("completer") {
+		tasks = append(tasks, task)
+	}
+	return tasks
 }
 
 // blockersOf returns what threads park on while they wait for a queued task.
 func blockersOf(task vm.Object) []vm.Object {
 	switch {
+	case task.Is(concurrent + "ExecutorCompletionService$QueueingFuture"):
+		return []vm.Object{task.Ref("task")}
 	case task.Is(futureTask):
 		return []vm.Object{task}
 	case task.Is(completable+"$AsyncSupply") || task.Is(completable+"$AsyncRun") || task.Is(completable+"$UniCompletion"):
 		return signallersOf(task.Ref("dep"))
+	case task.Is(forkJoinTask) && !task.Is(countedCompleter):
+		return []vm.Object{task}
 	default:
 		return nil
 	}

@@ -87,6 +87,8 @@ func (r *reading) await(waiter *actor, m vm.Monitor, timed bool) (wait *mutexsta
 		wait = r.awaitClass(func(i vm.Initialisation) bool { return i.HasLock(object) })
 	case object.Is("java.lang.Thread") && r.calls(waiter, "java.lang.Thread", "join"):
 		wait = r.join(object)
+	case object.Is(forkJoinTask) && r.vm.Release < 17: // up to JDK 16
+		wait = r.future(waiter, object)
 	}
 	if wait == nil {
 		wait = r.waitFor(model.Condvar, m.Addr, func(c *mutexstate.Resource) {

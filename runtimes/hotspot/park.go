@@ -87,7 +87,7 @@ func (r *reading) parkedAt(waiter *actor, blocker vm.Object) *mutexstate.Wait {
 	case blocker.Is(concurrent + "Phaser$QNode"):
 		blocker = blocker.Ref("phaser")
 		return ownerless(model.Barrier, "")
-	case blocker.Is(futureTask) || blocker.Is(signaller):
+	case blocker.Is(futureTask) || blocker.Is(signaller) || blocker.Is(forkJoinTask):
 		return r.future(waiter, blocker)
 	default:
 		return ownerless(model.Condvar, "")

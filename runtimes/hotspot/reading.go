@@ -60,6 +60,7 @@ type reading struct {
 	heldBack        map[*mutexstate.Wait]*actor
 	initialisations func() []vm.Initialisation
 	queuedIn        func() map[vm.Object]*pool
+	running         func() map[vm.Object][]model.Need
 	joinLatches     func() map[vm.Object]*actor
 	lockers         func() map[vm.Object][]*actor
 	search          search
@@ -74,7 +75,7 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 		search:         search{links: map[vm.Object]link{}, classes: map[*vm.Class]bool{}},
 	}
 	r.initialisations, r.queuedIn = sync.OnceValue(machine.Initialisations), sync.OnceValue(r.readPools)
-	r.joinLatches, r.lockers = sync.OnceValue(r.readJoinLatches), sync.OnceValue(r.readLockers)
+	r.running, r.joinLatches, r.lockers = sync.OnceValue(r.readRunning), sync.OnceValue(r.readJoinLatches), sync.OnceValue(r.readLockers)
 	for _, t := range machine.Threads(2*len(p.Threads) + 64) {
 		if seen := p.ByInnerTID[t.TID]; seen != nil && r.byTID[seen.TID] == nil {
 			a := r.add(t.Object)

@@ -14,6 +14,7 @@ import (
 
 const (
 	virtualThread = "java.lang.VirtualThread"
+	carrierThread = "jdk.internal.misc.CarrierThread"
 	mostVirtual   = 1 << 20
 )
 
@@ -115,25 +116,37 @@ func (r *reading) readJoinLatches() map[vm.Object]*actor {
 	return latches
 }
 
-func (r *reading) tasks() []*runtimes.Task {
-	tasks, byAddress := make([]*runtimes.Task, len(r.virtual)), make([]int, len(r.virtual))
+// eachVirtual visits the virtual threads in the order of their addresses, which is the quickest to read.
+// There may be a million, so the frames of one that is not mounted last only for its visit.
+func (r *reading) eachVirtual(visit func(index int, a *actor, stack *vm.Stack)) {
+	byAddress := make([]int, len(r.virtual))
 	for i := range byAddress {
 		byAddress[i] = i
 	}
 	slices.SortFunc(byAddress, func(i, j int) int { return cmp.Compare(r.virtual[i].object.Addr, r.virtual[j].object.Addr) })
-	var scratch vm.Stack // there may be a million, so they take turns at one
+	var scratch vm.Stack
 	for _, i := range byAddress {
 		a := r.virtual[i]
-		task := &runtimes.Task{ID: r.taskID(a), Name: nameOf(a.object), State: model.Sleeping}
-		if tasks[i] = task; a.carrier != nil {
-			task.Stack, task.Carrier, task.State = r.stackOf(*r.framesOf(a)), a.carrier.seen.TID, ""
-			continue
+		kept := a.stack
+		if a.carrier == nil {
+			scratch.WalkVirtual(a.object)
+			a.stack = &scratch
 		}
-		scratch = r.vm.WalkVirtual(a.object, scratch.Frames)
-		a.stack, task.Stack = &scratch, r.stackOf(scratch)
-		r.readUnmounted(a, task)
-		a.stack = nil
+		visit(i, a, r.framesOf(a))
+		a.stack = kept
 	}
+}
+
+func (r *reading) tasks() []*runtimes.Task {
+	tasks := make([]*runtimes.Task, len(r.virtual))
+	r.eachVirtual(func(i int, a *actor, stack *vm.Stack) {
+		task := &runtimes.Task{ID: r.taskID(a), Name: nameOf(a.object), State: model.Sleeping, Stack: r.stackOf(*stack)}
+		if tasks[i] = task; a.carrier != nil {
+			task.Carrier, task.State = a.carrier.seen.TID, ""
+		} else {
+			r.readUnmounted(a, task)
+		}
+	})
 	return tasks
 }
 
@@ -168,7 +181,7 @@ func (r *reading) awaitCarrier(scheduler vm.Object) *mutexstate.Wait {
 	wait := r.waitFor(model.Semaphore, scheduler.Addr, func(carriers *mutexstate.Resource) {
 		var need model.Need
 		for _, a := range r.platform {
-			if a.object.Is("jdk.internal.misc.CarrierThread") && a.object.Ref("pool") == scheduler {
+			if a.object.Is(carrierThread) && a.object.Ref("pool") == scheduler {
 				if r.current(a) == a {
 					return
 				}

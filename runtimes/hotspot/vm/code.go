@@ -169,7 +169,11 @@ func (vm *VM) scopesAt(blob, pc uint64) (frames []Frame) {
 		if m == nil {
 			return nil
 		}
-		frames = append(frames, Frame{m, max(int(s.uint())-1, 0), scope != 0})
+		f := Frame{Method: m, Index: max(int(s.uint())-1, 0), Inlined: scope != 0}
+		if locals := s.uint(); locals != 0 {
+			f.locals = info.scopes + locals
+		}
+		frames = append(frames, f)
 	}
 	return frames
 }

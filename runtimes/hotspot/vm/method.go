@@ -34,6 +34,9 @@ type Frame struct {
 	Index int
 	// Inlined is set if it was compiled into the next frame.
 	Inlined bool
+
+	// locals is where a compiled frame has the list of the places of its variables.
+	locals uint64
 }
 
 // Source returns the frame's file name and line, as far as its class records them.

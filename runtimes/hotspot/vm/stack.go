@@ -19,6 +19,8 @@ type Stack struct {
 
 	words
 	extent span
+	// positions are those of the Frames.
+	positions []Position
 }
 
 // words reads a stack, from a copy as far as there is one.
@@ -95,7 +97,7 @@ func (t *Thread) WalkFrom(seen *snapshot.Thread, at Position) Stack {
 
 func (t *Thread) newStack(seen *snapshot.Thread) Stack {
 	sp, _ := seen.Regs.Get(t.vm.arch.SP)
-	return Stack{words: words{t.vm, sp, seen.Stack}, Frames: make([]Frame, 0, 16)}
+	return Stack{words: words{t.vm, sp, seen.Stack}, Frames: make([]Frame, 0, 16), positions: make([]Position, 0, 16)}
 }
 
 func (s *Stack) walk(t *Thread, at Position) {
@@ -159,17 +161,19 @@ func (s *Stack) step(at Position, inHeap bool) (caller Position, ok bool) {
 		caller.SP = at.SP + site.frameSize
 		link = caller.SP - 16
 	}
+	for len(s.positions) < len(s.Frames) {
+		s.positions = append(s.positions, at)
+	}
 	if caller.PC, caller.FP = s.at(link+8), s.at(link); inHeap {
 		caller.FP = link + 8*caller.FP
 	}
 	return caller, true
 }
 
-// WalkVirtual returns the frames that a virtual thread has in the heap, which are all of them unless it is mounted. It puts them in buffer, which may be nil.
-func (vm *VM) WalkVirtual(thread Object, buffer []Frame) Stack {
-	s := Stack{words: words{vm: vm}, Frames: buffer[:0]}
+// WalkVirtual replaces the frames with those that a virtual thread has in the heap, which are all of them unless it is mounted.
+func (s *Stack) WalkVirtual(thread Object) {
+	*s = Stack{words: words{vm: thread.Class.vm}, Frames: s.Frames[:0], positions: s.positions[:0]}
 	s.walkChunks(thread)
-	return s
 }
 
 // continuationOf returns a virtual thread's own continuation. Thread has a field of the same name.

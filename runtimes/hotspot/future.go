@@ -28,7 +28,7 @@ func (r *reading) future(waiter *actor, blocker vm.Object) *mutexstate.Wait {
 		if future.Needs = r.runnersOf(blocker); future.Needs != nil {
 			future.Detail = "running"
 		} else if p := r.queuedIn()[blocker]; p != nil {
-			future.Needs, future.Fault, future.Detail = r.anyWorkerOf(p), model.PoolExhausted, "queued in "+r.lockName(p.object, waiter, nil)
+			future.Needs, future.Fault, future.Detail = r.anyWorkerOf(p), model.PoolExhausted, "queued in "+r.lockName(p.object, waiter)
 		}
 	})
 }

@@ -68,7 +68,7 @@ func (r *reading) exclusiveLock(waiter *actor, sync vm.Object) *mutexstate.Wait 
 	reentrant := sync.Is(locks + "ReentrantLock$Sync")
 	wait := r.waitFor(model.Mutex, sync.Addr, func(lock *mutexstate.Resource) {
 		owner := sync.Ref("exclusiveOwnerThread")
-		lock.Name, lock.Lax, lock.Needs = r.lockName(sync, waiter, r.actorOf(owner)), !reentrant, r.ownerNeeds(sync)
+		lock.Name, lock.Lax, lock.Needs = r.ownedName(sync, waiter, owner), !reentrant, r.ownerNeeds(sync)
 	})
 	if reentrant && r.isHolder(waiter, wait) {
 		return nil // it has just taken the lock
@@ -102,7 +102,7 @@ func (r *reading) readWriteLock(waiter *actor, sync vm.Object) *mutexstate.Wait 
 	}
 	readHeld := readers > 0 && writer.IsNull()
 	wait := r.waitFor(model.RWLock, sync.Addr, func(lock *mutexstate.Resource) {
-		if lock.Name = r.lockName(sync, waiter, r.actorOf(writer)); readHeld {
+		if lock.Name = r.ownedName(sync, waiter, writer); readHeld {
 			lock.Needs, lock.Detail = r.readersOf(sync), model.Count(int(readers), "reader")
 		} else if lock.Needs = r.ownerNeeds(sync); !writer.IsNull() {
 			lock.Detail = "write-locked"

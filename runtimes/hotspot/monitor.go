@@ -13,12 +13,12 @@ import (
 // enter returns the wait to enter a synchronized block.
 func (r *reading) enter(waiter *actor, m vm.Monitor) *mutexstate.Wait {
 	wait := r.waitFor(model.Monitor, m.Addr, func(monitor *mutexstate.Resource) {
-		owner := r.ownerOf(m)
-		// Up to JDK 23, one of the waiters wakes every second to try again.
-		monitor.Name, monitor.Restless = r.lockName(m.Object(), waiter, owner), true
-		if owner != nil {
-			monitor.Needs = mutexstate.HeldBy(r.asHolder(owner, fmt.Sprintf("owner of the monitor at %#x", m.Addr)))
+		var thread vm.Object
+		if owner := r.ownerOf(m); owner != nil {
+			thread, monitor.Needs = owner.object, mutexstate.HeldBy(r.asHolder(owner, fmt.Sprintf("owner of the monitor at %#x", m.Addr)))
 		}
+		// Up to JDK 23, one of the waiters wakes every second to try again.
+		monitor.Name, monitor.Restless = r.ownedName(m.Object(), waiter, thread), true
 	})
 	if r.isHolder(waiter, wait) {
 		return nil // it has just entered

@@ -44,9 +44,15 @@ type effort struct {
 	everyClass bool
 }
 
-// lockName names an object as the program does. The holder may be nil.
-func (r *reading) lockName(o vm.Object, waiter, holder *actor) string {
-	return r.name(o, effort{4000, 40_000, holder.waitsForLock()}, waiter, holder)
+// lockName names an object as the program does.
+func (r *reading) lockName(o vm.Object, waiter *actor) string {
+	return r.ownedName(o, waiter, vm.Object{})
+}
+
+// ownedName is lockName for what a java.lang.Thread holds.
+func (r *reading) ownedName(o vm.Object, waiter *actor, owner vm.Object) string {
+	holder := r.actorOf(owner)
+	return r.name(o, effort{4000, 40_000, holder.waitsForLock() || hasEnded(owner)}, waiter, holder)
 }
 
 func (a *actor) waitsForLock() bool {

@@ -58,7 +58,7 @@ func (r *reading) parkedAt(waiter *actor, blocker vm.Object) *mutexstate.Wait {
 	ownerless := func(kind model.Kind, detail string) *mutexstate.Wait {
 		return r.waitFor(kind, blocker.Addr, func(resource *mutexstate.Resource) {
 			if resource.Detail = detail; kind.IsLock() {
-				resource.Name = r.lockName(blocker, waiter, nil)
+				resource.Name = r.lockName(blocker, waiter)
 			} else {
 				resource.Name = r.idleName(blocker, waiter)
 			}

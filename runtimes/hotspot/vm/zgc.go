@@ -90,10 +90,16 @@ func (z *zgc) generationalAddress(reference uint64) uint64 {
 	}
 }
 
-// candidates returns where the object of a reference without a colour may be now. Stacks have those.
-func (z *zgc) candidates(addr uint64) [3]uint64 {
+// candidates returns where the object of a reference without a colour may be now, the likeliest first. Stacks have those.
+func (z *zgc) candidates(addr uint64) (places [3]uint64) {
 	mask := z.global("AddressOffsetMask")
-	return [...]uint64{addr, addr&^mask | z.forward(z.tables[0], addr&mask), addr&^mask | z.forward(z.tables[1], addr&mask)}
+	for generation, table := range z.tables {
+		if moved := addr&^mask | z.forward(table, addr&mask); moved != addr {
+			places[generation] = moved
+		}
+	}
+	places[2] = addr
+	return places
 }
 
 // has reports whether an address may lie in the heap, where all have one bit set above their offset.

@@ -18,6 +18,10 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 	only := func(kinds ...model.Kind) bool { return w.count(h.causes, waitsFor(kinds...)) == len(h.causes) }
 	// Where two locks are crossed, a wait for a child only passes the blame on, as in a script.
 	locksCrossed := w.count(h.causes, actor.waitsForLock) > 1
+	noun := "thread"
+	if !w.some(h.causes, func(a actor) bool { return a.Task == "" }) {
+		noun = "task"
+	}
 	hasFault := func(fault model.Fault) bool {
 		return w.some(h.causes, func(a actor) bool { return a.resource.Fault == fault })
 	}
@@ -61,7 +65,7 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 	case involves(model.Condvar) && w.some(h.causes, actor.waitsForLock):
 		return "The waiter on a condition variable holds another lock, which those who would signal it need first.", "Release the outer lock before waiting."
 	case alone:
-		return "The thread wants a lock that it already holds.", "Release it first, or call a version of the function that expects it to be held."
+		return "The " + noun + " wants a lock that it already holds.", "Release it first, or call a version of the function that expects it to be held."
 	case only(model.Pipe, model.Socket) && w.count(h.causes, actor.isBlockedWrite) == len(h.causes):
 		return "Each side writes into a full buffer, and neither reads.", "Read while writing: use poll, or a thread for each direction."
 	case only(model.Pipe, model.Socket) && w.some(h.causes, actor.isBlockedWrite):
@@ -73,13 +77,13 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 	case involves(model.Child) && !locksCrossed:
 		return "A parent waits for its child while it holds a lock that the child needs.", "Release the lock before waiting for the child."
 	case only(model.Join):
-		return "The threads join one another.", "Let one owner join them all."
+		return "The " + noun + "s join one another.", "Let one owner join them all."
 	case involves(model.Join):
-		return "A thread joins another while it holds a lock that the other needs in order to finish.", "Release the lock before joining."
+		return "A " + noun + " joins another while it holds a lock that the other needs in order to finish.", "Release the lock before joining."
 	case involves(model.GIL):
 		return "A thread keeps the GIL while it waits for a lock whose holder needs the GIL.", "Release the GIL (Py_BEGIN_ALLOW_THREADS) before taking the lock."
 	case involves(model.Once):
-		return "A one-time initialisation waits for a thread that is waiting for it to finish.", "Initialise before starting threads, or keep the initialiser free of such dependencies."
+		return "A one-time initialisation waits for a " + noun + " that is waiting for it to finish.", "Initialise before starting threads, or keep the initialiser free of such dependencies."
 	case w.some(h.causes, actor.isHeldBack):
 		return "A waiting writer holds new readers back, and one of those keeps the present readers from finishing.", "Do not wait for anything, or read-lock again, under a read lock that prefers writers."
 	}
@@ -87,7 +91,7 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 	if hasFault(model.UnderLoadersLock) {
 		cure = "The loader keeps its lock while constructors and dl_iterate_phdr callbacks run: take no lock there whose holder might call the loader (dlopen, dlsym, first use of a thread_local)."
 	}
-	return "Each thread holds a lock that another needs: they take them in different orders.", cure
+	return "Each " + noun + " holds a lock that another needs: they take them in different orders.", cure
 }
 
 func (w *waitGraph) explainStuck(h *hang) (cause, cure string) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"lockspy/internal/list"
 	"lockspy/model"
@@ -22,10 +23,18 @@ func (x *View) Who(t *model.Actor) Phrase {
 	case !x.spansProcesses || !x.Has(t.ID()):
 	case t.TID == t.PID:
 		id = "pid " + id
+	case t.Task != "" && t.Host == "" && (x.nameCounts[t.Name] <= 1 || isNamedByNumber(t)):
+		id = fmt.Sprintf("in %s, pid %d", x.Process(t.Process()).Name, t.PID)
 	default:
 		id += fmt.Sprintf(" in %s, pid %d", x.Process(t.Process()).Name, t.PID)
 	}
 	return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+id+")"))
+}
+
+// isNamedByNumber reports whether a task's name ends with the number in its ID, and so is unique in its process.
+func isNamedByNumber(t *model.Actor) bool {
+	number := func(s string) string { return s[len(strings.TrimRight(s, "0123456789")):] }
+	return number(t.Task) != "" && number(t.Task) == number(t.Name)
 }
 
 // Several names a group: "36 x worker-*", with its process if the report has several.
@@ -118,6 +127,9 @@ func (x *View) HolderName(h model.Holder) Phrase {
 		return name
 	}
 	t := x.Actor(h.ID())
+	if x.nameCounts[t.Name] > 1 && t.Host == "" && isNamedByNumber(t) {
+		return Joined(" ", Say(ThreadName, t.Name), Say(Aside, fmt.Sprintf("(pid %d)", t.PID)))
+	}
 	if x.nameCounts[t.Name] > 1 || t.Host != "" {
 		return Joined(" ", Say(ThreadName, t.Name), Say(Aside, "("+t.ID().String()+")"))
 	}

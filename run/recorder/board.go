@@ -12,12 +12,13 @@ import (
 
 // board is struct board of c/scheduler/board.c. The program can write anything here.
 type board struct {
-	bell, listening, asked, seatsTaken, run, detailed, spins atomic.Uint32
-	_                                                        [36]byte
-	skipped, start, clockMode                                atomic.Int64
-	readings                                                 Readings
-	_                                                        [40]byte
-	seats                                                    [7935]Seat
+	bell, listening, asked, seatsTaken, run, detailed, yields atomic.Uint32
+	server                                                    server
+	_                                                         [24]byte
+	skipped, start, clockMode                                 atomic.Int64
+	readings                                                  Readings
+	_                                                         [40]byte
+	seats                                                     [7935]Seat
 }
 
 // Readings are what the threads of a run have read from the clocks.
@@ -70,13 +71,17 @@ func wake(word *atomic.Uint32) {
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1)
 }
 
+// sleepOn keeps its processor from Go's scheduler, which would otherwise wake to take it over some thousand times a second.
+func sleepOn(word *atomic.Uint32, value uint32, longest time.Duration) {
+	timeout := unix.NsecToTimespec(int64(longest))
+	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(value), uintptr(unsafe.Pointer(&timeout)), 0, 0)
+}
+
 // Scheduler preloads the library that parks threads, into one run after another. Its log has only stacks and modules.
 type Scheduler struct {
 	*Recorder
 	*board
 	heard uint32
-	// credit grows when spinning has paid.
-	credit, listens int
 }
 
 // NewScheduler prepares for the first run.
@@ -142,37 +147,18 @@ func (s *Scheduler) Asked(seats []*Seat) []*Seat {
 	return seats
 }
 
+// HasRung reports whether the bell has rung since Asked was called.
+func (s *Scheduler) HasRung() bool { return s.bell.Load() != s.heard }
+
 // Listen returns when the bell has rung since Asked was called, or after a time.
-//
-// It keeps its processor from Go's scheduler, which would otherwise wake to take it over some thousand times a second.
 func (s *Scheduler) Listen(longest time.Duration) {
-	if s.spin() {
-		return
-	}
 	s.listening.Store(1)
-	timeout := unix.NsecToTimespec(int64(longest))
-	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.bell)), futexWait, uintptr(s.heard), uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	sleepOn(&s.bell, s.heard, longest)
 	s.listening.Store(0)
 }
 
-// spin waits for the bell without sleeping, as a thread then does for its answer. To wake an idle processor costs more
-// than a step. On a busy machine spinning only delays the other side, and so it stops when it does not pay.
-func (s *Scheduler) spin() (rang bool) {
-	const longest, threadSpins, mostCredit, retry = 40 * time.Microsecond, 200, 16, 64
-	if s.listens++; s.credit <= 0 && s.listens%retry != 0 {
-		return false
-	}
-	for began := time.Now(); !rang && time.Since(began) < longest; {
-		rang = s.bell.Load() != s.heard
-	}
-	if rang {
-		s.credit = min(s.credit+1, mostCredit)
-	} else {
-		s.credit = max(s.credit-1, 0)
-	}
-	s.spins.Store(uint32(min(s.credit, 1)) * threadSpins)
-	return rang
-}
+// SetYields says how often a thread yields for its answer before it sleeps.
+func (s *Scheduler) SetYields(count uint32) { s.yields.Store(count) }
 
 // Ring ends a Listen. Any goroutine may call it.
 func (s *Scheduler) Ring() {

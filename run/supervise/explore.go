@@ -90,6 +90,9 @@ func (e *exploration) isDecided() bool {
 	return e.bad != nil || e.err != nil
 }
 
+// runsPerLayout is how many runs share a fork server, and so the addresses that the kernel has drawn for it.
+const runsPerLayout = 251
+
 // runNext makes a run, and reports whether to go on.
 func (e *exploration) runNext(ctx context.Context, stage int) bool {
 	e.mu.Lock()
@@ -105,6 +108,9 @@ func (e *exploration) runNext(ctx context.Context, stage int) bool {
 	number, good := e.started, e.good
 	e.mu.Unlock()
 
+	if number%runsPerLayout == 0 {
+		e.renew(stage)
+	}
 	_, options.Detailed = options.Strategy.(*explore.Aim)
 	ctx, cancel := context.WithDeadline(ctx, e.deadline.Add(e.overtime(options.Usual)))
 	defer cancel()

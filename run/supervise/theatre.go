@@ -2,9 +2,13 @@ package supervise
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -24,11 +28,12 @@ type theatre struct {
 	options Options
 	stages  []*steer.Stage
 	// running is shared by the runs, and looking is taken by one look at a time.
-	running sync.RWMutex
-	looking sync.Mutex
-	runs    []int // of each stage
-	orphans process
-	kept    bool // a hung run is to stay
+	running  sync.RWMutex
+	looking  sync.Mutex
+	runs     []int // of each stage
+	orphans  process
+	children *os.File // lists those of the first thread; nil if the kernel does not
+	kept     bool     // a hung run is to stay
 }
 
 func (c *Command) newTheatre(ctx context.Context, options Options, stages int) (*theatre, error) {
@@ -36,9 +41,11 @@ func (c *Command) newTheatre(ctx context.Context, options Options, stages int) (
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), stages+1)) // each stage keeps one while it waits
 	t := &theatre{command: c, options: options, runs: make([]int, stages)}
 	t.orphans.strangers = t.orphans.roots()
+	t.children, _ = os.Open(fmt.Sprintf("/proc/self/task/%d/children", os.Getpid()))
 	t.ctx, t.stop = signal.NotifyContext(ctx, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT)
+	mayFork := c.hasOnlySystemLibraries()
 	for range stages {
-		stage, err := steer.NewStage(steer.Command{Environment: c.inherited.Environment, Start: t.start, Look: t.look, Grace: options.Grace})
+		stage, err := steer.NewStage(steer.Command{Environment: c.inherited.Environment, Start: t.start, MayFork: mayFork, Look: t.look, Grace: options.Grace})
 		if err != nil {
 			t.close()
 			return nil, err
@@ -53,6 +60,7 @@ func (t *theatre) close() {
 	for _, stage := range t.stages {
 		stage.Close()
 	}
+	t.children.Close()
 	t.stop()
 }
 
@@ -71,16 +79,42 @@ func (t *theatre) run(ctx context.Context, stage int, options steer.Options) (*s
 	return run, err
 }
 
+// renew gives a stage's next run a new layout of memory.
+func (t *theatre) renew(stage int) {
+	t.running.RLock()
+	defer t.running.RUnlock()
+	t.stages[stage].Dismiss()
+}
+
 // sweep ends the processes that have left their run's group.
 func (t *theatre) sweep() {
 	t.running.Lock()
 	defer t.running.Unlock()
-	if !t.kept && len(t.orphans.roots()) > 0 {
+	if !t.kept && t.hasOrphans() {
+		for _, stage := range t.stages {
+			stage.Dismiss()
+		}
 		t.orphans.childEnded = make(chan os.Signal, 1)
 		signal.Notify(t.orphans.childEnded, unix.SIGCHLD)
 		t.orphans.endTree()
 		signal.Stop(t.orphans.childEnded)
 	}
+}
+
+// hasOrphans is asked after every run. The kernel gives orphans to a process's first thread, so one short list will do.
+func (t *theatre) hasOrphans() bool {
+	isStray := func(pid int) bool {
+		return !slices.Contains(t.orphans.strangers, pid) && !slices.ContainsFunc(t.stages, func(s *steer.Stage) bool { return s.Keeps(pid) })
+	}
+	if t.children == nil {
+		return slices.ContainsFunc(t.orphans.roots(), isStray)
+	}
+	var text [4096]byte
+	n, _ := t.children.ReadAt(text[:], 0)
+	return n == len(text) || slices.ContainsFunc(strings.Fields(string(text[:n])), func(field string) bool {
+		pid, _ := strconv.Atoi(field)
+		return isStray(pid)
+	})
 }
 
 func (t *theatre) start(env []string, output *os.File) (pid int, err error) {

@@ -40,12 +40,13 @@ func isAway(t *explore.Thread) bool { return t.State == explore.Away }
 
 // settle returns once every thread is parked or away.
 func (t *trial) settle() {
+	defer t.endPolling(t.beginPolling())
 	for pause := glance; ; {
 		if t.receive(); t.isOver() || !slices.ContainsFunc(t.Live(), isRunning) && !t.findWoken() {
 			return
 		}
 		began := time.Now()
-		if t.board.Listen(pause); time.Since(began) < pause {
+		if t.wait(pause); time.Since(began) < pause {
 			continue
 		}
 		// It is read before the board, for a thread that has just parked sleeps too.
@@ -106,7 +107,7 @@ func (t *trial) findWoken() (found bool) {
 func (t *trial) listen(longest time.Duration) bool {
 	news, threads, began := t.news, len(t.Threads), time.Now()
 	for left := longest; left > 0 && t.news == news && len(t.Threads) == threads && !t.isOver(); left = longest - time.Since(began) {
-		t.board.Listen(min(left, 100*glance))
+		t.wait(min(left, 100*glance))
 		t.receive()
 	}
 	return t.news != news || len(t.Threads) != threads

@@ -27,6 +27,8 @@ type Command struct {
 	Environment []string
 	// Start starts it in a process group of its own.
 	Start func(env []string, output *os.File) (pid int, err error)
+	// MayFork is set if nothing that a run could notice happens before the program's own constructors.
+	MayFork bool
 	// Look reports on some processes and their descendants. Holders is as in diagnose.Options.
 	Look func(ctx context.Context, pids []int, holders func(pid int, address uint64) ([]int, bool)) (*model.Report, error)
 	// Grace is how long a hang must last, if something in sight might end it.
@@ -39,6 +41,9 @@ type Stage struct {
 	board   *recorder.Scheduler
 	env     []string
 	output  *os.File
+	forkServer
+	// debt runs ahead of the clock when polling has cost time.
+	debt time.Time
 	// spins are the requests after which a thread has kept a processor busy in some run.
 	spins map[place]bool
 	// hasNews is set once a thread has come back from outside while others only waited for timers.
@@ -65,6 +70,7 @@ func NewStage(command Command) (*Stage, error) {
 
 // Close frees the stage.
 func (s *Stage) Close() {
+	s.Dismiss()
 	s.board.Close()
 	s.output.Close()
 }
@@ -155,6 +161,10 @@ type trial struct {
 	Options
 	ctx    context.Context
 	exited atomic.Bool
+	// waited is closed when awaitExit ends. It is nil if that has not been started.
+	waited chan struct{}
+	// pollUntil is when the stage stops polling and sleeps.
+	pollUntil time.Time
 
 	tasks   map[*recorder.Seat]*Task
 	handles map[handle]*Task
@@ -195,46 +205,42 @@ func (s *Stage) Run(ctx context.Context, options Options) (*Run, error) {
 	s.board.Begin(recorder.Setting{Detailed: options.Detailed, KeepReadings: isFirst, Lent: options.Lent})
 	began := time.Now()
 	var err error
-	if t.PID, err = s.command.Start(s.env, s.output); err != nil {
+	if t.PID, err = s.start(); err != nil {
 		return nil, err
 	}
-	waited := make(chan struct{})
-	go t.awaitExit(waited)
 	t.steer()
 	t.Exited, t.Length = t.exited.Load(), Length{len(t.Steps), time.Since(began), t.Now}
 	t.Inexact = t.Inexact || s.board.IsFull()
+	s.isPreloaded = s.isPreloaded || len(t.Tasks) > 0 && t.Tasks[0].PID == t.PID
 	if t.collectEvents(); isFirst {
 		t.Readings = s.board.Readings()
 	}
 	if options.Keep && t.Hang != nil && !t.Exited {
 		return t.Run, nil
 	}
-	t.endGroup(waited)
+	t.endGroup()
 	if t.Exited && t.Status != 0 {
 		t.Output = s.lastLines()
 	}
 	return t.Run, s.output.Truncate(0)
 }
 
-// awaitExit leaves the command a zombie, so that its group's ID stays its own.
-func (t *trial) awaitExit(waited chan<- struct{}) {
-	for errors.Is(unix.Waitid(unix.P_PID, t.PID, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
-	}
-	t.exited.Store(true)
-	if !t.Keep { // the stage may be gone by now
-		t.board.Ring()
-	}
-	close(waited)
-}
-
-func (t *trial) endGroup(waited <-chan struct{}) {
+func (t *trial) endGroup() {
 	_ = unix.Kill(-t.PID, unix.SIGKILL)
 	_ = unix.Kill(t.PID, unix.SIGKILL) // it may have left its group
-	<-waited
-	_, _ = syscall.Wait4(t.PID, &t.Status, 0, nil)
-	// One in uninterruptible sleep, or of another user, may stay.
+	if t.waited != nil {
+		<-t.waited
+	}
+	for _, err := syscall.Wait4(t.PID, &t.Status, 0, nil); errors.Is(err, unix.EINTR); {
+		_, err = syscall.Wait4(t.PID, &t.Status, 0, nil)
+	}
+	reapGroup(t.PID)
+}
+
+// reapGroup waits for the children in a group that has been killed. One in uninterruptible sleep, or of another user, may stay.
+func reapGroup(group int) {
 	for giveUp := time.Now().Add(time.Second); time.Now().Before(giveUp); {
-		switch pid, _ := syscall.Wait4(-t.PID, nil, syscall.WNOHANG, nil); {
+		switch pid, _ := syscall.Wait4(-group, nil, syscall.WNOHANG, nil); {
 		case pid < 0:
 			return
 		case pid == 0:

@@ -21,7 +21,8 @@ enum { SEATS = 7935, FREE = 0x100, ASLEEP = 0x200 };
 static struct board {
     uint32_t bell, listening;
     uint32_t asked;  // the number of the seat that has asked last, whose next leads to the others
-    uint32_t seats_taken, run, detailed, spins;
+    uint32_t seats_taken, run, detailed, yields;
+    struct server server;
     _Alignas(64) struct clocks clocks;
     _Alignas(128) struct seat seats[SEATS];
 } *board;
@@ -91,7 +92,9 @@ bool was_interrupted(void) { return __atomic_exchange_n(&self.interrupted, false
 
 static uint32_t park(struct seat *seat) {
     enum { SIGKILL = 9 };
-    for (uint32_t i = peek(board->spins); i && !peek(seat->answer); i--) relax();
+    // Only a sleeper can tell that a signal has interrupted it.
+    bool is_interruptible = seat->request.op == NAP || seat->request.op == TAKE || seat->request.op == WAKE;
+    for (uint32_t i = 0; !is_interruptible && i < peek(board->yields) && !peek(seat->answer); i++) kernel(YIELD);
     replace(seat->answer, 0, ASLEEP);
     while (load(seat->answer) == ASLEEP) {
         long result = kernel(PARK, &seat->answer, ASLEEP, (&(struct timespec){1, 0}));
@@ -178,11 +181,19 @@ static void after_fork_in_child(void) {
     self.free = false;
 }
 
-__attribute__((constructor)) void library_start(void) {
+void library_start(void) {
     more_resolve();
     if (!log_start() || pthread_key_create(&exit_key, at_thread_exit) || real_atfork(NULL, NULL, after_fork_in_child)) return;
     store(recording, true);
     board = log_board();
     run = board->run;
     clocks = &board->clocks;
+}
+
+__attribute__((constructor)) static void before_program(void) {
+    bool is_first = !board;  // no hook has been called
+    library_start();
+    if (!board || !replace(board->server.wanted, 1, 0)) return;
+    serve(&board->server, is_first);
+    run = board->run;
 }

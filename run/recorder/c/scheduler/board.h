@@ -78,6 +78,15 @@ uint32_t seat_number(const struct seat *seat);
 uint32_t seat_own(void);  // 0 if the thread has none
 void *seat_run(void *seat);
 
+struct server {
+    uint32_t wanted;  // the next process to start is to be the fork server
+    int32_t spare;    // the PID of the copy that waits; 0 asks for another, and -1 says that there will be none
+    int32_t cue;      // the PID of the copy whose run begins
+};
+
+// Returns only in a copy of the process, when that is to run.
+void serve(struct server *server, bool is_alone);
+
 // Tells lockspy of the locks that the first thread took before it had company.
 void locks_announce(void);
 void locks_forget(void);

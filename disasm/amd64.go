@@ -2,7 +2,6 @@ package disasm
 
 import (
 	"bytes"
-	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
 )
@@ -14,31 +13,32 @@ func mayBeCall(code []byte) bool { return len(code) > 0 && (code[0] == 0xe8 || c
 
 // amd64 is an instruction that is being translated.
 type amd64 struct {
-	x86asm.Inst
+	x86
 	next    uint64
 	effects []effect
 }
 
-func decodeAMD64(code []byte, addr uint64) (in instruction) {
-	if bytes.HasPrefix(code, []byte("\xf3\x0f\x1e\xfa")) { // endbr64
+// decodeAMD64 decodes the instruction at the start of some code. Its effects go into room if they fit.
+func decodeAMD64(code []byte, addr uint64, room []effect) instruction {
+	x := amd64{effects: room[:0]}
+	switch {
+	case x.decodeCommon(code):
+	case bytes.HasPrefix(code, []byte("\xf3\x0f\x1e\xfa")): // endbr64
 		return instruction{size: 4}
-	}
-	defer func() {
-		if recover() != nil {
-			in = instruction{flow: flowLost}
-		}
-	}()
-	decoded, err := decodeX86(code)
-	if err != nil || decoded.Op == 0 {
+	case !x.decodeAny(code):
 		return instruction{flow: flowLost}
 	}
-	in.size = uint64(decoded.Len)
-	x := amd64{Inst: decoded, next: addr + in.size}
-	relative, direct := x.Args[0].(x86asm.Rel)
+	return x.instruction(addr)
+}
+
+func (x *amd64) instruction(addr uint64) (in instruction) {
+	in.size = uint64(x.size)
+	x.next = addr + in.size
+	direct := x.args[0].kind == distance
 	if direct {
-		in.target = x.next + uint64(relative)
+		in.target = x.next + uint64(x.args[0].n)
 	}
-	switch op := x.Op; {
+	switch op := x.op; {
 	case op == x86asm.CALL && direct:
 		in.flow = flowCall
 	case op == x86asm.JMP && direct:
@@ -48,7 +48,7 @@ func decodeAMD64(code []byte, addr uint64) (in instruction) {
 		if op == x86asm.CALL {
 			in.flow = flowCall
 		}
-		if at, ok := x.Args[0].(x86asm.Mem); ok && at.Base == x86asm.RIP {
+		if at := &x.args[0]; at.isRelative {
 			in.slot = uint64(x.address(at).offset)
 		}
 	case op == x86asm.JE:
@@ -93,43 +93,50 @@ func relationAMD64(op x86asm.Op) relation {
 	}
 }
 
-func (x *amd64) emit(effects ...effect) { x.effects = append(x.effects, effects...) }
+func (x *amd64) emit(e effect) { x.effects = append(x.effects, e) }
+
+func (x *amd64) clobber(registers ...int) {
+	for _, register := range registers {
+		x.emit(operand(none, 0).do(clobber, register))
+	}
+}
 
 func (x *amd64) translate() {
 	if x.translateMove() || x.translateAtomic() {
 		return
 	}
-	_, toMemory := x.Args[0].(x86asm.Mem)
-	immediate, isImmediate := x.Args[1].(x86asm.Imm)
-	switch op := x.Op; {
+	toMemory := x.args[0].kind == inMemory
+	n, isImmediate := x.args[1].n, x.args[1].kind == immediate
+	switch op := x.op; {
 	case op == x86asm.CMP:
 		left, right := x.read(0), x.read(1)
 		x.emit(right.do(isEqual, flags).from(left.base))
 	case op == x86asm.TEST && isImmediate:
-		x.emit(operand(x.read(0).base, int64(immediate)).do(mask, temporary), negation(flags, temporary))
-	case op == x86asm.TEST && x.Args[0] == x.Args[1]:
+		x.emit(operand(x.read(0).base, n).do(mask, temporary))
+		x.emit(negation(flags, temporary))
+	case op == x86asm.TEST && x.args[0] == x.args[1]:
 		x.emit(negation(flags, x.read(0).base))
 	case op == x86asm.TEST || op == x86asm.BT:
-		x.emit(clobbers(flags)...)
-	case op == x86asm.SUB && isImmediate && !toMemory && x.Args[0] != x86asm.RSP: // clang compares so where it does not optimise
-		x.emit(operand(none, int64(immediate)).do(isEqual, flags).from(x.read(0).base))
+		x.clobber(flags)
+	case op == x86asm.SUB && isImmediate && !toMemory && x.args[0] != (argument{kind: inRegister, register: rsp, size: 8}): // clang compares so where it does not optimise
+		x.emit(operand(none, n).do(isEqual, flags).from(x.read(0).base))
 		x.translateArithmetic()
 	case !toMemory && x.translateArithmetic():
-		if register, _ := registerAMD64(x.Args[0]); (op == x86asm.AND || op == x86asm.OR) && register != rsp {
+		if register := x.args[0].general(); (op == x86asm.AND || op == x86asm.OR) && register != rsp {
 			x.emit(negation(flags, register))
 		} else {
-			x.emit(clobbers(flags)...)
+			x.clobber(flags)
 		}
 	default:
-		x.emit(clobbers(implicitAMD64(&x.Inst)...)...)
-		x.emit(clobbers(temporary, flags)...)
+		x.clobber(x.implicit()...)
+		x.clobber(temporary, flags)
 		x.write(0, operand(temporary, 0))
 	}
 }
 
 // translateMove covers the instructions that leave the flags alone.
 func (x *amd64) translateMove() bool {
-	switch x.Op {
+	switch x.op {
 	case x86asm.NOP, x86asm.PAUSE:
 	case x86asm.PUSH:
 		pushed := x.read(0)
@@ -137,33 +144,36 @@ func (x *amd64) translateMove() bool {
 			x.emit(pushed.do(set, temporary))
 			pushed.base = temporary
 		}
-		x.emit(operand(rsp, -8).do(store, pushed.base), operand(rsp, -8).do(set, rsp))
+		x.emit(operand(rsp, -8).do(store, pushed.base))
+		x.emit(operand(rsp, -8).do(set, rsp))
 	case x86asm.POP:
-		register, _ := registerAMD64(x.Args[0])
-		x.emit(operand(rsp, 0).do(load, register), operand(rsp, 8).do(set, rsp))
+		register := x.args[0].general()
+		x.emit(operand(rsp, 0).do(load, register))
+		x.emit(operand(rsp, 8).do(set, rsp))
 	case x86asm.PUSHFQ:
 		x.emit(operand(rsp, -8).do(set, rsp))
 	case x86asm.POPFQ:
 		x.emit(operand(rsp, 8).do(set, rsp))
 	case x86asm.LEAVE:
-		x.emit(operand(rbp, 8).do(set, rsp), operand(rbp, 0).do(load, rbp))
+		x.emit(operand(rbp, 8).do(set, rsp))
+		x.emit(operand(rbp, 0).do(load, rbp))
 	case x86asm.CDQE:
 	case x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD:
-		register, _ := registerAMD64(x.Args[0])
-		if at, ok := x.Args[1].(x86asm.Mem); ok && register != none {
+		register := x.args[0].general()
+		if at := &x.args[1]; at.kind == inMemory && register != none {
 			x.emit(x.address(at).do(load, register))
 		} else {
 			x.write(0, x.read(1))
 		}
 	case x86asm.LEA:
-		x.write(0, x.address(x.Args[1].(x86asm.Mem)))
+		x.write(0, x.address(&x.args[1]))
 	case x86asm.SETE:
 		x.write(0, operand(flags, 0))
 	case x86asm.SETNE:
 		x.emit(negation(temporary, flags))
 		x.write(0, operand(temporary, 0))
 	case x86asm.MOVUPS, x86asm.MOVAPS, x86asm.MOVDQA, x86asm.MOVDQU, x86asm.MOVQ, x86asm.MOVD, x86asm.CMOVE, x86asm.CMOVNE:
-		x.emit(clobbers(temporary)...)
+		x.clobber(temporary)
 		x.write(0, operand(temporary, 0))
 	default:
 		return false
@@ -172,37 +182,35 @@ func (x *amd64) translateMove() bool {
 }
 
 func (x *amd64) translateAtomic() bool {
-	memory, ok := x.Args[0].(x86asm.Mem)
-	locked := slices.ContainsFunc(x.Prefix[:], func(p x86asm.Prefix) bool { return p&0xff == x86asm.PrefixLOCK })
-	if !ok || !locked && x.Op != x86asm.XCHG && x.Op != x86asm.CMPXCHG {
+	if x.args[0].kind != inMemory || !x.isLocked && x.op != x86asm.XCHG && x.op != x86asm.CMPXCHG {
 		return false
 	}
-	at := x.address(memory)
-	register, _ := registerAMD64(x.Args[1])
-	switch x.Op {
+	at := x.address(&x.args[0])
+	register := x.args[1].general()
+	switch x.op {
 	case x86asm.XCHG:
 		x.emit(at.do(swap, register).from(register))
 	case x86asm.CMPXCHG:
 		x.emit(at.do(compareAndSwap, rax).from(register))
 	case x86asm.XADD:
 		x.emit(at.do(fetchAdd, register).from(register))
-		x.emit(clobbers(flags)...)
+		x.clobber(flags)
 	default:
 		x.emit(at.do(fetchAdd, none).from(none))
-		x.emit(clobbers(flags)...)
+		x.clobber(flags)
 	}
 	return true
 }
 
 // translateArithmetic covers what computes an address or a truth value in a register.
 func (x *amd64) translateArithmetic() bool {
-	register, _ := registerAMD64(x.Args[0])
-	immediate, isImmediate := x.Args[1].(x86asm.Imm)
-	factor, hasFactor := x.Args[2].(x86asm.Imm)
-	switch op, n := x.Op, int64(immediate); {
+	register := x.args[0].general()
+	n, isImmediate := x.args[1].n, x.args[1].kind == immediate
+	factor, hasFactor := x.args[2].n, x.args[2].kind == immediate
+	switch op := x.op; {
 	case register == none:
 		return false
-	case op == x86asm.XOR && x.Args[0] == x.Args[1]:
+	case op == x86asm.XOR && x.args[0] == x.args[1]:
 		x.write(0, operand(none, 0))
 	case op == x86asm.XOR && isImmediate:
 		x.emit(operand(register, n).do(toggle, register))
@@ -226,16 +234,16 @@ func (x *amd64) translateArithmetic() bool {
 	case op == x86asm.SHL && isImmediate && n < 32:
 		x.write(0, operand(none, 0).indexed(register, 1<<n))
 	case op == x86asm.IMUL && hasFactor:
-		x.write(0, operand(none, 0).indexed(x.read(1).base, int64(factor)))
+		x.write(0, operand(none, 0).indexed(x.read(1).base, factor))
 	default:
 		return false
 	}
 	return true
 }
 
-// implicitAMD64 returns the registers that an instruction changes besides its first operand.
-func implicitAMD64(in *x86asm.Inst) []int {
-	switch in.Op {
+// implicit returns the registers that an instruction changes besides its first operand.
+func (x *amd64) implicit() []int {
+	switch x.op {
 	case x86asm.SYSCALL:
 		return []int{rax, rcx, r11}
 	case x86asm.CQO, x86asm.CDQ:
@@ -243,7 +251,7 @@ func implicitAMD64(in *x86asm.Inst) []int {
 	case x86asm.CPUID:
 		return []int{rax, rbx, rcx, rdx}
 	case x86asm.IMUL:
-		if in.Args[1] != nil {
+		if x.args[1].kind != noArgument {
 			return nil
 		}
 		return []int{rax, rdx}
@@ -256,7 +264,7 @@ func implicitAMD64(in *x86asm.Inst) []int {
 	case x86asm.MOVSB, x86asm.MOVSD, x86asm.MOVSQ, x86asm.CMPSB:
 		return []int{rcx, rsi, rdi}
 	case x86asm.XCHG, x86asm.XADD:
-		if other, _ := registerAMD64(in.Args[1]); in.Args[0] != in.Args[1] {
+		if other := x.args[1].general(); x.args[0] != x.args[1] {
 			return []int{other}
 		}
 	default:
@@ -266,68 +274,42 @@ func implicitAMD64(in *x86asm.Inst) []int {
 
 // read returns an operand's value as a register or a constant. Memory comes by way of the temporary.
 func (x *amd64) read(i int) effect {
-	switch arg := x.Args[i].(type) {
-	case x86asm.Imm:
-		return operand(none, int64(arg))
-	case x86asm.Mem:
+	switch arg := &x.args[i]; arg.kind {
+	case immediate:
+		return operand(none, arg.n)
+	case inRegister:
+		return operand(arg.general(), 0)
+	case inMemory:
 		x.emit(x.address(arg).do(load, temporary))
 	default:
-		if register, _ := registerAMD64(arg); register != none && !isHighByte(arg) {
-			return operand(register, 0)
-		}
-		x.emit(clobbers(temporary)...)
+		x.clobber(temporary)
 	}
 	return operand(temporary, 0)
 }
 
 func (x *amd64) write(i int, value effect) {
-	if at, ok := x.Args[i].(x86asm.Mem); ok {
+	switch arg := &x.args[i]; {
+	case arg.kind == inMemory:
 		if value.base == none {
-			x.emit(value.sized(x.MemBytes).do(set, temporary))
+			x.emit(value.sized(int(x.memBytes)).do(set, temporary))
 			value.base = temporary
 		}
-		x.emit(x.address(at).do(store, value.base))
-	} else if register, size := registerAMD64(x.Args[i]); isHighByte(x.Args[i]) {
-		x.emit(clobbers(register)...)
-	} else if register != none && (x.Op != x86asm.XCHG || x.Args[0] != x.Args[1]) {
-		x.emit(value.sized(size).do(set, register))
+		x.emit(x.address(arg).do(store, value.base))
+	case arg.kind == inHighByte:
+		x.clobber(arg.general())
+	case arg.kind == inRegister && (x.op != x86asm.XCHG || x.args[0] != x.args[1]):
+		x.emit(value.sized(int(arg.size)).do(set, arg.general()))
 	}
 }
 
-func (x *amd64) address(at x86asm.Mem) effect {
-	base, _ := registerAMD64(at.Base)
-	index, _ := registerAMD64(at.Index)
-	offset := int64(int32(at.Disp))
-	if at.Base == x86asm.RIP {
+func (x *amd64) address(at *argument) effect {
+	base, index, offset := int(at.register), int(at.index), at.n
+	if at.isRelative {
 		offset += int64(x.next)
 	}
-	if at.Segment == x86asm.FS || at.Segment == x86asm.GS { // thread-local storage is not followed
-		x.emit(clobbers(segment)...)
+	if at.isThreadLocal { // it is not followed
+		x.clobber(segment)
 		base, index = segment, none
 	}
-	return operand(base, offset).indexed(index, int64(at.Scale)).sized(x.MemBytes)
-}
-
-func isHighByte(arg x86asm.Arg) bool {
-	register, _ := arg.(x86asm.Reg)
-	return x86asm.AH <= register && register <= x86asm.BH
-}
-
-// registerAMD64 returns the DWARF number and the size of a general register, or none.
-func registerAMD64(arg x86asm.Arg) (number, size int) {
-	numbers := [...]int{rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, 8, 9, 10, 11, 12, 13, 14, 15}
-	switch r, _ := arg.(x86asm.Reg); {
-	case r < x86asm.AL || r > x86asm.R15:
-		return none, 0
-	case r >= x86asm.RAX:
-		return numbers[r-x86asm.RAX], 8
-	case r >= x86asm.EAX:
-		return numbers[r-x86asm.EAX], 4
-	case r >= x86asm.AX:
-		return numbers[r-x86asm.AX], 2
-	case r >= x86asm.AH:
-		return numbers[r-x86asm.AH], 1
-	default:
-		return numbers[r-x86asm.AL], 1
-	}
+	return operand(base, offset).indexed(index, int64(at.scale)).sized(int(x.memBytes))
 }

@@ -17,6 +17,7 @@ type Code struct {
 	buffer [512]byte
 	held   []byte
 	heldAt uint64
+	room   [mostEffects]effect
 }
 
 // New returns the code in memory.
@@ -31,11 +32,16 @@ func (c *Code) bytes(addr uint64) []byte {
 	return c.held[addr-c.heldAt:]
 }
 
-func (c *Code) decode(addr uint64) instruction {
+func (c *Code) decode(addr uint64) instruction { return c.decodeInto(nil, addr) }
+
+// peek is decode for one who needs the effects only until the next peek.
+func (c *Code) peek(addr uint64) instruction { return c.decodeInto(c.room[:], addr) }
+
+func (c *Code) decodeInto(room []effect, addr uint64) instruction {
 	if c.arch == snapshot.ARM64 {
 		return decodeARM64(c.bytes(addr), addr)
 	}
-	return decodeAMD64(c.bytes(addr), addr)
+	return decodeAMD64(c.bytes(addr), addr, room)
 }
 
 // CallBefore reports whether a call ends at addr, as one does at every return address.

@@ -45,6 +45,9 @@ const (
 	registers = 35
 )
 
+// mostEffects is as many as nearly any instruction has.
+const mostEffects = 8
+
 // effect is one step of an instruction. Its operand is base + index*scale + offset.
 type effect struct {
 	action      action

@@ -23,7 +23,7 @@ func TestInstructionsWithVEX(t *testing.T) {
 		{"mulx %rcx,%rbx,%rsi", "\xc4\xe2\xe3\xf6\xf1", []int{rbx, rsi}},
 		{"rorx $3,0(%rip),%rdx", "\xc4\xe3\xfb\xf0\x15\x00\x00\x00\x00\x03", []int{rdx}},
 	} {
-		in := decodeAMD64([]byte(e.code+after), 0x1000)
+		in := decodeAMD64([]byte(e.code+after), 0x1000, nil)
 		var writes []int
 		for _, effect := range in.effects {
 			if effect.register < flags {

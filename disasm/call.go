@@ -141,7 +141,7 @@ func (f *Function) summarise(c *callee) {
 	}
 	c.exit.cells = slices.DeleteFunc(c.exit.cells, func(cell cell) bool { return f.onStack(c.exit, cell.address) })
 	c.exit.holds = slices.DeleteFunc(c.exit.holds, func(h hold) bool {
-		isOwnWord := c.Role != NoRole && h.lock.term == f.terms.entry(f.arguments[0]).term
+		isOwnWord := c.Role != NoRole && h.lock.term == entryValue(f.arguments[0]).term
 		// What is taken and released under two tests of one condition only seems to be left held.
 		return isOwnWord || h.least == 0 && !h.mayDrop && released[h.lock] || h.least == 0 && !h.unlocks && h.lock.isPrivate()
 	})

@@ -17,6 +17,8 @@ type Function struct {
 	cut bool
 	// traces is set in a Tracer, which compares more conditions than a look needs to.
 	traces bool
+	// isConcluded is set once a Tracer is done with it. Its states then stay as they are.
+	isConcluded bool
 }
 
 // event is a taking, a release, or an atomic action, which may be either.
@@ -50,7 +52,7 @@ func (f *Function) size() (instructions int) {
 func (f *Function) entryState() *state {
 	s := new(state)
 	for register := range s.registers {
-		s.registers[register] = f.terms.entry(register)
+		s.registers[register] = entryValue(register)
 	}
 	return s
 }
@@ -122,7 +124,7 @@ func (f *Function) follow(b *block) {
 	if last.flow == flowReturn {
 		b.exit = s
 	}
-	hasFrame := s.get(f.arch.SP) != f.terms.entry(f.arch.SP)
+	hasFrame := s.get(f.arch.SP) != entryValue(f.arch.SP)
 	for n, next := range b.next {
 		way := s
 		if last.condition != untested {
@@ -176,10 +178,18 @@ func (f *Function) unknown(pc uint64, n int) Value {
 
 // read returns a register's value, which gets a name of its own if a call has spoiled it.
 func (f *Function) read(s *state, register int, pc uint64) Value {
-	if s.get(register) == spoiled {
-		s.set(register, f.unknown(pc, registers+1+register))
+	if register != none && s.registers[register] == spoiled {
+		return f.name(s, register, pc)
 	}
 	return s.get(register)
+}
+
+func (f *Function) name(s *state, register int, pc uint64) Value {
+	v := f.unknown(pc, registers+1+register)
+	if !f.isConcluded {
+		s.set(register, v)
+	}
+	return v
 }
 
 func (f *Function) operand(s *state, e effect) Value {
@@ -263,7 +273,7 @@ func (f *Function) load(s *state, address Value, size uint8, pc uint64, n int) V
 	// Flags and counts change under other threads' hands, while pointers to locks are taken to stay.
 	if size < 4 && !f.traces || size > 8 || f.onStack(s, address) {
 		value := f.unknown(pc, n)
-		if f.onStack(s, address) {
+		if f.onStack(s, address) && !f.isConcluded {
 			f.store(s, cell{address, value, size})
 		}
 		return value

@@ -21,7 +21,7 @@ const (
 )
 
 // ordered returns the condition on which an ordered branch is taken. A constant always ends up on the right.
-func (ts terms) ordered(r relation, left, right Value) Value {
+func (ts *terms) ordered(r relation, left, right Value) Value {
 	if r&isSwapped != 0 {
 		left, right = right, left
 	}
@@ -36,7 +36,7 @@ func (ts terms) ordered(r relation, left, right Value) Value {
 }
 
 // combine makes a term that is below, masked, united or toggled, or works it out if it can.
-func (ts terms) combine(o origin, left, right Value, n int64) Value {
+func (ts *terms) combine(o origin, left, right Value, n int64) Value {
 	if left.term == nil && right.term == nil {
 		return constant(compute(o, left.offset, right.offset, n))
 	}
@@ -141,8 +141,8 @@ func decide(facts []Value, condition Value) (holds, known bool) {
 }
 
 // learn adds a fact. Where there are too many, one that only this function could use makes room.
-func learn(facts []Value, fact Value) []Value {
-	facts = append(make([]Value, 0, len(facts)+1), facts...)
+func (a *arena) learn(facts []Value, fact Value) []Value {
+	facts = a.facts.copy(facts, 1)
 	if len(facts) >= mostTracedFacts {
 		i := slices.IndexFunc(facts[:mostTracedFacts/2], Value.isPrivate)
 		if i < 0 {
@@ -153,13 +153,17 @@ func learn(facts []Value, fact Value) []Value {
 	return append(facts, fact)
 }
 
-// unlearn drops the facts that rest on some terms. Ways share their facts, so it changes none in place.
-func unlearn(facts []Value, stale func(*term) bool) []Value {
-	isStale := func(fact Value) bool { return fact.has(stale) }
-	if !slices.ContainsFunc(facts, isStale) {
-		return facts
+// unlearn drops the facts that rest on some terms.
+func (a *arena) unlearn(facts []Value, stale func(*term) bool) []Value {
+	return a.without(facts, func(fact Value) bool { return fact.has(stale) })
+}
+
+// without drops some values from a list. Ways share their lists, so it changes none in place.
+func (a *arena) without(values []Value, drops func(Value) bool) []Value {
+	if !slices.ContainsFunc(values, drops) {
+		return values
 	}
-	return slices.DeleteFunc(slices.Clone(facts), isStale)
+	return slices.DeleteFunc(a.facts.copy(values, 0), drops)
 }
 
 // has reports whether a value is made of a term that passes a test.

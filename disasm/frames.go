@@ -135,10 +135,10 @@ func (c *Code) Calls(start, end uint64) (calls []Call) {
 
 // StubSlot returns the address of the pointer that a PLT stub jumps through.
 func (c *Code) StubSlot(stub uint64) (slot uint64, ok bool) {
-	in := c.decode(stub)
+	in := c.peek(stub)
 	if in.flow == flowNext && len(in.effects) == 0 { // a landing pad for indirect branches
 		stub += in.size
-		in = c.decode(stub)
+		in = c.peek(stub)
 	}
 	if c.arch == snapshot.AMD64 {
 		return in.slot, in.flow == flowLost && in.slot != 0

@@ -154,7 +154,7 @@ func (p *Point) FromCallee(v Value, pc uint64) Value {
 }
 
 // FirstParameter returns what the function at this point was given as its first argument, such as its receiver.
-func (p *Point) FirstParameter() Value { return p.function.terms.entry(p.function.arguments[0]) }
+func (p *Point) FirstParameter() Value { return entryValue(p.function.arguments[0]) }
 
 // Plus returns the value n more.
 func (v Value) Plus(n int64) Value { return v.plus(n) }

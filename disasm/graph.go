@@ -40,6 +40,7 @@ const dispatch = 1
 // builder finds the control-flow graph of one function.
 type builder struct {
 	*Analyzer
+	memory     *arena
 	entry      uint64
 	start, end uint64 // both 0 if they are not known
 	nodes      []node
@@ -51,7 +52,7 @@ type builder struct {
 	cases    []uint64
 	// A Tracer knows more: the cases of each indirect jump, and which calls do not return.
 	tables  map[uint64][]uint64
-	returns func(instruction) bool
+	returns func(*instruction) bool
 }
 
 // node is an instruction that has been found.
@@ -63,19 +64,19 @@ type node struct {
 }
 
 // newBuilder returns nil if the function surely has more instructions than a limit.
-func (a *Analyzer) newBuilder(entry uint64, limit int) *builder {
+func (a *Analyzer) newBuilder(memory *arena, entry uint64, limit int) *builder {
 	const longestAverage, usualAverage = 6, 4 // bytes
-	g := &builder{Analyzer: a, entry: entry, outside: map[uint64]int32{}}
+	g := &builder{Analyzer: a, memory: memory, entry: entry, outside: map[uint64]int32{}}
 	if g.start, g.end, _ = a.program.Bounds(entry); g.end-g.start > uint64(limit*longestAverage) {
 		return nil
 	}
-	g.inside, g.nodes = make([]int32, g.end-g.start), make([]node, 0, (g.end-g.start)/usualAverage+8)
+	g.inside, g.nodes = memory.places.zeros(int(g.end-g.start)), memory.nodes.copy(nil, int(g.end-g.start)/usualAverage+8)
 	return g
 }
 
 // graphWith is graph for a function whose jump tables have been read.
-func (a *Analyzer) graphWith(entry uint64, tables map[uint64][]uint64, returns func(instruction) bool) []*block {
-	g := a.newBuilder(entry, largestTraced)
+func (a *Analyzer) graphWith(memory *arena, entry uint64, tables map[uint64][]uint64, returns func(*instruction) bool) []*block {
+	g := a.newBuilder(memory, entry, largestTraced)
 	if g == nil {
 		return nil
 	}
@@ -87,11 +88,15 @@ func (a *Analyzer) graphWith(entry uint64, tables map[uint64][]uint64, returns f
 
 // graph returns a function's blocks in reverse postorder, or nil if it has more instructions than a limit.
 func (a *Analyzer) graph(entry uint64, limit int) []*block {
-	g := a.newBuilder(entry, limit)
+	g := a.newBuilder(new(arena), entry, limit)
 	if g == nil || !g.discover(entry, limit) || g.switches && !g.discoverCases(limit) {
 		return nil
 	}
-	return g.connect()
+	blocks := g.connect()
+	for _, b := range blocks {
+		b.out = make([]*state, len(b.next))
+	}
+	return blocks
 }
 
 // leaves reports whether a jump is a tail call, and not one within the function or to its .cold part.
@@ -110,7 +115,7 @@ func (g *builder) leaves(from, target uint64) bool {
 }
 
 // runsOn reports whether the next instruction belongs to the function. After a call that never returns it may not.
-func (g *builder) runsOn(pc uint64, in instruction) bool {
+func (g *builder) runsOn(pc uint64, in *instruction) bool {
 	next := pc + in.size
 	if in.flow == flowCall && g.returns != nil && !g.returns(in) {
 		return false
@@ -122,10 +127,10 @@ func (g *builder) runsOn(pc uint64, in instruction) bool {
 	return !ok || next < end
 }
 
-// successors returns where an instruction leads, with 0 for a tail call.
-func (g *builder) successors(pc uint64, in instruction) []uint64 {
+// successors appends where an instruction leads, with 0 for a tail call.
+func (g *builder) successors(to []uint64, pc uint64, in *instruction) []uint64 {
 	if pc == dispatch {
-		return g.cases
+		return append(to, g.cases...)
 	}
 	target := in.target
 	if (in.flow == flowJump || in.flow == flowBranch) && (target <= dispatch || g.leaves(pc, target)) {
@@ -133,22 +138,22 @@ func (g *builder) successors(pc uint64, in instruction) []uint64 {
 	}
 	switch {
 	case in.flow == flowJump:
-		return []uint64{target}
+		return append(to, target)
 	case in.flow == flowBranch:
-		return []uint64{target, pc + in.size}
+		return append(to, target, pc+in.size)
 	case in.flow == flowLost && g.tables != nil:
-		return append([]uint64{0}, g.tables[pc]...)
+		return append(append(to, 0), g.tables[pc]...)
 	case in.flow == flowLost && in.size != 0 && in.slot == 0:
 		if g.switches = true; len(g.cases) > 0 {
-			return []uint64{0, dispatch}
+			return append(to, 0, dispatch)
 		}
-		return []uint64{0}
+		return append(to, 0)
 	case in.flow == flowLost:
-		return []uint64{0}
+		return append(to, 0)
 	case in.flow == flowReturn || in.flow == flowHalt || !g.runsOn(pc, in):
-		return nil
+		return to
 	default:
-		return []uint64{pc + in.size}
+		return append(to, pc+in.size)
 	}
 }
 
@@ -169,7 +174,8 @@ func (g *builder) node(pc uint64) *node {
 }
 
 func (g *builder) add(pc uint64, in instruction) *node {
-	if g.nodes = append(g.nodes, node{located: located{in, pc}}); pc-g.start < uint64(len(g.inside)) {
+	in.effects = g.memory.effects.copy(in.effects, 0)
+	if g.nodes = g.memory.nodes.append(g.nodes, node{located: located{in, pc}}); pc-g.start < uint64(len(g.inside)) {
 		g.inside[pc-g.start] = int32(len(g.nodes))
 	} else {
 		g.outside[pc] = int32(len(g.nodes))
@@ -189,12 +195,12 @@ func (g *builder) discover(from uint64, limit int) bool {
 			if g.steps++; len(g.nodes) == limit {
 				return false
 			}
-			n := g.add(pc, g.decode(pc))
-			if n.leads = leads; n.flow == flowNext || n.flow == flowCall && g.runsOn(pc, n.instruction) {
+			n := g.add(pc, g.peek(pc))
+			if n.leads = leads; n.flow == flowNext || n.flow == flowCall && g.runsOn(pc, &n.instruction) {
 				n.runsOn, pc = true, pc+n.size
 				continue
 			}
-			stack = append(stack, g.successors(pc, n.instruction)...)
+			stack = g.successors(stack, pc, &n.instruction)
 			break
 		}
 	}
@@ -238,7 +244,7 @@ func (g *builder) discoverCases(limit int) bool {
 
 func (g *builder) connect() (blocks []*block) {
 	g.add(dispatch, instruction{flow: flowJump})
-	instructions := make([]located, 0, len(g.nodes))
+	instructions := g.memory.instructions.copy(nil, len(g.nodes))
 	var visit func(start uint64) *block
 	visit = func(start uint64) *block {
 		n := g.node(start)
@@ -247,7 +253,8 @@ func (g *builder) connect() (blocks []*block) {
 		} else if n.block != nil {
 			return n.block
 		}
-		b, first := &block{start: start}, len(instructions)
+		b, first := &g.memory.blocks.take(1)[0], len(instructions)
+		*b = block{start: start}
 		for n.block = b; ; {
 			instructions = append(instructions, n.located)
 			following := g.node(n.pc + n.size)
@@ -256,15 +263,15 @@ func (g *builder) connect() (blocks []*block) {
 			}
 			n = following
 		}
-		next := g.successors(n.pc, n.instruction)
-		b.instructions, b.next, b.out = slices.Clip(instructions[first:]), make([]*block, 0, len(next)), make([]*state, len(next))
+		next := g.successors(make([]uint64, 0, 2), n.pc, &n.instruction)
+		b.instructions, b.next = slices.Clip(instructions[first:]), g.memory.links.copy(nil, len(next))
 		for n, pc := range next {
 			successor := visit(pc)
 			if b.next = append(b.next, successor); successor != nil {
-				successor.previous = append(successor.previous, edge{b, n})
+				successor.previous = g.memory.edges.append(successor.previous, edge{b, n})
 			}
 		}
-		blocks = append(blocks, b)
+		blocks = g.memory.links.append(blocks, b)
 		return b
 	}
 	visit(g.entry)

@@ -18,7 +18,7 @@ func (w *walk) jump(b *block, on *way) {
 		cases = w.casesOf(on, last)
 	}
 	if len(cases) == 0 {
-		if last.size != 0 && on.get(w.arch.SP) == w.terms.entry(w.arch.SP) && !on.get(last.via).is(summed) {
+		if last.size != 0 && on.get(w.arch.SP) == entryValue(w.arch.SP) && !on.get(last.via).is(summed) {
 			w.send(b, 0, on)
 		} else {
 			w.now.lost = true
@@ -29,9 +29,9 @@ func (w *walk) jump(b *block, on *way) {
 	for _, same := range list.Partition(cases, func(c tableCase) uint64 { return c.pc }) {
 		pc := same[0].pc
 		if n := slices.IndexFunc(b.next, func(next *block) bool { return next != nil && next.start == pc }); n >= 0 {
-			way := w.twin(on)
+			way := w.fork(on)
 			if c := same[0]; len(same) == 1 && c.index.term != nil {
-				way.facts = learn(on.facts, w.equal(c.index, constant(c.n)))
+				way.facts = w.learn(on.facts, w.equal(c.index, constant(c.n)))
 			}
 			w.send(b, n, way)
 		} else if !slices.Contains(w.tables[last.pc], pc) {

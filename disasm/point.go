@@ -89,7 +89,7 @@ func (f *Function) pointIn(b *block, i int) *Point {
 			f.applyAll(loading, in)
 			p.Call.Target = loading.get(in.via)
 			if slices.ContainsFunc(f.ownAtomics(), func(e event) bool { return e.atomic == compareAndSwap || e.atomic == storeExclusive }) {
-				p.Call.Initialises = f.terms.entry(f.arguments[0])
+				p.Call.Initialises = entryValue(f.arguments[0])
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func (f *Function) willRelease(start *block, i int, lock Value) bool {
 func (p *Point) Role() Role { return p.function.role }
 
 // Passed returns the value that the function at this point was given as its nth argument.
-func (p *Point) Passed(n int) Value { return p.function.terms.entry(p.function.arguments[n]) }
+func (p *Point) Passed(n int) Value { return entryValue(p.function.arguments[n]) }
 
 // InLoop reports whether the code can come back to this point.
 func (p *Point) InLoop() bool { return p.block.loopsThrough() }
@@ -184,7 +184,7 @@ func (p *Point) IsZero(v Value, frame Frame) (zero, known bool) {
 		zero, known = p.IsZero(v.term.left, frame)
 		return !zero, known
 	}
-	if _, opposite := p.function.slot(&term{origin: equality, left: v}); opposite != nil {
+	if opposite := p.function.existing(term{origin: equality, left: v}); opposite != nil {
 		n, ok := p.kept(opposite, frame)
 		return uint8(n) != 0, ok
 	}

@@ -48,7 +48,7 @@ func (f *Function) shape() Role {
 
 // ownAtomics returns the atomic actions on the first two words of the first argument.
 func (f *Function) ownAtomics() (own []event) {
-	object := f.terms.entry(f.arguments[0])
+	object := entryValue(f.arguments[0])
 	for _, events := range f.events {
 		own = append(own, events...)
 	}

@@ -1,6 +1,10 @@
 package disasm
 
-import "slices"
+import (
+	"slices"
+
+	"lockspy/internal/list"
+)
 
 // These bound a state.
 const (
@@ -20,6 +24,9 @@ type state struct {
 	holds     []hold
 	// facts are values that the latest branches have shown to be nonzero.
 	facts []Value
+	// sharesWithOthers is set while another state may have the same cells, and room is then where a copy can go.
+	sharesWithOthers bool
+	room             *pool[cell]
 }
 
 // cell is memory whose value is known.
@@ -47,14 +54,14 @@ type attempt struct {
 }
 
 func (s *state) clone() *state {
-	return &state{s.registers, slices.Clone(s.cells), slices.Clone(s.holds), s.facts}
+	return &state{registers: s.registers, cells: slices.Clone(s.cells), holds: slices.Clone(s.holds), facts: s.facts}
 }
 
 func (s *state) equals(other *state) bool {
 	if s == nil || other == nil {
 		return s == other
 	}
-	return s.registers == other.registers && slices.Equal(s.cells, other.cells) && slices.Equal(s.holds, other.holds) &&
+	return s.registers == other.registers && (s.sharesCells(other) || slices.Equal(s.cells, other.cells)) && slices.Equal(s.holds, other.holds) &&
 		slices.Equal(s.facts, other.facts)
 }
 
@@ -80,13 +87,35 @@ func (s *state) cell(address Value) *cell {
 	return nil
 }
 
+func (s *state) sharesCells(other *state) bool {
+	return len(s.cells) == len(other.cells) && (len(s.cells) == 0 || &s.cells[0] == &other.cells[0])
+}
+
+// ownCells comes before any change to the cells.
+func (s *state) ownCells() {
+	const spare = 4
+	if s.sharesWithOthers || s.room != nil && len(s.cells) == cap(s.cells) {
+		s.cells, s.sharesWithOthers = s.room.copy(s.cells, spare), false
+	}
+}
+
+func (s *state) forgetAll(isStale func(*cell) bool) {
+	for i := len(s.cells) - 1; i >= 0; i-- {
+		if isStale(&s.cells[i]) {
+			s.ownCells()
+			s.cells = append(s.cells[:i], s.cells[i+1:]...)
+		}
+	}
+}
+
 func (s *state) forget(address Value, size uint8) {
-	s.cells = slices.DeleteFunc(s.cells, func(c cell) bool {
+	s.forgetAll(func(c *cell) bool {
 		return c.address.term == address.term && c.address.offset < address.offset+int64(size) && address.offset < c.address.offset+int64(c.size)
 	})
 }
 
 func (s *state) remember(c cell) {
+	s.ownCells()
 	if len(s.cells) == mostCells {
 		s.cells = slices.Delete(s.cells, mostCells/2, mostCells/2+1) // the first are the arguments, and the last are in use
 	}
@@ -200,7 +229,7 @@ func implies(v Value, nonzero bool, other Value) (otherNonzero, known bool) {
 }
 
 // join returns what is known where two ways meet, at the address at. Either may be nil.
-func (ts terms) join(at uint64, first, second *state) *state {
+func (ts *terms) join(at uint64, first, second *state) *state {
 	if first == nil {
 		return second
 	}
@@ -209,12 +238,16 @@ func (ts terms) join(at uint64, first, second *state) *state {
 	}
 	s := first.clone()
 	ts.joinInto(at, s, first, second)
+	s.facts = list.Filter(s.facts, func(v Value) bool { return slices.Contains(second.facts, v) })
 	return s
 }
 
-// joinInto is join into a copy of the first state.
-func (ts terms) joinInto(at uint64, s, first, second *state) {
-	other := &state{cells: second.cells, holds: slices.Clone(second.holds), facts: second.facts}
+// joinInto is join into a copy of the first state, for all but the facts.
+func (ts *terms) joinInto(at uint64, s, first, second *state) {
+	other := second
+	if len(first.holds) > 0 || len(second.holds) > 0 { // they may be renamed
+		other = &state{cells: second.cells, holds: slices.Clone(second.holds), facts: second.facts}
+	}
 	merge := func(mine *Value, theirs Value, place term) {
 		if theirs == spoiled {
 			*mine = spoiled
@@ -231,12 +264,26 @@ func (ts terms) joinInto(at uint64, s, first, second *state) {
 			merge(&s.registers[i], second.registers[i], term{n: int64(i)})
 		}
 	}
-	s.cells = s.cells[:0]
-	for _, c := range first.cells {
-		if theirs := other.cell(c.address); theirs != nil && theirs.size == c.size {
-			merge(&c.value, theirs.value, term{n: none, left: c.address})
-			s.cells = append(s.cells, c)
+	if !first.sharesCells(second) {
+		kept, next := 0, 0
+		for i, c := range first.cells {
+			// The two lists are mostly in the same order.
+			if next >= len(second.cells) || second.cells[next].address != c.address {
+				next = slices.IndexFunc(second.cells, func(theirs cell) bool { return theirs.address == c.address })
+			}
+			if next++; next == 0 || second.cells[next-1].size != c.size {
+				continue
+			}
+			if theirs := second.cells[next-1].value; theirs != c.value {
+				merge(&c.value, theirs, term{n: none, left: c.address})
+			}
+			if kept != i || c.value != first.cells[i].value {
+				s.ownCells()
+				s.cells[kept] = c
+			}
+			kept++
 		}
+		s.cells = s.cells[:kept]
 	}
 	for _, h := range other.holds {
 		if s.find(h.lock) == nil && len(s.holds) < mostHolds {
@@ -264,9 +311,6 @@ func (ts terms) joinInto(at uint64, s, first, second *state) {
 		}
 		h.least, h.most, h.attempt = min(h.least, theirs.least), max(h.most, theirs.most), try
 		h.dropped, h.mayDrop, h.unlocks = h.dropped && theirs.dropped, h.mayDrop || theirs.mayDrop, h.unlocks || theirs.unlocks
-	}
-	if isOneSided := func(v Value) bool { return !slices.Contains(other.facts, v) }; slices.ContainsFunc(s.facts, isOneSided) {
-		s.facts = slices.DeleteFunc(slices.Clone(s.facts), isOneSided)
 	}
 }
 

@@ -1,7 +1,10 @@
 package disasm
 
 import (
+	"cmp"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"lockspy/snapshot"
 )
@@ -11,28 +14,57 @@ type Image interface {
 	Program
 	// IsEntry reports whether a function starts at addr.
 	IsEntry(addr uint64) bool
-	// UsesThreads reports whether a call of a function may lead to one for which IsThreadFunction holds.
-	UsesThreads(entry uint64) bool
-	// NeverReturns reports whether that is known of a function without reading its code.
-	NeverReturns(entry uint64) bool
+	// Standing returns what the call graph tells of a function.
+	Standing(entry uint64) Standing
 	// Table returns the signed number of size bytes at addr, if it lies in memory that nothing writes.
 	Table(addr uint64, size int64) (int64, bool)
 }
 
-// Tracer follows whole functions. Where Analyzer merges all the ways to a point, it keeps apart those that hold
-// different locks, each with the conditions that lead to it. It is not safe for concurrent use.
-type Tracer struct {
-	analyzer *Analyzer
-	image    Image
-	traces   map[uint64]*Trace
-	targets  map[uint64]*target
-	arenas   []*arena // those that no function is using
-	depth    int
+// Standing is a function's place in the call graph.
+type Standing struct {
+	// Level is 1 more than that of its highest callee, where one call of each recursion is left out. It is 0 for
+	// a function without code, one of the thread library, and one that is not in the graph.
+	Level int
+	// UsesThreads is set if it may lead to a function for which IsThreadFunction holds.
+	UsesThreads bool
+	// IsSmall is set if it is worth tracing for any caller, and NeverReturns if that is known without reading its code.
+	IsSmall, NeverReturns bool
 }
 
-// NewTracer returns a tracer for an image.
-func NewTracer(arch *snapshot.Arch, image Image) *Tracer {
-	return &Tracer{analyzer: NewAnalyzer(arch, image), image: image, traces: map[uint64]*Trace{}, targets: map[uint64]*target{}}
+// Tracer follows whole functions. Where Analyzer merges all the ways to a point, it keeps apart those that hold
+// different locks, each with the conditions that lead to it.
+//
+// It is safe for concurrent use, and so are its traces. A trace rests only on those of
+// functions of a lower level, so it does not depend on what else has been traced, and no two wait for each other.
+type Tracer struct {
+	analyzer   *Analyzer
+	image      Image
+	takesLocks func(entry uint64) bool
+	traces     sync.Map // func() *Trace by entry
+	targets    sync.Map // *target by entry
+	// Small functions have workers of their own, so that few workers grow large.
+	workers, smallWorkers sync.Pool
+}
+
+// worker is what the tracing of one function needs for itself, and leaves for the next.
+type worker struct {
+	arena
+	tracer *Tracer
+	code   *Code
+	slots  pool[*term]
+	recent [4096]struct {
+		entry  uint64
+		target *target
+	}
+}
+
+// NewTracer returns a tracer for an image. It follows the callees that are small, and those that takesLocks
+// holds for. That may ask for the traces of functions of a lower level than its argument.
+func NewTracer(arch *snapshot.Arch, image Image, takesLocks func(entry uint64) bool) *Tracer {
+	t := &Tracer{analyzer: NewAnalyzer(arch, image), image: image, takesLocks: takesLocks}
+	t.workers.New = func() any { return &worker{tracer: t, code: New(arch, image)} }
+	t.smallWorkers.New = t.workers.New
+	return t
 }
 
 // Trace is what one function does to locks, in terms of what it is entered with.
@@ -51,13 +83,17 @@ type Trace struct {
 	// GivesThread is set if its caller gets the ID of a thread that it has started.
 	GivesThread bool
 	// HandsOver is set once a caller is seen to release a lock that it returns with on some paths only.
-	HandsOver bool
+	HandsOver atomic.Bool
 
 	function *Function
+	// mu guards the function's terms, which lifting adds to.
+	mu       sync.Mutex
+	byCallee []*Site
 	// unsure are the locks that it takes or releases on conditions that are not understood.
 	unsure  []Value
 	strides map[*term]Value
 	writes  bool // to memory outside its frame
+	isSmall bool
 }
 
 // Hold is a lock that a function has taken, or that it has released for its caller.
@@ -117,22 +153,22 @@ type Exit struct {
 	state *state
 }
 
-// Trace follows the function that starts at entry, once. It knows what a callee does to locks
-// only if that is small or has been traced before, so trace the callees that matter first.
+// Trace follows the function that starts at entry, once.
 func (t *Tracer) Trace(entry uint64) *Trace {
-	trace := t.traces[entry]
-	if trace == nil {
-		trace = &Trace{Entry: entry, Failed: true} // for a call that comes back to it
-		t.traces[entry] = trace
-		t.depth++
-		t.follow(trace)
-		t.depth--
+	once, ok := t.traces.Load(entry)
+	if !ok {
+		once, _ = t.traces.LoadOrStore(entry, sync.OnceValue(func() *Trace {
+			workers := &t.workers
+			if t.image.Standing(entry).IsSmall {
+				workers = &t.smallWorkers
+			}
+			w := workers.Get().(*worker)
+			defer workers.Put(w)
+			return w.follow(entry)
+		}))
 	}
-	return trace
+	return once.(func() *Trace)()
 }
-
-// Traced returns a function's trace if it has been made.
-func (t *Tracer) Traced(entry uint64) *Trace { return t.traces[entry] }
 
 // IsBalanced reports whether the function leaves its caller with the locks that it had.
 func (t *Trace) IsBalanced() bool {
@@ -154,8 +190,21 @@ func (t *Trace) SiteAt(pc uint64) *Site {
 	return nil
 }
 
-// OnEntry returns the value that a register had when the function was entered.
-func (t *Trace) OnEntry(register int) Value { return t.function.terms.entry(register) }
+// CallsOf returns the sites that call a function.
+func (t *Trace) CallsOf(callee uint64) []*Site {
+	first, _ := slices.BinarySearchFunc(t.byCallee, callee, func(s *Site, callee uint64) int { return cmp.Compare(s.Callee, callee) })
+	end := first
+	for end < len(t.byCallee) && t.byCallee[end].Callee == callee {
+		end++
+	}
+	return t.byCallee[first:end]
+}
+
+// GeneralRegisters is one more than the highest DWARF number of a register that is followed.
+const GeneralRegisters = flags
+
+// OnEntry returns the value that a general register had when the function was entered.
+func (t *Trace) OnEntry(register int) Value { return entryValue(register) }
 
 // FirstOf returns what an address that a loop moves along an array is on the first turn. Any other it returns as it is.
 func (t *Trace) FirstOf(v Value) Value {
@@ -186,11 +235,23 @@ func (s *Site) Facts() []Value { return s.state.facts }
 func (s *Site) Decide(condition Value) (holds, known bool) { return decide(s.state.facts, condition) }
 
 // Lift translates a value of the function that is called here.
-func (s *Site) Lift(v Value) Value { return s.Trace.function.inCaller(s.state, v, s.PC) }
+func (s *Site) Lift(v Value) Value {
+	if v.term == nil {
+		return v
+	}
+	s.Trace.mu.Lock()
+	defer s.Trace.mu.Unlock()
+	return s.Trace.function.inCaller(s.state, v, s.PC)
+}
 
 // LiftThread is Lift for the ID of a thread, whose function a wrapper may have been given here.
 func (s *Site) LiftThread(v Value, image Image) Value {
-	return s.Trace.function.withGivenFunction(s.state, s.Lift(v), image)
+	if v = s.Lift(v); !v.is(started) {
+		return v
+	}
+	s.Trace.mu.Lock()
+	defer s.Trace.mu.Unlock()
+	return s.Trace.function.withGivenFunction(s.state, v, image)
 }
 
 // Register returns a register's value before the call.
@@ -248,7 +309,7 @@ func Contradicts(first, second Value) bool {
 
 // adopt makes another function's terms its own, as they stand.
 func (f *Function) adopt(v Value) Value {
-	if v.term == nil || v == spoiled {
+	if v.term == nil || v == spoiled || v.is(onEntry) {
 		return v
 	}
 	t := *v.term

@@ -1,6 +1,9 @@
 package disasm
 
-import "math/bits"
+import (
+	"math/bits"
+	"sync"
+)
 
 // Value is a number as the code knows it: something unknown plus a constant.
 // Two values that compare equal are the same number.
@@ -72,7 +75,12 @@ func (v Value) isEntry(register int) bool {
 func (v Value) isTruth() bool { return v.is(equality) && v.offset == 0 }
 
 // terms makes each term once, so that values can be compared.
-type terms map[uint32]*term
+// It is an open hash table, for a map of whole terms takes several times as long.
+type terms struct {
+	slots []*term
+	count int
+	room  *pool[*term] // for the slots, if they are needed only for a while
+}
 
 func (v Value) entries() uint64 {
 	if v.term == nil {
@@ -88,8 +96,8 @@ func (v Value) hash() uint64 {
 	return uint64(v.term.hash)<<20 + uint64(v.offset)
 }
 
-// slot completes a term, and returns where it is or would be. A map of whole terms takes several times as long.
-func (ts terms) slot(t *term) (key uint32, known *term) {
+// complete works out what follows from a term's origin and parts.
+func (t *term) complete() {
 	const mixer = 0x9e3779b97f4a7c15
 	if t.origin >= loaded { // the others are names, which nothing looks into
 		t.depth = 1 + max(t.left.depth(), t.right.depth())
@@ -97,30 +105,68 @@ func (ts terms) slot(t *term) (key uint32, known *term) {
 	} else if t.isPrivate = t.origin != onEntry; !t.isPrivate {
 		t.entries = 1 << (t.n & 63)
 	}
-	hash := uint64(t.origin)
-	for _, part := range [...]uint64{t.at, uint64(t.n), t.left.hash(), t.right.hash()} {
-		hash = bits.RotateLeft64((hash+part)*mixer, 29)
+	mix := func(hash, part uint64) uint64 { return bits.RotateLeft64((hash+part)*mixer, 29) }
+	t.hash = uint32(mix(mix(mix(mix(uint64(t.origin), t.at), uint64(t.n)), t.left.hash()), t.right.hash()) * mixer >> 32)
+}
+
+// slot returns where a complete term is or would be.
+func (ts *terms) slot(t *term) **term {
+	if 2*ts.count >= len(ts.slots) {
+		old := ts.slots
+		if ts.room != nil {
+			ts.slots = ts.room.zeros(max(4*len(old), 64))
+		} else {
+			ts.slots = make([]*term, max(2*len(old), 16))
+		}
+		for _, known := range old {
+			if known != nil {
+				*ts.slot(known) = known
+			}
+		}
 	}
-	t.hash = uint32(hash * mixer >> 32)
-	for key = t.hash; ; key++ {
-		if known = ts[key]; known == nil || *known == *t {
-			return key, known
+	for i := int(t.hash); ; i++ {
+		slot := &ts.slots[i&(len(ts.slots)-1)]
+		if known := *slot; known == nil || known.hash == t.hash && known.origin == t.origin && known.at == t.at && known.n == t.n && known.left == t.left && known.right == t.right {
+			return slot
 		}
 	}
 }
 
-func (ts terms) value(t term) Value {
-	key, known := ts.slot(&t)
-	if known == nil {
-		known = new(term)
-		*known, ts[key] = t, known
-	}
-	return Value{term: known}
+// existing returns a term if it has been made.
+func (ts *terms) existing(t term) *term {
+	t.complete()
+	return *ts.slot(&t)
 }
 
-func (ts terms) entry(register int) Value { return ts.value(term{origin: onEntry, n: int64(register)}) }
+func (ts *terms) put(slot **term, t *term) { *slot, ts.count = t, ts.count+1 }
 
-func (ts terms) sum(base, index Value, scale int64) Value {
+func (ts *terms) value(t term) Value {
+	t.complete()
+	slot := ts.slot(&t)
+	if *slot == nil {
+		ts.put(slot, new(t))
+	}
+	return Value{term: *slot}
+}
+
+// entryTerms are the same in every function.
+var entryTerms struct {
+	sync.Once
+	byRegister [registers]term
+}
+
+// entryValue returns what a register was when the function was entered.
+func entryValue(register int) Value {
+	entryTerms.Do(func() {
+		for i := range entryTerms.byRegister {
+			entryTerms.byRegister[i] = term{origin: onEntry, n: int64(i)}
+			entryTerms.byRegister[i].complete()
+		}
+	})
+	return Value{term: &entryTerms.byRegister[register]}
+}
+
+func (ts *terms) sum(base, index Value, scale int64) Value {
 	base = base.plus(index.offset * scale)
 	switch {
 	case index.term == nil || scale == 0:
@@ -132,7 +178,7 @@ func (ts terms) sum(base, index Value, scale int64) Value {
 	}
 }
 
-func (ts terms) equal(left, right Value) Value {
+func (ts *terms) equal(left, right Value) Value {
 	if left.term == nil {
 		left, right = right, left
 	}

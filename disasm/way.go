@@ -2,7 +2,6 @@ package disasm
 
 import (
 	"cmp"
-	"lockspy/internal/list"
 	"slices"
 )
 
@@ -32,44 +31,11 @@ type way struct {
 	retested *term
 }
 
-// arena has the ways and their cells, which are many and do not outlast the tracing of their function.
-type arena struct {
-	ways  pool[way]
-	cells pool[cell]
-}
-
-// pool hands out memory that is used again after a reset.
-type pool[T any] struct {
-	chunks      [][]T
-	chunk, used int
-}
-
-func (p *pool[T]) take(n int) []T {
-	const size = 2 * (mostCells + spareCells)
-	if p.used+n > size {
-		p.chunk, p.used = p.chunk+1, 0
-	}
-	if p.chunk == len(p.chunks) {
-		p.chunks = append(p.chunks, make([]T, size))
-	}
-	p.used += n
-	return p.chunks[p.chunk][p.used-n : p.used : p.used]
-}
-
-func (p *pool[T]) reset() { p.chunk, p.used = 0, 0 }
-
-const spareCells = 4
-
-// twin copies a way, and lets the copy share its cells.
-func (a *arena) twin(w *way) *way {
-	other := &a.ways.take(1)[0]
-	*other = *w
-	return other
-}
-
+// fork copies a way. The two share their cells until one changes them.
 func (a *arena) fork(w *way) *way {
-	other := a.twin(w)
-	other.cells = append(a.cells.take(len(w.cells) + spareCells)[:0], w.cells...)
+	other := &a.ways.take(1)[0]
+	w.sharesWithOthers, w.room = true, &a.cells
+	*other = *w
 	return other
 }
 
@@ -104,9 +70,10 @@ func sameWays(first, second []*way) bool {
 // walk is the tracing of one function.
 type walk struct {
 	*Function
-	*arena
-	tracer *Tracer
+	*worker
 	trace  *Trace
+	level  int
+	blocks []*block
 	flows  []blockFlow // by the order of the blocks
 	// tables has the cases of each indirect jump, and grown is set if some are not yet in the graph.
 	tables map[uint64][]uint64
@@ -125,6 +92,10 @@ type blockFlow struct {
 	changes     []change
 	unsure      []Value
 	lost        bool
+	// isStale is set if a loop has brought something new since it was followed.
+	isStale bool
+	// isAgain is set if it has been followed before.
+	isAgain bool
 }
 
 // change is the taking or the release of a lock by one call on one way.
@@ -136,24 +107,21 @@ type change struct {
 	releases bool
 }
 
-func (t *Tracer) follow(trace *Trace) {
-	own := *t.analyzer
-	own.terms = terms{}
-	w := &walk{Function: &Function{Analyzer: &own, entry: trace.Entry, traces: true}, tracer: t, trace: trace, tables: map[uint64][]uint64{}, tested: map[*term]bool{}}
-	trace.function, w.arena = w.Function, new(arena)
-	if n := len(t.arenas); n > 0 {
-		w.arena, t.arenas = t.arenas[n-1], t.arenas[:n-1]
-	}
-	defer func() { t.arenas = append(t.arenas, w.arena) }()
+func (k *worker) follow(entry uint64) *Trace {
+	own := *k.tracer.analyzer
+	own.Code = k.code
+	trace := &Trace{Entry: entry, Failed: true, isSmall: k.target(entry).IsSmall, function: &Function{Analyzer: &own, entry: entry, traces: true}}
+	w := &walk{Function: trace.function, worker: k, trace: trace, level: k.target(entry).Level, tables: map[uint64][]uint64{}, tested: map[*term]bool{}}
 	// A jump table is found by following the code, and its cases may have more.
 	const deepestSwitch = 6
+	k.slots.reset()
+	own.terms.room = &k.slots
 	for range deepestSwitch {
 		w.grown = false
-		w.ways.reset()
-		w.cells.reset()
-		if w.blocks = w.graphWith(trace.Entry, w.tables, t.returnsFrom); w.blocks == nil || !w.solveWays() {
-			w.blocks, own.terms = nil, terms{}
-			return
+		w.reset()
+		if w.blocks = w.graphWith(&k.arena, entry, w.tables, func(in *instruction) bool { return k.returnsFrom(in, 0) }); w.blocks == nil || !w.solveWays() {
+			own.terms = terms{}
+			return trace
 		}
 		if !w.grown {
 			break
@@ -161,16 +129,21 @@ func (t *Tracer) follow(trace *Trace) {
 	}
 	trace.Failed, trace.Partial = false, trace.Partial || w.grown
 	w.conclude()
-	w.blocks = nil
+	return trace
 }
 
 // solveWays is solve for ways.
 func (w *walk) solveWays() bool {
-	w.flows = make([]blockFlow, len(w.blocks))
+	w.flows = w.arena.flows.zeros(len(w.blocks))
 	start := &way{state: *w.entryState(), compared: [2]Value{spoiled, spoiled}}
 	w.flows[0].in, w.blocks[0].dirty = []*way{start}, true
 	allowed := min(visitsPerBlock*(len(w.blocks)+mostWays), mostVisits)
-	for i := 0; i < len(w.blocks); i++ {
+	// A loop is gone through to its end before it starts again, however many ways lead back.
+	again, end := len(w.blocks), -1
+	for i := 0; i < len(w.blocks) || again < i; i++ {
+		if again < i && end < i {
+			i, again, end = again, len(w.blocks), -1
+		}
 		b, flow := w.blocks[i], &w.flows[i]
 		if !b.dirty {
 			continue
@@ -181,25 +154,31 @@ func (w *walk) solveWays() bool {
 		if allowed -= len(flow.in); allowed < 0 {
 			return false
 		}
-		before, out := flow.out, make([][]*way, len(b.next))
-		*flow = blockFlow{entered: flow.entered, in: flow.in, out: out}
+		before, out := flow.out, w.outLists.zeros(len(b.next))
+		*flow = blockFlow{entered: flow.entered, in: flow.in, out: out, isAgain: before != nil}
 		w.now = flow
 		w.run(b, flow.in)
 		for n, next := range b.next {
 			switch {
 			case next == nil:
 			case next.order > b.order:
-				next.dirty = next.dirty || before == nil || !sameWays(before[n], out[n])
+				next.dirty = next.dirty || before == nil || next.continues() || !sameWays(before[n], out[n])
 			default:
 				head := &w.flows[next.order]
 				if in := w.merge(next.start, head.in, out[n], true); !sameWays(in, head.in) {
-					head.in, head.out, next.dirty, i = in, nil, true, min(i, next.order-1)
+					head.in, head.isStale, next.dirty, again = in, true, true, min(again, next.order)
+					for _, e := range next.previous {
+						end = max(end, e.from.order)
+					}
 				}
 			}
 		}
 	}
 	return true
 }
+
+// continues reports whether a block is reached from one place only. It then takes the ways over, where any other needs them for comparison.
+func (b *block) continues() bool { return len(b.previous) == 1 && b.order > 0 }
 
 // enterWays gathers what the earlier blocks bring, and reports whether the block has to be followed.
 func (w *walk) enterWays(b *block) bool {
@@ -210,8 +189,12 @@ func (w *walk) enterWays(b *block) bool {
 			entered = w.merge(b.start, entered, out[e.n], false)
 		}
 	}
+	if b.continues() {
+		flow.in = entered
+		return true
+	}
 	if sameWays(entered, flow.entered) {
-		return flow.out == nil
+		return flow.out == nil || flow.isStale
 	}
 	before := flow.in
 	flow.entered, flow.in = entered, entered
@@ -219,7 +202,7 @@ func (w *walk) enterWays(b *block) bool {
 	if slices.ContainsFunc(b.previous, func(e edge) bool { return e.from.order >= b.order }) {
 		flow.in = w.merge(b.start, before, entered, false)
 	}
-	return flow.out == nil || !sameWays(before, flow.in)
+	return flow.out == nil || flow.isStale || !sameWays(before, flow.in)
 }
 
 // merge adds some ways to others, and joins those that hold the same.
@@ -227,7 +210,7 @@ func (w *walk) merge(at uint64, ways, more []*way, loops bool) []*way {
 	if len(ways) == 0 && len(more) <= 1 {
 		return more
 	}
-	ways = slices.Clone(ways)
+	ways = w.lists.copy(ways, len(more))
 	for _, added := range more {
 		i := slices.IndexFunc(ways, added.holdsAsDoes)
 		if i < 0 {
@@ -239,11 +222,15 @@ func (w *walk) merge(at uint64, ways, more []*way, loops bool) []*way {
 			continue
 		}
 		both := w.fork(ways[i])
+		if both.registers[flags] != added.registers[flags] {
+			both.registers[flags] = spoiled // which spares naming what is hardly ever read
+		}
 		w.joinInto(at, &both.state, &ways[i].state, &added.state)
+		both.facts = w.without(both.facts, func(v Value) bool { return !slices.Contains(added.facts, v) })
 		if loops {
 			w.noteStrides(&ways[i].state, &added.state, &both.state)
 			// The loop may be waiting for another thread to change them.
-			both.cells = slices.DeleteFunc(both.cells, func(c cell) bool { return c.value.isSmall() && !w.onStack(&both.state, c.address) })
+			both.forgetAll(func(c *cell) bool { return c.value.isSmall() && !w.onStack(&both.state, c.address) })
 		}
 		for j, h := range added.locks {
 			if h.offered && !both.locks[j].offered {
@@ -253,9 +240,7 @@ func (w *walk) merge(at uint64, ways, more []*way, loops bool) []*way {
 		if both.compared != added.compared {
 			both.compared[0] = spoiled
 		}
-		if len(both.passed) > 0 {
-			both.passed = slices.DeleteFunc(slices.Clone(both.passed), func(v Value) bool { return !slices.Contains(added.passed, v) })
-		}
+		both.passed = w.without(both.passed, func(v Value) bool { return !slices.Contains(added.passed, v) })
 		ways[i] = both
 	}
 	return ways
@@ -275,7 +260,12 @@ func (w *walk) noteStrides(before, after, both *state) {
 
 // run takes some ways through a block.
 func (w *walk) run(b *block, ways []*way) {
-	ways = list.Map(ways, w.fork)
+	if !b.continues() {
+		ways = w.lists.copy(ways, 0)
+		for i, on := range ways {
+			ways[i] = w.fork(on)
+		}
+	}
 	for i := range b.instructions {
 		in := &b.instructions[i]
 		for _, on := range ways {
@@ -289,7 +279,7 @@ func (w *walk) run(b *block, ways []*way) {
 		if in.flow != flowCall {
 			continue
 		}
-		var after []*way
+		after := w.lists.copy(nil, len(ways))
 		for _, on := range ways {
 			after = append(after, w.callOn(on, in)...)
 		}
@@ -363,7 +353,7 @@ func (w *walk) storeOn(on *way, c cell, pc uint64) {
 
 func (w *walk) overwrite(s *state, address Value, size uint8) {
 	if s.forget(address, size); !w.onStack(s, address) {
-		s.facts = unlearn(s.facts, func(t *term) bool { return t.origin == loaded && t.left == address })
+		s.facts = w.unlearn(s.facts, func(t *term) bool { return t.origin == loaded && t.left == address })
 	}
 }
 
@@ -384,7 +374,7 @@ func (w *walk) leave(b *block, on *way) {
 
 func (w *walk) send(b *block, n int, on *way) {
 	if b.next[n] != nil {
-		w.now.out[n] = append(w.now.out[n], on)
+		w.now.out[n] = w.lists.append(w.now.out[n], on)
 	} else {
 		w.now.exits = append(w.now.exits, w.callOn(on, b.last())...)
 	}
@@ -411,12 +401,9 @@ func (w *walk) branch(b *block, on *way) {
 	if !slices.ContainsFunc(b.next, (*block).isDeadEnd) {
 		on.turn, on.retested = last.pc, w.retested(on, taken)
 	}
-	other := w.twin(on) // blocks fork the ways that enter them, so these two may share their cells
-	if b.next[0] == nil {
-		other = w.fork(on)
-	}
+	other := w.fork(on)
 	if taken != spoiled {
-		other.facts, on.facts = learn(on.facts, taken), learn(on.facts, w.equal(taken, Value{}))
+		other.facts, on.facts = w.learn(on.facts, taken), w.learn(on.facts, w.equal(taken, Value{}))
 	}
 	w.send(b, 0, other)
 	w.send(b, 1, on)
@@ -493,8 +480,11 @@ func (w *walk) conclude() {
 		}
 	}
 	isLeaked := func(h Hold) bool { return h.isInherited() && !undone[h.PC] }
+	keepStates(t.Sites)
+	t.byCallee = slices.Clone(t.Sites)
+	slices.SortStableFunc(t.byCallee, func(a, b *Site) int { return cmp.Compare(a.Callee, b.Callee) })
 	for _, s := range t.Sites {
-		s.Holds, s.state = slices.Clone(s.Holds), s.state.clone()
+		s.Holds, s.Passed = slices.Clone(s.Holds), slices.Clone(s.Passed)
 		for i := range s.Holds {
 			h := &s.Holds[i]
 			h.Doubtful = isLeaked(*h) || h.offered || isJuggled[h.Lock] || h.chancy && !undone[h.PC] || slices.Contains(t.unsure, h.Lock) && !t.alwaysHolds(s.PC, h.Lock)
@@ -516,7 +506,7 @@ func (w *walk) conclude() {
 				}
 				return isLeaked(h) || h.offered || slices.Contains(t.unsure, h.Lock) || h.wrappers >= mostWrappers || isLocal || h.IsDropped() && t.IsPrivate(h.Lock)
 			})
-			exits = w.merge(0, exits, []*way{on}, false)
+			exits = w.merge(0, exits, w.lists.append(nil, on), false)
 		}
 	}
 	for _, on := range exits {
@@ -525,12 +515,28 @@ func (w *walk) conclude() {
 			h.Kept, h.Turn = !h.IsDropped() && released[h.Lock], on.turn
 		}
 		exit := &Exit{Holds: on.locks, state: on.clone()}
+		exit.state.facts = slices.Clone(on.facts)
 		exit.state.cells = slices.DeleteFunc(exit.state.cells, func(c cell) bool { return w.onStack(&on.state, c.address) })
 		t.Exits = append(t.Exits, exit)
 		t.GivesThread = t.GivesThread || on.registers[0].is(started) || slices.ContainsFunc(exit.state.cells, func(c cell) bool { return c.value.is(started) && c.address.is(onEntry) })
 	}
 	t.unsure = slices.DeleteFunc(t.unsure, t.IsPrivate)
 	w.keepUsedTerms()
+	w.isConcluded = true
+}
+
+// keepStates moves the states of some sites out of the arena.
+func keepStates(sites []*Site) {
+	kept := make([]state, len(sites))
+	var previous *state
+	for i, s := range sites {
+		if kept[i].registers, kept[i].facts = s.state.registers, slices.Clone(s.state.facts); i > 0 && s.state.sharesCells(previous) {
+			kept[i].cells = kept[i-1].cells
+		} else {
+			kept[i].cells = slices.Clone(s.state.cells)
+		}
+		previous, s.state = s.state, &kept[i]
+	}
 }
 
 // markCertain marks the sites in the blocks that every way to a return passes.
@@ -575,16 +581,13 @@ func (w *walk) keepUsedTerms() {
 	kept := terms{}
 	var keep func(v Value)
 	keep = func(v Value) {
-		if t := v.term; t != nil && t.origin != computed && t.origin != merged {
-			if key, known := kept.slot(t); known == nil {
-				kept[key] = t
+		if t := v.term; t != nil && t.origin != onEntry && t.origin != computed && t.origin != merged {
+			if slot := kept.slot(t); *slot == nil {
+				kept.put(slot, t)
 				keep(t.left)
 				keep(t.right)
 			}
 		}
-	}
-	for _, register := range append(slices.Clip(w.arguments), w.arch.SP) {
-		keep(w.terms.entry(register))
 	}
 	for _, s := range w.trace.Sites {
 		keep(s.Object)

@@ -2,109 +2,8 @@ package disasm
 
 import "slices"
 
-const (
-	// smallFunction is the size in bytes up to which any callee is traced. Code that is not optimised gets at its locks through such.
-	smallFunction = 96
-	deepestSmall  = 16
-	mostExits     = 6
-)
-
-// target is what is known of a function before it is traced.
-type target struct {
-	Action
-	isSmall bool
-	// endsUnlessZero is set for error(3), which exits if its first argument is not 0.
-	endsUnlessZero bool
-	ends           bool
-	// resolved is the function itself, beyond any stub.
-	resolved uint64
-}
-
-func (t *Tracer) target(entry uint64) *target {
-	known := t.targets[entry]
-	if known != nil {
-		return known
-	}
-	known = &target{resolved: entry}
-	t.targets[entry] = known
-	if slot, isStub := t.analyzer.StubSlot(entry); isStub {
-		if known.resolved, _, _ = t.image.Link(slot); known.resolved != 0 {
-			*known = *t.target(known.resolved)
-		}
-		return known
-	}
-	name := t.image.Name(entry)
-	start, end, hasCode := t.image.Bounds(entry)
-	known.Action, known.isSmall = ActionOf(name), hasCode && start == entry && end-start <= smallFunction
-	known.endsUnlessZero = !hasCode && (name == "error" || name == "error_at_line")
-	if known.Operation == NoOperation {
-		known.ends = t.image.NeverReturns(entry) || hasCode && !t.findsReturn(entry, start, end) || !hasCode && Lookup(name).Role == Ends
-	}
-	return known
-}
-
-// findsReturn reports whether a function may return. It reads only as far as the first sign of that.
-func (t *Tracer) findsReturn(entry, start, end uint64) bool {
-	const longest = 400 // instructions; what is longer is no wrapper of abort
-	if t.depth++; t.depth > 4*deepestSmall {
-		t.depth--
-		return true
-	}
-	defer func() { t.depth-- }()
-	if t.analyzer.hasEpilogue(start, end) {
-		return true
-	}
-	seen := map[uint64]bool{}
-	for stack := []uint64{entry}; len(stack) > 0; {
-		pc := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		if seen[pc] || pc == end {
-			continue
-		}
-		seen[pc] = true
-		in := t.analyzer.decode(pc)
-		leaves := in.target < start || in.target >= end
-		switch {
-		case in.flow == flowReturn, in.flow == flowLost, len(seen) > longest, in.flow == flowJump && leaves && !t.target(in.target).ends:
-			return true
-		case in.flow == flowHalt, in.flow == flowCall && !t.returnsFrom(in):
-		case in.flow == flowNext, in.flow == flowCall:
-			stack = append(stack, pc+in.size)
-		case in.flow == flowBranch && leaves:
-			if !t.target(in.target).ends {
-				return true
-			}
-			stack = append(stack, pc+in.size)
-		case in.flow == flowBranch:
-			stack = append(stack, in.target, pc+in.size)
-		case !leaves:
-			stack = append(stack, in.target)
-		}
-	}
-	return false
-}
-
-// returnsFrom reports whether the code goes on after a call, as far as the instruction alone tells.
-func (t *Tracer) returnsFrom(in instruction) bool {
-	entry := in.target
-	if in.slot != 0 {
-		entry, _, _ = t.image.Link(in.slot)
-	}
-	return entry == 0 || !t.target(entry).ends
-}
-
-// CallsIndirectly reports whether a function calls or jumps through a register.
-func (t *Tracer) CallsIndirectly(entry uint64) bool {
-	_, end, _ := t.image.Bounds(entry)
-	for pc := entry; pc < end; {
-		in := t.analyzer.decode(pc)
-		if (in.flow == flowCall || in.flow == flowLost) && in.target == 0 && in.slot == 0 {
-			return true
-		}
-		pc += max(in.size, 1)
-	}
-	return false
-}
+// mostExits bounds the ways out of a callee that its callers keep apart.
+const mostExits = 6
 
 // callOn applies a call to a way, and returns the ways in which it comes back.
 func (w *walk) callOn(on *way, in *located) []*way {
@@ -112,26 +11,25 @@ func (w *walk) callOn(on *way, in *located) []*way {
 	if pointer, ok := on.get(in.via).Constant(); entry == 0 && ok {
 		entry = pointer
 	}
-	to := &target{}
-	if entry != 0 {
-		to = w.tracer.target(entry)
-	}
-	if status, ok := on.get(w.arguments[0]).Constant(); to.ends || to.endsUnlessZero && ok && status != 0 {
+	to := w.target(entry)
+	if status, ok := on.get(w.arguments[0]).Constant(); w.ends(to, 0) || to.endsUnlessZero && ok && status != 0 {
 		return nil
 	}
 	// In a loop, what was learned of this call's last result does not hold of the next.
-	on.facts = unlearn(on.facts, func(t *term) bool { return t.at == in.pc && t.origin != merged })
+	if w.now.isAgain {
+		on.facts = w.unlearn(on.facts, func(t *term) bool { return t.at == in.pc && t.origin != merged })
+	}
 	if to.Operation != NoOperation {
 		return w.operate(on, to.Action, in.pc)
 	}
-	if to.resolved != 0 && w.tracer.image.UsesThreads(to.resolved) {
+	if to.UsesThreads {
 		for _, register := range w.arguments {
 			w.read(&on.state, register, in.pc)
 		}
 		w.record(on, &Site{PC: in.pc, Callee: to.resolved})
 	}
-	callee := w.tracer.traces[to.resolved]
-	if callee == nil && to.isSmall && w.tracer.depth < deepestSmall {
+	var callee *Trace
+	if to.Level < w.level && (to.IsSmall || to.UsesThreads && w.tracer.takesLocks(to.resolved)) {
 		callee = w.tracer.Trace(to.resolved)
 	}
 	if callee != nil && !callee.Failed && len(callee.Exits) <= mostExits && (len(callee.Exits) > 0 || !callee.Partial) {
@@ -139,10 +37,10 @@ func (w *walk) callOn(on *way, in *located) []*way {
 	}
 	w.forgetGiven(on, func(c cell) bool { return !c.value.is(started) && on.find(c.value, false) < 0 })
 	w.returnFrom(on, spoiled)
-	if callee != nil && callee.function != nil && !callee.Failed {
+	if callee != nil && !callee.Failed {
 		w.doubtAll(on)
 	}
-	return []*way{on}
+	return w.lists.append(nil, on)
 }
 
 // forgetGiven forgets some of the variables whose addresses a callee is given.
@@ -193,11 +91,11 @@ func (w *walk) operate(on *way, action Action, pc uint64) []*way {
 		w.record(on, site)
 	}
 	w.trace.writes = true
-	ways, result := []*way{on}, Value{}
+	ways, result := w.lists.append(nil, on), Value{}
 	switch action.Operation {
 	case Attempts:
 		failed, failure := w.fork(on), w.unknown(pc, registers)
-		failed.facts = learn(failed.facts, failure)
+		failed.facts = w.learn(failed.facts, failure)
 		w.returnFrom(failed, failure)
 		if ways = append(ways, failed); on.find(site.Object, false) >= 0 {
 			return ways[1:] // this is how code asserts that it holds a lock
@@ -211,7 +109,7 @@ func (w *walk) operate(on *way, action Action, pc uint64) []*way {
 		w.releaseOn(on, Hold{Lock: site.Object, Action: action, PC: pc})
 	case Waits, WaitsAWhile:
 		// Others have had their turn, as they were meant to.
-		on.facts = unlearn(on.facts, func(t *term) bool { return t.origin == loaded && len(on.locks) == 0 })
+		on.facts = w.unlearn(on.facts, func(t *term) bool { return t.origin == loaded && len(on.locks) == 0 })
 		result = spoiled
 	case Starts:
 		w.overwrite(&on.state, site.Object, 8)
@@ -238,7 +136,7 @@ func (w *way) remove(i int) { w.locks = slices.Delete(slices.Clone(w.locks), i, 
 
 func (w *way) release(i int) {
 	if h := w.locks[i]; h.isInherited() {
-		h.Callee.HandsOver = true
+		h.Callee.HandsOver.Store(true)
 	}
 	w.remove(i)
 }
@@ -265,7 +163,7 @@ func (w *walk) releaseOn(on *way, h Hold) {
 	if i := on.find(h.Lock, false); i >= 0 {
 		c.undoes = on.locks[i].PC
 		if on.release(i); len(on.passed) < mostPassed && !slices.Contains(on.passed, h.Lock) {
-			on.passed = append(slices.Clip(on.passed), h.Lock)
+			on.passed = append(w.facts.copy(on.passed, 1), h.Lock)
 		}
 	} else if !w.releaseAlias(on, h.Lock) && on.find(h.Lock, true) < 0 && len(on.locks) < mostTraced {
 		on.locks = append(slices.Clip(on.locks), h)
@@ -312,7 +210,7 @@ exits:
 			if holds, known := on.decide(o.facts, fact); known && !holds {
 				continue exits
 			} else if !known {
-				o.facts, isSure = learn(o.facts, fact), false
+				o.facts, isSure = w.learn(o.facts, fact), false
 			}
 		}
 		for _, h := range exit.Holds {
@@ -356,6 +254,9 @@ func (w *walk) applyTrace(on *way, callee *Trace, pc uint64) (ways []*way) {
 			if h.chancy = inner.chancy || !h.IsDropped() && slices.ContainsFunc(outcomes, lacksIt); h.chancy && h.Operation == Acquires {
 				h.wrappers += 2 // so that it does not burden every caller
 			}
+			if !callee.isSmall && (inner.chancy || h.IsDropped() && len(outcomes) > 1 && h.Lock.is(loaded)) {
+				h.wrappers += 3
+			}
 			if h.IsDropped() {
 				w.releaseOn(after, h)
 			} else {
@@ -380,7 +281,7 @@ func (w *walk) applyTrace(on *way, callee *Trace, pc uint64) (ways []*way) {
 			}
 		}
 		if possible {
-			ways = append(ways, after)
+			ways = w.lists.append(ways, after)
 		}
 	}
 	return ways

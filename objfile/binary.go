@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"lockspy/internal/safefile"
 	"lockspy/objfile/cfi"
+	"lockspy/objfile/internal/wire"
 )
 
 // Binary is a program or a library that is read as a file, without any process. Its addresses are those of the link.
@@ -124,6 +126,24 @@ type Symbol struct {
 func (b *Binary) SymbolAt(addr uint64) Symbol {
 	s := b.source().symbolAt(addr)
 	return Symbol{s.name, s.addr, s.size}
+}
+
+// FunctionsNamed returns the addresses of the functions that have a raw name that passes a test.
+func (b *Binary) FunctionsNamed(test func(name string) bool) (addresses []uint64) {
+	search := func(f *file) {
+		defer f.leave(f.enter())
+		for t, i := f.symbolTable(), uint32(0); i < t.count(); i++ {
+			if s, offset, ok := t.entry(i); ok && s.function {
+				if name, _, _ := strings.Cut(wire.String(wire.From(t.names, uint64(offset))), "@"); test(name) {
+					addresses = append(addresses, s.addr)
+				}
+			}
+		}
+	}
+	if search(b.file); b.source().debug != b.file {
+		search(b.source().debug)
+	}
+	return addresses
 }
 
 // Locate is Space.Locate for an address in the file.

@@ -3,6 +3,7 @@ package objfile
 import (
 	"cmp"
 	"debug/elf"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -67,11 +68,13 @@ func (b *Binary) Dynamic() (d Dynamic) {
 	}
 	// A hash table need not count the symbols that are only imported.
 	imports := f.loaded(values[elf.DT_SYMTAB])
-	for _, table := range [][2]elf.DynTag{{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}} { //nolint:misspell // ELF's own name
-		r := wire.Reader{Data: wire.Clip(f.loaded(values[table[0]]), 0, values[table[1]])}
-		d.Pointers = slices.Grow(d.Pointers, len(r.Data)/24)
-		for len(r.Rest()) >= 24 {
-			at, info, addend := r.Uint(8), r.Uint(8), r.Uint(8)
+	table := func(start, size elf.DynTag) []byte { return wire.Clip(f.loaded(values[start]), 0, values[size]) }
+	const relocationSize = 24
+	data, calls := table(elf.DT_RELA, elf.DT_RELASZ), table(elf.DT_JMPREL, elf.DT_PLTRELSZ) //nolint:misspell // ELF's own name
+	d.Pointers = make([]Pointer, 0, (len(data)+len(calls))/relocationSize)
+	for _, rest := range [][]byte{data, calls} {
+		for ; len(rest) >= relocationSize; rest = rest[relocationSize:] {
+			at, info, addend := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:]), binary.LittleEndian.Uint64(rest[16:])
 			p, kind := Pointer{At: at, Addend: addend}, elf.R_TYPE64(info)
 			if p.IsSlot = isSlot(kind); !p.IsSlot && !isAddress(kind) {
 				continue
@@ -82,8 +85,24 @@ func (b *Binary) Dynamic() (d Dynamic) {
 			d.Pointers = append(d.Pointers, p)
 		}
 	}
-	slices.SortFunc(d.Pointers, func(a, b Pointer) int { return cmp.Compare(a.At, b.At) })
+	sortPointers(d.Pointers)
 	return d
+}
+
+// sortPointers sorts by address. A linker puts the pointers without a symbol first and in order, and they are most.
+func sortPointers(pointers []Pointer) {
+	sorted := min(1, len(pointers))
+	for sorted < len(pointers) && pointers[sorted-1].At <= pointers[sorted].At {
+		sorted++
+	}
+	rest := slices.Clone(pointers[sorted:])
+	slices.SortFunc(rest, func(a, b Pointer) int { return cmp.Compare(a.At, b.At) })
+	for i, p := range slices.Backward(rest) {
+		for ; sorted > 0 && pointers[sorted-1].At > p.At; sorted-- {
+			pointers[sorted+i] = pointers[sorted-1]
+		}
+		pointers[sorted+i] = p
+	}
 }
 
 // The two processors' kinds of relocation have no number in common.

@@ -14,7 +14,7 @@ import (
 func (c *checker) leaks() (faults []fault) {
 	handedOver := c.releasedForOthers()
 	for _, t := range c.traces {
-		if t.HandsOver || t.Partial || c.image.Name(t.Entry) == "main" {
+		if t.HandsOver.Load() || t.Partial || c.image.Name(t.Entry) == "main" {
 			continue
 		}
 		told := map[*object]bool{}

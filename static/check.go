@@ -13,9 +13,12 @@ type checker struct {
 	image    *image.Image
 	tracer   *disasm.Tracer
 	names    *namer
+	search   nameSearch
 	progress func(percent int)
 
-	// traces are those of the functions that take or release locks themselves, or through wrappers.
+	// lockers tells of each function that uses threads whether it takes or releases locks itself, or through wrappers.
+	lockers map[uint64]func() bool
+	// traces are those of the functions that do.
 	traces        []*disasm.Trace
 	threadEntries map[uint64]bool
 	// These are the settled uses, by their operation.
@@ -24,8 +27,8 @@ type checker struct {
 	acquisitions map[uint64][]*use
 	orders       []*order
 	relocks      []*order
-	// asked has the calls that ask for a lock, and whether it is ever known which.
-	asked map[uint64]bool
+	// named has the calls that ask for a lock of which it is known, for some caller, which it is.
+	named map[uint64]bool
 }
 
 // order is a use that blocks while a lock is held.
@@ -51,10 +54,12 @@ type party struct {
 }
 
 func newChecker(m *image.Image, progress func(percent int)) *checker {
-	return &checker{
-		image: m, tracer: disasm.NewTracer(m.Arch, m), names: newNamer(m), progress: progress,
-		threadEntries: map[uint64]bool{}, acquisitions: map[uint64][]*use{}, asked: map[uint64]bool{},
+	c := &checker{
+		image: m, names: newNamer(m), progress: progress, search: nameSearch{answers: map[nameQuestion]bool{}},
+		threadEntries: map[uint64]bool{}, acquisitions: map[uint64][]*use{}, named: map[uint64]bool{},
 	}
+	c.tracer = disasm.NewTracer(m.Arch, m, c.takesLocks)
+	return c
 }
 
 func (c *checker) check() []fault {
@@ -96,10 +101,10 @@ func (c *checker) isOwn(addr uint64) bool { return c.image.ModuleAt(addr) == c.i
 
 // acquired records the orders that a request for a lock makes with the locks that are held.
 func (c *checker) acquired(u *use) {
-	taker := u.taker()
-	if c.asked[taker.site.PC] = c.asked[taker.site.PC] || u.object != nil; u.object == nil {
+	if u.object == nil {
 		return
 	}
+	c.named[u.taker().site.PC] = true
 	if c.threadEntries[u.trace().Entry] {
 		c.acquisitions[u.trace().Entry] = append(c.acquisitions[u.trace().Entry], u)
 	}

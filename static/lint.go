@@ -17,7 +17,7 @@ type Options struct {
 	Files objfile.Options
 	// AllOrders asks for every edge of the lock-order graph, and not only those of the findings.
 	AllOrders bool
-	// Progress, if it is set, is told often how far a file is.
+	// Progress, if it is set, is told often how far a file is, by several goroutines.
 	Progress func(file string, percent int)
 }
 

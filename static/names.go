@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"lockspy/disasm"
 	"lockspy/objfile"
@@ -42,9 +43,10 @@ func better(outer, inner *object) *object {
 	return inner
 }
 
-// namer tells which object an address in the code is.
+// namer tells which object an address in the code is. It is safe for concurrent use, and no answer depends on the order of the questions.
 type namer struct {
 	image   *image.Image
+	mu      sync.Mutex
 	objects map[string]*object
 	named   map[naming]*object
 	globals map[uint64]global
@@ -52,8 +54,10 @@ type namer struct {
 }
 
 type naming struct {
+	trace *disasm.Trace
 	pc    uint64
 	value disasm.Value
+	sort  disasm.Sort
 }
 
 type global struct {
@@ -70,26 +74,32 @@ type within struct {
 }
 
 func newNamer(m *image.Image) *namer {
-	return &namer{m, map[string]*object{}, map[naming]*object{}, map[uint64]global{}, map[uint64][]objfile.Local{}}
+	return &namer{image: m, objects: map[string]*object{}, named: map[naming]*object{}, globals: map[uint64]global{}, locals: map[uint64][]objfile.Local{}}
 }
 
 func (n *namer) intern(o object) *object {
 	key := strings.Join(o.parts, " ")
-	if n.objects[key] == nil {
-		n.objects[key] = &o
+	known := n.objects[key]
+	if known == nil {
+		known, n.objects[key] = &o, &o
 	}
-	return n.objects[key]
+	known.text, known.kind, known.sort = max(known.text, o.text), max(known.kind, o.kind), max(known.sort, o.sort)
+	return known
 }
 
 // at names the object that lies at an address, as that is known at a site. It returns nil if it cannot.
 func (n *namer) at(site *disasm.Site, address disasm.Value, sort disasm.Sort) *object {
-	if _, offset := address.Split(); n.image.ModuleAt(uint64(offset)) == nil && !n.image.ModuleAt(site.PC).HasDebugInfo() {
-		return n.byPointer(site, address, "", sort)
-	}
-	key := naming{site.PC, address}
+	key := naming{site.Trace, site.PC, address, sort}
 	if _, isGlobal := address.Constant(); isGlobal {
-		key.pc = 0
+		key.trace, key.pc = nil, 0
+	} else if _, offset := address.Split(); n.image.ModuleAt(uint64(offset)) == nil && !n.image.ModuleAt(site.PC).HasDebugInfo() {
+		source, _ := address.Source()
+		if pointer, isGlobal := source.Constant(); !isGlobal || pointer == 0 {
+			return nil
+		}
 	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	o, known := n.named[key]
 	if !known {
 		o = n.find(site, address, sort)
@@ -247,6 +257,8 @@ func (n *namer) localsAt(module *image.Module, pc uint64) []objfile.Local {
 func (n *namer) placeOf(local objfile.Local, site *disasm.Site, onEntry bool) (address disasm.Value, ok bool) {
 	switch {
 	case onEntry && (local.Indirect || local.Offset != 0 || local.Register == objfile.FrameAddress):
+		return address, false
+	case local.Register != objfile.FrameAddress && (local.Register < 0 || local.Register >= disasm.GeneralRegisters):
 		return address, false
 	case local.Register == objfile.FrameAddress:
 		if address, ok = site.Trace.OnEntry(n.image.Arch.SP), true; n.image.Arch == snapshot.AMD64 {

@@ -1,9 +1,14 @@
 package static
 
 import (
+	"hash/maphash"
+	"iter"
 	"slices"
+	"sync"
 
 	"lockspy/disasm"
+	"lockspy/internal/list"
+	"lockspy/internal/parallel"
 	"lockspy/static/image"
 )
 
@@ -21,16 +26,38 @@ const tracingShare = 50
 
 // traceLockers traces the functions that call the thread library, or a function that returns with a new thread or with other locks.
 func (c *checker) traceLockers() (traces []*disasm.Trace) {
-	changesLocks := func(f *image.Function) bool {
-		t := c.tracer.Traced(f.Entry)
-		return f.IsThreads || f.Uses && t != nil && (!t.IsBalanced() || t.GivesThread)
+	users := list.Filter(c.image.Functions, func(f *image.Function) bool { return f.Uses })
+	c.lockers = make(map[uint64]func() bool, len(users))
+	for _, f := range users {
+		c.lockers[f.Entry] = sync.OnceValue(func() bool {
+			return slices.ContainsFunc(f.Callees, func(callee *image.Function) bool {
+				return callee.IsThreads || callee.Level < f.Level && c.changesLocks(callee)
+			})
+		})
 	}
-	for i, f := range c.image.Functions {
-		if c.progress(tracingShare * i / len(c.image.Functions)); f.Uses && slices.ContainsFunc(f.Callees, changesLocks) {
+	// In this order a function seldom has to wait for a callee that is being traced.
+	byLevel := slices.SortedFunc(slices.Values(users), func(a, b *image.Function) int { return a.Level - b.Level })
+	parallel.For(len(byLevel), 1, func(i int) {
+		if c.progress(tracingShare * i / len(byLevel)); c.takesLocks(byLevel[i].Entry) {
+			c.tracer.Trace(byLevel[i].Entry)
+		}
+	})
+	for _, f := range users {
+		if c.takesLocks(f.Entry) {
 			traces = append(traces, c.tracer.Trace(f.Entry))
 		}
 	}
 	return traces
+}
+
+func (c *checker) takesLocks(entry uint64) bool { return c.lockers[entry] != nil && c.lockers[entry]() }
+
+func (c *checker) changesLocks(f *image.Function) bool {
+	if !f.Uses || !c.takesLocks(f.Entry) {
+		return false
+	}
+	t := c.tracer.Trace(f.Entry)
+	return !t.IsBalanced() || t.GivesThread
 }
 
 // spreader carries uses from the functions that make them to those that know which object they are of, or hold a lock around them.
@@ -40,7 +67,8 @@ type spreader struct {
 	below   map[*image.Function]int
 	holders map[[2]*image.Function]bool // a caller that holds a lock, and its callee
 	counts  map[variant]int
-	seen    map[sighting]bool
+	seen    map[uint64]bool // by the hash of a sighting
+	seed    maphash.Seed
 }
 
 type variant struct {
@@ -56,7 +84,7 @@ type sighting struct {
 }
 
 func (c *checker) newSpreader() *spreader {
-	s := &spreader{c, map[*image.Function]int{}, map[[2]*image.Function]bool{}, map[variant]int{}, map[sighting]bool{}}
+	s := &spreader{c, map[*image.Function]int{}, map[[2]*image.Function]bool{}, map[variant]int{}, map[uint64]bool{}, maphash.MakeSeed()}
 	var under []*image.Function
 	for _, t := range c.traces {
 		for _, site := range t.Sites {
@@ -87,44 +115,66 @@ func (s *spreader) markBelow(level []*image.Function) {
 // spread follows the uses of some operations, the shortest paths first. It calls settled with each use
 // that no caller can tell more of, which it may do again as the use reaches callers that hold locks.
 func (s *spreader) spread(settled func(*use), operation disasm.Operation) {
-	var queue []*use
+	var sites []*disasm.Site
 	for _, t := range s.traces {
 		for _, site := range t.Sites {
 			if site.Operation == operation {
-				queue = append(queue, s.newUse(site))
+				sites = append(sites, site)
 			}
 		}
 	}
-	for done := 0; len(queue) > 0; queue, done = queue[1:], done+1 {
-		if operation == disasm.Acquires {
-			s.progress(tracingShare + (100-tracingShare)*done/(done+len(queue)))
+	queue := list.Map(sites, s.newUse)
+	for done := 0; len(queue) > 0; {
+		wave := slices.DeleteFunc(queue, func(u *use) bool { return !s.isNew(u) })
+		if done += len(wave); operation == disasm.Acquires {
+			s.progress(tracingShare + (100-tracingShare)*(done-len(wave))/(done+len(wave)+1))
 		}
-		u := queue[0]
-		queue[0] = nil
-		f := s.image.FunctionAt(u.trace().Entry)
-		if !s.isNew(u) {
-			continue
-		}
-		if s.isOpen(u) && u.depth < deepestArgument && s.count(variant{trace: u.trace()}) <= mostOpen {
-			if lifted, isCalled := s.liftAll(u, f.Callers); isCalled {
-				if queue = append(queue, lifted...); !s.isEntryPoint(f) {
-					continue
-				}
-			}
-		}
-		settled(u)
-		blocks := u.call.Operation == disasm.Acquires || u.call.Operation == disasm.Waits || u.call.Operation == disasm.Joins
-		if !blocks || !u.isKnown() || u.depth >= deepestUse || u.chances > mostChances || u.chances == mostChances && !u.site.IsCertain || u.holdsOwn() || s.count(variant{u.trace(), u.object, u.call.Action}) > mostVariants {
-			continue
-		}
-		for i := range u.held {
-			u.held[i].isTold = true
-		}
-		lifted, _ := s.liftAll(u, slices.DeleteFunc(slices.Clone(f.Callers), func(caller *image.Function) bool {
-			return !s.holders[[2]*image.Function{caller, f}] && (s.below[caller] == 0 || s.below[caller]+u.depth >= deepestUse)
-		}))
-		queue = append(queue, lifted...)
+		queue = s.advance(wave, settled)
 	}
+}
+
+// advance settles some uses or not, and returns them as those callers see them that have more to tell.
+// What is decided rests on the order of the uses, so only the lifting is done side by side.
+func (s *spreader) advance(uses []*use, settled func(*use)) []*use {
+	const batch = 16
+	chosen, lifted, isCalled := make([]bool, len(uses)), make([][]*use, len(uses)), make([]bool, len(uses))
+	for i, u := range uses {
+		chosen[i] = s.isOpen(u) && u.depth < deepestArgument && s.count(variant{trace: u.trace()}) <= mostOpen
+	}
+	parallel.For(len(uses), batch, func(i int) {
+		if u := uses[i]; chosen[i] {
+			lifted[i], isCalled[i] = s.liftAll(u, s.image.FunctionAt(u.trace().Entry).Callers)
+		}
+	})
+	for i, u := range uses {
+		if chosen[i] = !isCalled[i] || s.isEntryPoint(s.image.FunctionAt(u.trace().Entry)); chosen[i] {
+			settled(u)
+			chosen[i] = u.mayMeetHolds() && s.count(variant{u.trace(), u.object, u.call.Action}) <= mostVariants
+		}
+	}
+	parallel.For(len(uses), batch, func(i int) {
+		if u := uses[i]; chosen[i] {
+			for j := range u.held {
+				u.held[j].isTold = true
+			}
+			more, _ := s.liftAll(u, s.towardsHolders(u))
+			lifted[i] = append(lifted[i], more...)
+		}
+	})
+	return slices.Concat(lifted...)
+}
+
+// mayMeetHolds reports whether it is worth asking which locks the callers hold around a use.
+func (u *use) mayMeetHolds() bool {
+	return u.blocks() && u.isKnown() && u.depth < deepestUse && (u.chances < mostChances || u.chances == mostChances && u.site.IsCertain) && !u.holdsOwn()
+}
+
+// towardsHolders returns those callers of a use's function that hold a lock, or are near enough below one that does.
+func (s *spreader) towardsHolders(u *use) []*image.Function {
+	f := s.image.FunctionAt(u.trace().Entry)
+	return list.Filter(f.Callers, func(caller *image.Function) bool {
+		return s.holders[[2]*image.Function{caller, f}] || s.below[caller] != 0 && s.below[caller]+u.depth < deepestUse
+	})
 }
 
 func (s *spreader) count(v variant) int {
@@ -133,29 +183,38 @@ func (s *spreader) count(v variant) int {
 }
 
 func (s *spreader) isNew(u *use) bool {
-	key := sighting{pc: u.site.PC, call: u.call.PC, value: u.subject(), held: len(u.held), guards: len(u.guards)}
+	key := sighting{pc: u.site.PC, call: u.call.PC, value: u.identity(), held: len(u.held), guards: len(u.guards)}
 	for _, h := range u.held {
 		key.lastHeld = 31*key.lastHeld + h.PC
 	}
 	if u.trace().IsPrivate(key.value) { // it has a new name at each turn of a recursion
 		key.value = disasm.Value{}
 	}
-	seen := s.seen[key]
-	s.seen[key] = true
-	return !seen
+	before := len(s.seen)
+	s.seen[maphash.Comparable(s.seed, key)] = true
+	return len(s.seen) > before
+}
+
+// callsOf yields the calls of a function by some of its callers.
+func (c *checker) callsOf(callee *disasm.Trace, callers []*image.Function) iter.Seq[*disasm.Site] {
+	return func(yield func(*disasm.Site) bool) {
+		for _, caller := range callers {
+			for _, site := range c.tracer.Trace(caller.Entry).CallsOf(callee.Entry) {
+				if !yield(site) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // liftAll lifts a use into each call of its function by some callers, and reports whether there was such a call.
 func (c *checker) liftAll(u *use, callers []*image.Function) (lifted []*use, isCalled bool) {
-	for _, caller := range callers {
-		for _, site := range c.tracer.Trace(caller.Entry).Sites {
-			if site.Callee == u.trace().Entry {
-				if outer := c.lift(u, site); outer != nil {
-					lifted = append(lifted, outer)
-				}
-				isCalled = true
-			}
+	for site := range c.callsOf(u.trace(), callers) {
+		if outer := c.lift(u, site); outer != nil {
+			lifted = append(lifted, outer)
 		}
+		isCalled = true
 	}
 	return lifted, isCalled
 }
@@ -166,9 +225,12 @@ func (c *checker) isEntryPoint(f *image.Function) bool {
 }
 
 // contexts returns a use as the outermost callers see it, once for each set of locks that those hold around it.
-func (c *checker) contexts(u *use) (found []*use) {
+func (c *checker) contexts(u *use) []*use {
 	const deepest, mostLifts, mostFound = 8, 200, 6
-	lifts := 0
+	if u.contexts != nil {
+		return u.contexts
+	}
+	found, lifts := []*use{}, 0
 	var climb func(u *use, path []*image.Function)
 	climb = func(u *use, path []*image.Function) {
 		f := c.image.FunctionAt(u.trace().Entry)
@@ -188,6 +250,7 @@ func (c *checker) contexts(u *use) (found []*use) {
 		}
 	}
 	climb(u, nil)
+	u.contexts = found
 	return found
 }
 

@@ -14,14 +14,13 @@ type use struct {
 	// site is the function's own call, inner is the same use in its callee, and call is the last of the chain.
 	site, call *disasm.Site
 	inner      *use
-	// depth counts the calls, but not those of wrappers.
-	depth int
+	subject    // the call's Object
 	// chances counts the callees that might have returned without making their call.
 	// hinges counts those of them in which that may hinge on the program's state, and not on arguments and results alone.
 	chances, hinges int
 
-	value, other disasm.Value // the call's Object and Other
-	object       *object
+	other  disasm.Value // the call's Other
+	object *object
 	// held are the locks that are held at the call, and passed those that were taken and released on the way.
 	held    []held
 	passed  []*object
@@ -33,8 +32,9 @@ type use struct {
 	guards, doubts []disasm.Value
 	// isOptional is set if a doubt was never settled, and compares if two unknown values were put in order on the way.
 	isOptional, compares bool
-	// isPassedIn is set if the object was an argument's at some depth, and inTaker while all the callees are wrappers.
-	isPassedIn, inTaker bool
+	contexts             []*use // found when they are first needed
+	// isPassedIn is set if the object was an argument's at some depth.
+	isPassedIn bool
 }
 
 // held is a lock that is held at a use.
@@ -50,6 +50,10 @@ type held struct {
 
 func (u *use) trace() *disasm.Trace { return u.site.Trace }
 
+func (u *use) blocks() bool {
+	return u.call.Operation == disasm.Acquires || u.call.Operation == disasm.Waits || u.call.Operation == disasm.Joins
+}
+
 // taker returns the use in the function that takes the lock for itself, and not as a wrapper.
 func (u *use) taker() *use {
 	for !u.inTaker {
@@ -60,29 +64,27 @@ func (u *use) taker() *use {
 
 // newUse starts a use at a call of the thread library.
 func (c *checker) newUse(site *disasm.Site) *use {
-	u := &use{site: site, call: site, value: site.Object, other: site.Other, inTaker: true}
+	u := &use{site: site, call: site, subject: subject{value: site.Object, inTaker: true}, other: site.Other}
 	c.name(u)
 	c.complete(u)
 	return u
 }
 
-// lift returns a use as a caller sees it, or nil if that call cannot lead to it.
+// lift returns a use as a caller sees it, or nil if that call cannot lead to it, or if nothing would come of it.
 func (c *checker) lift(inner *use, site *disasm.Site) *use {
-	u := &use{
-		site: site, call: inner.call, inner: inner, depth: inner.depth, chances: inner.chances, hinges: inner.hinges, object: inner.object, passed: slices.Clip(inner.passed),
-		isOptional: inner.isOptional, compares: inner.compares, isPassedIn: inner.isPassedIn,
+	named := use{site: site, call: inner.call, inner: inner, object: inner.object, subject: c.outward(inner.subject, inner.trace(), site), other: site.LiftThread(inner.other, c.image)}
+	if c.name(&named); named.blocks() && !named.isKnown() && !c.isNamedAbove(site.Trace, named.subject, named.call.Sort) {
+		return nil
 	}
-	if u.inTaker = inner.inTaker && inner.trace().MayReturnWith(inner.value); !u.inTaker && !c.isThin(inner.trace()) {
-		u.depth++
-	}
+	u := new(named)
+	u.chances, u.hinges, u.passed, u.isOptional, u.compares, u.isPassedIn = inner.chances, inner.hinges, slices.Clip(inner.passed), inner.isOptional, inner.compares, inner.isPassedIn
 	if !u.inTaker && !inner.site.IsCertain {
 		u.chances++
 		if facts := inner.site.Facts(); len(facts) == 0 || slices.ContainsFunc(facts, disasm.Value.ReadsMemory) {
 			u.hinges++
 		}
 	}
-	u.value, u.other = site.Lift(inner.value), site.LiftThread(inner.other, c.image)
-	if c.name(u); !u.isKnown() && u.call.Operation != disasm.Starts && !c.mayBeNamed(u) {
+	if !u.isKnown() && u.call.Operation != disasm.Starts && !c.isGiven(site.Trace, u.value, u.subject) {
 		return u // nothing more will ever be known of it
 	}
 	undecided := func(conditions []disasm.Value) (left []disasm.Value, possible bool) {
@@ -127,23 +129,9 @@ func (c *checker) lift(inner *use, site *disasm.Site) *use {
 	return u
 }
 
-// mayBeNamed reports whether a caller could tell which object a use is of. Without debug
-// info it must pass the object's address, or be a wrapper's caller that keeps it in a guard.
-func (c *checker) mayBeNamed(u *use) bool {
-	_, isLoaded := u.subject().Source()
-	return u.trace().IsPassedIn(u.subject()) && (!isLoaded || u.depth == 0 && u.inTaker || c.image.ModuleAt(u.site.PC).HasDebugInfo())
-}
-
-// isThin reports whether a function does little but pass a call on, as the layers of a C++ library do.
-func (c *checker) isThin(t *disasm.Trace) bool {
-	const thin = 64 // bytes
-	f := c.image.FunctionAt(t.Entry)
-	return f.End-f.Entry <= thin && len(f.Callers) <= 2 && !slices.Contains(f.Callers, f)
-}
-
 // name tells which object a use is of, if its own site knows more of that than the callee did.
 func (c *checker) name(u *use) {
-	if u.inner == nil || u.inner.trace().IsPassedIn(u.inner.subject()) {
+	if u.inner == nil || u.inner.trace().IsPassedIn(u.inner.identity()) {
 		address, ok := u.value, true
 		if u.call.Operation == disasm.Joins {
 			address, ok = u.other.Source()
@@ -185,7 +173,7 @@ func (c *checker) complete(u *use) {
 	mayAsk := !u.isOptional && !site.IsCertain && !u.holdsOwn()
 	// Only what blocks needs its conditions.
 	for _, fact := range site.Facts() {
-		if u.call.Operation != disasm.Acquires && u.call.Operation != disasm.Waits && u.call.Operation != disasm.Joins {
+		if !u.blocks() {
 			break
 		}
 		if u.compares = u.compares || fact.IsOrdering(); len(u.guards) < mostGuards && !trace.IsPrivate(fact) && !slices.Contains(u.guards, fact) {
@@ -209,8 +197,8 @@ func (h held) mayBe(other held) bool {
 	return (!isGlobal || !otherIsGlobal) && (h.object == nil || other.object == nil || h.object.mayBe(other.object))
 }
 
-// subject is what tells which object or thread a use is of.
-func (u *use) subject() disasm.Value {
+// identity is what tells which object or thread a use is of.
+func (u *use) identity() disasm.Value {
 	if u.call.Operation == disasm.Joins {
 		return u.other
 	}
@@ -220,7 +208,7 @@ func (u *use) subject() disasm.Value {
 // isOpen reports whether a caller could tell more of which objects a use is about.
 func (c *checker) isOpen(u *use) bool {
 	t := u.trace()
-	return c.mayBeNamed(u) || u.call.Operation == disasm.Starts && c.entryOf(u.other) == 0 ||
+	return c.isGiven(t, u.identity(), u.subject) || u.call.Operation == disasm.Starts && c.entryOf(u.other) == 0 ||
 		u.isKnown() && slices.ContainsFunc(u.held, func(h held) bool { return !h.isTold && t.IsPassedIn(h.value) })
 }
 

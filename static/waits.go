@@ -23,7 +23,7 @@ func (c *checker) entryOf(id disasm.Value) uint64 {
 func (c *checker) isTrampoline(entry uint64) bool {
 	const largest = 256 // bytes
 	f := c.image.FunctionAt(entry)
-	return f != nil && !f.Uses && f.End-f.Entry <= largest && c.tracer.CallsIndirectly(entry)
+	return f != nil && !f.Uses && f.End-f.Entry <= largest && disasm.New(c.image.Arch, c.image).CallsIndirectly(entry, f.End)
 }
 
 // joined returns the functions of the threads that a join may be for.
@@ -152,14 +152,13 @@ func (c *checker) waitsUnderLocks(wait *use, signals []*use) (faults []fault) {
 		}
 		// One that signals what it has waited for uses the semaphore as a lock.
 		isFree := func(signal *use) bool {
-			contexts := c.contexts(signal)
-			return signal.trace() == wait.trace() || len(contexts) == 0 || slices.ContainsFunc(contexts, func(u *use) bool { return !needsIt(u) })
+			return signal.trace() == wait.trace() || len(c.contexts(signal)) == 0 || slices.ContainsFunc(c.contexts(signal), func(u *use) bool { return !needsIt(u) })
 		}
-		if contexts := c.contexts(wait); len(contexts) > 0 && !slices.ContainsFunc(signals, isFree) {
+		if !slices.ContainsFunc(signals, isFree) && len(c.contexts(wait)) > 0 {
 			if signaller == nil {
 				signaller = signals[0].path()
 			}
-			waiter := (&order{use: wait, holds: h}).party(contexts[0])
+			waiter := (&order{use: wait, holds: h}).party(c.contexts(wait)[0])
 			return []fault{{model.WaitUnderLock, []party{waiter, {holds: wait.object, wants: h.object, wantsAt: signaller}}}}
 		}
 	}

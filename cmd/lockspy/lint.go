@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"runtime"
+	"runtime/debug"
+	"sync"
 	"strings"
 	"time"
 
@@ -39,6 +42,7 @@ With --all, a DOT or JSON report has the whole lock-order graph.
 					return fmt.Errorf("the report would overwrite %s; choose another --output", file)
 				}
 			}
+			postponeCollection()
 			progress, clearProgress := lintProgress()
 			r, failures := static.Lint(files, static.Options{
 				Files:     objfile.Options{DebugDirs: command.StringSlice("debug-dir")},
@@ -60,11 +64,22 @@ With --all, a DOT or JSON report has the whole lock-order graph.
 	}
 }
 
+// postponeCollection lets the heap grow to 400 MB before the first garbage collection, and by half between later ones.
+// A check keeps most of what it allocates, so early collections take a third of its time and find little.
+func postponeCollection() {
+	const first, later = 10_000, 50 // percent; the first heap is 4 MB for each 100
+	debug.SetGCPercent(first)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, later)
+}
+
 // lintProgress keeps one line up to date on a terminal, once the work has lasted a moment.
 func lintProgress() (show func(file string, percent int), erase func()) {
 	const eraseLine, interval = "\r\x1b[K", 500 * time.Millisecond
 	isTerminal, isShown, last := term.IsTerminal(os.Stderr.Fd()), false, time.Now()
+	var mu sync.Mutex
 	show = func(file string, percent int) {
+		mu.Lock()
+		defer mu.Unlock()
 		if isTerminal && time.Since(last) >= interval {
 			isShown, last = true, time.Now()
 			fmt.Fprintf(os.Stderr, "%schecking %.50s: %d%%", eraseLine, model.Plain(path.Base(file)), percent)

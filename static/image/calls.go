@@ -4,31 +4,44 @@ import (
 	"slices"
 
 	"lockspy/disasm"
+	"lockspy/internal/parallel"
 )
+
+// smallFunction is the size in bytes up to which any callee is traced. Code that is not optimised gets at its locks through such.
+const smallFunction = 96
+
+const stubAlignment = 8
 
 // scanner finds the call graph.
 type scanner struct {
 	*Image
-	code   *disasm.Code
-	buffer []byte
+	code *disasm.Code
+	// ownThreads are the addresses in the binary itself that have a name of the thread library.
+	ownThreads []uint64
 }
 
 // findCalls scans every function of the binary, and those of its libraries that they lead to.
 func (m *Image) findCalls() {
-	s := &scanner{Image: m, code: disasm.New(m.Arch, m)}
+	s := &scanner{Image: m, code: disasm.New(m.Arch, m), ownThreads: m.Main().FunctionsNamed(disasm.IsThreadFunction)}
 	own := m.Main().allFunctions()
+	m.targets = make(map[uint64]*Function, len(own))
 	var queue []*Function
 	for i := range own {
 		if f := &own[i]; s.target(f.Entry) == f {
 			f.visited, queue = true, append(queue, f)
 		}
 	}
-	for i := 0; i < len(queue); i++ {
-		for _, callee := range s.scan(queue[i]) {
-			if !callee.visited {
-				callee.visited, queue = true, append(queue, callee)
+	for done := 0; done < len(queue); {
+		const mostAtOnce = 1 << 16
+		functions := queue[done:min(done+mostAtOnce, len(queue))]
+		for i, transfers := range m.transfers(functions) {
+			for _, callee := range s.link(functions[i], transfers) {
+				if !callee.visited {
+					callee.visited, queue = true, append(queue, callee)
+				}
 			}
 		}
+		done += len(functions)
 	}
 	var users []*Function
 	for _, f := range queue {
@@ -74,43 +87,90 @@ func (m *Image) addAfterCallees(f *Function) {
 		return
 	}
 	f.visited = true
+	level, smallChain := 0, 0
 	for _, callee := range f.Callees {
 		m.addAfterCallees(callee)
+		level, smallChain = max(level, callee.Level), max(smallChain, callee.smallChain)
+	}
+	if f.Level = level + 1; f.End-f.Entry <= smallFunction {
+		f.smallChain = smallChain + 1
 	}
 	m.Functions = append(m.Functions, f)
 }
 
-// scan finds a function's callees and parts.
-func (s *scanner) scan(f *Function) []*Function {
-	if f.Module == nil || f.IsThreads {
-		return nil
-	}
-	s.buffer = slices.Grow(s.buffer[:0], int(f.End-f.Entry))[:f.End-f.Entry]
-	seen := map[*Function]bool{}
-	disasm.Transfers(s.Arch, s.buffer[:s.Read(s.buffer, f.Entry)], f.Entry, func(t disasm.Transfer) {
-		if t.Slot != 0 {
-			if pointer, _, ok := s.Link(t.Slot); ok {
-				t.Target = pointer
+// transfer is a call or a jump, with what can be found out about it side by side with others.
+type transfer struct {
+	target uint64
+	// known is the function that it leads to, if that has been met before or is a part.
+	known                  *Function
+	isCall, isLast, isPart bool
+}
+
+// transfers scans some functions side by side, and returns for each what may lead to another.
+func (m *Image) transfers(functions []*Function) [][]transfer {
+	const batch = 64
+	all := make([][]transfer, len(functions))
+	parallel.For((len(functions)+batch-1)/batch, 1, func(n int) {
+		var code []byte
+		found := make([]transfer, 0, 16*batch)
+		for i := n * batch; i < min((n+1)*batch, len(functions)); i++ {
+			if f, first := functions[i], len(found); f.Module != nil && !f.IsThreads {
+				code = slices.Grow(code[:0], int(f.End-f.Entry))[:f.End-f.Entry]
+				disasm.Transfers(m.Arch, code[:m.Read(code, f.Entry)], f.Entry, func(t disasm.Transfer) {
+					if t, ok := m.resolve(f, t); ok {
+						found = append(found, t)
+					}
+				})
+				all[i] = found[first:]
 			}
-		} else if s.ModuleAt(t.Target) != f.Module {
-			return
 		}
-		callee := s.target(t.Target)
-		if !t.IsCall && t.Slot == 0 && !t.IsShort && (callee == nil || callee.Entry == t.Target) && s.IsPart(t.Target) {
-			callee = s.FunctionAt(t.Target)
+	})
+	return all
+}
+
+func (m *Image) resolve(from *Function, t disasm.Transfer) (transfer, bool) {
+	if t.Slot != 0 {
+		pointer, _, ok := m.Link(t.Slot)
+		return transfer{target: pointer, isCall: t.IsCall, isLast: t.End == from.End}, ok
+	}
+	if m.ModuleAt(t.Target) != from.Module {
+		return transfer{}, false
+	}
+	known, isKnown := m.targets[t.Target]
+	if !t.IsCall && !t.IsShort && (known == nil || known.Entry == t.Target) && m.IsPart(t.Target) {
+		if known != nil || !m.isStub(t.Target) {
+			return transfer{known: m.FunctionAt(t.Target), isPart: true}, true
 		}
+	}
+	return transfer{target: t.Target, known: known, isCall: t.IsCall, isLast: t.End == from.End}, known != nil || !isKnown && !t.IsShort || m.IsEntry(t.Target)
+}
+
+func (m *Image) isStub(addr uint64) bool {
+	if addr%stubAlignment != 0 {
+		return false
+	}
+	_, isStub := disasm.New(m.Arch, m).StubSlot(addr)
+	return isStub
+}
+
+// link finds a function's callees and parts.
+func (s *scanner) link(f *Function, transfers []transfer) []*Function {
+	for _, t := range transfers {
+		callee := t.known
 		if callee == nil {
-			return
+			if callee = s.target(t.target); callee == nil {
+				continue
+			}
 		}
-		if t.IsCall {
-			if callee.calls++; t.End == f.End {
+		if callee.isPart = callee.isPart || t.isPart; t.isCall {
+			if callee.calls++; t.isLast {
 				callee.lastCalls++
 			}
 		}
-		if !seen[callee] {
-			seen[callee], f.Callees = true, append(f.Callees, callee)
+		if callee.lastCaller != f {
+			callee.lastCaller, f.Callees = f, append(f.Callees, callee)
 		}
-	})
+	}
 	return f.Callees
 }
 
@@ -120,7 +180,6 @@ func (s *scanner) target(addr uint64) *Function {
 	if known {
 		return f
 	}
-	const stubAlignment = 8
 	if addr >= firstImport {
 		f = &Function{Entry: addr}
 	} else if f = s.FunctionAt(addr); f != nil && f.Entry != addr {
@@ -137,7 +196,7 @@ func (s *scanner) target(addr uint64) *Function {
 		return s.targets[addr]
 	}
 	if s.targets[addr] = f; f != nil {
-		f.IsThreads = disasm.IsThreadFunction(s.Name(addr))
+		f.IsThreads = (f.Module != s.Main() || slices.Contains(s.ownThreads, addr-f.Module.Bias)) && disasm.IsThreadFunction(s.Name(addr))
 	}
 	return f
 }

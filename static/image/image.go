@@ -6,8 +6,11 @@ import (
 	"encoding/binary"
 	"slices"
 	"sort"
+	"sync"
+	"sync/atomic"
 
 	"lockspy/disasm"
+	"lockspy/internal/list"
 	"lockspy/objfile"
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
@@ -21,7 +24,7 @@ const (
 	importSpacing = 4096
 )
 
-// Image is a binary and its libraries in one address space. It is a disasm.Image, and is not safe for concurrent use.
+// Image is a binary and its libraries in one address space. It is a disasm.Image, and is safe for concurrent use.
 type Image struct {
 	Arch *snapshot.Arch
 	// Modules has the binary first, and then its libraries in the order in which symbols are looked up.
@@ -31,9 +34,11 @@ type Image struct {
 	// Functions are the binary's, and those of the libraries that they lead to. Callees come before their callers.
 	Functions []*Function
 
+	targets map[uint64]*Function
+
+	mu      sync.Mutex
 	symbols map[string]uint64
 	imports []string
-	targets map[uint64]*Function
 }
 
 // Module is one file of an image.
@@ -43,11 +48,12 @@ type Module struct {
 	// Bias is an address in the image less the same address in the file.
 	Bias uint64
 
-	segments     []objfile.Segment
-	functions    []Function
-	imports      map[string]bool
+	segments []objfile.Segment
+	// These are found when they are first needed.
+	allFunctions func() []Function
 	hasDebugInfo func() bool
-	names        map[uint64]string // of the exports
+	imports      func() map[string]bool
+	names        func() map[uint64]string // of the exports
 }
 
 // Function is a function, a part of one such as its .cold code, or an import without code.
@@ -58,8 +64,14 @@ type Function struct {
 	Callers, Callees []*Function
 	// IsThreads is set if it belongs to the thread library, and Uses if it is or may call such a one.
 	IsThreads, Uses bool
+	// Level is as in disasm.Standing.
+	Level int
 
-	isPart, partKnown, visited bool
+	isPart, visited bool
+	lastCaller      *Function
+	hasFrame        atomic.Pointer[bool] // once it is known
+	// smallChain counts the small functions in the longest chain of such that begins with it.
+	smallChain int
 	// calls counts the calls of it, and lastCalls those after which their function has no more code.
 	calls, lastCalls int
 }
@@ -97,35 +109,35 @@ func (m *Module) IsVariable(addr uint64) bool {
 }
 
 // Imports reports whether the module refers to a symbol through the loader.
-func (m *Module) Imports(name string) bool {
-	imports, known := m.imports[name]
-	if !known {
-		imports = slices.ContainsFunc(m.Pointers, func(p objfile.Pointer) bool { return p.Symbol == name })
-		m.imports[name] = imports
-	}
-	return imports
-}
+func (m *Module) Imports(name string) bool { return m.imports()[name] }
 
 // Export returns the name under which an address is exported, or "".
-func (m *Module) Export(addr uint64) string {
-	if m.names == nil {
-		m.names = make(map[uint64]string, len(m.Exports))
-		for name, at := range m.Exports {
-			m.names[at] = max(m.names[at], name)
-		}
-	}
-	return m.names[addr-m.Bias]
-}
+func (m *Module) Export(addr uint64) string { return m.names()[addr-m.Bias] }
 
-func (m *Module) allFunctions() []Function {
-	if m.functions == nil {
-		extents := m.Functions()
-		m.functions = make([]Function, len(extents))
-		for i, e := range extents {
-			m.functions[i] = Function{Entry: e.Start + m.Bias, End: e.End + m.Bias, Module: m}
+func newModule(b *objfile.Binary) *Module {
+	m := &Module{Binary: b, segments: b.Segments(), hasDebugInfo: sync.OnceValue(b.HasDebugInfo)}
+	m.imports = sync.OnceValue(func() map[string]bool {
+		imports := map[string]bool{}
+		for _, p := range m.Pointers {
+			if p.Symbol != "" {
+				imports[p.Symbol] = true
+			}
 		}
-	}
-	return m.functions
+		return imports
+	})
+	m.names = sync.OnceValue(func() map[uint64]string {
+		names := make(map[uint64]string, len(m.Exports))
+		for name, at := range m.Exports {
+			names[at] = max(names[at], name)
+		}
+		return names
+	})
+	m.allFunctions = sync.OnceValue(func() []Function {
+		return list.Map(m.Functions(), func(e objfile.Extent) Function {
+			return Function{Entry: e.Start + m.Bias, End: e.End + m.Bias, Module: m}
+		})
+	})
+	return m
 }
 
 // FunctionAt returns the function or the part around pc, or nil.
@@ -165,18 +177,18 @@ func (m *Image) IsEntry(addr uint64) bool {
 // IsPart implements disasm.Program.
 func (m *Image) IsPart(pc uint64) bool {
 	f := m.FunctionAt(pc)
-	if f != nil && !f.partKnown {
-		f.partKnown, f.isPart = true, disasm.HasFrame(m.Arch, f.row())
+	if f != nil && f.hasFrame.Load() == nil {
+		f.hasFrame.Store(new(disasm.HasFrame(m.Arch, f.row())))
 	}
-	return f != nil && f.isPart
+	return f != nil && *f.hasFrame.Load()
 }
 
 func (f *Function) row() *cfi.Row { return f.Module.Row(f.Entry - f.Module.Bias) }
 
 // Name implements disasm.Program. Of a library it knows only the exports, which spares looking for its debug file.
 func (m *Image) Name(pc uint64) string {
-	if i := (pc - firstImport) / importSpacing; i < uint64(len(m.imports)) {
-		return m.imports[i]
+	if pc >= firstImport {
+		return m.importAt(pc)
 	}
 	switch module := m.ModuleAt(pc); {
 	case module == nil:
@@ -211,7 +223,18 @@ func (m *Image) Link(addr uint64) (pointer uint64, name string, ok bool) {
 	}
 }
 
+func (m *Image) importAt(addr uint64) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if i := (addr - firstImport) / importSpacing; i < uint64(len(m.imports)) {
+		return m.imports[i]
+	}
+	return ""
+}
+
 func (m *Image) symbol(name string) uint64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	addr, known := m.symbols[name]
 	if known {
 		return addr
@@ -249,15 +272,16 @@ func (m *Image) Table(addr uint64, size int64) (int64, bool) {
 	return int64(binary.LittleEndian.Uint64(word[:])) << (64 - 8*size) >> (64 - 8*size), true
 }
 
-// UsesThreads implements disasm.Image.
-func (m *Image) UsesThreads(entry uint64) bool {
+// Standing implements disasm.Image.
+func (m *Image) Standing(entry uint64) disasm.Standing {
+	const rare, longestSmallChain = 8, 32
 	f := m.targets[entry]
-	return f != nil && f.Uses
-}
-
-// NeverReturns implements disasm.Image. A compiler that knows so of an import often puts nothing after a call of it.
-func (m *Image) NeverReturns(entry uint64) bool {
-	const rare = 8
-	f := m.targets[entry]
-	return f != nil && f.Module == nil && f.lastCalls > 0 && f.lastCalls*rare >= f.calls
+	if f == nil {
+		return disasm.Standing{}
+	}
+	return disasm.Standing{
+		Level: f.Level, UsesThreads: f.Uses, IsSmall: 0 < f.smallChain && f.smallChain <= longestSmallChain,
+		// A compiler that knows so of an import often puts nothing after a call of it.
+		NeverReturns: f.Module == nil && f.lastCalls > 0 && f.lastCalls*rare >= f.calls,
+	}
 }

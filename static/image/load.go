@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
+	"lockspy/internal/parallel"
 	"lockspy/objfile"
 	"lockspy/snapshot"
 )
@@ -23,11 +23,19 @@ func Load(store *objfile.Store, file string, others []Given) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Image{Arch: snapshot.ArchOf(main.Machine()), symbols: map[string]uint64{}, targets: map[uint64]*Function{}}
+	m := &Image{Arch: snapshot.ArchOf(main.Machine()), symbols: map[string]uint64{}}
 	m.add(main)
+	steps := []func(){func() { m.addLibraries(store, others) }, func() { main.allFunctions() }}
+	parallel.For(len(steps), 1, func(i int) { steps[i]() })
 	if len(main.allFunctions()) == 0 && slices.ContainsFunc(main.segments, func(s objfile.Segment) bool { return s.IsCode }) && !main.IsShared() {
 		return nil, errors.New("it has neither an unwind table nor symbols, so its functions cannot be found; give the unstripped file")
 	}
+	m.findCalls()
+	return m, nil
+}
+
+func (m *Image) addLibraries(store *objfile.Store, others []Given) {
+	main := m.Main()
 	seen := map[string]bool{main.Name: true}
 	for i := 0; i < len(m.Modules); i++ { //nolint:intrange // the list grows
 		for _, name := range m.Modules[i].Needed {
@@ -43,8 +51,6 @@ func Load(store *objfile.Store, file string, others []Given) (*Image, error) {
 			m.addFirst(store, []string{other.path})
 		}
 	}
-	m.findCalls()
-	return m, nil
 }
 
 // IsShared reports whether the module is a library.
@@ -82,7 +88,7 @@ func openModule(store *objfile.Store, file string) (*Module, error) {
 	if snapshot.ArchOf(b.Machine()) == nil {
 		return nil, fmt.Errorf("it is for %v, and only x86-64 and arm64 are understood", b.Machine())
 	}
-	module := &Module{Binary: b, segments: b.Segments(), imports: map[string]bool{}, hasDebugInfo: sync.OnceValue(b.HasDebugInfo)}
+	module := newModule(b)
 	var code uint64
 	for _, s := range module.segments {
 		switch {

@@ -38,9 +38,11 @@ func TestRunSeesTheOrderThatDescriptorsForce(t *testing.T) {
 func TestRunSeesTheOrderThatOpenMPForces(t *testing.T) {
 	t.Parallel()
 	program, loader := fixture.Build(t, "run/openmp.c", "-fopenmp"), fixture.Build(t, "run/loader.c")
+	byClang := fixture.BuildWith(t, "clang-14", "run/openmp.c", "-fopenmp")
 	for mode, bugs := range map[string]int{"barrier": 0, "same_phase": 1, "loop": 0, "nowait": 1, "regions": 0} {
 		t.Run(mode, func(t *testing.T) {
 			expectPotential(t, underRun(t, program, mode), bugs, model.Likely)
+			expectPotential(t, underRun(t, byClang, mode), bugs, model.Likely)
 			plugIn := fixture.Build(t, "run/openmp.c", "-fopenmp", "-shared", "-fPIC", "-DLIBRARY="+mode)
 			expectPotential(t, underRun(t, loader, plugIn), bugs, model.Likely)
 		})

@@ -36,7 +36,7 @@ static void note_user(struct thread *self, struct lock *lock) {
     uint32_t user = load(lock->only_user);
     if (user == self->number || user == SEVERAL) return;
     store(lock->only_user, SEVERAL);
-    struct thread *first = lock->first_user;
+    struct thread *first = thread_places[lock->first_user];
     if (first == self || first->process != self->process || !latch_take(&first->backlog.latch)) return;
     log_backlog(first, NULL);
     latch_drop(&first->backlog.latch);

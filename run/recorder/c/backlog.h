@@ -27,12 +27,10 @@ struct backlog {
 };
 
 INLINE uint64_t key_above(uint64_t below, const struct claim *claim) {
-    return mix(below + claim->stack + claim->mode, claim->address + claim->serial * 0xd6e8feb86659fd93);
+    return (below << 17 | below >> 47) + fold(claim->stack + (claim->address + ((uint64_t)claim->mode << 56)), GOLDEN + claim->serial);
 }
 
-INLINE uint64_t request_key(const struct lock *wanted, uint64_t key, uint64_t epoch) {
-    return seen_near(wanted->index, key + epoch * 0x9e3779b97f4a7c15);
-}
+INLINE uint64_t request_key(const struct lock *wanted, uint64_t key, uint64_t epoch) { return seen_near(wanted->index, key + epoch * GOLDEN); }
 
 void log_request(struct thread *self, const struct hold *wanted);
 

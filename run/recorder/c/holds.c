@@ -38,6 +38,8 @@ OUT_OF_LINE void holds_take_over(struct thread *self, const struct hold *hold) {
     if (peek(hold->lock->disowned)) self->disowned--;  // so that this hold is dropped again
 }
 
+OUT_OF_LINE void holds_add_prepared(struct thread *self) { holds_add(self, &self->holds[self->depth]); }
+
 bool holds_offer(struct thread *self, const struct hold *hold) {
     if (!hold->lock || !lock_is_alive(hold->lock, &hold->claim)) return false;
     store(hold->lock->logged, true);
@@ -63,9 +65,10 @@ OUT_OF_LINE void holds_release_slowly(struct thread *self, const void *address, 
     } else if (held->again) {
         held->again--;
     } else {
-        self->last_released = *held;
+        struct hold released = *held;
         remove_hold(self, held - self->holds);
+        self->holds[self->depth] = released;
         // Whoever has learnt that this thread took the lock, and takes it next, comes after this release.
-        if (self->last_released.claim.epoch < self->shared_epoch) log_release(self, EVENT_HAND_OVER, &self->last_released);
+        if (released.claim.epoch < self->shared_epoch) log_release(self, EVENT_HAND_OVER, &released);
     }
 }

@@ -4,6 +4,7 @@
 #include "threads.h"
 
 bool holds_grow(struct thread *self);
+void holds_add_prepared(struct thread *self);
 void holds_drop_disowned(struct thread *self);
 void holds_take_over(struct thread *self, const struct hold *hold);
 void holds_release_slowly(struct thread *self, const void *address, uint32_t mode, struct lock *lock);
@@ -19,20 +20,27 @@ INLINE struct hold *hold_at(struct thread *self, const void *address) {
 
 INLINE uint64_t holds_key(const struct thread *self) { return self->depth ? self->holds[self->depth - 1].key : 0; }
 
-// Fills in the hold that the thread will have. Returns the key of its request, or 0 if that cannot matter.
-INLINE uint64_t holds_describe(struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
-    if (unlikely(self->disowned != peek(locks_disowned))) holds_drop_disowned(self);
-    wanted->claim = (struct claim){lock->address, lock->serial, mode, stack, self->epoch};
-    wanted->lock = lock;
-    wanted->key = key_above(holds_key(self), &wanted->claim);
-    wanted->again = hold_at(self, (void *)wanted->claim.address) != NULL;
-    if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return 0;
-    return request_key(lock, wanted->key, self->epoch);
+// Fills in the hold that the thread will have, and returns the key of its request.
+INLINE uint64_t holds_describe(const struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
+    struct claim claim = {lock->address, lock->serial, mode, stack, self->epoch};
+    uint64_t key = key_above(holds_key(self), &claim), request = request_key(lock, key, claim.epoch);
+    *wanted = (struct hold){claim, lock, key, 0};
+    return request;
 }
 
 INLINE void holds_request(struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
+    if (unlikely(self->disowned != peek(locks_disowned))) holds_drop_disowned(self);
     uint64_t key = holds_describe(self, wanted, lock, mode, stack);
-    if (key && unlikely(seen_add(&self->seen, key))) log_request(self, wanted);
+    wanted->again = hold_at(self, (void *)wanted->claim.address) != NULL;
+    if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return;
+    if (unlikely(seen_add(&self->seen, key ^ wanted->again))) log_request(self, wanted);
+}
+
+// Prepares the hold of a request that needs no event, and returns false for any other.
+INLINE bool holds_prepare(struct thread *self, struct lock *lock, uint32_t mode, uint64_t stack) {
+    if (unlikely(self->unobserved) || unlikely(self->disowned != peek(locks_disowned)) || unlikely(self->depth == self->capacity)) return false;
+    uint64_t key = holds_describe(self, &self->holds[self->depth], lock, mode, stack);
+    return likely(peek(threaded)) ? seen_has(&self->seen, key) : !hold_at(self, (void *)lock->address);
 }
 
 INLINE void holds_add(struct thread *self, const struct hold *taken) {
@@ -50,16 +58,11 @@ INLINE void holds_add(struct thread *self, const struct hold *taken) {
     hold->again = 0;
 }
 
-// Handles the release of the lock that was taken last, and returns false for any other.
+// Handles the release of the lock that was taken last, if that needs no event and lockspy does not know the hold.
 INLINE bool holds_release_quickly(struct thread *self, const void *address) {
-    if (unlikely(!self->depth)) return false;
-    struct hold *top = &self->holds[self->depth - 1];
-    if (unlikely(top->claim.address != (uintptr_t)address)) return false;
-    if (top->again) return top->again--, true;
-    if (unlikely(top->claim.epoch < self->shared_epoch)) return false;
-    self->last_released.lock = top->lock;
-    self->last_released.claim.address = top->claim.address;
-    self->last_released.claim.serial = top->claim.serial;
-    if (self->logged_depth > --self->depth) self->logged_depth = self->depth;
+    if (unlikely(self->depth <= self->logged_depth)) return false;
+    const struct hold *top = &self->holds[self->depth - 1];
+    if (unlikely(top->claim.address != (uintptr_t)address) || unlikely(top->again) || unlikely(top->claim.epoch < self->shared_epoch)) return false;
+    self->depth--;
     return true;
 }

@@ -1,100 +1,107 @@
 #include "locks.h"
 
+#include "calls.h"
 #include "log.h"
 #include "threads.h"
 
 struct lock *lock_blocks[LOCK_BLOCK];
 uint32_t locks_disowned;
-static uint32_t last_index;
 
-// The table by address is split, so that threads which make locks all the time seldom meet.
+// The table by address is split, so that threads which make locks all the time seldom meet. The locks of
+// one page have neighbouring buckets and records, so a program that sweeps over them sweeps over those too.
 static struct shard {
     _Alignas(64) latch latch;
     uint32_t count, mask, births;
+    uint32_t spare, unused;  // the first dead record, and the next of its batch of new ones
     uint64_t deaths;
-    struct lock **buckets;
-    struct lock *spare;
+    uint32_t *buckets;
 } shards[64];
 
-INLINE uint64_t hash(uintptr_t address) { return mix(0, address); }
+INLINE struct lock *record(uint32_t index) { return &lock_blocks[index / LOCK_BLOCK][index % LOCK_BLOCK]; }
 
-static struct lock **bucket_of(struct shard *shard, uintptr_t address) {
-    return &shard->buckets[hash(address) / LENGTH(shards) & shard->mask];
+INLINE uint64_t hash_of_page(uintptr_t address) { return address / PAGE * GOLDEN; }
+
+INLINE uint32_t *bucket_of(struct shard *shard, uintptr_t address) {
+    enum { LOCK_SIZE = 32 };
+    return &shard->buckets[((hash_of_page(address) >> 28) + address / LOCK_SIZE) & shard->mask];
 }
 
-static bool grow(struct shard *shard) {
-    size_t old_size = shard->buckets ? shard->mask + 1ul : 0, size = old_size ? 4 * old_size : PAGE / sizeof(void *);
-    struct lock **old = shard->buckets, **buckets = pages_take(size * sizeof *buckets);
+INLINE void insert(struct shard *shard, struct lock *lock) {
+    uint32_t *bucket = bucket_of(shard, lock->address);
+    lock->next = *bucket;
+    *bucket = lock->index;
+}
+
+static OUT_OF_LINE bool grow(struct shard *shard) {
+    size_t old_size = shard->buckets ? shard->mask + 1ul : 0, size = old_size ? 4 * old_size : PAGE / sizeof *shard->buckets;
+    uint32_t *old = shard->buckets, *buckets = pages_take(size * sizeof *buckets);
     if (!buckets) return false;
     shard->buckets = buckets;
     shard->mask = size - 1;
     for (size_t i = 0; i < old_size; i++)
-        for (struct lock *lock = old[i], *next; lock; lock = next) {
-            struct lock **bucket = bucket_of(shard, lock->address);
-            next = lock->next;
-            lock->next = *bucket;
-            *bucket = lock;
+        for (uint32_t index = old[i], next; index; index = next) {
+            next = record(index)->next;
+            insert(shard, record(index));
         }
     if (old) pages_give_back(old, old_size * sizeof *old);
     return true;
 }
 
 // Returns the address's shard, latched and with room for one more.
-static struct shard *enter(const void *address) {
-    struct shard *shard = &shards[hash((uintptr_t)address) % LENGTH(shards)];
+INLINE struct shard *enter(const void *address) {
+    struct shard *shard = &shards[part_of(hash_of_page((uintptr_t)address), LENGTH(shards))];
     if (!latch_take(&shard->latch)) return NULL;
-    if (shard->count < shard->mask || grow(shard)) return shard;
+    if (likely(shard->count < shard->mask) || grow(shard)) return shard;
     latch_drop(&shard->latch);
     return NULL;
 }
 
-static struct lock **link_to(struct shard *shard, const void *address) {
-    struct lock **link = bucket_of(shard, (uintptr_t)address);
-    while (*link && (*link)->address != (uintptr_t)address) link = &(*link)->next;
+INLINE uint32_t *link_to(struct shard *shard, const void *address) {
+    uint32_t *link = bucket_of(shard, (uintptr_t)address);
+    while (*link && record(*link)->address != (uintptr_t)address) link = &record(*link)->next;
     return link;
 }
 
-static struct lock *new_record(struct shard *shard) {
-    struct lock *lock = shard->spare;
-    if (lock) {
-        shard->spare = lock->next;
-        return lock;
-    }
-    uint32_t index = increment(last_index);
+// The first batch is left out, since index 0 stands for none.
+static OUT_OF_LINE struct lock *new_record(struct shard *shard) {
+    enum { BATCH = PAGE / sizeof(struct lock), BLOCK_SIZE = LOCK_BLOCK * sizeof(struct lock) };
+    static uint32_t batches;
+    uint32_t index = shard->unused % BATCH ? shard->unused : increment(batches) * BATCH;
     struct lock **block = &lock_blocks[index / LOCK_BLOCK];
     if (!load(*block)) {
-        struct lock *pages = pages_take(LOCK_BLOCK * sizeof *pages);
+        struct lock *pages = pages_take(BLOCK_SIZE);
         if (!pages) return NULL;
-        if (!replace(*block, NULL, pages)) pages_give_back(pages, LOCK_BLOCK * sizeof *pages);
+        if (block != lock_blocks) kernel(ADVISE_HUGE_PAGES, pages, BLOCK_SIZE);
+        if (!replace(*block, NULL, pages)) pages_give_back(pages, BLOCK_SIZE);
     }
-    lock = &load(*block)[index % LOCK_BLOCK];
-    lock->index = index;
-    return lock;
+    shard->unused = index + 1;
+    record(index)->index = index;
+    return record(index);
 }
 
-static void bury(const struct thread *self, struct shard *shard, struct lock **link) {
-    struct lock *lock = *link;
+INLINE void bury(const struct thread *self, struct shard *shard, uint32_t *link) {
+    struct lock *lock = record(*link);
     if (peek(lock->logged))
         log_write(&(struct event){.kind = EVENT_DESTROY, .thread = self->number, .object = lock->address, .value = lock->serial}, NULL);
     store(lock->address, 0);
     *link = lock->next;
     lock->next = shard->spare;
-    shard->spare = lock;
+    shard->spare = lock->index;
     shard->count--;
     shard->deaths++;
 }
 
-static struct lock *add(struct thread *self, struct shard *shard, const void *address) {
-    struct lock *lock = new_record(shard), **bucket = bucket_of(shard, (uintptr_t)address);
+INLINE struct lock *add(struct thread *self, struct shard *shard, const void *address) {
+    struct lock *lock = shard->spare ? record(shard->spare) : new_record(shard);
     if (!lock) return NULL;
-    lock->first_user = self;
-    lock->only_user = self->number;
+    shard->spare = lock->next;
+    lock->first_user = self->place;
+    lock->only_user = self->place ? self->number : SEVERAL;
     lock->serial = ++shard->births;
     lock->hand_overs = 0;
     lock->logged = lock->disowned = false;
-    lock->next = *bucket;
     store(lock->address, (uintptr_t)address);
-    *bucket = lock;
+    insert(shard, lock);
     shard->count++;
     return lock;
 }
@@ -102,12 +109,12 @@ static struct lock *add(struct thread *self, struct shard *shard, const void *ad
 OUT_OF_LINE struct lock *lock_enrol(struct thread *self, const void *address, uint32_t *tag) {
     struct shard *shard = enter(address);
     if (!shard) return NULL;
-    struct lock **link = link_to(shard, address), *lock = *link;
-    if (lock && tag && *tag != lock->index) {
+    uint32_t *link = link_to(shard, address), index = *link;
+    if (index && tag && *tag != index) {
         bury(self, shard, link);
-        lock = NULL;
+        index = 0;
     }
-    if (!lock) lock = add(self, shard, address);
+    struct lock *lock = index ? record(index) : add(self, shard, address);
     if (lock && tag) store(*tag, lock->index);
     latch_drop(&shard->latch);
     return lock;
@@ -116,25 +123,23 @@ OUT_OF_LINE struct lock *lock_enrol(struct thread *self, const void *address, ui
 struct lock *lock_find(const void *address) {
     struct shard *shard = enter(address);
     if (!shard) return NULL;
-    struct lock *lock = *link_to(shard, address);
+    uint32_t index = *link_to(shard, address);
     latch_drop(&shard->latch);
-    return lock;
+    return index ? record(index) : NULL;
 }
 
 void lock_forget(const struct thread *self, const void *address) {
     struct shard *shard = enter(address);
     if (!shard) return;
-    struct lock **link = link_to(shard, address);
+    uint32_t *link = link_to(shard, address);
     if (*link) bury(self, shard, link);
     latch_drop(&shard->latch);
 }
 
-uint32_t locks_peak(void) { return peek(last_index); }
-
-uint64_t locks_dead(void) {
-    uint64_t deaths = 0;
-    for (size_t i = 0; i < LENGTH(shards); i++) deaths += peek(shards[i].deaths);
-    return deaths;
+struct census locks_census(void) {
+    struct census census = {0};
+    for (size_t i = 0; i < LENGTH(shards); i++) census.alive += peek(shards[i].count), census.dead += peek(shards[i].deaths);
+    return census;
 }
 
 // A shard that another thread was changing is started afresh. Its locks keep their tags.

@@ -7,12 +7,12 @@
 #include "event.h"
 
 struct lock {
-    _Alignas(64) uintptr_t address;  // 0 once it is dead
-    struct lock *next;
-    struct thread *first_user;
-    uint32_t only_user;  // that thread's number, or SEVERAL
+    uintptr_t address;  // 0 once it is dead
     uint32_t index, serial;
+    uint32_t next;  // in its bucket, or among the spares
     uint32_t hand_overs;
+    uint32_t only_user;   // the number of the thread that used it first, or SEVERAL
+    uint16_t first_user;  // that thread's place in thread_places
     bool logged;
     bool disowned;  // a thread that did not hold it has released it: it is a signal, not a lock
 };
@@ -36,13 +36,16 @@ INLINE bool lock_is_alive(const struct lock *lock, const struct claim *claim) {
     return peek(lock->address) == claim->address && peek(lock->serial) == claim->serial;
 }
 
+struct thread;
+
 // Returns the record of a lock without a valid tag. If it has no room for one, tag is NULL.
 struct lock *lock_enrol(struct thread *self, const void *address, uint32_t *tag);
 struct lock *lock_find(const void *address);
 void lock_forget(const struct thread *self, const void *address);
 
-// The most locks that were alive at once, and how many have died.
-uint32_t locks_peak(void);
-uint64_t locks_dead(void);
+struct census {
+    uint64_t alive, dead;
+};
+struct census locks_census(void);
 
 void locks_after_fork(void);

@@ -93,7 +93,8 @@ void real_resolve(void);
 int real_missing(void);
 int real_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
 
-#define REAL(name) (likely(real.name) ? real.name : (real_resolve(), real.name ? real.name : (__typeof__(real.name))(void *)real_missing))
+#define RESOLVED(field) (likely(field) ? (field) : (real_resolve(), (field) ?: (__typeof__(field))(void *)real_missing))
+#define REAL(name) RESOLVED(real.name)
 
 // A plain hook takes every reference to its name, of whatever version.
 #define HOOK __attribute__((visibility("default")))

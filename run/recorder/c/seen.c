@@ -34,10 +34,11 @@ static bool grow(struct seen *seen) {
 
 // The set must follow the locks that are alive, so it does not grow for keys that cannot recur.
 static bool deserves_room(struct seen *seen) {
-    uint64_t size = seen->mask + 1, before = seen->deaths;
-    seen->deaths = locks_dead();
-    bool locks_are_dying = seen->deaths - before > size / 64;
-    return seen->current > size / 4 && (!locks_are_dying || size < 16ul * locks_peak());
+    uint64_t size = seen->mask + 1;
+    struct census locks = locks_census();
+    bool locks_are_dying = locks.dead - seen->deaths > size / 64;
+    seen->deaths = locks.dead;
+    return seen->current > size / 4 && (!locks_are_dying || size < 16 * locks.alive);
 }
 
 OUT_OF_LINE void seen_insert(struct seen *seen, uint64_t *slot, uint64_t key) {

@@ -59,10 +59,18 @@ bool latch_wait(latch *l);
 INLINE bool latch_take(latch *l) { return likely(!__atomic_exchange_n(l, 1, __ATOMIC_ACQUIRE)) || latch_wait(l); }
 INLINE void latch_drop(latch *l) { store(*l, 0); }
 
-INLINE uint64_t mix(uint64_t hash, uint64_t value) {
-    unsigned __int128 product = (unsigned __int128)(hash ^ value ^ 0x2545f4914f6cdd1d) * 0x9e3779b97f4a7c15;
-    return ((uint64_t)product ^ (uint64_t)(product >> 64)) + hash;
+// To multiply by this spreads a number over the upper bits, and to fold the product over them all.
+#define GOLDEN 0x9e3779b97f4a7c15
+
+// Returns an index from those upper bits. The count is a power of two.
+INLINE size_t part_of(uint64_t spread, size_t count) { return spread / (UINT64_MAX / count + 1); }
+
+INLINE uint64_t fold(uint64_t value, uint64_t factor) {
+    unsigned __int128 product = (unsigned __int128)value * factor;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
+
+INLINE uint64_t mix(uint64_t hash, uint64_t value) { return fold(hash ^ value ^ 0x2545f4914f6cdd1d, GOLDEN) + hash; }
 
 void *memcpy(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);

@@ -5,6 +5,7 @@
 #include "real.h"
 
 __thread struct thread *this_thread;
+struct thread *thread_places[UINT16_MAX];
 bool threaded;
 
 // The number of the process's first thread, or 0 until that has been logged.
@@ -19,7 +20,7 @@ static struct thread *spares;
 // Stands in for a thread while it has no record, and is always busy.
 static struct thread absent;
 
-// A record is never unmapped, because locks point at their first user.
+// A record is never unmapped, because locks refer to their first user.
 struct thread *thread_new(void) {
     if (!latch_take(&spares_latch)) return NULL;
     struct thread *thread = spares;
@@ -29,13 +30,17 @@ struct thread *thread_new(void) {
         if (!(thread = pages_take(sizeof *thread))) return NULL;
         thread->holds = thread->first_holds;
         thread->capacity = LENGTH(thread->first_holds);
+        static uint32_t records;
+        uint32_t place = increment(records);
+        if (place < LENGTH(thread_places)) thread_places[thread->place = place] = thread;
     }
     thread->number = log_new_thread();
     thread->process = process;
     thread->busy = false;
     thread->epoch = thread->shared_epoch = 1;
     thread->depth = thread->logged_depth = thread->requests = thread->exit_rounds = 0;
-    thread->last_released.lock = NULL;
+    thread->holds->lock = NULL;
+    thread->unwinder.bottom = 0;
     seen_reset(&thread->seen);
     return thread;
 }

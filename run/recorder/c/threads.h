@@ -6,13 +6,15 @@
 
 struct thread {
     // lockspy reads these three from a hung process: see recorder/held.go.
-    struct hold *holds;
+    struct hold *holds;  // a hold that is released stays here, above the last
     uint64_t depth;
     uint32_t number;
 
     uint32_t process;
     uint64_t capacity;
     bool busy;  // inside the recorder, which a signal handler must not enter again
+    bool prepared;  // the hold above its last is filled in, and nothing has happened since
+    uint16_t place;
     const void *unobserved;  // a futex or once that it has waited for, to be logged before all else
 
     uint64_t epoch;         // counts the events that order this thread with others
@@ -20,14 +22,12 @@ struct thread {
     uint64_t logged_depth;  // of holds that lockspy knows from this thread's last event
     uint32_t disowned;      // locks_disowned when holds was last cleared of such locks
     uint32_t requests;
-    struct hold last_released;
 
     struct thread *next_spare;
     unsigned exit_rounds;
     void *(*routine)(void *);
     void *argument;
 
-    struct lock *guesses[32];  // shared locks that it has used, by address
     struct hold first_holds[16];
     struct backlog backlog;
     struct seen seen;
@@ -36,19 +36,32 @@ struct thread {
 
 extern __thread struct thread *this_thread;
 
+// Records by their place, which is shorter than a pointer. One that has found no room has place 0.
+extern struct thread *thread_places[UINT16_MAX];
+
 // Whether the process has had a second thread. Until then no order of locks can matter.
 extern bool threaded;
 
 struct thread *thread_adopt(void);
 void thread_observe(struct thread *self);
 
-// Returns the calling thread, or NULL if the call is not to be recorded.
-INLINE struct thread *thread_enter(void) {
-    struct thread *self = this_thread;
-    if (unlikely(!self)) self = thread_adopt();
-    if (unlikely(!self || self->busy || !peek(recording))) return NULL;
+// Returns false if the thread has no record, or is inside the recorder already.
+INLINE bool thread_try_enter(struct thread *self) {
+    if (unlikely(!self) || unlikely(self->busy)) return false;
     self->busy = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return true;
+}
+
+// Returns the calling thread, or NULL if the call is not to be recorded.
+INLINE struct thread *thread_enter(void) {
+    struct thread *self = likely(this_thread) ? this_thread : thread_adopt();
+    if (!thread_try_enter(self)) return NULL;
+    self->prepared = false;
+    if (unlikely(!peek(recording))) {  // it stays busy for good, and shows lockspy no holds that it may have released
+        self->depth = 0;
+        return NULL;
+    }
     if (unlikely(self->unobserved)) thread_observe(self);
     return self;
 }

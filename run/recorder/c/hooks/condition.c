@@ -4,7 +4,7 @@
 static void before_signalling(const void *condition) {
     RECORD(self) {
         if (!peek(threaded)) continue;
-        const struct hold *guard = self->depth ? &self->holds[self->depth - 1] : &self->last_released;
+        const struct hold *guard = &self->holds[self->depth ? self->depth - 1 : 0];
         uint16_t words = holds_offer(self, guard) ? WORDS(sizeof guard->claim) : 0;
         log_sharing(self, (struct event){.kind = EVENT_SIGNAL, .words = words, .object = (uintptr_t)condition}, &guard->claim);
     }

@@ -5,12 +5,19 @@
 OUT_OF_LINE int after_granting(void *address, uint32_t mode, struct registers caller, int result) {
     if (result && result != EOWNERDEAD) return result;
     struct hold taken;
-    before_locking(&taken, address, mode, caller, false);
+    before_locking(&taken, address, mode, caller);
     return after_locking(&taken, result);
 }
 
-OUT_OF_LINE void before_unlocking_slowly(struct thread *self, void *address, uint32_t mode) {
-    holds_release_slowly(self, address, mode, lock_tagged(address, tag_of(address, mode)));
+OUT_OF_LINE int lock_slowly(void *address, uint32_t mode, locking_function *next, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    struct hold wanted;
+    before_locking(&wanted, address, mode, (struct registers){pc, sp, fp});
+    return after_locking(&wanted, RESOLVED(*next)(address));
+}
+
+OUT_OF_LINE int unlock_slowly(void *address, uint32_t mode, locking_function *next) {
+    RECORD(self) if (!holds_release_quickly(self, address)) holds_release_slowly(self, address, mode, lock_tagged(address, tag_of(address, mode)));
+    return RESOLVED(*next)(address);
 }
 
 int forget_lock(const void *address, int result) {

@@ -9,7 +9,7 @@ enum { ETIMEDOUT = 110, EOWNERDEAD = 130 };
 enum { GLIBC_MUTEX_TAG = 9, MUSL_MUTEX_TAG = 3, RWLOCK_TAG = 10 };
 
 INLINE uint32_t *tag_of(void *address, uint32_t mode) {
-    return (uint32_t *)address + ((mode & MODE_KIND) == MODE_RWLOCK ? RWLOCK_TAG : is_glibc ? GLIBC_MUTEX_TAG : MUSL_MUTEX_TAG);
+    return (uint32_t *)address + ((mode & MODE_KIND) == MODE_RWLOCK ? RWLOCK_TAG : likely(is_glibc) ? GLIBC_MUTEX_TAG : MUSL_MUTEX_TAG);
 }
 
 // A robust mutex uses those words after all, and a shared lock would need a tag for each process.
@@ -27,28 +27,13 @@ INLINE struct lock *lock_at(struct thread *self, void *address, uint32_t mode) {
 
 INLINE uint64_t stack_of(struct thread *self, struct registers caller) { return stack_identify(&self->unwinder, self->number, caller); }
 
-// Leaves wanted->lock NULL if the call is not recorded, and returns whether that lock is only a guess.
-//
-// To read the tag of a contended lock would pull its cache line from the holder a second time. So a
-// request that looks like a repeat is taken for one, and the tag is checked when the lock is held.
-INLINE bool before_locking(struct hold *wanted, void *address, uint32_t mode, struct registers caller, bool may_guess) {
-    bool guessed = false;
+// Leaves wanted->lock NULL if the call is not recorded.
+INLINE void before_locking(struct hold *wanted, void *address, uint32_t mode, struct registers caller) {
     wanted->lock = NULL;
     RECORD(self) {
-        uint64_t stack = stack_of(self, caller);
-        struct lock **guess = &self->guesses[((uintptr_t)address >> 3 ^ (uintptr_t)address >> 8) % LENGTH(self->guesses)], *lock = *guess;
-        guessed = may_guess && lock && peek(lock->address) == (uintptr_t)address &&
-                  seen_has(&self->seen, holds_describe(self, wanted, lock, mode, stack));
-        if (guessed) continue;
-        if (unlikely(!(wanted->lock = lock = lock_at(self, address, mode)))) continue;
-        if (peek(lock->only_user) == SEVERAL && peek(*tag_of(address, mode)) == lock->index) *guess = lock;
-        holds_request(self, wanted, lock, mode, stack);
+        struct lock *lock = lock_at(self, address, mode);
+        if (likely(lock)) holds_request(self, wanted, lock, mode, stack_of(self, caller));
     }
-    return guessed;
-}
-
-INLINE bool was_guessed_right(const struct hold *wanted, void *address, uint32_t mode) {
-    return peek(*tag_of(address, mode)) == wanted->lock->index && lock_is_alive(wanted->lock, &wanted->claim);
 }
 
 // Records a request that has been granted already.
@@ -59,25 +44,61 @@ INLINE int after_locking(const struct hold *wanted, int result) {
     return result;
 }
 
-// The body of a hook that waits for a lock.
-#define LOCK(address, how, call)                                                     \
-    struct hold wanted;                                                              \
-    uint32_t mode = how;                                                             \
-    bool guessed = before_locking(&wanted, address, mode, CALLER, true);             \
-    int result = call;                                                               \
-    if (guessed && unlikely(!was_guessed_right(&wanted, address, mode)))             \
-        return after_granting(address, mode, CALLER, result);                        \
-    return after_locking(&wanted, result)
+// Recording lengthens critical sections, so threads that share a mutex would sleep on it more often than
+// they do by themselves. A few microseconds' pause at one that is held spares most of those sleeps.
+INLINE void pause_if_held(uint32_t *mutex) {
+    enum { PAUSES = 256 };
+    if (unlikely(likely(is_glibc) ? peek(mutex[0]) : peek(mutex[1])))
+        for (int i = 0; i < PAUSES; i++) relax();
+}
+
+// These take the place in struct real of the function to call, since it may not have been looked up yet.
+typedef int (*locking_function)(void *address);
+int lock_slowly(void *address, uint32_t mode, locking_function *next, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+int unlock_slowly(void *address, uint32_t mode, locking_function *next);
+
+// The body of a hook that waits for a lock. Nearly every request repeats an earlier one, and then this calls nothing but next.
+INLINE int lock_with(locking_function *next, void *address, uint32_t mode) {
+    struct thread *self = this_thread;
+    if (!thread_try_enter(self)) return lock_slowly(address, mode, next, CALLER.pc, CALLER.sp, CALLER.fp);
+    const struct stack *stack;
+    seen_expect(&self->seen, peek(*tag_of(address, mode)));
+    struct lock *lock = lock_tagged(address, tag_of(address, mode));
+    if (unlikely(!lock) || unlikely(!(stack = stack_recall(&self->unwinder, self->number, CALLER))) || !holds_prepare(self, lock, mode, stack->id)) {
+        thread_leave(self);
+        return lock_slowly(address, mode, next, CALLER.pc, CALLER.sp, CALLER.fp);
+    }
+    self->prepared = true;
+    thread_leave(self);
+
+    if (mode == MODE_MUTEX) pause_if_held(address);
+    int result = (*next)(address);
+
+    self->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (unlikely(result) || unlikely(!self->prepared)) {
+        thread_leave(self);
+        return after_granting(address, mode, CALLER, result);
+    }
+    if (unlikely(peek(lock->hand_overs))) holds_add_prepared(self);
+    else self->depth++;
+    self->prepared = false;
+    thread_leave(self);
+    return 0;
+}
+
+INLINE int unlock_with(locking_function *next, void *address, uint32_t mode) {
+    struct thread *self = this_thread;
+    if (!thread_try_enter(self)) return unlock_slowly(address, mode, next);
+    self->prepared = false;
+    bool released = holds_release_quickly(self, address);
+    thread_leave(self);
+    return likely(released) ? (*next)(address) : unlock_slowly(address, mode, next);
+}
 
 // For a call that gives up, at once or in time. It matters only if it succeeds.
 INLINE int after_trying(void *address, uint32_t mode, struct registers caller, int result) {
     return after_granting(address, mode | MODE_TRIED, caller, result);
-}
-
-void before_unlocking_slowly(struct thread *self, void *address, uint32_t mode);
-
-INLINE void before_unlocking(void *address, uint32_t mode) {
-    RECORD(self) if (unlikely(!holds_release_quickly(self, address))) before_unlocking_slowly(self, address, mode);
 }
 
 int forget_lock(const void *address, int result);

@@ -214,10 +214,11 @@ static void hook_locks(void) {
     hook_type(module, "RLock", true);
 
     // To drop the GIL and take it again shows which mutex is the GIL's, if there is one.
-    RECORD(self) self->last_released.lock = NULL;
+    struct hold *released = NULL;
+    RECORD(self) if (self->depth < self->capacity) (released = &self->holds[self->depth])->lock = NULL;
     PyEval_RestoreThread(PyEval_SaveThread());
-    RECORD(self) if (self->last_released.lock)
-        log_write(&(struct event){.kind = EVENT_INTERPRETER_LOCK, .thread = self->number, .object = self->last_released.claim.address}, NULL);
+    RECORD(self) if (released == &self->holds[self->depth] && released->lock)
+        log_write(&(struct event){.kind = EVENT_INTERPRETER_LOCK, .thread = self->number, .object = released->claim.address}, NULL);
 }
 
 // Every interpreter imports posix as it starts, after _thread and before any of the program's code.

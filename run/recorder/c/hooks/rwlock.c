@@ -8,9 +8,9 @@ static uint32_t reading(const uint32_t *rwlock) {
     return is_glibc && rwlock[GLIBC_KIND] && (rwlock[GLIBC_KIND] == PREFER_WRITER_NONRECURSIVE || glibc_minor < 25) ? READING | MODE_WRITERS_FIRST : READING;
 }
 
-HOOK int pthread_rwlock_rdlock(void *rwlock) { LOCK(rwlock, reading(rwlock), REAL(pthread_rwlock_rdlock)(rwlock)); }
+HOOK int pthread_rwlock_rdlock(void *rwlock) { return lock_with(&real.pthread_rwlock_rdlock, rwlock, reading(rwlock)); }
 
-HOOK int pthread_rwlock_wrlock(void *rwlock) { LOCK(rwlock, WRITING, REAL(pthread_rwlock_wrlock)(rwlock)); }
+HOOK int pthread_rwlock_wrlock(void *rwlock) { return lock_with(&real.pthread_rwlock_wrlock, rwlock, WRITING); }
 
 HOOK int pthread_rwlock_tryrdlock(void *rwlock) { return after_trying(rwlock, READING, CALLER, REAL(pthread_rwlock_tryrdlock)(rwlock)); }
 
@@ -32,10 +32,7 @@ HOOK_SINCE(2.30, int, pthread_rwlock_clockwrlock)(void *rwlock, int clock, deadl
     return after_trying(rwlock, WRITING, CALLER, REAL(pthread_rwlock_clockwrlock)(rwlock, clock, until));
 }
 
-HOOK int pthread_rwlock_unlock(void *rwlock) {
-    before_unlocking(rwlock, MODE_RWLOCK);
-    return REAL(pthread_rwlock_unlock)(rwlock);
-}
+HOOK int pthread_rwlock_unlock(void *rwlock) { return unlock_with(&real.pthread_rwlock_unlock, rwlock, MODE_RWLOCK); }
 
 HOOK int pthread_rwlock_init(void *rwlock, const void *attributes) { return forget_lock(rwlock, REAL(pthread_rwlock_init)(rwlock, attributes)); }
 

@@ -4,6 +4,7 @@
 // Its tail call keeps it off the thread's stack.
 static void *begin(void *record) {
     struct thread *self = record;
+    self->unwinder.bottom = (uintptr_t)__builtin_dwarf_cfa();
     thread_begin(self);
     return self->routine(self->argument);
 }

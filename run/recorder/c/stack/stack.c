@@ -49,7 +49,7 @@ static const struct stack *walk(struct unwinder *unwinder, uint32_t thread, stru
     struct frame frames[FRAMES];
     struct slot slots[FRAMES];
     uintptr_t top = at.sp;
-    uint64_t count = 0, key = mix(peek(code_generation), at.pc);
+    uint64_t count = 0, telling = 0, key = mix(peek(code_generation), at.pc);
     for (;; count++) {
         const struct site *site = site_at(unwinder, thread, at.pc);
         if (!site) return NULL;
@@ -58,12 +58,14 @@ static const struct stack *walk(struct unwinder *unwinder, uint32_t thread, stru
         if (!slot) break;
         slots[count] = (struct slot){slot - top, at.pc};
         key = mix(key, at.pc ^ (slot - top) << 44);
+        if (telling == count && at.sp != unwinder->bottom) telling++;
     }
 
+    key += telling;
     struct stack *stack = table_find(&stacks, key);
-    if (stack || !(stack = table_allocate(unwinder, sizeof *stack + count * sizeof *slots))) return stack;
-    stack->count = count;
-    for (uint64_t i = 0; i < count; i++) stack->slots[i] = slots[i];
+    if (stack || !(stack = table_allocate(unwinder, sizeof *stack + telling * sizeof *slots))) return stack;
+    stack->count = telling;
+    for (uint64_t i = 0; i < telling; i++) stack->slots[i] = slots[i];
     // Generated code has no address that lasts.
     for (uint64_t i = 0; i <= count; i++) stack->id = mix(stack->id + frames[i].module, frames[i].module ? frames[i].offset : 0);
     log_write(&(struct event){.kind = EVENT_STACK, .words = WORDS((count + 1) * sizeof *frames), .thread = thread, .stack = stack->id}, frames);
@@ -71,11 +73,12 @@ static const struct stack *walk(struct unwinder *unwinder, uint32_t thread, stru
     return stack;
 }
 
-OUT_OF_LINE uint64_t stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uint64_t key) {
+OUT_OF_LINE uint64_t stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    struct registers caller = {pc, sp, fp};
     const struct stack *stack = walk(unwinder, thread, (struct registers){unsigned_pc(pc), sp, fp});
     if (!stack) return 0;
-    struct recent *recent = recent_for(unwinder, key);
+    struct recent *recent = recent_for(unwinder, caller);
     for (size_t way = LENGTH(*unwinder->recent) - 1; way; way--) recent[way] = recent[way - 1];
-    recent[0] = (struct recent){key, stack};
+    recent[0] = (struct recent){recent_key(thread, caller), stack};
     return stack->id;
 }

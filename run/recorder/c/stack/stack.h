@@ -32,13 +32,14 @@ struct entry {
 struct stack {
     struct entry entry;
     uint64_t id;  // the same in every process and every run of the same files
-    uint64_t count;
+    uint64_t count;  // of the slots that tell it from others
     struct slot {
         uintptr_t distance, pc;
     } slots[];
 };
 
 struct unwinder {
+    uintptr_t bottom;  // the end of the frame of the thread's routine, or 0; those beyond it never change
     char *spare, *spare_end;
     uintptr_t readable_pages[32];
     struct recent {
@@ -50,20 +51,32 @@ struct unwinder {
 // Counts the times that code may have been unloaded.
 extern uint32_t code_generation;
 
-uint64_t stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uint64_t key);
+uint64_t stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
 INLINE bool stack_is_at(const struct stack *stack, uintptr_t sp) {
     for (const struct slot *slot = stack->slots, *end = slot + stack->count; slot != end; slot++)
-        if (unsigned_pc(*(uintptr_t *)(sp + slot->distance)) != slot->pc) return false;
+        if (unlikely(unsigned_pc(*(uintptr_t *)(sp + slot->distance)) != slot->pc)) return false;
     return true;
 }
 
-INLINE struct recent *recent_for(struct unwinder *unwinder, uint64_t key) { return unwinder->recent[key % LENGTH(unwinder->recent)]; }
+INLINE uint64_t place_of(struct registers caller) { return (caller.sp * 0x7feb352d + caller.pc) * GOLDEN; }
+
+INLINE struct recent *recent_for(struct unwinder *unwinder, struct registers caller) {
+    return unwinder->recent[part_of(place_of(caller), LENGTH(unwinder->recent))];
+}
+
+INLINE uint64_t recent_key(uint32_t thread, struct registers caller) { return place_of(caller) + ((uint64_t)peek(code_generation) << 32 | thread); }
+
+// Returns NULL unless the thread has lately had this stack.
+INLINE const struct stack *stack_recall(struct unwinder *unwinder, uint32_t thread, struct registers caller) {
+    uint64_t key = recent_key(thread, caller);
+    const struct recent *recent = recent_for(unwinder, caller);
+    for (size_t way = 0; way < LENGTH(*unwinder->recent); way++, recent++)
+        if (likely(recent->key == key) && likely(stack_is_at(recent->stack, caller.sp))) return recent->stack;
+    return NULL;
+}
 
 INLINE uint64_t stack_identify(struct unwinder *unwinder, uint32_t thread, struct registers caller) {
-    uint64_t key = mix(caller.pc + ((uint64_t)peek(code_generation) << 48), caller.sp << 16 ^ thread);
-    const struct recent *recent = recent_for(unwinder, key);
-    for (size_t way = 0; way < LENGTH(*unwinder->recent); way++)
-        if (likely(recent[way].key == key && stack_is_at(recent[way].stack, caller.sp))) return recent[way].stack->id;
-    return stack_unwind(unwinder, thread, caller.pc, caller.sp, caller.fp, key);
+    const struct stack *stack = stack_recall(unwinder, thread, caller);
+    return likely(stack) ? stack->id : stack_unwind(unwinder, thread, caller.pc, caller.sp, caller.fp);
 }

@@ -78,7 +78,7 @@ func (b *builder) resource(key any, p *predict.Process, kind model.Kind, address
 
 func (b *builder) lock(p *predict.Process, lock *predict.Lock) string {
 	kind := model.Mutex
-	switch lock.Sort {
+	switch lock.Sort() {
 	case trace.RWLock:
 		kind = model.RWLock
 	case trace.Semaphore:

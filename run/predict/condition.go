@@ -12,7 +12,7 @@ func (c *Channel) signal(t *Thread, e *trace.Event) {
 	}
 	if e.Claims() > 0 {
 		guard := e.Claim(0)
-		t.Process.lockOf(&guard).offers().condition = c
+		t.Process.offersOf(t.Process.locks.of(&guard)).condition = c
 	}
 }
 

@@ -29,11 +29,11 @@ type promise struct {
 	clock clock
 }
 
-func (l *Lock) offers() *handOvers {
-	if l.handOvers == nil {
-		l.handOvers = new(handOvers)
+func (p *Process) offersOf(lock *Lock) *handOvers {
+	if p.offers[lock] == nil {
+		p.offers[lock] = new(handOvers)
 	}
-	return l.handOvers
+	return p.offers[lock]
 }
 
 func (t *Thread) handOver(e *trace.Event) {
@@ -42,12 +42,12 @@ func (t *Thread) handOver(e *trace.Event) {
 		return
 	}
 	claim := e.Claim(0)
-	lock := t.Process.lockOf(&claim)
+	lock := t.Process.locks.of(&claim)
 	t.step(e, Step{Lock: lock})
 	if e.Kind == trace.Disown {
 		lock.Disowned, t.Process.disowned[lock.Address] = true, lock
 	}
-	offers := lock.offers()
+	offers := t.Process.offersOf(lock)
 	offers.releases = slices.DeleteFunc(offers.releases, func(r release) bool { return r.at.Thread == t })
 	if len(offers.releases) == remembered {
 		offers.releases = slices.Delete(offers.releases, 1, 2) // the first may be the start of them all
@@ -57,16 +57,17 @@ func (t *Thread) handOver(e *trace.Event) {
 
 func (t *Thread) takeOver(e *trace.Event) clock {
 	knows := t.now.clock
-	lock := t.Process.locks[lockKey(e.Object, uint32(e.Value))]
-	if lock == nil || lock.handOvers == nil {
+	lock := t.Process.locks.find(e.Object, uint32(e.Value))
+	offers := t.Process.offers[lock]
+	if offers == nil {
 		return knows
 	}
-	for _, r := range lock.handOvers.releases {
+	for _, r := range offers.releases {
 		if r.at.Thread != t && r.mode.Excludes(trace.Mode(e.Kept)) && t.now.Knows(r.at.Thread) >= r.taken && !t.now.after(r.at) {
 			knows = knows.with(r.at)
 		}
 	}
-	if condition := lock.handOvers.condition; condition != nil {
+	if condition := offers.condition; condition != nil {
 		if news := condition.newsFor(t); news != nil {
 			t.promise = &promise{lock, news}
 		}
@@ -74,8 +75,8 @@ func (t *Thread) takeOver(e *trace.Event) clock {
 	return knows
 }
 
-func (t *Thread) keepPromise(holds *Hold) {
-	if t.promise != nil && holds.Of(t.promise.lock) == nil {
+func (t *Thread) keepPromise(holds []held) {
+	if t.promise != nil && !slices.ContainsFunc(holds, func(h held) bool { return h.Lock == t.promise.lock }) {
 		t.now = &Moment{Thread: t, Epoch: t.now.Epoch, clock: t.now.clock.merge(t.promise.clock)}
 		t.promise = nil
 	}

@@ -60,7 +60,7 @@ func (p *Predictor) Add(e *trace.Event) {
 			if e.Kind == trace.Create {
 				p.threads[uint32(e.Value)] = t.Process.threads[len(t.Process.threads)-1]
 			}
-			if t.Process.work > t.Process.allowance {
+			if t.Process.isCrowded() {
 				p.search(t.Process, false)
 				p.compact(t.Process)
 			}

@@ -66,7 +66,7 @@ func TestHistoryFollowsWhatIsAlive(t *testing.T) {
 		}
 		process := p.Processes()[0]
 		p.compact(process)
-		if kept := len(process.requests) + len(process.threads) + len(p.threads) + len(process.locks) + len(process.handles); kept > 80 {
+		if kept := int(process.requests.entries.len+process.locks.byNumber.len) + len(process.threads) + len(p.threads) + len(process.handles); kept > 80 {
 			t.Errorf("%s: %d requests, threads and locks are kept", mode, kept)
 		}
 	}

@@ -29,27 +29,27 @@ type history struct {
 	threads  []*Thread
 	handles  map[uint64]*Thread // by pthread_t
 	joiners  map[uint64]*Thread // by the pthread_t that they are joining
-	locks    map[uint64]*Lock
+	locks    lockTable
 	disowned map[uint64]*Lock // the live ones, by address
-	// nearby caches locks in the order of their addresses, in which a map would miss the processor's cache each time.
-	nearby   []*Lock
+	offers   map[*Lock]*handOvers
 	channels map[uint64]*Channel
-	requests []Request
-	spans    []span
+	requests requestLog
+	// recentHolds lets the many requests under one acquisition share a Hold.
+	recentHolds [256]*Hold
+	spans       []span
 	// steps is all that happened, until that is too much: then it is nil.
 	steps []Step
 
-	lastLock uint32
-	// round numbers the passes over the requests, which leave marks on locks and holds.
+	// round numbers the passes over the requests, which leave marks on threads and holds.
 	round uint32
-	// work roughly counts the memory taken since the last compaction, in requests.
-	work, allowance int
+	// work counts the forms, holds and the like that were made since the last compaction, and searched the requests that it left.
+	work, searched, allowance int
 }
 
 func newProcess(number uint32, pid int, parent *Process) *Process {
 	p := &Process{Number: number, PID: pid, Modules: map[uint64]uint64{}, history: history{
-		handles: map[uint64]*Thread{}, joiners: map[uint64]*Thread{}, locks: map[uint64]*Lock{}, channels: map[uint64]*Channel{},
-		disowned: map[uint64]*Lock{}, steps: []Step{}, allowance: minAllowance,
+		handles: map[uint64]*Thread{}, joiners: map[uint64]*Thread{}, locks: newLockTable(64), channels: map[uint64]*Channel{},
+		disowned: map[uint64]*Lock{}, offers: map[*Lock]*handOvers{}, steps: []Step{}, allowance: minAllowance,
 	}}
 	if parent != nil {
 		p.Parent, p.Modules, p.gil = parent.Number, maps.Clone(parent.Modules), parent.gil
@@ -85,31 +85,10 @@ func (p *Process) isOfGIL(address uint64) bool {
 	return p.gil != 0 && p.gil-size <= address && address <= p.gil+size
 }
 
-func lockKey(address uint64, serial uint32) uint64 { return address ^ uint64(serial)<<48 }
-
-func (p *Process) lockOf(claim *trace.Claim) *Lock {
-	if len(p.nearby) <= 2*len(p.locks) {
-		p.nearby = make([]*Lock, max(4*len(p.nearby), 64))
-	}
-	const lockSize = 32 // at least
-	key, slot := lockKey(claim.Address, claim.Serial), &p.nearby[claim.Address/lockSize&uint64(len(p.nearby)-1)]
-	if lock := *slot; lock != nil && lockKey(lock.Address, lock.serial) == key && !lock.Dead {
-		return lock
-	}
-	lock := p.locks[key]
-	if lock == nil {
-		p.lastLock++
-		lock = &Lock{Address: claim.Address, Sort: claim.Mode & (trace.RWLock | trace.Semaphore | trace.Spinlock), serial: claim.Serial, number: p.lastLock}
-		p.locks[key] = lock
-	}
-	*slot = lock
-	return lock
-}
-
-func (p *Process) destroy(key uint64) {
-	if lock := p.locks[key]; lock != nil {
-		lock.Dead, lock.handOvers, lock.lastHold = true, nil, nil
-		delete(p.locks, key)
+func (p *Process) destroy(address uint64, serial uint32) {
+	if lock := p.locks.bury(address, serial); lock != nil {
+		p.work++
+		delete(p.offers, lock)
 		if p.disowned[lock.Address] == lock {
 			delete(p.disowned, lock.Address)
 		}
@@ -118,7 +97,7 @@ func (p *Process) destroy(key uint64) {
 
 // Disowned reports whether a claim's lock is released by threads that do not hold it.
 func (p *Process) Disowned(claim trace.Claim) bool {
-	lock := p.locks[lockKey(claim.Address, claim.Serial)]
+	lock := p.locks.find(claim.Address, claim.Serial)
 	return lock != nil && lock.Disowned
 }
 

@@ -8,30 +8,6 @@ import (
 	"lockspy/run/trace"
 )
 
-// Lock is a mutex, an rwlock, a spinlock or a semaphore that is used as one, for as long as it lives.
-type Lock struct {
-	Address uint64
-	Sort    trace.Mode // RWLock, Semaphore, Spinlock or none
-
-	serial, number uint32
-	Dead           bool
-	// Disowned is set if it is released by threads that do not hold it, so that it has no holder to blame.
-	Disowned bool
-	mark
-	*interest
-	// onPath counts the readers on the path of the search, and is -1 for any other hold.
-	onPath    int32
-	handOvers *handOvers
-	// lastHold lets the many requests under one acquisition site share a Hold.
-	lastHold *Hold
-}
-
-// mark is a lock's or thread's node in the graph of one round.
-type mark struct {
-	round uint32
-	node  int32
-}
-
 // Hold is a lock that a thread holds, above those that it took before. It does not change.
 type Hold struct {
 	Lock  *Lock
@@ -42,6 +18,8 @@ type Hold struct {
 	round uint32
 	key   uint64 // of the chain, in that round
 	below *Hold
+	// interest is that of its lock, while it is a suspect's.
+	*interest
 }
 
 // down yields a hold and those below it.
@@ -68,6 +46,18 @@ func (h *Hold) Of(lock *Lock) *Hold {
 	return h
 }
 
+// Same reports whether two chains have the same holds.
+func (h *Hold) Same(other *Hold) bool {
+	for h != other && h != nil && other != nil && h.is(other) {
+		h, other = h.below, other.below
+	}
+	return h == other
+}
+
+func (h *Hold) is(other *Hold) bool {
+	return h.Lock == other.Lock && h.Stack == other.Stack && h.Epoch == other.Epoch && h.Mode == other.Mode
+}
+
 // Request is a thread at a point where it may have to wait.
 type Request struct {
 	*Moment
@@ -77,6 +67,8 @@ type Request struct {
 	Lock *Lock
 	Wait *Wait
 	Mode trace.Mode
+
+	index uint32 // in the requestLog
 }
 
 // Wait is a wait for another thread to get somewhere: to its exit, a post or a barrier.

@@ -53,28 +53,29 @@ func (s *search) schedule(d *Deadlock) bool {
 	return true
 }
 
-func (s *search) requestsOf(t *Thread) []*Request {
-	if s.byThread == nil {
-		s.byThread = map[*Thread][]*Request{}
-		for i := range s.process.requests {
-			r := &s.process.requests[i]
-			s.byThread[r.Thread] = append(s.byThread[r.Thread], r)
+func (s *search) requestsOf(t *Thread) []uint32 {
+	if log := &s.process.requests; s.byThread == nil {
+		s.byThread = map[*Thread][]uint32{}
+		for i := range log.entries.len {
+			thread := log.forms.at(log.entries.at(i).form).Thread
+			s.byThread[thread] = append(s.byThread[thread], i)
 		}
 	}
 	return s.byThread[t]
 }
 
 // addWay reads a party's requests backwards from the one in the deadlock, until each of its locks is taken.
-func (o *scheduler) addWay(party *Party, requests []*Request) {
+func (o *scheduler) addWay(party *Party, requests []uint32) {
 	open := map[*Lock]int{}
 	for hold := range party.Holds.down() {
 		open[hold.Lock] = o.byLock[hold.Lock][slices.IndexFunc(o.byLock[hold.Lock], func(i int) bool { return o.takings[i].Party == party })]
 	}
-	end := slices.IndexFunc(requests, func(r *Request) bool { return *r == party.Request })
-	for _, r := range slices.Backward(requests[:end]) {
+	var room unpacked
+	for end, _ := slices.BinarySearch(requests, party.index); end > 0 && len(open) > 0; end-- {
+		r := party.Thread.Process.unpack(requests[end-1], &room)
 		if i, ok := open[r.Lock]; ok && r.Stack == o.takings[i].Hold.Stack {
 			delete(open, r.Lock)
-			if r.Holds == o.takings[i].Hold.below {
+			if r.Holds.Same(o.takings[i].Hold.below) {
 				continue
 			}
 			for hold := range r.Holds.down() { // some were released since, hand over hand

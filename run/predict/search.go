@@ -32,7 +32,7 @@ type search struct {
 	salt      uint64 // of the binary, since stacks in a library are the same in all
 	budget    int
 
-	byThread map[*Thread][]*Request // once a cycle has needed it
+	byThread map[*Thread][]uint32 // the indices of requests, once a cycle has needed it
 
 	path []*dependency
 }
@@ -46,7 +46,7 @@ func (p *Predictor) search(process *Process, final bool) {
 	s.salt = uint64(crc32.ChecksumIEEE([]byte(s.binary)))
 	// Short cycles first: they are the likeliest, and the cheapest to find.
 	for _, limit := range []int{2, exhaustive, 5, math.MaxInt} {
-		if s.budget = stepsPerWork * process.work; final {
+		if s.budget = stepsPerWork * (process.work + process.unsearched()); final {
 			s.budget += finalSteps
 		}
 		for _, h := range s.all {
@@ -131,7 +131,7 @@ func waitsFor(r, other *Request) bool {
 
 func sharesLock(h *dependency) bool {
 	for hold := range h.Holds.down() {
-		if held := hold.Lock.onPath; held < 0 || held > 0 && !hold.Mode.Has(trace.Read) {
+		if held := hold.onPath; held < 0 || held > 0 && !hold.Mode.Has(trace.Read) {
 			return true
 		}
 	}
@@ -154,9 +154,9 @@ func (s *search) pop() {
 func (s *search) countHolds(h *dependency, change int32) {
 	for hold := range h.Holds.down() {
 		if s.budget--; hold.Mode.Has(trace.Read) {
-			hold.Lock.onPath += change
+			hold.onPath += change
 		} else {
-			hold.Lock.onPath -= change
+			hold.onPath -= change
 		}
 	}
 }

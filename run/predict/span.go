@@ -14,7 +14,7 @@ func (p *Process) addSpan(holds *Hold, end *Moment) {
 	if holds == nil {
 		return
 	}
-	if last := len(p.spans) - 1; last >= 0 && p.spans[last].holds == holds && p.spans[last].end.Thread == end.Thread {
+	if last := len(p.spans) - 1; last >= 0 && p.spans[last].holds.Same(holds) && p.spans[last].end.Thread == end.Thread {
 		p.spans = p.spans[:last]
 	}
 	p.spans = append(p.spans[max(len(p.spans)+1-remembered, 0):], span{holds, end})

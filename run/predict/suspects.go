@@ -1,11 +1,6 @@
 package predict
 
-import (
-	"slices"
-
-	"lockspy/graph"
-	"lockspy/run/trace"
-)
+import "lockspy/run/trace"
 
 // dependency is the requests of one thread that differ only in when they were made, oldest first.
 type dependency struct {
@@ -34,92 +29,31 @@ type gated struct {
 
 type barred struct {
 	thread *Thread
-	gate   *Lock // or nil
-}
-
-// order is a graph of locks, and of threads that are waited for. A lock leads to what is asked
-// for under it, and a thread to all that it asks for.
-type order struct {
-	graph.Graph
-	round uint32
-}
-
-func (o *order) node(m *mark) graph.Node {
-	if m.round != o.round {
-		*m = mark{o.round, int32(o.All())}
-	}
-	return graph.Node(m.node)
-}
-
-func targetOf(r *Request) *mark {
-	if r.Wait != nil {
-		return &r.Wait.For.Thread.mark
-	}
-	return &r.Lock.mark
-}
-
-func (p *Process) lockOrder() *order {
-	p.round++
-	o := &order{round: p.round}
-	waitsUnderLock := slices.ContainsFunc(p.requests, func(r Request) bool { return r.Wait != nil && r.Holds != nil })
-	for i := range p.requests {
-		r := &p.requests[i]
-		if waitsUnderLock {
-			o.Wait(o.node(&r.Thread.mark), o.node(targetOf(r)))
-		}
-		if r.Holds == nil {
-			continue
-		}
-		// The holds are linked to one another, so that deep nesting costs no more than its depth.
-		top := o.node(&r.Holds.Lock.mark)
-		o.Wait(top, o.node(targetOf(r)))
-		for h := r.Holds; h.below != nil && h.round != o.round; h = h.below {
-			h.round = o.round
-			o.Wait(o.node(&h.below.Lock.mark), o.node(&h.Lock.mark))
-		}
-		for _, other := range r.Wait.alternatives() {
-			o.Wait(top, o.node(&other.Thread.mark))
-		}
-	}
-	return o
-}
-
-// cycles numbers the strongly connected parts of an order, from 1.
-type cycles struct {
-	round  uint32
-	ofNode map[graph.Node]int
-}
-
-func (c cycles) of(m *mark) int {
-	if m.round != c.round {
-		return 0
-	}
-	return c.ofNode[graph.Node(m.node)]
+	gate   *interest // or nil
 }
 
 func (p *Process) suspects() *suspects {
 	o := p.lockOrder()
-	c := cycles{o.round, map[graph.Node]int{}}
-	for i, knot := range o.Solve().Knots() {
-		for _, node := range knot.Nodes {
-			c.ofNode[node] = i + 1
-		}
-	}
-	if len(c.ofNode) == 0 {
+	if o == nil {
 		return nil
 	}
 
 	p.round++
 	s := &suspects{holders: map[*Lock][]*gated{}, writers: map[*Lock][]*dependency{}, threads: map[*Thread][]*dependency{}}
 	dependencies := map[uint64]*dependency{}
-	for i := range p.requests {
-		r := &p.requests[i]
-		cycle := c.of(targetOf(r))
-		writes := r.Lock != nil && r.Lock.Sort == trace.RWLock && !r.Mode.Has(trace.Read)
-		awaited := c.of(&r.Thread.mark) == cycle
-		if cycle == 0 || r.Lock != nil && r.Lock.Disowned || !writes && !awaited && (r.Holds == nil || c.of(&r.Holds.Lock.mark) != cycle) {
+	for i := range p.requests.entries.len {
+		e := p.requests.entries.at(i)
+		cycle := o.cycles[o.target(e)]
+		if cycle == 0 {
 			continue
 		}
+		f, lock := p.requests.forms.at(e.form), p.locks.at(e.wanted)
+		writes := lock != nil && lock.Sort() == trace.RWLock && !f.mode.Has(trace.Read)
+		awaited := o.cycles[o.threads[f.Thread]] == cycle
+		if lock != nil && lock.Disowned || !writes && !awaited && o.cycles[e.held] != cycle {
+			continue
+		}
+		r := p.unpack(i, new(unpacked))
 		key := mix(r.key(p.round, byNumber), uint64(r.Thread.Number))
 		if r.Wait != nil {
 			key = mix(key, uint64(r.Wait.For.Thread.Number))
@@ -150,26 +84,25 @@ type interest struct {
 	dependencies int     // that hold it
 	wantedBy     *Thread // one that wants it
 	several      bool    // others do too
+	// onPath counts the readers on the path of the search, and is -1 for any other hold.
+	onPath int32
 }
 
 func (s *suspects) measureInterest() {
+	interests := map[*Lock]*interest{}
 	for _, h := range s.all {
 		for hold := range h.Holds.down() {
-			hold.Lock.interest = nil
-		}
-	}
-	for _, h := range s.all {
-		for hold := range h.Holds.down() {
-			if hold.Lock.interest == nil {
-				hold.Lock.interest = new(interest)
+			if interests[hold.Lock] == nil {
+				interests[hold.Lock] = new(interest)
 			}
-			hold.Lock.dependencies++
+			hold.interest = interests[hold.Lock]
+			hold.dependencies++
 		}
 	}
 	for _, h := range s.all {
-		if h.Lock != nil && h.Lock.interest != nil {
-			h.Lock.several = h.Lock.several || h.Lock.wantedBy != nil && h.Lock.wantedBy != h.Thread
-			h.Lock.wantedBy = h.Thread
+		if in := interests[h.Lock]; in != nil {
+			in.several = in.several || in.wantedBy != nil && in.wantedBy != h.Thread
+			in.wantedBy = h.Thread
 		}
 	}
 }
@@ -185,7 +118,7 @@ func (s *suspects) findHolders() {
 	for _, h := range s.all {
 		gate := likelyGate(h)
 		for hold := range h.Holds.down() {
-			if by := hold.Lock.wantedBy; by == nil || by == h.Thread && !hold.Lock.several {
+			if by := hold.wantedBy; by == nil || by == h.Thread && !hold.several {
 				continue
 			}
 			key := group{hold.Lock, barred{h.Thread, gate}}
@@ -199,10 +132,10 @@ func (s *suspects) findHolders() {
 }
 
 // likelyGate returns the lock that most dependencies hold, of those that this one has to itself.
-func likelyGate(h *dependency) (gate *Lock) {
+func likelyGate(h *dependency) (gate *interest) {
 	for hold := range h.Holds.down() {
-		if !hold.Mode.Has(trace.Read) && (gate == nil || hold.Lock.dependencies >= gate.dependencies) {
-			gate = hold.Lock
+		if !hold.Mode.Has(trace.Read) && (gate == nil || hold.dependencies >= gate.dependencies) {
+			gate = hold.interest
 		}
 	}
 	return gate

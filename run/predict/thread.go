@@ -14,7 +14,7 @@ type Thread struct {
 
 	origin *Moment // the epoch that ended with its creation
 	now    *Moment
-	holds  []*Hold // as it last logged them
+	holds  []held // as it last logged them
 
 	joining  [2]*Thread // the owner of the handle when the join began, and one that has started with it since
 	joinFrom uint32     // the newest thread at that time
@@ -22,16 +22,35 @@ type Thread struct {
 	barrier  *generation
 	promise  *promise
 
-	mark
+	round  uint32
 	onPath bool // of the search
 }
 
+// held is one of a thread's holds. Most are gone by its next event, so a Hold that can be shared is made only on demand.
+type held struct {
+	Hold
+	shared *Hold
+}
+
 // Holds returns the locks of its last event that logged them: for one that has exited, those that it left locked.
-func (t *Thread) Holds() *Hold {
-	if len(t.holds) == 0 {
+func (t *Thread) Holds() *Hold { return t.chain(len(t.holds)) }
+
+// chain returns the first so many holds.
+func (t *Thread) chain(count int) *Hold {
+	if count == 0 {
 		return nil
 	}
-	return t.holds[len(t.holds)-1]
+	p, h := t.Process, &t.holds[count-1]
+	if h.shared == nil {
+		h.below = t.chain(count - 1)
+		recent := &p.recentHolds[mix(h.Stack, h.Lock.Address)%uint64(len(p.recentHolds))]
+		if *recent == nil || (*recent).below != h.below || !(*recent).is(&h.Hold) {
+			*recent = new(h.Hold)
+			p.work++
+		}
+		h.shared = *recent
+	}
+	return h.shared
 }
 
 func (t *Thread) apply(e *trace.Event) {
@@ -50,7 +69,7 @@ func (t *Thread) apply(e *trace.Event) {
 	case trace.Request:
 		t.request(e)
 	case trace.Destroy:
-		p.destroy(lockKey(e.Object, uint32(e.Value)))
+		p.destroy(e.Object, uint32(e.Value))
 	case trace.Open:
 		p.channels[e.Object] = &Channel{Address: e.Object, Count: int(uint32(e.Value)), opened: true}
 	case trace.Close:
@@ -60,7 +79,7 @@ func (t *Thread) apply(e *trace.Event) {
 		p.joiners[e.Object] = t
 	case trace.Create, trace.Exit, trace.Joined, trace.Consumed, trace.Woken, trace.Passed:
 		t.readHolds(e, e.Claims())
-		t.keepPromise(t.Holds())
+		t.keepPromise(t.holds)
 		t.endEpoch(e)
 		p.addSpan(t.Holds(), t.now)
 	case trace.HandOver, trace.TakeOver, trace.Disown, trace.Post, trace.Signal, trace.Arrive, trace.Publish, trace.Observe:
@@ -100,12 +119,7 @@ func (t *Thread) readHolds(e *trace.Event, count int) {
 	t.holds = t.holds[:min(e.Kept, uint64(len(t.holds)))]
 	for i := range count {
 		claim := e.Claim(i)
-		lock, below := t.Process.lockOf(&claim), t.Holds()
-		if h := lock.lastHold; h == nil || h.below != below || h.Stack != claim.Stack || h.Epoch != claim.Epoch || h.Mode != claim.Mode {
-			lock.lastHold = &Hold{Lock: lock, Stack: claim.Stack, Epoch: claim.Epoch, Mode: claim.Mode, below: below}
-			t.Process.work++
-		}
-		t.holds = append(t.holds, lock.lastHold)
+		t.holds = append(t.holds, held{Hold: Hold{Lock: t.Process.locks.of(&claim), Stack: claim.Stack, Epoch: claim.Epoch, Mode: claim.Mode}})
 	}
 }
 
@@ -115,29 +129,24 @@ func (t *Thread) request(e *trace.Event) {
 		return
 	}
 	t.readHolds(e, last)
-	t.keepPromise(t.Holds())
+	t.keepPromise(t.holds)
 	wanted := e.Claim(last)
-	lock := t.Process.lockOf(&wanted)
-	if wanted.Mode.Has(trace.Semaphore|trace.Spinlock) && t.Holds() != nil {
+	lock := t.Process.locks.of(&wanted)
+	if wanted.Mode.Has(trace.Semaphore|trace.Spinlock) && len(t.holds) > 0 {
 		t.Process.NestsQuietly = true
 	}
-	t.Process.add(Request{Moment: t.now, Holds: t.Holds(), Stack: wanted.Stack, Lock: lock, Mode: wanted.Mode})
+	t.add(wanted.Stack, lock, wanted.Mode, nil)
 	t.step(e, Step{Lock: lock, Stack: wanted.Stack, Mode: wanted.Mode})
 }
 
 // waited notes that the thread could not have gone on before another thread's moment ended.
 func (t *Thread) waited(e *trace.Event, channel *Channel, by *Moment, others *[]*Moment) {
 	for m := by; !e.Timed && m != nil && m.Thread != t && !t.now.after(m); m = m.Thread.origin {
-		t.Process.add(Request{Moment: t.now, Holds: t.Holds(), Stack: e.Stack, Wait: &Wait{e.Kind, channel, by, m, others}})
+		t.add(e.Stack, nil, 0, &Wait{e.Kind, channel, by, m, others})
 		if channel == nil { // whoever joins a thread knows that it was started
 			break
 		}
 	}
-}
-
-func (p *Process) add(r Request) {
-	p.requests = append(p.requests, r)
-	p.work++
 }
 
 func (t *Thread) start(e *trace.Event) {

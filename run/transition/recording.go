@@ -155,7 +155,7 @@ func (r *recording) meet(t *recordedThread, step predict.Step, line string) {
 // isLock tells a semaphore that is modelled as a lock from one that is modelled as itself.
 func (r *recording) isLock(c *predict.Channel) bool {
 	for lock, shared := range r.shared {
-		if shared && lock.Sort == trace.Semaphore && lock.Address == c.Address {
+		if shared && lock.Sort() == trace.Semaphore && lock.Address == c.Address {
 			return true
 		}
 	}

@@ -38,7 +38,7 @@ func isRequestOf(p *predict.Party, step predict.Step) bool {
 	if p.Wait != nil {
 		return step.Kind == p.Wait.Kind
 	}
-	return step.Kind == trace.Request && step.Lock == p.Lock && step.Stack == p.Stack && step.Holds == p.Holds
+	return step.Kind == trace.Request && step.Lock == p.Lock && step.Stack == p.Stack && step.Holds.Same(p.Holds)
 }
 
 // lastSteps makes up for a history that was not kept: each party's request, and then what is awaited of it.

@@ -19,10 +19,17 @@ INLINE bool takes_tag(const uint32_t *words, uint32_t mode) {
     return is_glibc ? !(words[4] & (GLIBC_ROBUST | SHARED)) : !(words[0] & SHARED);
 }
 
+// The table of locks is latched, so a thread remembers those without a tag that it has used.
+INLINE struct lock *lock_untagged(struct thread *self, const void *address) {
+    struct lock **lock = &self->untagged[part_of((uintptr_t)address * GOLDEN, LENGTH(self->untagged))];
+    if (!*lock || peek((*lock)->address) != (uintptr_t)address) *lock = lock_enrol(self, address, NULL);
+    return *lock;
+}
+
 INLINE struct lock *lock_at(struct thread *self, void *address, uint32_t mode) {
     uint32_t *tag = tag_of(address, mode);
     struct lock *lock = lock_tagged(address, tag);
-    return likely(lock) ? lock : lock_enrol(self, address, takes_tag(address, mode) ? tag : NULL);
+    return lock ?: takes_tag(address, mode) ? lock_enrol(self, address, tag) : lock_untagged(self, address);
 }
 
 INLINE uint64_t stack_of(struct thread *self, struct registers caller) { return stack_identify(&self->unwinder, self->number, caller); }

@@ -19,7 +19,8 @@ FROM_PYTHON object *PyImport_GetModuleDict(void), *PyDict_GetItemString(object *
 FROM_PYTHON object *PyEval_GetFrame(void), *PyFrame_GetBack(object *), *PyFrame_GetCode(object *), *PyLong_FromLong(long);
 FROM_PYTHON void *PyType_GetSlot(void *, int), *PyEval_SaveThread(void), PyEval_RestoreThread(void *), Py_DecRef(object *), PyErr_Clear(void);
 FROM_PYTHON int PyFrame_GetLineNumber(object *), PyArg_ParseTupleAndKeywords(object *, object *, const char *, const char **, ...);
-FROM_PYTHON long PyLong_AsLong(object *), PyObject_Hash(object *);
+FROM_PYTHON long PyLong_AsLong(object *), PyObject_Hash(object *), PyTuple_Size(object *);
+FROM_PYTHON int PyFrame_GetLasti(object *);  // since 3.11, when lines became slow to find
 
 // For a reference that something else keeps alive.
 static object *borrowed(object *reference) { return Py_DecRef(reference), reference; }
@@ -40,29 +41,33 @@ static long header_size, name_offset, file_offset;
 
 struct calls {
     unsigned count;
-    struct source_frame { object *function, *file; uint32_t line; } frames[8];
+    struct source_frame { object *frame, *code, *function, *file; } frames[8];
 };
 
 static void read_calls(struct calls *calls, unsigned most) {
     calls->count = 0;
     for (object *frame = PyEval_GetFrame(); frame; frame = calls->count < most ? borrowed(PyFrame_GetBack(frame)) : NULL) {
         char *code = (char *)borrowed(PyFrame_GetCode(frame));
-        calls->frames[calls->count++] = (struct source_frame){*(object **)(code + name_offset), *(object **)(code + file_offset), PyFrame_GetLineNumber(frame)};
+        calls->frames[calls->count++] = (struct source_frame){frame, (object *)code, *(object **)(code + name_offset), *(object **)(code + file_offset)};
     }
 }
 
 static uint64_t identify(struct thread *self, const struct calls *calls) {
     const struct source_frame *frame, *end = calls->frames + calls->count;
     uint64_t id = 1;
-    for (frame = calls->frames; frame < end; frame++) id = mix(mix(id + frame->line, PyObject_Hash(frame->function)), PyObject_Hash(frame->file));
+    for (frame = calls->frames; frame < end; frame++) {
+        uint64_t place = (PyFrame_GetLasti ?: PyFrame_GetLineNumber)(frame->frame);
+        id = mix(mix(id + (uintptr_t)frame->code + (place << 48), PyObject_Hash(frame->function)), PyObject_Hash(frame->file));
+    }
     if (!seen_add(&self->seen, id)) return id;
 
     _Alignas(8) char payload[2048] = {0}, *at = payload;
     for (frame = calls->frames; frame < end; frame++) {
         long function_size, file_size;
+        uint32_t line = PyFrame_GetLineNumber(frame->frame);
         const char *function = text_of(frame->function, &function_size), *file = text_of(frame->file, &file_size);
-        if ((long)sizeof frame->line + function_size + file_size + 2 > payload + sizeof payload - at) break;
-        at = (char *)memcpy(at, &frame->line, sizeof frame->line) + sizeof frame->line;
+        if ((long)sizeof line + function_size + file_size + 2 > payload + sizeof payload - at) break;
+        at = (char *)memcpy(at, &line, sizeof line) + sizeof line;
         at = (char *)memcpy(at, function, function_size) + function_size + 1;
         at = (char *)memcpy(at, file, file_size) + file_size + 1;
     }
@@ -87,7 +92,7 @@ static bool is_inline[2];
 
 static struct lock *lock_of(struct thread *self, object *instance, bool reentrant) {
     char *field = (char *)instance + header_size;
-    if (!is_inline[reentrant]) return lock_enrol(self, *(void **)field, NULL);
+    if (!is_inline[reentrant]) return lock_untagged(self, *(void **)field);
     uint32_t *tag = (uint32_t *)field + 1;
     struct lock *lock = lock_tagged(field, tag);
     if (lock) return lock;
@@ -129,6 +134,7 @@ static object *make(const struct call *call) {
 static bool waits_for_good(const struct call *call) {
     enum { TUPLE_AND_KEYWORDS = 3, NO_ARGUMENTS = 4, VECTOR = 0x80 };
     if (call->original->flags != TUPLE_AND_KEYWORDS) return call->original->flags == NO_ARGUMENTS || (call->original->flags & VECTOR && !call->b);
+    if (!call->b && !PyTuple_Size(call->a)) return true;
     object *no_limit = borrowed(PyLong_FromLong(-1)), *blocking = (object *)_Py_TrueStruct, *timeout = no_limit;
     if (!PyArg_ParseTupleAndKeywords(call->a, call->b, "|OO", (const char *[]){"blocking", "timeout", NULL}, &blocking, &timeout)) PyErr_Clear();
     return (blocking == (object *)_Py_TrueStruct || blocking == borrowed(PyLong_FromLong(1))) && timeout == no_limit;
@@ -163,7 +169,7 @@ static object *give_up(const struct call *call, bool wholly) {
         void *address = (void *)lock->address;
         struct hold *hold = hold_at(self, address);
         if (hold && wholly) hold->again = 0;
-        holds_release_slowly(self, address, MODE_SEMAPHORE, call->reentrant || wholly ? NULL : lock);
+        if (!holds_release_quickly(self, address)) holds_release_slowly(self, address, MODE_SEMAPHORE, call->reentrant || wholly ? NULL : lock);
         if (orders) log_sharing(self, (struct event){.kind = EVENT_PUBLISH, .object = (uintptr_t)address}, NULL);
     }
     return make(call);

@@ -9,18 +9,10 @@ FUNCTIONS(NEXT_POINTER)
 __attribute__((constructor)) static void find_spinlock_functions(void) { FUNCTIONS(FIND_NEXT) }
 #define CALL(name, address, argument) (int)NEXT_OF(name)((long)(address), argument, 0, 0, 0, 0)
 
-// The table of locks is latched, so a thread remembers the spinlocks that it uses.
-static struct lock *spinlock_at(struct thread *self, const void *address) {
-    static __thread struct lock *recent[16];
-    struct lock **lock = &recent[mix(0, (uintptr_t)address) % LENGTH(recent)];
-    if (!*lock || peek((*lock)->address) != (uintptr_t)address) *lock = lock_enrol(self, address, NULL);
-    return *lock;
-}
-
 INLINE void before_spinning(struct hold *wanted, const void *address, uint32_t mode, struct registers caller) {
     wanted->lock = NULL;
     RECORD(self) {
-        struct lock *lock = spinlock_at(self, address);
+        struct lock *lock = lock_untagged(self, address);
         if (!lock) continue;
         holds_request(self, wanted, lock, MODE_SPINLOCK | mode, stack_of(self, caller));
     }
@@ -41,7 +33,7 @@ HOOK int pthread_spin_trylock(void *address) {
 }
 
 HOOK int pthread_spin_unlock(void *address) {
-    RECORD(self) if (!holds_release_quickly(self, address)) holds_release_slowly(self, address, MODE_SPINLOCK, spinlock_at(self, address));
+    RECORD(self) if (!holds_release_quickly(self, address)) holds_release_slowly(self, address, MODE_SPINLOCK, lock_untagged(self, address));
     return CALL(pthread_spin_unlock, address, 0);
 }
 

@@ -9,13 +9,8 @@ static void mark_logged(struct lock *lock) {
     if (!peek(lock->logged)) store(lock->logged, true);
 }
 
-// Logs the oldest deferred request, less the locks that have died. Only the owner may pass seen.
-static void log_oldest(struct thread *owner, struct seen *seen) {
-    struct backlog *backlog = &owner->backlog;
-    struct deferred *request = &backlog->requests[backlog->first++ % LENGTH(backlog->requests)];
-    backlog->count--;
-    if (!lock_is_alive(request->locks[request->count - 1], &request->claims[request->count - 1])) return;
-
+// Logs a deferred request, less the locks that have died. Only the owner may pass seen.
+static OUT_OF_LINE void log_deferred(struct thread *owner, struct deferred *request, struct seen *seen) {
     uint64_t alive = 0, key = 0;
     for (uint64_t i = 0; i < request->count; i++) {
         if (!lock_is_alive(request->locks[i], &request->claims[i])) continue;
@@ -23,16 +18,23 @@ static void log_oldest(struct thread *owner, struct seen *seen) {
         key = key_above(key, &request->claims[i]);
         request->claims[alive++] = request->claims[i];
     }
-    if (alive < request->count && seen && !seen_add(seen, request_key(request->locks[request->count - 1], key, owner->epoch))) return;
+    if (seen && !seen_add(seen, request_key(request->locks[request->count - 1], key, owner->epoch)) && alive < request->count) return;
     log_write(&(struct event){.kind = EVENT_REQUEST, .words = alive * CLAIM_WORDS, .thread = owner->number, .epoch = owner->epoch},
               request->claims);
 }
 
-static void log_backlog(struct thread *owner, struct seen *seen) {
+INLINE void log_oldest(struct thread *owner, struct seen *seen) {
+    struct backlog *backlog = &owner->backlog;
+    struct deferred *request = &backlog->requests[backlog->first++ % LENGTH(backlog->requests)];
+    backlog->count--;
+    if (lock_is_alive(request->locks[request->count - 1], &request->claims[request->count - 1])) log_deferred(owner, request, seen);
+}
+
+static OUT_OF_LINE void log_backlog(struct thread *owner, struct seen *seen) {
     while (owner->backlog.count) log_oldest(owner, seen);
 }
 
-static void note_user(struct thread *self, struct lock *lock) {
+INLINE void note_user(struct thread *self, struct lock *lock) {
     uint32_t user = load(lock->only_user);
     if (user == self->number || user == SEVERAL) return;
     store(lock->only_user, SEVERAL);
@@ -42,7 +44,7 @@ static void note_user(struct thread *self, struct lock *lock) {
     latch_drop(&first->backlog.latch);
 }
 
-static void note_holds(struct thread *self) {
+INLINE void note_holds(struct thread *self) {
     for (uint64_t i = self->logged_depth; i < self->depth; i++) note_user(self, self->holds[i].lock);
 }
 

@@ -33,14 +33,19 @@ INLINE void holds_request(struct thread *self, struct hold *wanted, struct lock 
     uint64_t key = holds_describe(self, wanted, lock, mode, stack);
     wanted->again = hold_at(self, (void *)wanted->claim.address) != NULL;
     if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return;
-    if (unlikely(seen_add(&self->seen, key ^ wanted->again))) log_request(self, wanted);
+    // Many locks die young, so the first request for one counts as seen only once it leaves the backlog.
+    bool is_new = lock == self->newborn || seen_add(&self->seen, key);
+    self->newborn = NULL;
+    if (is_new) log_request(self, wanted);
 }
 
 // Prepares the hold of a request that needs no event, and returns false for any other.
 INLINE bool holds_prepare(struct thread *self, struct lock *lock, uint32_t mode, uint64_t stack) {
     if (unlikely(self->unobserved) || unlikely(self->disowned != peek(locks_disowned)) || unlikely(self->depth == self->capacity)) return false;
     uint64_t key = holds_describe(self, &self->holds[self->depth], lock, mode, stack);
-    return likely(peek(threaded)) ? seen_has(&self->seen, key) : !hold_at(self, (void *)lock->address);
+    if (unlikely(!peek(threaded))) return !hold_at(self, (void *)lock->address);
+    // No other request for a lock that the thread holds is ever seen.
+    return seen_has(&self->seen, key) && !(mode & MODE_WRITERS_FIRST && hold_at(self, (void *)lock->address));
 }
 
 INLINE void holds_add(struct thread *self, const struct hold *taken) {

@@ -26,8 +26,8 @@ INLINE uint32_t *bucket_of(struct shard *shard, uintptr_t address) {
     return &shard->buckets[((hash_of_page(address) >> 28) + address / LOCK_SIZE) & shard->mask];
 }
 
-INLINE void insert(struct shard *shard, struct lock *lock) {
-    uint32_t *bucket = bucket_of(shard, lock->address);
+INLINE void insert(struct shard *shard, struct lock *lock, uintptr_t address) {
+    uint32_t *bucket = bucket_of(shard, address);
     lock->next = *bucket;
     *bucket = lock->index;
 }
@@ -41,7 +41,7 @@ static OUT_OF_LINE bool grow(struct shard *shard) {
     for (size_t i = 0; i < old_size; i++)
         for (uint32_t index = old[i], next; index; index = next) {
             next = record(index)->next;
-            insert(shard, record(index));
+            insert(shard, record(index), record(index)->address);
         }
     if (old) pages_give_back(old, old_size * sizeof *old);
     return true;
@@ -101,9 +101,9 @@ INLINE struct lock *add(struct thread *self, struct shard *shard, const void *ad
     lock->hand_overs = 0;
     lock->logged = lock->disowned = false;
     store(lock->address, (uintptr_t)address);
-    insert(shard, lock);
+    insert(shard, lock, (uintptr_t)address);
     shard->count++;
-    return lock;
+    return self->newborn = lock;
 }
 
 OUT_OF_LINE struct lock *lock_enrol(struct thread *self, const void *address, uint32_t *tag) {

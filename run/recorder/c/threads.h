@@ -28,6 +28,7 @@ struct thread {
     void *(*routine)(void *);
     void *argument;
 
+    struct lock *newborn;  // made by this thread, and not yet asked for
     struct lock *untagged[32];
     struct hold first_holds[16];
     struct backlog backlog;

@@ -15,8 +15,8 @@ import (
 const (
 	magic   = "lockspy trace "
 	version = 1
-	// maxEvent bounds what a damaged size can allocate. Only a Summary is larger than a few pages.
-	maxEvent = 256 << 20
+	// These bound what damage can allocate: the recorder counts an event's words in 16 bits, and zstd writes with a smaller window.
+	maxEvent, maxSummary, maxWindow = HeaderSize + 8<<16, 256 << 20, 16 << 20
 )
 
 // ErrCutShort is returned for a trace that ends early or is damaged from some point on.
@@ -77,7 +77,7 @@ func Replay(file io.Reader, visit func(*Event)) error {
 	if found != version {
 		return fmt.Errorf("the trace has format %d and this lockspy reads up to %d; open it with a newer lockspy", found, version)
 	}
-	stream, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
+	stream, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func Replay(file io.Reader, visit func(*Event)) error {
 		if errors.Is(err, io.EOF) && event.Kind == Summary {
 			return nil
 		}
-		if err != nil || size < HeaderSize || size > maxEvent {
+		if err != nil || size < HeaderSize || size > maxEvent && (size > maxSummary || !isSummary(events)) {
 			return ErrCutShort
 		}
 		data.Reset()
@@ -101,4 +101,15 @@ func Replay(file io.Reader, visit func(*Event)) error {
 		event.Decode(data.Bytes())
 		visit(&event)
 	}
+}
+
+// isSummary reports whether the next event is one, and starts as JSON does.
+func isSummary(events *bufio.Reader) bool {
+	start, err := events.Peek(HeaderSize + 1)
+	if err != nil {
+		return false
+	}
+	var event Event
+	event.Decode(start)
+	return event.Kind == Summary && event.Payload[0] == '{'
 }

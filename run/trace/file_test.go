@@ -36,3 +36,15 @@ func TestEveryPrefixOfAFileGivesAPrefixOfItsEvents(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyASummaryMayBeLarge(t *testing.T) {
+	for kind, want := range map[Kind]error{Request: ErrCutShort, Summary: nil} {
+		var file bytes.Buffer
+		w := NewWriter(&file)
+		w.Write(&Event{Kind: kind, Payload: bytes.Repeat([]byte("{"), 1<<20)})
+		w.Write(&Event{Kind: Summary})
+		if err := errors.Join(w.Close(), Replay(&file, func(*Event) {})); !errors.Is(err, want) {
+			t.Errorf("a large event of kind %d gives %v, want %v", kind, err, want)
+		}
+	}
+}

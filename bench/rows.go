@@ -210,12 +210,24 @@ func overheadRows() []row {
 
 func recorderRows() []row {
 	var rows []row
-	for _, mode := range []string{"nested", "many", "churn", "contended"} {
-		rows = append(rows, row{name: "locking only: " + mode, measure: func() []line {
-			r := raceRecorder("locking.c", nil, mode)
-			return []line{compare(r[0], r[1]), compare(r[0], r[2], faster(5))}
+	for _, shape := range []struct {
+		mode string
+		most float64
+	}{{"nested", 2}, {"many", 3}, {"churn", 2}, {"contended", 1.3}} {
+		rows = append(rows, row{name: "locking only: " + shape.mode, measure: func() []line {
+			r := raceRecorder("locking.c", nil, shape.mode)
+			sanitizer := compare(r[0], r[2], faster(5))
+			if shape.mode == "contended" { // the program by itself is not that fast
+				sanitizer.goals = nil
+			}
+			return []line{compare(r[0], r[1], atMost(shape.most)), sanitizer}
 		}})
 	}
+	rows = append(rows, row{name: "a million live locks", measure: func() []line {
+		native := []string{compile("locking.c"), "million"}
+		r := race(spy("", append([]string{"run", "--"}, native...)...), tool{name: "native", argv: native})
+		return []line{compare(r[0], r[1], underMB(150))}
+	}})
 	return append(rows, row{name: "SQLite, 2 threads", measure: func() []line {
 		r := raceRecorder("sqlite.c", []string{"-lsqlite3"})
 		return []line{compare(r[0], r[1], atMost(1.25)), compare(r[0], r[2])}

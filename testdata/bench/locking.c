@@ -3,6 +3,7 @@
 //   many       two threads nest pairs from 100,000 mutexes, the lower address first
 //   churn      two threads each make, nest and destroy a mutex in every round
 //   contended  four threads share one mutex
+//   million    two threads each sweep over half of a million mutexes, and nest each with the next
 #include "fixture.h"
 
 enum { ACCOUNTS = 100000, NEIGHBOURS = 4, ROUNDS = 3000000 };
@@ -55,6 +56,18 @@ static void *contended(void *unused) {
     return unused;
 }
 
+static void *million(void *own) {
+    enum { HALF = 500000 };
+    pthread_mutex_t *locks = calloc(HALF, sizeof *locks);
+    for (long i = 1; i < HALF; i++) {
+        pthread_mutex_lock(&locks[i - 1]);
+        pthread_mutex_lock(&locks[i]);
+        pthread_mutex_unlock(&locks[i]);
+        pthread_mutex_unlock(&locks[i - 1]);
+    }
+    return own;
+}
+
 static int run(void *(*work)(void *), int count, int used) {
     pthread_t threads[count];
     for (int i = 0; i < used; i++) pthread_mutex_init(&accounts[i].lock, NULL);
@@ -69,5 +82,6 @@ int main(int argc, char **argv) {
     if (!strcmp(mode, "many")) return run(many, 2, ACCOUNTS + NEIGHBOURS);
     if (!strcmp(mode, "churn")) return run(churn, 2, 0);
     if (!strcmp(mode, "contended")) return run(contended, 4, 0);
+    if (!strcmp(mode, "million")) return run(million, 2, 0);
     return 2;
 }

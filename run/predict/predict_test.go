@@ -1,7 +1,9 @@
 package predict
 
 import (
+	"encoding/binary"
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -69,5 +71,40 @@ func TestHistoryFollowsWhatIsAlive(t *testing.T) {
 		if kept := int(process.requests.entries.len+process.locks.byNumber.len) + len(process.threads) + len(p.threads) + len(process.handles); kept > 80 {
 			t.Errorf("%s: %d requests, threads and locks are kept", mode, kept)
 		}
+	}
+}
+
+func TestManyLiveLocksTakeLittleMemoryAndHideNoCycle(t *testing.T) {
+	const locks, mostEach = 200_000, 80
+	heap := func() uint64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	words := func(words ...uint64) []byte {
+		data, _ := binary.Append(nil, binary.LittleEndian, words)
+		return data
+	}
+	p := New(byStacks)
+	nest := func(thread uint32, outer, inner uint64) {
+		held, wanted := words(64*outer, 1, uint64(2*thread), 1), words(64*inner, 1, uint64(2*thread+1), 1)
+		p.Add(&trace.Event{Kind: trace.Request, Thread: thread, Payload: held})
+		p.Add(&trace.Event{Kind: trace.Request, Thread: thread, Payload: append(held, wanted...)})
+	}
+	p.Add(&trace.Event{Kind: trace.Process, Thread: 1})
+	p.Add(&trace.Event{Kind: trace.Start, Thread: 1, Epoch: 1, Payload: words(1)})
+	p.Add(&trace.Event{Kind: trace.Create, Thread: 1, Epoch: 1, Value: 2})
+	before := heap()
+	for i := range uint64(locks) {
+		nest(1, i, i+1)
+	}
+	if each := (heap() - before) / locks; each > mostEach {
+		t.Errorf("a lock and its two requests take %d bytes", each)
+	}
+	p.compact(p.Processes()[0])
+	nest(2, locks/2+1, locks/2)
+	if deadlocks, cutShort := p.Finish(); len(deadlocks) != 1 || cutShort {
+		t.Errorf("%d deadlocks, want 1; cut short: %v", len(deadlocks), cutShort)
 	}
 }

@@ -70,7 +70,9 @@ func TestALoneWaiterWithAnEmptyCriticalSectionStalls(t *testing.T) {
 func TestALiveParentWaitsForItsChild(t *testing.T) {
 	fixture.NeedRoot(t)
 	stalls := fixture.Build(t, "locks/stalls.c")
-	for scenario, want := range map[string]model.Verdict{"awaits_hung_child": model.Deadlock, "reads_hung_child": model.Deadlock, "awaits_idle_child": model.Clear} {
+	for scenario, want := range map[string]model.Verdict{
+		"awaits_hung_child": model.Deadlock, "reads_hung_child": model.Deadlock, "awaits_by_pidfd": model.Deadlock, "awaits_idle_child": model.Clear,
+	} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
 			i := newIsland(t, fixture.Lockspy(t), stalls, scenario)

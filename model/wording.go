@@ -172,7 +172,7 @@ func (n Note) doubt() string {
 	case HasTimer:
 		return fmt.Sprintf("Process %d has a POSIX timer, whose signal may end its wait.", n.Number)
 	case MayBeSupervising:
-		return fmt.Sprintf("The hang is in a process that %d waits for. That wait could still be ended, or be only supervision.", n.Number)
+		return fmt.Sprintf("Process %d only waits for the one that hangs, and may just be supervising it.", n.Number)
 	case HasPendingIO:
 		return fmt.Sprintf("Process %d may have a pending io_uring request, which could end the wait.", n.Number)
 	case KeepsWaking:

@@ -45,7 +45,7 @@ func (w *Waiter) hasJustStarted(tid int) bool {
 // findOwnerBeforeFork handles an owner that is no thread of a forked process. The fork
 // copied the lock as it was, and of the parent's threads only the one that forked lives on.
 func (w *Waiter) findOwnerBeforeFork(wait *Wait, inner int, source string) {
-	survivor := w.Target.Process.Thread(w.Target.PID)
+	survivor := w.Target.Thread(w.Target.PID)
 	gone := model.Holder{TID: inner, Gone: true, Source: source}
 	var parents []snapshot.Task
 	if w.Kernel != nil {

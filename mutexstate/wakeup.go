@@ -49,7 +49,7 @@ func (w *Waiter) AwaitingSignal(wait *Wait) *Wait {
 // mayBeLauncher reports whether the process may only be waiting for Ctrl-C while its children do the
 // work. Then this is the wait of its only thread, or in Python of its main thread.
 func (w *Waiter) mayBeLauncher() bool {
-	leader := w.Target.Process.Thread(w.Target.PID)
+	leader := w.Target.Thread(w.Target.PID)
 	return w.Kernel != nil && w.SharedMapping() == nil && leader != nil && w.waitsHere(leader) && (len(w.Target.Threads) == 1 || w.Target.Caught&signalBit(unix.SIGINT) != 0)
 }
 

@@ -163,6 +163,7 @@ type Descriptor struct {
 	Position, Size int64
 	Reads, Writes  bool
 	IsFIFO         bool       // a pipe with a path
+	RefersTo       int        // the process, if this is a pidfd
 	Locks          []FileLock // those held through this descriptor
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/snapshot"
@@ -16,21 +17,28 @@ func Child(w *mutexstate.Waiter) *mutexstate.Wait {
 	args := w.Thread.Call.Args
 	var awaited int32 // as the process knows it; 0 or less for any child, or any of a group
 	var options uint64
+	var byPidfd snapshot.Descriptor
 	switch w.Thread.Call.Name {
 	case "wait4":
 		awaited, options = int32(args[0]), args[2]
 	case "waitid":
 		if options = args[3]; args[0] == unix.P_PID {
 			awaited = int32(args[1])
+		} else if args[0] == unix.P_PIDFD { // as Go's os.Process.Wait does
+			byPidfd, _ = w.Kernel.Descriptor(w.Target.PID, w.Thread.TID, int(int32(args[1])))
 		}
 	default:
 		return nil
+	}
+	children := awaitedChildren(w, int(awaited))
+	if byPidfd.RefersTo > 0 {
+		awaited, children = int32(byPidfd.RefersTo), list.Filter(children, func(child snapshot.Task) bool { return child.PID == byPidfd.RefersTo })
 	}
 	wait := mutexstate.NewWait(model.Key{Kind: model.Child, PID: w.Target.PID, Address: model.Address(max(awaited, 0))}, "any child")
 	w.Target.AllowForAlarm(wait)
 	// A debugger also waits for processes that are not its children.
 	need := model.Need{Open: options&unix.WALL != 0}
-	for _, child := range awaitedChildren(w, int(awaited)) {
+	for _, child := range children {
 		need.Holders = append(need.Holders, model.Holder{PID: child.PID, Source: fmt.Sprintf("process %d is a child of %d", child.PID, w.Target.PID)})
 	}
 	if awaited <= 0 && !w.Kernel.ListsAllChildren() {

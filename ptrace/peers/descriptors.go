@@ -132,6 +132,8 @@ func (f openFile) describe() (snapshot.Descriptor, bool) {
 		case len(fields) == 2 && fields[0] == "flags:":
 			flags, _ := strconv.ParseUint(fields[1], 8, 32)
 			d.Reads, d.Writes = flags&unix.O_ACCMODE != unix.O_WRONLY, flags&unix.O_ACCMODE != unix.O_RDONLY
+		case len(fields) == 2 && fields[0] == "Pid:":
+			d.RefersTo, _ = strconv.Atoi(fields[1])
 		case len(fields) == 9 && fields[0] == "lock:":
 			d.Locks = append(d.Locks, parseLock(fields))
 		}

@@ -88,9 +88,12 @@ static void parked_by_event_loop(void) { park_while(forget); }
 
 static void *lock_inner_first(void *unused) { return pthread_mutex_lock(&cache_lock), pass_gate(), pthread_mutex_lock(&outer_lock), unused; }
 
+enum awaiting { BY_PID, BY_PIPE, BY_PIDFD };
+
 // The parent and its child both have live threads. The child may have a cycle beside them.
-static void with_child(int deadlocks, int by_pipe) {
+static void with_child(int deadlocks, enum awaiting how) {
     int output[2];
+    if (how == BY_PIDFD && !fork()) allow_tracing(), idle(); // the wait is not for this one
     if (pipe(output)) abort();
     pid_t child = fork();
     if (!child) {
@@ -100,11 +103,14 @@ static void with_child(int deadlocks, int by_pipe) {
         ready(), pthread_mutex_lock(&cache_lock);
     }
     close(output[1]), start_bystanders();
-    progress = by_pipe ? read(output[0], &(char){0}, 1) : waitpid(child, NULL, 0);
+    const int p_pidfd = 3, sys_pidfd_open = 434; // older headers lack the names
+    if (how == BY_PIDFD) waitid(p_pidfd, syscall(sys_pidfd_open, child, 0), &(siginfo_t){0}, WEXITED);
+    else progress = how == BY_PIPE ? read(output[0], &(char){0}, 1) : waitpid(child, NULL, 0);
 }
-static void awaits_hung_child(void) { with_child(1, 0); }
-static void reads_hung_child(void) { with_child(1, 1); }
-static void awaits_idle_child(void) { with_child(0, 0); }
+static void awaits_hung_child(void) { with_child(1, BY_PID); }
+static void reads_hung_child(void) { with_child(1, BY_PIPE); }
+static void awaits_by_pidfd(void) { with_child(1, BY_PIDFD); }
+static void awaits_idle_child(void) { with_child(0, BY_PID); }
 
 static void *take_turns(void *unused) {
     for (;;) pthread_mutex_lock(&cache_lock), usleep(5000), pthread_mutex_unlock(&cache_lock), usleep(1000);
@@ -136,4 +142,4 @@ static void main_awaits_reply(void) { start_pool(), await_reply(), progress++; }
 
 SCENARIOS(S(holder_spins), S(holder_retries), S(holder_awaits_reply), S(holder_polls), S(holder_forgot), S(holder_awaits_child), S(convoy),
           S(idle_pool), S(main_spins), S(main_awaits_reply), S(parked_behind_reply), S(parked_by_event_loop), S(awaits_hung_child),
-          S(reads_hung_child), S(awaits_idle_child))
+          S(reads_hung_child), S(awaits_by_pidfd), S(awaits_idle_child))

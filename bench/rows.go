@@ -172,6 +172,8 @@ func growthRows() []row {
 			return spy(verdict, "snapshot", start("env", "RING="+strconv.Itoa(processes), compile("../peers/polls.c"), "pipe_ring").pid)
 		}, under(2*time.Second)),
 		growth("100,000 goroutines", 100_000, func(count int) tool { return snapshot(sessionFrame, goroutines(count).pid) }, underMB(300)),
+		growth("text, 100,000 goroutines", 100_000, func(count int) tool { return spy("CLEAR", "snapshot", goroutines(count).pid) }),
+		growth("DOT, 100,000 goroutines", 100_000, func(count int) tool { return spy("digraph", "snapshot", "--format", "dot", goroutines(count).pid) }),
 		growth("stack depth 10,000", 10000, shape(25, "depth")),
 		growth("distinct stacks 10,000", 10000, func(threads int) tool { return snapshot(workerFrame, service(threads, "distinct", 1).pid) }),
 		growth("mappings 50,000", 50000, shape(25, "mappings")),

@@ -16,6 +16,7 @@ mkfifo "$work/output"
 (cd "$work" && exec ./ledgerd >output) &
 target=$!
 read -r _ <"$work/output"
+sleep 3 # so that the waits have an age
 
-(cd "$work" && ./screenshot -width 156 -height 30 ./lockspy attach "$target") >"$work/screen.svg"
+(cd "$work" && ./screenshot -width 162 -height 30 ./lockspy attach "$target") >"$work/screen.svg"
 rsvg-convert --zoom 1.5 "$work/screen.svg" >docs/screenshot.png

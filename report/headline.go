@@ -111,12 +111,12 @@ func (x *View) outcome() string {
 	if x.Exploration != nil {
 		return passed(x.Exploration)
 	}
-	waiters := list.Map(slices.Concat(list.Map(x.Locks(), x.Waiters)...), (*model.Actor).ID)
+	waiters := slices.Concat(list.Map(x.Locks(), x.Waiters)...)
 	switch {
 	case x.Lint != nil:
 		return "no locking fault found in " + model.Count(x.Lint.Calls, "call") + " for a lock"
 	case len(waiters) > 0 && x.Verdict == model.Contended:
-		return fmt.Sprintf("%s %s for %s, no deadlock found", model.Count(len(waiters), nounFor(waiters)), Agree(len(waiters), "waits"), model.Count(len(x.Contended()), "lock"))
+		return fmt.Sprintf("%s %s for %s, no deadlock found", model.Count(len(waiters), Noun(waiters)), Agree(len(waiters), "waits"), model.Count(len(x.Contended()), "lock"))
 	case len(x.AllActors()) == 0:
 		return "no hang found"
 	case len(x.Tasks) > 0:

@@ -62,6 +62,11 @@ func nounFor(actors []model.ID) string {
 	return "thread"
 }
 
+// Noun is what to count some actors as: threads, or tasks if there are any among them.
+func Noun(actors []*model.Actor) string {
+	return nounFor(list.Map(actors, (*model.Actor).ID))
+}
+
 // Them is the pronoun for a number of threads.
 func Them(n int) string {
 	if n == 1 {

@@ -135,7 +135,7 @@ func (b *browser) panes(width, height int) []line {
 	case b.zoomed:
 		return d.draw(src, width, height)
 	case width >= wideScreen:
-		left := max(width*11/20, 92) // enough for a diagram with boxes
+		left := max(width*11/20, min(width-58, 100)) // 100 is enough for a diagram with boxes and ages
 		divider := slices.Repeat([]line{say(border, "│ ")}, height)
 		divider[0] = say(border, "┬─")
 		return beside(list(left, height), left, nil, beside(divider, 2, nil, d.draw(src, width-left-2, height)))

@@ -74,11 +74,15 @@ func recolour(l line, role report.Role) line { return say(role, l.String()) }
 func wrap(l line, width int) []line {
 	width = max(width, 2)
 	lines, column := []line{nil}, 0
-	for _, span := range l {
+	for n, span := range l {
 		for word := range strings.SplitAfterSeq(span.Text, " ") {
+			room := width
+			if n+1 < len(l) && strings.HasPrefix(l[n+1].Text, ",") && !strings.HasSuffix(word, " ") && column > 0 {
+				room-- // a comma stays with its word, also across colours
+			}
 			for i, piece := range strings.Split(ansi.Hardwrap(strings.TrimSuffix(word, " "), width, true), "\n") {
 				size := report.Width(piece)
-				if i > 0 || size > 0 && column+size > width {
+				if i > 0 || size > 0 && column+size > room {
 					lines, column = append(lines, nil), 0
 				}
 				lines[len(lines)-1], column = append(lines[len(lines)-1], say(span.Role, piece)...), column+size

@@ -53,3 +53,12 @@ func TestTablesKeepWhatDiffersAndTheFunction(t *testing.T) {
 		s.expectGone(escape, "/worker")
 	}
 }
+
+func TestNoLineStartsWithAComma(t *testing.T) {
+	sentence := report.Joined(", ", words(say(report.Prose, "waits for"), say(report.ResourceName, "lock")), say(report.Prose, "held by rotator"))
+	for width := 8; width < widthOf(sentence); width++ {
+		if lines := wrap(sentence, width); slices.ContainsFunc(lines, func(l line) bool { return strings.HasPrefix(l.String(), ",") }) {
+			t.Errorf("in %d columns: %v", width, lines)
+		}
+	}
+}

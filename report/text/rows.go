@@ -14,9 +14,9 @@ import (
 // groups is a table of threads, with a row for those that do the same in the same place.
 func (t *text) groups(indent int, threads []*model.Actor) {
 	groups := t.x.BySite(threads)
-	left, digits := len(threads), len(strconv.Itoa(len(groups[0])))
+	shown, digits := min(len(groups), t.limits.rows), len(strconv.Itoa(len(groups[0])))
 	var rows [][]report.Phrase
-	for _, g := range groups[:min(len(groups), t.limits.rows)] {
+	for _, g := range groups[:shown] {
 		name := report.Joined(" ", report.Words(fmt.Sprintf("%*d x", digits, len(g))), t.x.GroupName(g))
 		action, where := t.x.Action(g), report.Columns(t.x.Stack(g[0].Stack).OwnSite())
 		if wait := g[0].Wait; wait != nil && t.x.FindingOf(g[0]) == nil && t.x.Resource(wait.Resource).Kind.IsStream() {
@@ -26,9 +26,9 @@ func (t *text) groups(indent int, threads []*model.Actor) {
 			where = []report.Phrase{report.Remark(report.Doubtful, g[0].Gap)}
 		}
 		rows = append(rows, append([]report.Phrase{name, action}, where...))
-		left -= len(g)
 	}
-	t.table(indent, append(rows, more(left, "thread")...))
+	left := slices.Concat(groups[shown:]...)
+	t.table(indent, append(rows, more(len(left), report.Noun(left))...))
 }
 
 // withStack returns a sentence over a stack as rows of a table, so that the frames of several stacks line up.

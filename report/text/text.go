@@ -152,7 +152,7 @@ func (t *text) others(threads []*model.Actor, told map[model.ID]bool) {
 		t.blank()
 	}
 	n := len(others)
-	t.print(0, fmt.Sprintf("%s %s left out (--all shows %s).", model.Count(n, "other thread"), report.Agree(n, "is"), report.Them(n)))
+	t.print(0, fmt.Sprintf("%s %s left out (--all shows %s).", model.Count(n, "other "+report.Noun(others)), report.Agree(n, "is"), report.Them(n)))
 }
 
 func (t *text) everyStack() {

@@ -32,6 +32,8 @@ func (s *subject) Doing(thread *snapshot.Thread) string {
 		return "could not be read"
 	case thread.State == snapshot.Uninterruptible:
 		return "is stuck in the kernel, in " + call
+	case model.IsPolling(call):
+		return "waits for events in " + call
 	}
 	switch call {
 	case "nanosleep", "clock_nanosleep":
@@ -40,8 +42,6 @@ func (s *subject) Doing(thread *snapshot.Thread) string {
 		return "sleeps or polls"
 	case "pause", "rt_sigsuspend", "rt_sigtimedwait":
 		return "waits for a signal"
-	case "epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll", "select", "pselect6", "io_uring_enter":
-		return "waits for events in " + call
 	case "accept", "accept4":
 		return "waits for a connection"
 	}

@@ -27,7 +27,7 @@ func (l *look) followLeads() {
 	for _, s := range l.subjects {
 		if s.asked {
 			telling := l.tellingWaits(s)
-			leads, s.telling = append(leads, telling...), s.telling || len(telling) > 0
+			leads, s.telling = slices.Concat(leads, telling, l.blockedChildren(s)), s.telling || len(telling) > 0
 		}
 	}
 	seen, room := map[*mutexstate.Resource]bool{}, mostLeadProcesses
@@ -53,6 +53,34 @@ func (l *look) followLeads() {
 			}
 		}
 	}
+}
+
+// blockedChildren reads a few descendants of a main thread that is in an event loop, and returns their lasting waits for locks and for
+// room to write. What such a loop waits for cannot be told, and Node's execSync is one that waits only for a child.
+func (l *look) blockedChildren(parent *subject) (leads []lead) {
+	const mostDescendants, lasting = 8, time.Second
+	main := parent.Thread(parent.PID)
+	if l.survey != nil || main == nil || main.Call == nil || parent.waits[main.TID] != nil || !model.IsPolling(main.Call.Name) {
+		return nil
+	}
+	family := []int{parent.PID}
+	for i := 0; i < len(family) && len(family) <= mostDescendants; i++ {
+		family = append(family, l.kernel.ChildrenOf(family[i], family[i])...)
+	}
+	if len(family) > mostDescendants { // a pool of workers
+		return nil
+	}
+	for _, child := range l.readFollowed(list.Filter(family, func(pid int) bool { return l.isUnexplored(model.ProcessID{PID: pid}) })) {
+		for _, t := range child.Threads {
+			if wait := child.waits[t.TID]; wait.IsEndless() && !wait.Idle && (wait.Kind.IsLock() || wait.Mode == model.Writing) && t.Asleep >= lasting {
+				leads, child.telling = append(leads, lead{child, model.ID{TID: t.TID}}), true
+			}
+		}
+	}
+	if len(leads) > 0 {
+		l.notes = append(l.notes, model.Note{Kind: model.BlockedDescendant, PID: parent.PID, Number: leads[0].PID})
+	}
+	return leads
 }
 
 // lead is an actor whose wait is to be followed.

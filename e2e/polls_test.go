@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"lockspy/internal/testkit/fixture"
+	"lockspy/internal/testkit/reporttest"
 	"lockspy/model"
 )
 
@@ -48,6 +49,15 @@ func TestPollsFIFOsAndSemaphores(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnEventLoopsBlockedChildIsShown(t *testing.T) {
+	fixture.NeedRoot(t)
+	i := newIsland(t, fixture.Lockspy(t), fixture.Build(t, "peers/polls.c"), "in_timed_poll")
+	fixture.Until(t, "the headline names the child", func() bool {
+		r := i.snapshot(t, "2")
+		return r.Verdict == model.Clear && len(r.Processes) == 2 && strings.Contains(reporttest.Headline(r), "its descendant")
+	})
 }
 
 func TestAPollThatWasInterruptedIsStillAWait(t *testing.T) {

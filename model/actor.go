@@ -84,12 +84,16 @@ func (a *Actor) Sleeps() bool {
 // IsIdle reports whether a thread without a Wait is in a call in which programs wait for work.
 func (a *Actor) IsIdle() bool {
 	switch a.Call {
-	case "epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll", "select", "pselect6", "io_uring_enter", "io_getevents", "io_pgetevents",
-		"pause", "rt_sigsuspend", "rt_sigtimedwait", "accept", "accept4", "futex", "read":
+	case "io_getevents", "io_pgetevents", "pause", "rt_sigsuspend", "rt_sigtimedwait", "accept", "accept4", "futex", "read":
 		return a.State == Sleeping
 	default:
-		return a.Sleeps()
+		return a.Sleeps() || IsPolling(a.Call) && a.State == Sleeping
 	}
+}
+
+// IsPolling reports whether a system call is one in which event loops wait.
+func IsPolling(call string) bool {
+	return slices.Contains([]string{"epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll", "select", "pselect6", "io_uring_enter"}, call)
 }
 
 // State is what the scheduler was doing with a thread.

@@ -40,6 +40,7 @@ const (
 	NotStopped         NoteKind = "not-stopped"
 	Traced             NoteKind = "traced"
 	IdlesOnHung        NoteKind = "idles-on-hung"
+	BlockedDescendant  NoteKind = "blocked-descendant"
 	CoreTruncated      NoteKind = "core-truncated"
 	CoreLacksFiles     NoteKind = "core-lacks-files"
 	CoreLacksThreads   NoteKind = "core-lacks-threads"

@@ -93,6 +93,8 @@ func (n Note) sentence() string {
 		return fmt.Sprintf("Left out: %s.", n.Cause)
 	case IdlesOnHung:
 		return fmt.Sprintf("A thread idles on process %d, which seems hung; try: lockspy snapshot %[1]d", n.Number)
+	case BlockedDescendant:
+		return fmt.Sprintf("The event loop of process %d may be waiting for its descendant %d, which is blocked; try: lockspy snapshot --tree %[1]d", n.PID, n.Number)
 	case NotInDebugDir:
 		return fmt.Sprintf("--debug-dir has no symbols for %s: look for the file with build ID %s.", n.Subject, n.Cause)
 	case NotDownloaded:
@@ -205,6 +207,8 @@ func (n Note) Caveat() string {
 	switch n.Kind {
 	case IdlesOnHung:
 		return fmt.Sprintf("it waits for process %d, which seems hung", n.Number)
+	case BlockedDescendant:
+		return fmt.Sprintf("its descendant %d is blocked", n.Number)
 	case UnlistedPeer:
 		return "a wait leads to " + n.Subject + ", on no listed host"
 	case NoSockets:

@@ -51,6 +51,8 @@ type Kernel interface {
 	// Children lists the child processes of a process.
 	// Of one that /proc hides, only the PID is known.
 	Children(pid int) []Task
+	// ChildrenOf lists the processes that one thread has forked, without a search of the system.
+	ChildrenOf(pid, tid int) []int
 	// ListsAllChildren is false if /proc hides processes and has no other way to name them.
 	ListsAllChildren() bool
 	// Descriptor describes an open file of a process, as its thread tid sees it.

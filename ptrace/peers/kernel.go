@@ -68,6 +68,12 @@ func (k *Kernel) Children(pid int) []snapshot.Task {
 	return children
 }
 
+// ChildrenOf implements snapshot.Kernel.
+func (*Kernel) ChildrenOf(pid, tid int) []int {
+	children, _ := childrenOf(pid, tid)
+	return children
+}
+
 // ListsAllChildren implements snapshot.Kernel.
 func (k *Kernel) ListsAllChildren() bool { return !k.family().incomplete }
 

@@ -60,6 +60,8 @@ type look struct {
 	searched bool
 	// observed, if set, is the latest observation of all the subjects.
 	observed *observer
+	// duties has what dutiesIn has read, by dutiesKey.
+	duties sync.Map
 	// lastRead is when a thread was last read.
 	lastRead time.Time
 

@@ -65,7 +65,9 @@ func (l *look) newSubject(t *mutexstate.Target, effort mutexstate.Effort) *subje
 	s := &subject{Target: t, effort: effort, unsettled: map[model.ID]bool{}}
 	s.Recorded, s.Disowned = l.options.Holders, l.options.Disowned
 	s.runtimes, s.holders, s.fibers = findRuntimes(s.Target), infer.New(s.Target), library.NewFibers(s.Target)
-	s.RuntimeOwns = s.runtimes.OwnsHandler
+	if s.RuntimeOwns = s.runtimes.OwnsHandler; l.host != nil {
+		s.DutiesIn = l.dutiesIn
+	}
 	return s
 }
 

@@ -37,10 +37,10 @@ func (w *waitGraph) awaitedChildren() map[*process][]graph.Node {
 	return chains
 }
 
-// awaitedChild returns the one followed process whose exit or whose end of a pipe an actor waits for, or nil.
+// awaitedChild returns the one followed process whose exit, result or end of a pipe an actor waits for, or nil.
 // Only a main thread's pipe counts: another thread may be one of many that each serve a client.
 func (w *waitGraph) awaitedChild(a actor) *process {
-	if a.Wait == nil || a.resource.Kind != model.Child && (a.resource.Kind != model.Pipe || !a.isMain()) {
+	if a.Wait == nil || a.resource.Kind != model.Child && a.resource.Kind != model.Future && (a.resource.Kind != model.Pipe || !a.isMain()) {
 		return nil
 	}
 	if a.Unsettled || a.Wait.Idle || !a.Wait.IsEndless() && !a.Wait.Alarm {
@@ -59,9 +59,10 @@ func (w *waitGraph) awaitedChild(a actor) *process {
 }
 
 // addParents puts the waiters for a hung child behind its hang, and returns them. A child that
-// only waits for a wake-up may be idle, and has none.
+// only waits for a wake-up may be idle, and has none, unless that is for a lock which fork may have copied.
 func (w *waitGraph) addParents(h *hang, children map[*process][]graph.Node) []graph.Node {
-	if w.some(h.causes, actor.awaitsAnyone) && h.kind == model.Stuck {
+	mayIdle := func(a actor) bool { return a.awaitsAnyone() && (!a.waitsForLock() || !a.process.Forked) }
+	if w.some(h.causes, mayIdle) && h.kind == model.Stuck {
 		return nil
 	}
 	for _, n := range slices.Concat(h.causes, h.blocked) {

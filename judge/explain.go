@@ -141,6 +141,8 @@ func explainFault(fault model.Fault) (cause, cure string) {
 		return "A condition variable is being destroyed while threads still wait on it, which often happens in exit or after fork.", "Wake and join the waiters before their condition variable is destroyed."
 	case model.BrokenPromise:
 		return "A future is awaited, and no thread is left that could fulfil its promise.", "Set a value or an exception on every path, or destroy the promise."
+	case model.WorkerDied:
+		return "A pool's worker ended in the middle of a job, as when it crashes or is killed for memory, and the pool never gives that job up.", "Use ProcessPoolExecutor, which reports a lost worker, or wait with a timeout."
 	case model.RefusedByKernel:
 		return "The kernel refused a priority-inherit mutex because its holder is gone or waits for this thread, and libc parked the thread.", ""
 	case model.OwnEndOpen:

@@ -215,5 +215,6 @@ const (
 	HeldAcrossAwait  Fault = "held-across-await"
 	BlocksOwnLoop    Fault = "blocks-own-loop"
 	UnderImportLock  Fault = "under-import-lock"
+	WorkerDied       Fault = "worker-died"
 	PermitsExhausted Fault = "permits-exhausted"
 )

@@ -23,6 +23,8 @@ type Target struct {
 	Recorded func(pid int, address uint64) (tids []int, known bool)
 	// Disowned, if set, knows the locks that are released by other threads than took them.
 	Disowned func(pid int, address uint64) bool
+	// DutiesIn reads those of another process, once for each view of the kernel. It is nil for a core file.
+	DutiesIn func(kernel snapshot.Kernel, pid int) []Duty
 	// RuntimeOwns, if set, reports whether a language's runtime installed a signal's handler for itself.
 	RuntimeOwns func(unix.Signal) bool
 

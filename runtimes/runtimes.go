@@ -30,6 +30,8 @@ type Runtime interface {
 	// Tasks reads the tasks anew. It is called once in each pass, with the waits of the pass's threads, which it may
 	// replace. A hang is confirmed if a later pass gives the same waits and Progress.
 	Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*Task
+	// Duties returns what its actors have that other processes may wait for. The pass is made for this alone.
+	Duties(p *mutexstate.Pass) []mutexstate.Duty
 	// StackOf returns the language's frames on a thread, or nil.
 	StackOf(t *snapshot.Thread) *Stack
 	// Describe sets what the runtime knows better of a thread: its Label, Doing and Internal. It is called often.
@@ -52,6 +54,9 @@ func (Base) RunsTasks(*snapshot.Thread) bool { return false }
 
 // Tasks implements Runtime.
 func (Base) Tasks(*mutexstate.Pass, []*mutexstate.Wait) []*Task { return nil }
+
+// Duties implements Runtime.
+func (Base) Duties(*mutexstate.Pass) []mutexstate.Duty { return nil }
 
 // StackOf implements Runtime.
 func (Base) StackOf(*snapshot.Thread) *Stack { return nil }
@@ -89,6 +94,14 @@ func (s Set) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) (tasks []*Task)
 		tasks = append(tasks, r.Tasks(p, waits)...)
 	}
 	return tasks
+}
+
+// Duties implements Runtime.
+func (s Set) Duties(p *mutexstate.Pass) (duties []mutexstate.Duty) {
+	for _, r := range s {
+		duties = append(duties, r.Duties(p)...)
+	}
+	return duties
 }
 
 // StackOf implements Runtime. Where a thread has frames of several languages, each puts in its own in turn.

@@ -73,26 +73,37 @@ func (r *reading) describeTasks() []*runtimes.Task {
 			described.Doing, described.Call = "sleeps", "nanosleep"
 		default:
 			if described.Wait = r.taskWait(t); described.Wait != nil {
-				described.Wait.Timed = t.isTimed
+				described.Wait.Timed = described.Wait.Timed || t.isTimed
 			} else { // as a rule, for input
 				described.Doing, described.Call = "awaits a future", "poll"
 			}
 		}
 		// A task that waits for nobody in particular could run, but not while its loop's thread is blocked.
-		if t.loop != nil && t.loop.wait.IsEndless() && t.loop.wait.Kind != model.GIL && (!described.Wait.IsEndless() || described.Wait.Needs == nil) {
+		if t.loop.blocksLoop() && (!described.Wait.IsEndless() || described.Wait.Needs == nil) {
 			described.Doing, described.Call, described.State = "", "", model.Sleeping
 			described.Wait = r.await(model.Future, t.Loop().Addr, "", func(wait *mutexstate.Wait) {
 				wait.Name, wait.Needs = "the event loop", mutexstate.HeldBy(t.loop.because(model.Recorded, "it runs the loop"))
 			})
 		}
+		t.wait = described.Wait
 		return described
 	})
+}
+
+// blocksLoop reports whether the thread of an event loop waits for something other than the loop's events. It may be nil.
+func (t *thread) blocksLoop() bool {
+	return t != nil && t.wait.IsEndless() && t.wait.Kind != model.GIL && !t.frames[0].Is("selectors", "select")
 }
 
 // taskWait returns what a task that awaits a pending future waits for, or nil if nothing more is known.
 func (r *reading) taskWait(t *task) *mutexstate.Wait {
 	if futures := t.children(); len(futures) > 0 {
 		return r.childrenWait(t, futures)
+	}
+	if futures, isTimed := t.watched(); len(futures) > 0 {
+		wait := r.childrenWait(t, futures)
+		wait.Timed = isTimed
+		return wait
 	}
 	last := outermostPrimitive(t.frames)
 	if last < 0 {
@@ -116,6 +127,7 @@ func (r *reading) taskWait(t *task) *mutexstate.Wait {
 		wait.Name, wait.Detail = r.title(object, t.frames), detailOf(wait.Kind, method)
 	})
 	wait.Idle = method == "get"
+	r.signals = append(r.signals, signal{&t.actor, wait, object, method})
 	return wait
 }
 
@@ -145,6 +157,16 @@ func (t *task) children() (futures []heap.Object) {
 		futures = []heap.Object{t.frames[0].Local("fut")}
 	}
 	return list.Filter(futures, heap.Object.IsPending)
+}
+
+// watched is children for asyncio.wait and shield, which pass no cancellation on.
+func (t *task) watched() (futures []heap.Object, isTimed bool) {
+	if len(t.frames) > 0 && t.frames[0].Is("asyncio.tasks", "_wait") {
+		futures, isTimed = t.frames[0].Local("fs").Items(), t.frames[0].Local("timeout").Exists()
+	} else if callback := t.Awaited().FirstCallback(); callback.Code() != nil && callback.Code().Name == "_outer_done_callback" {
+		futures = list.Filter(callback.Captured(), func(o heap.Object) bool { return o.Is(heap.Task) && o.Addr != t.Addr })
+	}
+	return list.Filter(futures, heap.Object.IsPending), isTimed
 }
 
 // childrenWait needs only one of them to move, for an exception in any ends the wait.

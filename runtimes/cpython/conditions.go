@@ -14,7 +14,7 @@ import (
 // isPrimitive reports whether a frame is of a method in which one of the standard library's objects waits.
 func isPrimitive(f heap.Frame) bool {
 	return f.Is("threading", "wait", "wait_for", "_wait", "_enter", "acquire") || f.Is("queue", "get", "put", "join") ||
-		f.Is(futuresModule, "result", "exception") || f.Is("multiprocessing.pool", "wait", "get", "next") ||
+		f.Is(futuresModule, "result", "exception") || f.Is(multiprocessingPool, "wait", "get", "next") ||
 		f.Is("asyncio.locks", "wait", "wait_for", "_wait", "_block", "acquire") || f.Is("asyncio.queues", "get", "put", "join")
 }
 
@@ -33,8 +33,6 @@ func kindOf(o heap.Object) model.Kind {
 		return model.Semaphore
 	case o.Is("threading.Barrier", "asyncio.locks.Barrier"):
 		return model.Barrier
-	case o.Is("multiprocessing.pool.ApplyResult", "multiprocessing.pool.IMapIterator"):
-		return model.Future
 	default:
 		return model.Condvar
 	}
@@ -53,6 +51,8 @@ func (w *waiter) conditionWait() *mutexstate.Wait {
 		return w.futureWait(object)
 	case caller.Is(futuresModule, "wait", "as_completed"):
 		return w.futuresWait(caller, object)
+	case object.Is(multiprocessingPool+".ApplyResult", multiprocessingPool+".IMapIterator"):
+		return w.poolWait(object)
 	case object.Is(semaphore):
 		if wait := w.permitWait(&w.actor, object); wait != nil {
 			return wait
@@ -83,6 +83,7 @@ func (w *waiter) signalWait(kind model.Kind, object heap.Object, method string) 
 		w.awaitingSignal(wait)
 	})
 	wait.Idle = kind == model.Condvar && method == "get"
+	w.signals = append(w.signals, signal{&w.actor, wait, object, method})
 	return wait
 }
 

@@ -89,6 +89,7 @@ func (py *python) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtime
 		waits[t.index] = t.wait
 	}
 	tasks := r.describeTasks()
+	r.findPartners()
 	r.tellNamesApart()
 
 	py.mu.Lock()
@@ -100,6 +101,22 @@ func (py *python) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtime
 		}
 	}
 	return tasks
+}
+
+// Duties returns the locks of multiprocessing that are held here, and what each worker of a pool is at.
+func (py *python) Duties(p *mutexstate.Pass) []mutexstate.Duty {
+	layout, _ := py.layout()
+	if layout == nil {
+		return nil
+	}
+	r := newReading(py, p, layout, make([]*mutexstate.Wait, len(p.Threads)))
+	duties := r.sharedLocks()
+	for _, t := range r.threads {
+		if duty, _, isWorker := t.job(); isWorker && t.TID == py.PID {
+			duties = append(duties, duty)
+		}
+	}
+	return duties
 }
 
 func (py *python) portrait(t *snapshot.Thread) portrait {

@@ -40,6 +40,7 @@ func (r *reading) producerOf(future heap.Object) producer {
 	if !r.hasReadQueues { // they can be long, so they come last
 		r.hasReadQueues = true
 		r.findQueued()
+		r.findInProcesses()
 	}
 	return r.producers[future.Addr]
 }

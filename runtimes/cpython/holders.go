@@ -3,6 +3,7 @@ package cpython
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"lockspy/internal/list"
 	"lockspy/model"
@@ -23,12 +24,13 @@ func isLock(o heap.Object) bool {
 	return o.Is(heap.Lock, heap.RLock, heap.SemLock, asyncLock, asyncSemaphore, semaphore)
 }
 
+// acquires and releases tell the methods of locks, and the usual names of those that wrap them.
 func acquires(method string) bool {
-	return slices.Contains([]string{"acquire", "acquire_lock", "_acquire_restore", "__enter__", "__aenter__"}, method)
+	return strings.HasPrefix(strings.TrimLeft(method, "_"), "acquire") || slices.Contains([]string{"__enter__", "__aenter__", "lock", "begin"}, method)
 }
 
 func releases(method string) bool {
-	return slices.Contains([]string{"release", "release_lock", "_release_save", "__exit__", "__aexit__"}, method)
+	return strings.HasPrefix(strings.TrimLeft(method, "_"), "release") || slices.Contains([]string{"__exit__", "__aexit__", "unlock", "commit"}, method)
 }
 
 // claim says that a frame of an actor holds a lock.
@@ -47,24 +49,23 @@ func (c claim) source() string {
 	return fmt.Sprintf("%s stands between its acquire and its release", c.frame.Code.QualifiedName)
 }
 
-// claimsOn returns the claims on a lock.
-func (r *reading) claimsOn(lock heap.Object) []claim {
+// allClaims returns the claims by their locks.
+func (r *reading) allClaims() map[uint64][]claim {
 	if r.claims == nil {
 		r.claims = map[uint64][]claim{}
-		actors := list.Map(r.threads, func(t *thread) *actor { return &t.actor })
-		for _, t := range r.tasks {
-			if t.carrier == nil {
-				actors = append(actors, &t.actor)
-			}
-		}
-		for _, a := range actors {
+		for _, a := range r.actors() {
 			for _, c := range r.heldIn(a.frames, mostWrappers) {
 				c.actor = a
 				r.claims[c.lock] = append(r.claims[c.lock], c)
 			}
 		}
 	}
-	claims := r.claims[lock.Addr]
+	return r.claims
+}
+
+// claimsOn returns the claims on a lock.
+func (r *reading) claimsOn(lock heap.Object) []claim {
+	claims := r.allClaims()[lock.Addr]
 	if entered := list.Filter(claims, func(c claim) bool { return c.isEntered }); len(entered) > 0 && !lock.Is(semaphore, asyncSemaphore) {
 		return entered
 	}
@@ -79,6 +80,7 @@ func (r *reading) heldIn(frames []heap.Frame, depth int) (held []claim) {
 				held = append(held, claim{lock: lock, frame: f, isEntered: true})
 			}
 		}
+		held = append(held, r.heldInIterators(f, depth)...)
 		for _, s := range r.spansOf(f) {
 			if !s.holds && !s.gaveUp {
 				continue
@@ -93,6 +95,23 @@ func (r *reading) heldIn(frames []heap.Frame, depth int) (held []claim) {
 		}
 	}
 	return held
+}
+
+// heldInIterators returns the locks of the generators that a frame's loops go through, which keep them from one item to the next.
+func (r *reading) heldInIterators(f heap.Frame, depth int) (held []claim) {
+	for _, iterator := range f.Operands() {
+		if depth > 0 && iterator.Is("generator", "async_generator") {
+			if frames, isRunning := iterator.Suspended(); !isRunning && len(frames) > 0 && names(f, frames[len(frames)-1].Code) {
+				held = append(held, r.heldIn(frames, depth-1)...)
+			}
+		}
+	}
+	return held
+}
+
+// names reports whether a frame's code can have called a generator. A stale place on its stack may point to any.
+func names(f heap.Frame, generator *heap.Code) bool {
+	return f.Code.Mentions(generator.Name) || f.Local(generator.Name).Exists() || generator.Name == "__iter__" && !f.Code.InLibrary
 }
 
 // releasedOnExit returns the locks that a context manager will release.

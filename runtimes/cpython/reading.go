@@ -1,6 +1,7 @@
 package cpython
 
 import (
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/runtimes"
@@ -29,12 +30,15 @@ type reading struct {
 	producers map[uint64]producer // by future
 	// hasReadQueues is set once producers has the futures that are queued in pools.
 	hasReadQueues bool
+	// signals are the waits on Events, Conditions and Queues.
+	signals []signal
 }
 
 // actor is what threads and tasks have in common.
 type actor struct {
 	frames []heap.Frame // innermost first
 	holder model.Holder
+	wait   *mutexstate.Wait
 	// loop is the thread that must resume a suspended task, if there is one.
 	loop *thread
 }
@@ -45,7 +49,6 @@ type thread struct {
 	index int // in the pass
 	ident uint64
 	name  string
-	wait  *mutexstate.Wait
 	// state and interpreter are those of its innermost frame.
 	state       heap.Thread
 	interpreter heap.Interpreter
@@ -92,10 +95,21 @@ func (r *reading) threadOf(state heap.Thread, waits []*mutexstate.Wait) *thread 
 		return nil
 	}
 	index, _ := r.ThreadIndex(native.TID)
-	t := &thread{Thread: native, index: index, ident: ident, wait: waits[index]}
-	t.holder = model.Holder{PID: r.PID, TID: native.TID}
+	t := &thread{Thread: native, index: index, ident: ident}
+	t.wait, t.holder = waits[index], model.Holder{PID: r.PID, TID: native.TID}
 	r.threads, r.byIdent[ident] = append(r.threads, t), t
 	return t
+}
+
+// actors returns the threads, and the tasks that are not running on one.
+func (r *reading) actors() []*actor {
+	actors := list.Map(r.threads, func(t *thread) *actor { return &t.actor })
+	for _, t := range r.tasks {
+		if t.carrier == nil {
+			actors = append(actors, &t.actor)
+		}
+	}
+	return actors
 }
 
 // because returns the actor as a holder, with the evidence.

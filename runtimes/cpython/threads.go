@@ -95,7 +95,7 @@ func (w *waiter) lockWait(lock heap.Object) *mutexstate.Wait {
 		wait.Name, wait.Lax = w.lockName(lock, w.frames), true
 		claims = slices.Clone(claims)
 		for i, c := range claims {
-			if c.loop != nil { // the task can release it only when that thread resumes it
+			if c.loop.blocksLoop() { // the task can release it only when that thread resumes it
 				claims[i].actor, wait.Fault = &c.loop.actor, model.HeldAcrossAwait
 			}
 		}
@@ -103,25 +103,6 @@ func (w *waiter) lockWait(lock heap.Object) *mutexstate.Wait {
 			w.native.EndedByAnyone(wait)
 		}
 	})
-}
-
-// sharedLockWait names the wait for a lock of multiprocessing. Its holder may be in any process, and is known only in this one.
-func (w *waiter) sharedLockWait(lock heap.Object) *mutexstate.Wait {
-	shared := *w.wait.Resource
-	shared.Name = w.lockName(lock, w.frames)
-	isMutex, isTakenHere := lock.SemLockState()
-	caller := slices.IndexFunc(w.frames, func(f heap.Frame) bool { return f.Code.Module != "multiprocessing.synchronize" })
-	// A pool's idle workers queue at one in the standard library.
-	if isMutex && caller >= 0 && !w.frames[caller].Code.InLibrary && w.takesAsMutex(&w.actor) {
-		shared.Kind, shared.Key.Kind, shared.Lax = model.Mutex, model.Mutex, true
-		if needs := needOf(w.claimsOn(lock)); needs != nil && isTakenHere {
-			shared.Needs, shared.Partial, shared.Doubt = needs, false, model.Note{}
-		}
-	}
-	if w.resources[shared.Key] == nil {
-		w.resources[shared.Key] = &shared
-	}
-	return &mutexstate.Wait{Resource: w.resources[shared.Key]}
 }
 
 func (w *waiter) importWait(moduleLock heap.Object) *mutexstate.Wait {

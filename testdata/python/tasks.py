@@ -6,7 +6,7 @@ import concurrent.futures
 import contextlib
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 
 from stage import main, ready, scenarios
 
@@ -90,6 +90,46 @@ async def child_under_lock() -> None:
                     group.create_task(child, name="right")
 
     spawn("left", parent())
+
+
+async def watch_under_lock(watch: Callable[[asyncio.Task[object]], Awaitable[object]]) -> None:
+    broker = Broker()
+    async with broker.routes:
+        await watch(spawn("right", broker.look_up()))
+
+
+@scenario
+async def shielded() -> None:
+    spawn("left", watch_under_lock(asyncio.shield))
+
+
+@scenario
+async def waited() -> None:
+    spawn("left", watch_under_lock(lambda task: asyncio.wait([task])))
+
+
+@scenario
+async def waited_briefly() -> None:
+    spawn("left", watch_under_lock(lambda task: asyncio.wait([task], timeout=3600)))
+
+
+@scenario
+async def full_under_lock() -> None:
+    broker = Broker()
+    outbox: asyncio.Queue[int] = asyncio.Queue(1)
+
+    async def publish() -> None:
+        async with broker.routes:
+            for message in range(3):
+                await outbox.put(message)
+
+    async def deliver() -> None:
+        while True:
+            await outbox.get()
+            await broker.look_up()
+
+    spawn("left", publish())
+    spawn("right", deliver())
 
 
 @scenario

@@ -8,6 +8,7 @@ import fcntl
 import importlib
 import logging
 import multiprocessing
+import multiprocessing.pool
 import os
 import queue
 import signal
@@ -355,6 +356,173 @@ def killed_holder() -> None:
 def idle_processes() -> None:
     pool = multiprocessing.get_context("fork").Pool(2)
     start("left", lambda: pool.apply(doze))
+
+
+@scenario
+def shared_apart() -> None:
+    forking = multiprocessing.get_context("fork")
+    one, other, meeting = forking.Lock(), forking.RLock(), forking.Barrier(2)
+
+    def take_across(first: threading.Lock, second: threading.Lock) -> None:
+        with first:
+            meeting.wait()
+            with second:
+                pass
+
+    forking.Process(target=take_across, args=(one, other)).start()
+    start("left", take_across, other, one)
+
+
+def crash() -> None:
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@scenario
+def lost_job() -> None:
+    pool = multiprocessing.get_context("fork").Pool(2)
+    start("left", lambda: pool.apply(crash))
+
+
+@scenario
+def own_thread_pool() -> None:
+    pool = multiprocessing.pool.ThreadPool(1)
+    pool._pool[0].name = "right"
+    start("left", lambda: pool.apply(lambda: pool.apply(doze)))
+
+
+def take_inherited() -> None:
+    with seats:
+        pass
+
+
+@scenario
+def forked_executor() -> None:
+    with seats:
+        pool = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
+        pool.submit(os.getpid).result()
+    start("left", lambda: pool.submit(take_inherited).result())
+
+
+class Table:
+    def __init__(self) -> None:
+        self.forks = [threading.Lock(), threading.Lock()]
+
+    def dine(self, near: int, far: int) -> None:
+        forks = self.forks
+        forks[near].acquire()
+        gate.wait()
+        self.forks[far].acquire()
+        self.forks[far].release()
+        forks[near].release()
+
+    def serve(self) -> None:
+        self.forks[1].acquire()
+        gate.wait()
+        self.forks[0].acquire()
+        self.forks[0].release()
+        self.forks[1].release()
+
+
+@scenario
+def subscripts() -> None:
+    table = Table()
+    start("left", table.dine, 0, 1)
+    start("right", table.serve)
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.guard = threading.Lock()
+
+    def begin(self) -> None:
+        self.guard.acquire()
+
+    def commit(self) -> None:
+        self.guard.release()
+
+    def entries(self) -> Iterator[int]:
+        with self.guard:
+            yield 1
+
+
+@scenario
+def transactions() -> None:
+    def post(first: Ledger, second: Ledger) -> None:
+        first.begin()
+        gate.wait()
+        second.begin()
+        second.commit()
+        first.commit()
+
+    def browse(first: Ledger, second: Ledger) -> None:
+        for _ in first.entries():
+            gate.wait()
+            list(second.entries())
+
+    debit, credit = Ledger(), Ledger()
+    start("left", post, debit, credit)
+    start("right", browse, credit, debit)
+
+
+def await_under_lock(loaded: threading.Event) -> None:
+    with seats:
+        gate.wait()
+        loaded.wait()
+
+
+def set_under_lock(loaded: threading.Event) -> None:
+    gate.wait()
+    with seats:
+        loaded.set()
+
+
+@scenario
+def event_under_lock() -> None:
+    loaded = threading.Event()
+    start("left", await_under_lock, loaded)
+    start("right", set_under_lock, loaded)
+
+
+@scenario
+def event_set_later() -> None:
+    def announce(event: threading.Event) -> None:
+        event.set()
+
+    def load(event: threading.Event) -> None:
+        doze()
+        announce(event)
+
+    loaded = threading.Event()
+    start("loader", load, loaded)
+    start("left", await_under_lock, loaded)
+    start("right", set_under_lock, loaded)
+
+
+def double(source: queue.Queue[int], sink: queue.Queue[int]) -> None:
+    while True:
+        item = source.get()
+        sink.put(item)
+        sink.put(item)
+
+
+@scenario
+def full_ring() -> None:
+    there: queue.Queue[int] = queue.Queue(1)
+    back: queue.Queue[int] = queue.Queue(1)
+    there.put(1)
+    start("left", double, there, back)
+    start("right", double, back, there)
+
+
+@scenario
+def back_pressure() -> None:
+    source: queue.Queue[int] = queue.Queue()
+    middle: queue.Queue[int] = queue.Queue(1)
+    sink: queue.Queue[int] = queue.Queue(1)
+    for item in range(4):
+        source.put(item)
+    start("left", double, source, middle)
+    start("right", double, middle, sink)
 
 
 @scenario

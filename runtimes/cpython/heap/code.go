@@ -53,6 +53,11 @@ func (c *Code) globalNames() []string {
 	return c.names
 }
 
+// constant returns one of the code's constants, which lie just before its names.
+func (c *Code) constant(index int) Object {
+	return c.field(c.h.Layout.code.names - 8).itemAt(uint64(index))
+}
+
 // localNames returns the names of a frame's variables, cells included.
 func (c *Code) localNames() []string {
 	if c.locals == nil {

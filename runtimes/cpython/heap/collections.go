@@ -60,7 +60,7 @@ func (t table) get(name string) Object {
 	index, known := t.h.indexes[keyName{t.keys, name}]
 	if !known {
 		index = -1
-		for i := uint64(0); i < t.count && index < 0 && !t.h.isSpent(); i++ {
+		for i := uint64(0); i < t.count && index < 0 && !t.h.IsSpent(); i++ {
 			if key := t.key(i); key.word(0) == uint64(len(name)) && key.Str() == name {
 				index = int(i)
 			}
@@ -80,12 +80,49 @@ func (o Object) Get(name string) Object { return o.table().get(name) }
 func (o Object) Entries() iter.Seq2[Object, Object] {
 	return func(yield func(Object, Object) bool) {
 		t := o.table()
-		for i := uint64(0); i < t.count && !t.h.isSpent(); i++ {
+		for i := uint64(0); i < t.count && !t.h.IsSpent(); i++ {
 			if value := t.value(i); value.Addr != 0 && !yield(t.key(i), value) {
 				return
 			}
 		}
 	}
+}
+
+// item returns o[key] for a key that is a string or an integer which is not negative, or is the very object that a dict has.
+func (o Object) item(key Object) Object {
+	switch {
+	case key.Is("str"):
+		return o.Get(key.Str())
+	case key.isIndex():
+		return o.itemAt(key.Uint())
+	}
+	return o.find(func(k Object) bool { return k.Addr == key.Addr })
+}
+
+func (o Object) itemAt(index uint64) Object {
+	switch {
+	case !o.Is("tuple", "list"):
+		return o.find(func(k Object) bool { return k.isIndex() && k.Uint() == index })
+	case index >= o.word(0):
+		return o.null()
+	case o.Is("tuple"):
+		return o.h.At(o.h.word(o.tupleItems() + 8*index))
+	default:
+		return o.h.At(o.h.word(o.word(8) + 8*index))
+	}
+}
+
+// find returns a dict's value for the first key that passes a test.
+func (o Object) find(is func(key Object) bool) Object {
+	const longest = 1 << 12
+	if o.table().count <= longest {
+		for key, value := range o.Entries() {
+			if is(key) {
+				return value
+			}
+		}
+	}
+	return o.null()
 }
 
 // Items returns the contents of a tuple, list, set, deque or SimpleQueue.
@@ -117,7 +154,7 @@ func (o Object) tupleItems() uint64 {
 
 // array returns those of some evenly spaced pointers that are not null.
 func (h *Heap) array(first, count, step uint64) (items []Object) {
-	for i := uint64(0); i < count && count <= mostItems && !h.isSpent(); i++ {
+	for i := uint64(0); i < count && count <= mostItems && !h.IsSpent(); i++ {
 		if addr := h.word(first + i*step); addr != 0 {
 			items = append(items, h.At(addr))
 		}

@@ -107,14 +107,6 @@ func (f Frame) slot(i int) Object {
 
 func (f Frame) operand(depth int) Object { return f.slot(len(f.Code.localNames()) + depth) }
 
-// Value returns what a path of the frame's code now stands for.
-func (f Frame) Value(p Path) Object {
-	if p.IsLocal {
-		return p.from(f.local(p.slot))
-	}
-	return p.from(f.Globals().Get(p.Names[0]))
-}
-
 // Operands returns all of the frame's stack of values. Those above its top are stale, and may have been freed.
 func (f Frame) Operands() []Object {
 	const most = 256

@@ -48,7 +48,7 @@ func New(memory snapshot.Memory, l *Layout) *Heap {
 // from returns the bytes from addr to the end of its page, as far as they can be read.
 func (h *Heap) from(addr uint64) []byte {
 	start := addr &^ (pageSize - 1)
-	if h.reads++; start == 0 || h.isSpent() {
+	if h.reads++; start == 0 || h.IsSpent() {
 		return nil
 	}
 	if start != h.lastPage.start {
@@ -115,5 +115,5 @@ func (h *Heap) cString(addr uint64) string {
 	return string(text)
 }
 
-// isSpent reports whether the work has met its bound, so that nothing more can be read.
-func (h *Heap) isSpent() bool { return h.reads > mostReads }
+// IsSpent reports whether the work has met its bound, so that nothing more can be read.
+func (h *Heap) IsSpent() bool { return h.reads > mostReads }

@@ -46,3 +46,6 @@ func (o Object) SemLockState() (isMutex, isTaken bool) {
 	count, permits := int32(o.word(16)), o.word(16)>>32
 	return permits == 1, count > 0
 }
+
+// Semaphore returns the address of a SemLock's sem_t.
+func (o Object) Semaphore() uint64 { return o.word(0) }

@@ -221,6 +221,15 @@ func (o Object) Uint() (value uint64) {
 	return value
 }
 
+// isIndex reports whether the object is an integer that Uint gives whole.
+func (o Object) isIndex() bool {
+	const negative = 2
+	if o.h.Minor >= 12 {
+		return o.Is("int") && o.word(0)&negative == 0 && o.word(0)>>3 <= 2
+	}
+	return o.Is("int") && o.word(0) <= 2
+}
+
 // data returns the contents of a bytes object.
 func (o Object) data() []byte {
 	if !o.Is("bytes") {
@@ -245,19 +254,31 @@ func (o Object) Self() Object {
 	return o.null()
 }
 
-// Code returns the code of a function or a method that is written in Python, or nil.
-func (o Object) Code() *Code {
+// function returns the function of a method or a function that is written in Python, or null.
+func (o Object) function() Object {
 	if o.Is("method") {
 		o = o.field(0)
 	}
-	switch {
-	case !o.Is("function"):
-		return nil
-	case o.h.Minor == 9:
-		return o.h.code(o.word(0), o.word(8))
-	default:
-		return o.h.code(o.word(32), o.word(0))
+	if !o.Is("function") {
+		return o.null()
 	}
+	return o
+}
+
+// Globals returns the dict of a function's module.
+func (o Object) Globals() Object {
+	if o.h.Minor == 9 {
+		return o.function().field(8)
+	}
+	return o.function().field(0)
+}
+
+// Code returns a function's code, or nil.
+func (o Object) Code() *Code {
+	if o.h.Minor == 9 {
+		return o.h.code(o.function().word(0), o.Globals().Addr)
+	}
+	return o.h.code(o.function().word(32), o.Globals().Addr)
 }
 
 // Captured returns the values of the variables that a function has captured.

@@ -71,6 +71,7 @@ func TestRunPredictsCyclesOfPythonLocks(t *testing.T) {
 	for mode, bugs := range map[string]int{
 		"plain": 1, "reentrant": 1, "event-too-early": 1, "tried": 0, "timed": 0, "event": 0, "event-set-already": 0,
 		"queue": 0, "lock-as-signal": 0, "pipe": 0, "joined": 0, "reused": 0, "library": 0,
+		"simple-queue": 0, "simple-queue-too-early": 1, "copied-pipe": 0,
 	} {
 		t.Run(mode, func(t *testing.T) {
 			result := underRun(t, python, program, mode)

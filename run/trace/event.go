@@ -43,7 +43,7 @@ const (
 	Observe  // it has waited for that, or has read the stream up to the offset in Value
 )
 
-// The kinds that come from an interpreter. The numbers are those of run/recorder/c/hooks/python.c.
+// The kinds that come from an interpreter.
 const (
 	SourceStack     Kind = 64 + iota // as Stack, but the payload is SourceFrames
 	InterpreterLock                  // Object is the mutex of the GIL

@@ -70,6 +70,7 @@ def busy_library() -> None:
 
 
 event, jobs, signal, (reader, writer) = threading.Event(), queue.Queue(), threading.Lock(), os.pipe()
+letters: queue.SimpleQueue[int] = queue.SimpleQueue()
 signal.acquire()
 if mode == "event":
     together([book, event.set], [event.wait, refund])
@@ -79,6 +80,12 @@ elif mode == "event-too-early":
     together([event.set, book], [await_booking, event.wait, refund])
 elif mode == "queue":
     together([book, lambda: jobs.put(1)], [await_booking, jobs.get, refund])
+elif mode == "simple-queue":
+    together([book, lambda: letters.put(1)], [await_booking, letters.get, refund])
+elif mode == "simple-queue-too-early":
+    together([lambda: letters.put_nowait(item=1), book], [await_booking, letters.get_nowait, refund])
+elif mode == "copied-pipe":
+    together([book, lambda: os.write(os.dup(writer), b".")], [lambda: os.read(reader, 1), refund])
 elif mode == "lock-as-signal":
     together([book, signal.release], [signal.acquire, refund])
 elif mode == "pipe":

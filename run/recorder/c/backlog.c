@@ -39,7 +39,7 @@ INLINE void note_user(struct thread *self, struct lock *lock) {
     if (user == self->number || user == SEVERAL) return;
     store(lock->only_user, SEVERAL);
     struct thread *first = thread_places[lock->first_user];
-    if (first == self || first->process != self->process || !latch_take(&first->backlog.latch)) return;
+    if (!first || first == self || first->process != self->process || !latch_take(&first->backlog.latch)) return;
     log_backlog(first, NULL);
     latch_drop(&first->backlog.latch);
 }

@@ -8,6 +8,7 @@ enum kind {
     EVENT_HOLDING, EVENT_REQUEST, EVENT_HAND_OVER, EVENT_TAKE_OVER, EVENT_DISOWN, EVENT_DESTROY,
     EVENT_OPEN, EVENT_CLOSE, EVENT_POST, EVENT_CONSUMED, EVENT_SIGNAL, EVENT_WOKEN, EVENT_ARRIVE, EVENT_PASSED,
     EVENT_PUBLISH, EVENT_OBSERVE,
+    EVENT_SOURCE_STACK = 64, EVENT_INTERPRETER_LOCK,
 };
 
 struct event {
@@ -26,6 +27,7 @@ enum mode {
     MODE_TRIED = 8,           // the thread would not have waited for good
     MODE_WRITERS_FIRST = 16,  // a waiting writer holds this reader back
     MODE_LENT = 32,           // given up for the length of a wait on a condition variable
+    MODE_SPINLOCK = 64,
 };
 
 // One acquisition of a lock.

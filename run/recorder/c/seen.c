@@ -44,5 +44,5 @@ static bool deserves_room(struct seen *seen) {
 OUT_OF_LINE void seen_insert(struct seen *seen, uint64_t *slot, uint64_t key) {
     *slot = key;
     seen->current++;
-    if (++seen->count > seen->mask / 2 && !(deserves_room(seen) && grow(seen))) clear(seen);
+    if (++seen->count > seen->mask / 8 * 5 && !(deserves_room(seen) && grow(seen))) clear(seen);
 }

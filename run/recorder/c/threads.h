@@ -12,9 +12,9 @@ struct thread {
 
     uint32_t process;
     uint64_t capacity;
-    bool busy;  // inside the recorder, which a signal handler must not enter again
+    bool busy;      // inside the recorder, which a signal handler must not enter again
     bool prepared;  // the hold above its last is filled in, and nothing has happened since
-    uint16_t place;
+    uint16_t place;  // in thread_places
     const void *unobserved;  // a futex or once that it has waited for, to be logged before all else
 
     uint64_t epoch;         // counts the events that order this thread with others
@@ -47,11 +47,15 @@ extern bool threaded;
 struct thread *thread_adopt(void);
 void thread_observe(struct thread *self);
 
+INLINE void thread_mark_busy(struct thread *self) {
+    self->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 // Returns false if the thread has no record, or is inside the recorder already.
 INLINE bool thread_try_enter(struct thread *self) {
     if (unlikely(!self) || unlikely(self->busy)) return false;
-    self->busy = true;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread_mark_busy(self);
     return true;
 }
 

@@ -2,9 +2,15 @@
 #include "next.h"
 #include "stream.h"
 
-#define FUNCTIONS(X) X(pipe) X(pipe2) X(socketpair) X(eventfd) X(epoll_ctl) X(dup) X(dup2) X(dup3) X(close) X(shutdown)
+#define FUNCTIONS(X) X(pipe) X(pipe2) X(socketpair) X(eventfd) X(epoll_ctl) X(dup) X(dup2) X(dup3) X(fcntl) X(close) X(shutdown)
 FUNCTIONS(NEXT_POINTER)
-__attribute__((constructor)) static void find_descriptor_functions(void) { FUNCTIONS(FIND_NEXT) }
+NEXT_POINTER(fcntl64)
+
+__attribute__((constructor)) static void find_descriptor_functions(void) {
+    real_resolve();
+    FUNCTIONS(FIND_NEXT)
+    if (glibc_minor >= 28) FIND_NEXT(fcntl64)
+}
 
 static int after_piping(const int *ends, int result) {
     if (result) return result;
@@ -57,6 +63,15 @@ HOOK int dup(WORDS_IN) { return after_copying(a, NEXT_OF(dup)(WORDS_ON)); }
 HOOK int dup2(WORDS_IN) { return after_copying(a, NEXT_OF(dup2)(WORDS_ON)); }
 
 HOOK int dup3(WORDS_IN) { return after_copying(a, NEXT_OF(dup3)(WORDS_ON)); }
+
+INLINE int controlling(any_function *next, WORDS_IN) {
+    enum { COPY = 0, COPY_CLOSE_ON_EXEC = 1030 };
+    return (int)b == COPY || (int)b == COPY_CLOSE_ON_EXEC ? after_copying(a, next(WORDS_ON)) : next(WORDS_ON);
+}
+
+HOOK int fcntl(WORDS_IN) { return controlling(NEXT_OF(fcntl), WORDS_ON); }
+
+HOOK_AS("fcntl64@GLIBC_2.28") int hook_fcntl64(WORDS_IN) { return controlling(NEXT_OF(fcntl64), WORDS_ON); }
 
 HOOK int close(WORDS_IN) {
     stream_send(stream_to(a), STREAM_END);

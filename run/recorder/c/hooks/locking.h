@@ -59,7 +59,7 @@ INLINE void pause_if_held(uint32_t *mutex) {
         for (int i = 0; i < PAUSES; i++) relax();
 }
 
-// These take the place in struct real of the function to call, since it may not have been looked up yet.
+// next points into struct real, which may not be filled in yet. The registers come apart so that the call can be a jump.
 typedef int (*locking_function)(void *address);
 int lock_slowly(void *address, uint32_t mode, locking_function *next, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 int unlock_slowly(void *address, uint32_t mode, locking_function *next);
@@ -68,10 +68,11 @@ int unlock_slowly(void *address, uint32_t mode, locking_function *next);
 INLINE int lock_with(locking_function *next, void *address, uint32_t mode) {
     struct thread *self = this_thread;
     if (!thread_try_enter(self)) return lock_slowly(address, mode, next, CALLER.pc, CALLER.sp, CALLER.fp);
-    const struct stack *stack;
-    seen_expect(&self->seen, peek(*tag_of(address, mode)));
-    struct lock *lock = lock_tagged(address, tag_of(address, mode));
-    if (unlikely(!lock) || unlikely(!(stack = stack_recall(&self->unwinder, self->number, CALLER))) || !holds_prepare(self, lock, mode, stack->id)) {
+    const uint32_t *tag = tag_of(address, mode);
+    seen_expect(&self->seen, peek(*tag));
+    struct lock *lock = lock_tagged(address, tag);
+    const struct stack *stack = likely(lock) ? stack_recall(&self->unwinder, self->number, CALLER) : NULL;
+    if (unlikely(!stack) || !holds_prepare(self, lock, mode, stack->id)) {
         thread_leave(self);
         return lock_slowly(address, mode, next, CALLER.pc, CALLER.sp, CALLER.fp);
     }
@@ -81,8 +82,8 @@ INLINE int lock_with(locking_function *next, void *address, uint32_t mode) {
     if (mode == MODE_MUTEX) pause_if_held(address);
     int result = (*next)(address);
 
-    self->busy = true;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread_mark_busy(self);
+    // A signal handler may have used the recorder meanwhile.
     if (unlikely(result) || unlikely(!self->prepared)) {
         thread_leave(self);
         return after_granting(address, mode, CALLER, result);

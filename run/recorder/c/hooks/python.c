@@ -5,8 +5,6 @@
 #include "../log.h"
 #include "locking.h"
 
-enum { EVENT_SOURCE_STACK = 64, EVENT_INTERPRETER_LOCK };
-
 typedef struct object object;
 typedef object *method(object *self, void *a, void *b, void *c);
 
@@ -15,7 +13,7 @@ typedef object *method(object *self, void *a, void *b, void *c);
 FROM_PYTHON struct builtin { const char *name; object *(*start)(void); } *PyImport_Inittab;
 FROM_PYTHON char PyBaseObject_Type[], PyCode_Type[], _Py_TrueStruct[], _Py_FalseStruct[];
 FROM_PYTHON const char *Py_GetVersion(void), *PyUnicode_AsUTF8AndSize(object *, long *);
-FROM_PYTHON object *PyImport_GetModuleDict(void), *PyDict_GetItemString(object *, const char *), *PyObject_GetAttrString(void *, const char *);
+FROM_PYTHON object *PySys_GetObject(const char *), *PyModule_GetDict(object *), *PyDict_GetItemString(object *, const char *), *PyObject_GetAttrString(void *, const char *);
 FROM_PYTHON object *PyEval_GetFrame(void), *PyFrame_GetBack(object *), *PyFrame_GetCode(object *), *PyLong_FromLong(long);
 FROM_PYTHON void *PyType_GetSlot(void *, int), *PyEval_SaveThread(void), PyEval_RestoreThread(void *), Py_DecRef(object *), PyErr_Clear(void);
 FROM_PYTHON int PyFrame_GetLineNumber(object *), PyArg_ParseTupleAndKeywords(object *, object *, const char *, const char **, ...);
@@ -35,6 +33,44 @@ static bool is(const char *text, const char *other) { return starts_with(text, o
 static const char *text_of(object *string, long *size) {
     const char *text = PyUnicode_AsUTF8AndSize(string, size);
     return text ?: (PyErr_Clear(), *size = 0, "");
+}
+
+struct definition {
+    const char *name;
+    method *function;
+    int flags;
+    const char *documentation;
+};
+
+enum { METHOD_TABLE = 64 };
+
+// Whoever gets from a queue.SimpleQueue comes after whoever has put. It takes no lock unless it must wait.
+typedef object *queue_method(object *self, void *a, void *b, void *c, void *d);
+#define QUEUE_METHODS(X) X(put, true) X(put_nowait, true) X(get, false) X(get_nowait, false)
+#define DEFINE_QUEUE_HOOK(name, puts)                                                 \
+    static queue_method *original_##name;                                             \
+    static object *hook_##name(object *queue, void *a, void *b, void *c, void *d) { \
+        if (puts) publish(queue);                                                     \
+        object *result = original_##name(queue, a, b, c, d);                          \
+        if (!puts && result) RECORD(self) self->unobserved = queue;                   \
+        return result;                                                                \
+    }
+QUEUE_METHODS(DEFINE_QUEUE_HOOK)
+
+static object *item(object *dictionary, const char *name) { return dictionary ? PyDict_GetItemString(dictionary, name) : NULL; }
+
+// Its module may be imported at any time, so this is tried at each new stack. To start a thread is to have one.
+static void hook_queue(void) {
+    static uint32_t hooked;
+    object *module = peek(hooked) ? NULL : item(PySys_GetObject("modules"), "_queue");
+    if (!module) return;
+    object *type = item(PyModule_GetDict(module), "SimpleQueue");
+    for (struct definition *entry = type && replace(hooked, 0, 1) ? PyType_GetSlot(type, METHOD_TABLE) : NULL; entry && entry->name; entry++) {
+#define REPLACE_IN_QUEUE(method, ...) \
+    if (is(entry->name, #method)) original_##method = (void *)entry->function, store(entry->function, (void *)hook_##method);
+        QUEUE_METHODS(REPLACE_IN_QUEUE)
+    }
+    PyErr_Clear();
 }
 
 static long header_size, name_offset, file_offset;
@@ -60,6 +96,7 @@ static uint64_t identify(struct thread *self, const struct calls *calls) {
         id = mix(mix(id + (uintptr_t)frame->code + (place << 48), PyObject_Hash(frame->function)), PyObject_Hash(frame->file));
     }
     if (!seen_add(&self->seen, id)) return id;
+    hook_queue();
 
     _Alignas(8) char payload[2048] = {0}, *at = payload;
     for (frame = calls->frames; frame < end; frame++) {
@@ -107,13 +144,6 @@ enum action { ACQUIRE, RESTORE, RELEASE, RELEASE_ALL };
 #define METHODS(X)                                                                                     \
     X(acquire, ACQUIRE) X(acquire_lock, ACQUIRE) X(__enter__, ACQUIRE) X(_acquire_restore, RESTORE)    \
     X(release, RELEASE) X(release_lock, RELEASE) X(__exit__, RELEASE) X(_release_save, RELEASE_ALL) X(_at_fork_reinit, RELEASE_ALL)
-
-struct definition {
-    const char *name;
-    method *function;
-    int flags;
-    const char *documentation;
-};
 
 struct call {
     const struct definition *original;
@@ -194,7 +224,6 @@ static long size_of(void *type) {
 
 // A type of any other size than these is left alone.
 static void hook_type(object *module, const char *name, bool reentrant) {
-    enum { METHOD_TABLE = 64 };
     static const long inline_size[] = {8, 24}, pointer_size[] = {24, 32};
     object *type = borrowed(PyObject_GetAttrString(module, name));
     long size = type ? size_of(type) - header_size : 0;
@@ -213,7 +242,7 @@ static void hook_locks(void) {
         if (is(member->name, "co_name")) name_offset = member->offset;
         if (is(member->name, "co_filename")) file_offset = member->offset;
     }
-    object *module = PyDict_GetItemString(PyImport_GetModuleDict(), "_thread");
+    object *module = item(PySys_GetObject("modules"), "_thread");
     if (!module || !name_offset || !file_offset) return;
     header_size = size_of(PyBaseObject_Type);
     hook_type(module, "LockType", false);

@@ -2,8 +2,6 @@
 #include "locking.h"
 #include "next.h"
 
-enum { MODE_SPINLOCK = 64 };
-
 #define FUNCTIONS(X) X(pthread_spin_init) X(pthread_spin_destroy) X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock)
 FUNCTIONS(NEXT_POINTER)
 __attribute__((constructor)) static void find_spinlock_functions(void) { FUNCTIONS(FIND_NEXT) }

@@ -125,11 +125,16 @@ linters:
           list-mode: lax
           deny: *other-layers
           allow: [lockspy/internal/, lockspy/graph, lockspy/model, lockspy/run/predict, lockspy/run/trace]
+        races:
+          files: ["**/run/races/*.go", "**/run/races/**/*.go", "!$test"]
+          list-mode: lax
+          deny: *other-layers
+          allow: [lockspy/internal/, lockspy/disasm, lockspy/objfile, lockspy/run/races, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot]
         analysis:
           files: ["**/run/analysis/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/corefile, lockspy/judge, lockspy/model, lockspy/objfile, lockspy/run/explore, lockspy/run/predict, lockspy/run/transition, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot, lockspy/unwind]
+          allow: [lockspy/internal/, lockspy/corefile, lockspy/judge, lockspy/model, lockspy/objfile, lockspy/run/explore, lockspy/run/predict, lockspy/run/races, lockspy/run/transition, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot, lockspy/unwind]
         supervising:
           files: ["**/run/supervise/*.go", "!$test"]
           list-mode: lax
@@ -165,6 +170,7 @@ linters:
             - "!**/run/explore/**"
             - "!**/run/predict/**"
             - "!**/run/transition/**"
+            - "!**/run/races/**"
             - "!**/run/recorder/**"
             - "!**/run/supervise/**"
             - "!**/run/trace/**"

@@ -80,7 +80,7 @@ func Again(before *model.Report) *model.Report {
 		}
 	}
 	for _, f := range before.Findings {
-		if f.Kind == model.Potential || f.Kind != model.Stalled && !slices.ContainsFunc(f.Actors, func(id model.ID) bool { return covered[id] }) {
+		if f.Kind.IsFromRecording() || f.Kind != model.Stalled && !slices.ContainsFunc(f.Actors, func(id model.ID) bool { return covered[id] }) {
 			r.Findings = append(r.Findings, f)
 		}
 	}

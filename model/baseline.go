@@ -58,6 +58,8 @@ func (x *Index) Signature(f *Finding) string {
 	return string(f.Kind) + ": " + setOf(list.Map(x.SitesOf(f), func(s Site) string {
 		function := cmp.Or(s.Frame.stableName(), x.Process(s.Actor.Process()).Name)
 		switch {
+		case s.Access != nil: // which half of an update is met first differs from run to run
+			return function + " uses " + f.Conflict.stableName()
 		case s.Resource == nil:
 			return function
 		case s.Returns:

@@ -97,6 +97,13 @@ func (c *checker) finding(f Finding) {
 	c.expect(len(f.Actors) > 0, "a %s finding has no threads", f.Kind)
 	c.ids(slices.Concat(f.Actors, f.Blocked))
 	c.orders(f.Orders)
+	if c.expect((f.Kind == Race) == (f.Conflict != nil), "a %s finding does not agree with its conflict", f.Kind); f.Conflict != nil {
+		for _, a := range f.Conflict.Accesses {
+			c.ids([]ID{a.ID()})
+			c.stack(a.Stack)
+		}
+		c.holders([]Holder{{TakenAt: f.Conflict.AllocatedAt}})
+	}
 	for _, step := range f.Schedule {
 		if step.Resource != "" {
 			c.resource(step.Resource)

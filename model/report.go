@@ -28,13 +28,14 @@ const (
 	Stuck     Verdict = "stuck"
 	Stalled   Verdict = "stalled"   // only with a limit
 	Potential Verdict = "potential" // from a recording, or from code that was not run
+	Race      Verdict = "race"      // only from a search for data races
 	Failure   Verdict = "failure"   // only from an exploration
 	Contended Verdict = "contended"
 	Clear     Verdict = "clear"
 )
 
 func (v Verdict) rank() int {
-	return slices.Index([]Verdict{Deadlock, Stuck, Stalled, Failure, Potential, Contended, Clear}, v)
+	return slices.Index([]Verdict{Deadlock, Stuck, Stalled, Failure, Race, Potential, Contended, Clear}, v)
 }
 
 // Compare orders verdicts worst first.
@@ -77,6 +78,9 @@ type Finding struct {
 
 	// Flaw is set if it was found in code that was not run.
 	Flaw Flaw `json:"flaw,omitempty"`
+
+	// Conflict belongs to a Race.
+	Conflict *Conflict `json:"conflict,omitempty"`
 
 	// Orders and Schedule belong to a potential deadlock: the edges of its cycle,
 	// and the steps that lead into it.

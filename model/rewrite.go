@@ -55,6 +55,15 @@ func (r *Report) rewritten(to references) *Report {
 			host(&f.Restart.Host)
 		}
 		f.Orders = list.Edit(f.Orders, order)
+		if f.Conflict != nil {
+			c := *f.Conflict
+			host(&c.Accesses[0].Host, &c.Accesses[1].Host)
+			if stack(&c.Accesses[0].Stack, &c.Accesses[1].Stack); c.AllocatedAt != nil {
+				c.AllocatedAt = new(*c.AllocatedAt)
+				stack(c.AllocatedAt)
+			}
+			f.Conflict = &c
+		}
 		f.Schedule = list.Edit(f.Schedule, func(s *Step) { host(&s.Host); resource(&s.Resource); stack(&s.Stack) })
 	})
 	return &c

@@ -12,7 +12,9 @@ type Site struct {
 	Takes    bool
 	// Returns is set if the actor turns there to return with the Resource.
 	Returns bool
-	Stack   Stack
+	// Access is set in a data race.
+	Access *Access
+	Stack  Stack
 	// Frame is the one to blame: the innermost that is neither the runtime's nor a wrapper's.
 	Frame Frame
 }
@@ -24,6 +26,9 @@ func (x *Index) SitesOf(f *Finding) (sites []Site) {
 	for _, p := range parties {
 		for _, site := range []Site{p.took, p.stands} {
 			if site.Frame = wrappers.Skip(site.Stack).Site(); len(site.Stack) > 0 || !site.Takes {
+				if site.Access != nil {
+					site.Frame = site.Stack.OwnSite()
+				}
 				sites = append(sites, site)
 			}
 		}
@@ -39,6 +44,11 @@ type party struct{ took, stands Site }
 func (p party) edge() Edge { return Edge{p.took.Stack, p.stands.Stack} }
 
 func (x *Index) partiesOf(f *Finding) (parties []party) {
+	if f.Conflict != nil {
+		return list.Map(f.Conflict.Accesses[:], func(a Access) party {
+			return party{Site{Takes: true}, Site{Actor: x.Actor(a.ID()), Access: &a, Stack: x.Stack(a.Stack)}}
+		})
+	}
 	if len(f.Orders) > 0 {
 		return list.Map(f.Orders, func(o Order) party {
 			return party{

@@ -18,6 +18,9 @@ func (n Note) wording() (text string, isClause bool) {
 	if sentence := n.ofExploration(); sentence != "" {
 		return sentence, false
 	}
+	if sentence := n.ofRaces(); sentence != "" {
+		return sentence, false
+	}
 	if sentence := n.lintSentence(); sentence != "" {
 		return sentence, false
 	}
@@ -62,6 +65,8 @@ func (n Note) clause() string {
 		return strings.TrimSpace("Python "+n.Subject) + " is of a version or build that lockspy cannot read (it reads 3.9 to 3.14), so its frames, locks and tasks cannot be seen"
 	case UnseenGreenlets:
 		return "this program uses gevent, and greenlets' waits cannot be seen; gevent.util.print_run_info shows them"
+	case UncheckedFile, UncheckedGenerated, ChecksPaused, ChecksEnded:
+		return "some code was not checked for data races"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen; tokio-console shows them"
 	default:

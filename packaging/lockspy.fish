@@ -92,6 +92,8 @@ complete -c lockspy -n '__fish_seen_subcommand_from run' -l grace -x -d 'end the
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l keep-going -s k -d 'end only the hung process and its descendants, so that the rest of a suite runs'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l end-likely -d 'end a hang that is only likely too, once it has lasted'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l confirm -d 'prove each potential deadlock: run the command again, and steer it into it'
+complete -c lockspy -n '__fish_seen_subcommand_from run' -l races -d 'also find data races; the command runs several times slower'
+complete -c lockspy -n '__fish_seen_subcommand_from run' -l sample -d 'as --races, but check only part of the time, for long tests and staging'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l trace -r -F -d 'keep the recording in FILE, for snapshot and view'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l attach -d 'browse a hang in the terminal before the command is ended'
 complete -c lockspy -n '__fish_seen_subcommand_from run' -l no-stop -d 'never stop a thread, not even one that waits for good'

@@ -130,6 +130,8 @@ run)
         '-k[end only the hung process and its descendants, so that the rest of a suite runs]' \
         '--end-likely[end a hang that is only likely too, once it has lasted]' \
         '--confirm[prove each potential deadlock\: run the command again, and steer it into it]' \
+        '--races[also find data races; the command runs several times slower]' \
+        '--sample[as --races, but check only part of the time, for long tests and staging]' \
         '--trace=[keep the recording in FILE, for snapshot and view]:FILE:_files' \
         '--attach[browse a hang in the terminal before the command is ended]' \
         '--no-stop[never stop a thread, not even one that waits for good]' \

@@ -93,6 +93,7 @@ func (w *watcher) check(r *runner, last bool) bool {
 		return false
 	}
 	now.Regs, now.Stack, now.Gap = r.regs, r.stack, r.gap
+	now.Regs.PC = w.originalPC(now.Regs.PC)
 	w.learned = append(w.learned, now)
 	return true
 }

@@ -146,6 +146,7 @@ func (t *target) afterStop(before *snapshot.Thread, r *reply, stack []byte) *sna
 	set := r.Registers[:arch.RegSetSize]
 	thread := *before
 	thread.Regs, thread.Stack, thread.Gap = arch.Registers(set), stack, ""
+	thread.Regs.PC = t.originalPC(thread.Regs.PC)
 	call := arch.InterruptedCall(set, t)
 	if call != nil && arch == snapshot.ARM64 { // the kernel has wound the pc back onto the call that it will restart
 		thread.Regs.PC += uint64(len(arch.CallOpcode))

@@ -26,6 +26,7 @@ type target struct {
 	mem        int
 	mappings   snapshot.Mappings
 	executable string
+	original   func(snapshot.Mappings, snapshot.Memory, uint64) uint64 // see Options
 
 	spareStacks chan []byte
 
@@ -169,4 +170,11 @@ func mappedAs(m *snapshot.Mapping) func(*os.File, error) (*os.File, error) {
 		}
 		return file, nil
 	}
+}
+
+func (t *target) originalPC(pc uint64) uint64 {
+	if t.original == nil {
+		return pc
+	}
+	return t.original(t.mappings, t, pc)
 }

@@ -201,7 +201,7 @@ func (t *target) readCall(thread *snapshot.Thread, copyStack bool) (call procfs.
 func (t *target) place(thread *snapshot.Thread, state byte, call procfs.Syscall) {
 	arch := snapshot.Native()
 	thread.State = stateOf(state)
-	thread.Regs.PC = call.PC
+	thread.Regs.PC = t.originalPC(call.PC)
 	thread.Regs.Set(arch.SP, call.SP)
 	if call.Number >= 0 {
 		thread.Call = &snapshot.Call{Number: call.Number, Name: arch.CallName(call.Number), Args: call.Args}

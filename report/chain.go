@@ -71,6 +71,8 @@ const mostChains = 8
 // ChainsOf returns the chains that explain a finding, and those of its threads that they leave out.
 func (x *View) ChainsOf(f *model.Finding) (chains []Chain, rest []*model.Actor) {
 	switch {
+	case f.Conflict != nil:
+		return nil, nil
 	case len(f.Orders) > 0:
 		return []Chain{x.orderChain(f.Orders)}, nil
 	case len(f.Actors) == 0:

@@ -15,6 +15,8 @@ func (x *View) FindingHeadline(f *model.Finding) string {
 // Caption says what an actor does at a site.
 func (x *View) Caption(s model.Site) string {
 	switch {
+	case s.Access != nil:
+		return x.Access(*s.Access).String()
 	case s.Resource == nil:
 		return Joined(" ", x.Who(s.Actor), Words(s.Actor.Doing)).String()
 	case s.Returns:

@@ -34,6 +34,8 @@ func FindingWord(f *model.Finding) string {
 		return "POTENTIAL DEADLOCK (proven)"
 	case f.Kind == model.Potential:
 		return "POTENTIAL DEADLOCK"
+	case f.Kind == model.Race:
+		return "DATA RACE"
 	case f.Certainty == model.Proven:
 		return strings.ToUpper(string(f.Kind))
 	case f.Stalled:
@@ -117,6 +119,8 @@ func (x *View) outcome() string {
 		return "no locking fault found in " + model.Count(x.Lint.Calls, "call") + " for a lock"
 	case len(waiters) > 0 && x.Verdict == model.Contended:
 		return fmt.Sprintf("%s %s for %s, no deadlock found", model.Count(len(waiters), Noun(waiters)), Agree(len(waiters), "waits"), model.Count(len(x.Contended()), "lock"))
+	case len(x.AllActors()) == 0 && slices.ContainsFunc(x.Notes, model.Note.TellsOfRaceSearch):
+		return "no hang or data race found"
 	case len(x.AllActors()) == 0:
 		return "no hang found"
 	case len(x.Tasks) > 0:

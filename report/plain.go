@@ -29,6 +29,16 @@ func plain(r *model.Report) *model.Report {
 			f.Exit = &model.Exit{Status: f.Exit.Status, Signal: model.Plain(f.Exit.Signal), Output: list.Map(f.Exit.Output, model.Plain)}
 		}
 		f.Actors, f.Blocked = list.Edit(f.Actors, id), list.Edit(f.Blocked, id)
+		if f.Conflict != nil {
+			c := *f.Conflict
+			makePlain(&c.Variable, &c.Owner)
+			for i := range c.Accesses {
+				a := &c.Accesses[i]
+				makePlain(&a.Host, &a.Action)
+				a.Locks = list.Map(a.Locks, model.Plain)
+			}
+			f.Conflict = &c
+		}
 		f.Orders = list.Edit(f.Orders, func(o *model.Order) { makePlain(&o.Host, &o.Task, &o.Owes) })
 		f.Schedule = list.Edit(f.Schedule, func(s *model.Step) { makePlain(&s.Host, &s.Action) })
 	})

@@ -45,6 +45,7 @@ func Tally(findings ...model.Finding) string {
 		parts = append(parts, fmt.Sprintf("%d blocked behind %s", len(blocked), Them(threads[model.Deadlock]+threads[model.Stuck]+threads[model.Stalled])))
 	}
 	parts = append(parts, failures(findings)...)
+	parts = append(parts, raceTally(findings)...)
 	switch n := kinds[model.Potential]; {
 	case n == 1:
 		parts = append(parts, model.Count(threads[model.Potential], noun)+" could deadlock under another schedule")

@@ -27,7 +27,7 @@ func (x *View) WaitTree() []*Branch {
 	}
 	var findings, roots []*Branch
 	for i := range x.Findings {
-		if f := &x.Findings[i]; f.Kind != model.Potential {
+		if f := &x.Findings[i]; !f.Kind.IsFromRecording() {
 			findings = append(findings, g.branch(&Branch{Finding: f}, x.ActorsOf(f.Actors)))
 		}
 	}

@@ -71,7 +71,7 @@ func (s *scene) findingNode(i int) *node {
 	for c, chain := range chains {
 		n.children = append(append(n.children, s.diagram(scope+" chain "+strconv.Itoa(c), chain, f)...), gap())
 	}
-	n.children = append(n.children, s.schedule(scope, f), output(scope, f))
+	n.children = append(n.children, s.conflict(scope, f), s.schedule(scope, f), output(scope, f))
 
 	var explanation []*node
 	for _, part := range s.Explanation(f) {

@@ -8,8 +8,8 @@ import (
 	"path"
 	"runtime"
 	"runtime/debug"
-	"sync"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/term"

@@ -36,6 +36,7 @@ to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command 
    lockspy run -- ./server --port 8080
    lockspy run --timeout 10m -- make check
    lockspy run --keep-going --baseline known.json -f junit -o locks.xml -- ctest
+   lockspy run --races -- ./test_cache
    lockspy run --confirm -- ./test_bank
    lockspy run --trace bank.trace -- ./test_bank; lockspy view bank.trace`,
 		Flags: append(ciFlags(output),
@@ -44,6 +45,8 @@ to stderr. Exits 1 with a finding, 124 after --timeout, and else as the command 
 			&cli.BoolFlag{Name: "keep-going", Aliases: []string{"k"}, Usage: "end only the hung process and its descendants, so that the rest of a suite runs"},
 			&cli.BoolFlag{Name: "end-likely", Usage: "end a hang that is only likely too, once it has lasted"},
 			&cli.BoolFlag{Name: "confirm", Usage: "prove each potential deadlock: run the command again, and steer it into it"},
+			&cli.BoolFlag{Name: "races", Usage: "also find data races; the command runs several times slower"},
+			&cli.BoolFlag{Name: "sample", Usage: "as --races, but check only part of the time, for long tests and staging"},
 			&cli.StringFlag{Name: "trace", Usage: "keep the recording in `FILE`, for snapshot and view", TakesFile: true},
 			&cli.BoolFlag{Name: "attach", Usage: "browse a hang in the terminal before the command is ended"},
 			noStopFlag(), stalledAfterFlag(), debugDirFlag(),
@@ -85,6 +88,7 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 
 	options.StalledAfter, options.Timeout, options.Trace = command.Duration("stalled-after"), command.Duration("timeout"), saved.Writer
 	options.EndLikely, options.KeepGoing = command.Bool("end-likely"), command.Bool("keep-going")
+	options.Races, options.Sampled = command.Bool("races") || command.Bool("sample"), command.Bool("sample")
 	options.OnHang = func(hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
 		return onHang(ctx, command, hang, lasting, run)
 	}

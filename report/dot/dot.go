@@ -19,7 +19,8 @@ func Write(w io.Writer, r *model.Report) error {
 	d.printf("digraph lockspy {\n  label=%s; labelloc=t; fontname=Helvetica\n", label(report.Wrap(d.x.Headline(), report.ProseWidth)))
 	d.printf("  node [fontname=Helvetica fontsize=11]; edge [fontname=Helvetica fontsize=9]\n")
 	d.waits()
-	for _, f := range d.x.Findings {
+	for i, f := range d.x.Findings {
+		d.conflict(i+1, f.Conflict)
 		for _, order := range f.Orders {
 			d.order(order)
 		}

@@ -72,6 +72,11 @@ func resultOf(x *report.View, f *model.Finding) result {
 		}
 	}
 	res.Stacks = list.Map(list.Partition(res.Stacks, func(s stack) message { return s.Message }), func(same []stack) stack { return same[0] })
+	if f.Conflict != nil && f.Conflict.AllocatedAt != nil {
+		at := locate(x.Stack(*f.Conflict.AllocatedAt).OwnSite(), "the block is allocated")
+		at.ID = len(sites) + 1
+		res.RelatedLocations = append(res.RelatedLocations, at)
+	}
 	for _, part := range x.Explanation(f) {
 		lines = append(lines, part.Label+": "+part.Text)
 	}

@@ -12,7 +12,7 @@ import (
 
 // hangs tells the findings that have happened.
 func (t *text) hangs() {
-	hangs := list.Filter(t.x.Findings, func(f model.Finding) bool { return f.Kind != model.Potential })
+	hangs := list.Filter(t.x.Findings, func(f model.Finding) bool { return !f.Kind.IsFromRecording() })
 	shown := min(len(hangs), t.limits.findings)
 	t.findings(hangs[:shown])
 	rest := hangs[shown:]
@@ -28,7 +28,11 @@ func (t *text) hangs() {
 	t.blank()
 }
 
-func (t *text) potentials() { t.findings(t.x.FindingsOf(model.Potential)) }
+func (t *text) potentials() { t.findings(t.foreseen()) }
+
+func (t *text) foreseen() []model.Finding {
+	return list.Filter(t.x.Findings, func(f model.Finding) bool { return f.Kind.IsFromRecording() })
+}
 
 func (t *text) findings(findings []model.Finding) {
 	for i := range findings {
@@ -46,7 +50,9 @@ func (t *text) title(f *model.Finding) {
 }
 
 func (t *text) finding(f *model.Finding) {
-	if len(f.Orders) > 0 {
+	if f.Conflict != nil {
+		t.conflict(f.Conflict)
+	} else if len(f.Orders) > 0 {
 		t.orders(f.Orders)
 	} else if f.Kind == model.Stalled {
 		causes := t.x.ActorsOf(f.Actors)

@@ -67,7 +67,7 @@ func full(x *report.View) string {
 // Summary is the default text report.
 func Summary(x *report.View) string {
 	potentials := newText(x, summaryLimits[0])
-	potentials.titled = len(x.Findings) - len(x.FindingsOf(model.Potential))
+	potentials.titled = len(x.Findings) - len(potentials.foreseen())
 	potentials.potentials()
 	summary, contended, others := "", x.Contended(), list.Filter(x.AllActors(), func(a *model.Actor) bool { return x.FindingOf(a) == nil && !x.WaitsForLock(a) })
 	for _, l := range summaryLimits {
@@ -137,7 +137,7 @@ func (t *text) others(threads []*model.Actor, told map[model.ID]bool) {
 		return
 	}
 	others := list.Filter(threads, func(thread *model.Actor) bool { return !told[thread.ID()] })
-	if len(others) == 0 || t.x.Verdict == model.Potential || t.x.Exploration != nil {
+	if len(others) == 0 || t.x.Verdict.IsFromRecording() || t.x.Exploration != nil {
 		return
 	}
 	if len(t.x.Findings) == 0 && t.x.Verdict == model.Clear {
@@ -156,7 +156,7 @@ func (t *text) others(threads []*model.Actor, told map[model.ID]bool) {
 }
 
 func (t *text) everyStack() {
-	if len(t.x.AllActors()) == 0 || t.x.Verdict == model.Potential {
+	if len(t.x.AllActors()) == 0 || t.x.Verdict.IsFromRecording() {
 		return
 	}
 	t.print(0, "All threads, grouped by stack")

@@ -18,6 +18,7 @@ import (
 type Analysis struct {
 	*predict.Predictor
 	symbols *symbols
+	search  *search
 }
 
 // Outcome is what only the run itself could tell.
@@ -33,6 +34,7 @@ type Outcome struct {
 // New returns a Analysis that has read nothing. It looks for the program's files under root.
 func New(store *objfile.Store, root *os.File) *Analysis {
 	f := &Analysis{symbols: newSymbols(store, corefile.FilesIn(root))}
+	f.search = newSearch(f.symbols)
 	f.Predictor = predict.New(f.symbols.lines)
 	f.Binary = f.symbols.binary
 	return f
@@ -47,6 +49,8 @@ func (f *Analysis) Add(e *trace.Event) {
 		f.symbols.addStack(e)
 	case trace.SourceStack:
 		f.symbols.addSourceStack(e)
+	case trace.Unordered, trace.Unchecked, trace.Untranslated, trace.RaceSearch:
+		f.search.add(e)
 	}
 	f.Predictor.Add(e)
 }
@@ -81,6 +85,7 @@ func (f *Analysis) Report(outcome Outcome) *model.Report {
 		}
 		b.Findings = append(b.Findings, finding)
 	}
+	b.addRaces(f.search)
 	b.SortFindings()
 	b.addBinaries(predicted)
 	if cutShort {

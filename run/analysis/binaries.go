@@ -32,7 +32,7 @@ func (b *builder) addBinaries(predicted []*predict.Deadlock) {
 	}
 	lines := make([]string, len(b.Findings))
 	for i := range b.Findings {
-		if lines[i] = x.LinesOf(&b.Findings[i]); b.Findings[i].Kind != model.Potential {
+		if lines[i] = x.LinesOf(&b.Findings[i]); !b.Findings[i].Kind.IsFromRecording() {
 			for _, p := range x.ProcessesOf(x.ActorsOf(b.Findings[i].Actors)) {
 				binaries[lines[i]] = append(binaries[lines[i]], cmp.Or(p.Executable, p.Name))
 			}

@@ -50,15 +50,23 @@ func (b *builder) stackFrom(id uint64, outer model.Stack) int {
 }
 
 func (b *builder) thread(t *predict.Thread, stack uint64) int {
-	p := t.Process
-	if !slices.ContainsFunc(b.Processes, func(known model.Process) bool { return known.PID == p.PID }) {
-		b.Processes = append(b.Processes, model.Process{PID: p.PID, Name: p.Name})
-	}
+	thread := model.Actor{TID: t.TID, Name: t.Name, Doing: "could deadlock"}
 	if !b.threads[t.TID] {
-		b.threads[t.TID] = true
-		b.Threads = append(b.Threads, model.Actor{PID: p.PID, TID: t.TID, Name: t.Name, Stack: b.stack(stack), Doing: "could deadlock"})
+		thread.Stack = b.stack(stack)
 	}
+	b.addThread(model.Process{PID: t.Process.PID, Name: t.Process.Name}, thread)
 	return t.TID
+}
+
+// addThread adds what the report lacks of a thread and its process.
+func (b *builder) addThread(p model.Process, t model.Actor) {
+	if !slices.ContainsFunc(b.Processes, func(known model.Process) bool { return known.PID == p.PID }) {
+		b.Processes = append(b.Processes, p)
+	}
+	if t.PID = p.PID; !b.threads[t.TID] {
+		b.threads[t.TID] = true
+		b.Threads = append(b.Threads, t)
+	}
 }
 
 func (b *builder) resource(key any, p *predict.Process, kind model.Kind, address uint64) string {

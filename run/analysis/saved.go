@@ -9,19 +9,21 @@ import (
 
 	"lockspy/internal/boundedjson"
 	"lockspy/model"
+	"lockspy/run/races"
 	"lockspy/run/trace"
 )
 
 // summary ends a trace. With the names that it keeps, the trace needs none of the program's files.
 type summary struct {
 	Outcome
-	Stacks    map[uint64]model.Stack `json:"stacks"`
-	Variables map[string]string      `json:"variables"`
+	Stacks    map[uint64]model.Stack  `json:"stacks"`
+	Variables map[string]string       `json:"variables"`
+	Natures   map[string]races.Nature `json:"natures,omitempty"`
 }
 
 // Summary returns the event that ends a trace. Call it after Report, which finds the names.
 func (f *Analysis) Summary(outcome Outcome) (*trace.Event, error) {
-	payload, err := json.Marshal(summary{outcome, f.symbols.stacks, f.symbols.variables})
+	payload, err := json.Marshal(summary{outcome, f.symbols.stacks, f.symbols.variables, f.search.natures})
 	return &trace.Event{Kind: trace.Summary, Payload: payload}, err
 }
 
@@ -48,6 +50,7 @@ func (f *Analysis) Replay(in io.ReadSeeker) (*model.Report, error) {
 		return nil, err
 	}
 	f.symbols.savedStacks, f.symbols.savedVariables = saved.Stacks, saved.Variables
+	f.search.savedNatures = saved.Natures
 	_ = trace.Replay(in, f.Add) // it ends as it did before
 	r := f.Report(saved.Outcome)
 	if cutShort && len(r.Findings) == 0 {

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -132,17 +133,18 @@ func (s *symbols) name(p *predict.Process, kind model.Kind, address uint64) stri
 		if m == nil || m.process.Mappings.At(moduleBias+offset) == nil {
 			continue
 		}
-		key := fmt.Sprintf("%x+%x", id, offset)
-		name := s.space(m).Variable(moduleBias+offset, 0)
-		if saved := s.savedVariables[key]; name == "" {
-			name = saved
-		}
-		if s.variables[key] = name; name == "" {
-			return fmt.Sprintf("%s %s+%#x", kind, path.Base(m.path), offset)
-		}
-		return name
+		return cmp.Or(s.variable(id, offset), fmt.Sprintf("%s %s+%#x", kind, path.Base(m.path), offset))
 	}
 	return fmt.Sprintf("%s %#x", kind, address)
+}
+
+// variable names what lies at an offset in a module, or returns "".
+func (s *symbols) variable(id, offset uint64) string {
+	key := fmt.Sprintf("%x+%x", id, offset)
+	if _, isKnown := s.variables[key]; !isKnown && s.modules[id] != nil {
+		s.variables[key] = cmp.Or(s.space(s.modules[id]).Variable(moduleBias+offset, 0), s.savedVariables[key])
+	}
+	return s.variables[key]
 }
 
 // gaps returns notes on the files that could not be used, unless saved names stood in for them.

@@ -7,3 +7,5 @@ var library []byte
 
 //go:embed lib/scheduler-arm64.so
 var schedulerLibrary []byte
+
+var racesLibrary []byte

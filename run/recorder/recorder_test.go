@@ -23,7 +23,7 @@ func TestEmbeddedLibrariesAreBuiltFromTheSource(t *testing.T) {
 	}
 	dir := t.TempDir()
 	fixture.Run(t, "sh", "c/build", dir)
-	for _, name := range []string{"amd64.so", "arm64.so", "scheduler-amd64.so", "scheduler-arm64.so"} {
+	for _, name := range []string{"amd64.so", "arm64.so", "scheduler-amd64.so", "scheduler-arm64.so", "races-amd64.so"} {
 		embedded, _ := os.ReadFile(filepath.Join("lib", name))
 		if built, err := os.ReadFile(filepath.Join(dir, name)); err != nil || !bytes.Equal(built, embedded) {
 			t.Errorf("lib/%s is not what the source gives (%v); run 'go generate ./run/recorder'", name, err)

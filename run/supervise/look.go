@@ -12,6 +12,7 @@ import (
 	"lockspy/internal/procfs"
 	"lockspy/model"
 	"lockspy/ptrace"
+	"lockspy/run/races"
 	"lockspy/run/recorder"
 	"lockspy/snapshot"
 )
@@ -132,7 +133,7 @@ func readable(ctx context.Context, pids []int) (kept []int, refusals []error) {
 func (r *Run) look(ctx context.Context, how looker, pids []int, quick bool) (*model.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	host := ptrace.NewHost(ptrace.Options{NoStop: quick || r.options.NoStop, Ages: r.options.StalledAfter > 0})
+	host := ptrace.NewHost(ptrace.Options{NoStop: quick || r.options.NoStop, Ages: r.options.StalledAfter > 0, Original: races.Original})
 	defer host.Close()
 
 	holders := r.Analysis.Holders(func(tid int) snapshot.Memory { return ptrace.Memory(tid) })

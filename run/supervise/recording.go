@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lockspy/run/analysis"
+	"lockspy/run/races"
 	"lockspy/run/recorder"
 	"lockspy/run/trace"
 )
@@ -15,6 +16,7 @@ import (
 // recording moves events from the recorder to the analysis and the trace, in the background.
 type recording struct {
 	*recorder.Recorder
+	copier            *races.Copier // nil unless it looks for races
 	stopping, stopped chan struct{}
 
 	mu                 sync.Mutex
@@ -26,13 +28,29 @@ type recording struct {
 }
 
 func startRecording(f *analysis.Analysis, options Options) (*recording, error) {
-	source, err := recorder.New()
-	if err != nil {
+	r := &recording{stopping: make(chan struct{}), stopped: make(chan struct{}), analysis: f, trace: options.Trace}
+	if err := r.open(options); err != nil {
 		return nil, err
 	}
-	r := &recording{Recorder: source, stopping: make(chan struct{}), stopped: make(chan struct{}), analysis: f, trace: options.Trace}
 	go r.drainUntilStopped()
 	return r, nil
+}
+
+func (r *recording) open(options Options) (err error) {
+	if !options.Races {
+		r.Recorder, err = recorder.New()
+		return err
+	}
+	if r.copier, err = races.NewCopier(options.Files, options.Sampled); err != nil {
+		return err
+	}
+	search := &trace.Event{Kind: trace.RaceSearch}
+	if options.Sampled {
+		search.Value = 1
+	}
+	r.Recorder = r.copier.Recorder
+	r.add(search)
+	return nil
 }
 
 func (r *recording) drainUntilStopped() {
@@ -53,6 +71,8 @@ func (r *recording) drainUntilStopped() {
 			r.mu.Unlock()
 			if nap = min(max(2*nap, shortest), longest); count > busy {
 				nap = 0
+			} else if r.copier != nil && count > 0 {
+				nap = shortest // a process that starts waits for each of its files
 			}
 		}
 	}
@@ -64,6 +84,9 @@ func (r *recording) add(e *trace.Event) {
 		r.processes++
 	case trace.Start:
 		r.threads++
+	}
+	if r.copier != nil {
+		r.copier.Add(e)
 	}
 	r.analysis.Add(e)
 	if r.trace != nil {
@@ -102,6 +125,11 @@ func (r *recording) stop() {
 	close(r.stopping)
 	<-r.stopped
 	r.tidy()
+	if r.copier != nil {
+		for _, refusal := range r.copier.Finish() {
+			r.add(refusal)
+		}
+	}
 	r.incomplete = r.Incomplete()
 	r.Close()
 }

@@ -3,6 +3,7 @@ package supervise
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"time"
 
@@ -24,6 +25,8 @@ type Options struct {
 	Timeout time.Duration
 	// Trace gets every event, unless it is nil.
 	Trace *trace.Writer
+	// Races also looks for data races, and Sampled does so only part of the time.
+	Races, Sampled bool
 	// Grace is how long a hang must last to count as lasting.
 	Grace time.Duration
 	// EndLikely makes a hang that is only likely worth ending too. KeepGoing ends only the hung processes.
@@ -61,6 +64,9 @@ type Run struct {
 // Run runs the command to its end.
 func (c *Command) Run(ctx context.Context, options Options) (*Run, error) {
 	r := &Run{command: c, options: options, Analysis: analysis.New(options.Files, options.Root)}
+	if options.Races && c.isUnrecordable() {
+		return nil, fmt.Errorf("%s is static or setuid, so its data races cannot be found; link it dynamically, or leave out --races", c.name())
+	}
 	var err error
 	if r.recording, err = startRecording(r.Analysis, options); err != nil {
 		return nil, err

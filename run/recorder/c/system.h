@@ -35,6 +35,9 @@ extern bool recording;
 // Starts the library's work, if lockspy asks for it. It may allocate, so no lock's hook calls it.
 void library_start(void);
 
+// Ends that in the library of races/, and returns to the checked copy of its caller.
+void races_start(void);
+
 // Returns zeroed pages, or gives up recording and returns NULL.
 void *pages_take(size_t size);
 void pages_give_back(void *pages, size_t size);

@@ -153,4 +153,7 @@ __attribute__((constructor)) void library_start(void) {
     first_thread_id = thread_id();
     absent.busy = true;
     store(recording, true);
+#ifdef RACES
+    races_start();
+#endif
 }

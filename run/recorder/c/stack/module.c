@@ -59,7 +59,7 @@ static int visit(const struct object *object, __attribute__((unused)) size_t siz
 }
 
 // dl_iterate_phdr takes the loader's lock, which _dl_find_object (glibc 2.35) avoids.
-static bool find_object(struct search *search) {
+static bool ask_loader(struct search *search) {
     enum { ELF_MAGIC = 0x464c457f };
     struct found_object found;
     if (_dl_find_object) {
@@ -71,6 +71,19 @@ static bool find_object(struct search *search) {
         }
     }
     return dl_iterate_phdr(visit, search);
+}
+
+// A check for races comes between any two instructions, where the loader must not change a vector register.
+static bool find_object(struct search *search) {
+#ifdef RACES
+    _Alignas(64) char vectors[512];
+    __asm__ volatile("fxsave64 %0" : "=m"(vectors) : : "memory");
+    bool found = ask_loader(search);
+    __asm__ volatile("fxrstor64 %0" : : "m"(vectors) : "memory");
+    return found;
+#else
+    return ask_loader(search);
+#endif
 }
 
 // The first thread may have exited, and /proc/self with it. /proc/thread-self needs Linux 3.17.

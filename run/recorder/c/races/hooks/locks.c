@@ -1,0 +1,148 @@
+#include "../order.h"
+#include "../shadow.h"
+#include "../window.h"
+#include "hook.h"
+
+enum { EOWNERDEAD = 130 };
+
+INLINE uint64_t key_of(const struct held *held) { return mix(0, held->named ? held->address : 1); }
+
+INLINE void take(uintptr_t lock, bool shared, bool has_readers) {
+    BUSY(self) {
+        struct order *order = order_of(self, lock, ITSELF);
+        if (peek(checking)) {
+            order_acquire(self, order);
+            if (has_readers && !shared) order_acquire(self, order_of(self, lock, READERS));
+        }
+        if (self->depth == LENGTH(self->held)) continue;
+        struct held *held = &self->held[self->depth++];
+        *held = (struct held){lock, order, shared, order && order->named};
+        self->locks_key += key_of(held);
+    }
+}
+
+// Readers do not order one another. A thread that is not known to hold the lock counts as its writer.
+INLINE void give(uintptr_t lock) {
+    BUSY(self) {
+        struct held *held = self->held + self->depth, *end = held;
+        while (held > self->held && held[-1].address != lock) held--;
+        if (unlikely(held-- == self->held)) {
+            release(lock, ITSELF);
+            continue;
+        }
+        if (held->shared) release(lock, READERS);
+        else if (peek(checking)) order_release_alone(self, held->order);
+        self->locks_key -= key_of(held);
+        for (self->depth--; ++held < end;) held[-1] = *held;
+        window_review(self);
+    }
+}
+
+#define TAKES(name, shared, has_readers)                                       \
+    DIVERT(name) {                                                             \
+        int result = BEHIND(name);                                             \
+        if (!result || result == EOWNERDEAD) take(a, shared, has_readers);     \
+        return result;                                                         \
+    }
+#define LOCKS(name) TAKES(name, false, false)
+#define UNLOCKS(name) DIVERT(name) { return give(a), BEHIND(name); }
+
+LOCKS(pthread_mutex_lock) LOCKS(pthread_mutex_trylock) LOCKS(pthread_mutex_timedlock) LOCKS(pthread_mutex_clocklock) UNLOCKS(pthread_mutex_unlock)
+LOCKS(mtx_lock) LOCKS(mtx_trylock) LOCKS(mtx_timedlock) UNLOCKS(mtx_unlock)
+LOCKS(pthread_spin_lock) LOCKS(pthread_spin_trylock) UNLOCKS(pthread_spin_unlock)
+LOCKS(ftrylockfile) UNLOCKS(funlockfile)
+TAKES(pthread_rwlock_rdlock, true, true) TAKES(pthread_rwlock_tryrdlock, true, true)
+TAKES(pthread_rwlock_timedrdlock, true, true) TAKES(pthread_rwlock_clockrdlock, true, true)
+TAKES(pthread_rwlock_wrlock, false, true) TAKES(pthread_rwlock_trywrlock, false, true)
+TAKES(pthread_rwlock_timedwrlock, false, true) TAKES(pthread_rwlock_clockwrlock, false, true)
+UNLOCKS(pthread_rwlock_unlock)
+
+DIVERT(flockfile) { return BEHIND(flockfile), take(a, false, false), 0; }
+
+// A cancellation never comes back here, so the mutex is also taken when the thread next catches up.
+static long wait_on(any_function *wait, WORDS_IN) {
+    give(b);
+    BUSY(self) self->awaited = order_of(self, b, ITSELF), clock_disturb(self);
+    int result = wait(WORDS_ON);
+    current()->awaited = NULL;
+    take(b, false, false);
+    if (!result) acquire(a, ITSELF);
+    return result;
+}
+
+#define WAITS(name) DIVERT(name) { return wait_on(behind_##name, WORDS_ON); }
+#define RELEASES(name) DIVERT(name) { return release(a, ITSELF), BEHIND(name); }
+#define ACQUIRES(name, aspect)                \
+    DIVERT(name) {                            \
+        int result = BEHIND(name);            \
+        if (!result) acquire(a, aspect);      \
+        return result;                        \
+    }
+
+WAITS(pthread_cond_wait) WAITS(pthread_cond_timedwait) WAITS(pthread_cond_clockwait) WAITS(cnd_wait) WAITS(cnd_timedwait)
+RELEASES(pthread_cond_signal) RELEASES(pthread_cond_broadcast) RELEASES(cnd_signal) RELEASES(cnd_broadcast)
+RELEASES(sem_post) ACQUIRES(sem_wait, ITSELF) ACQUIRES(sem_trywait, ITSELF) ACQUIRES(sem_timedwait, ITSELF) ACQUIRES(sem_clockwait, ITSELF)
+ACQUIRES(sem_getvalue, ITSELF)
+ACQUIRES(pthread_join, THREAD_END) ACQUIRES(pthread_tryjoin_np, THREAD_END) ACQUIRES(pthread_timedjoin_np, THREAD_END)
+ACQUIRES(pthread_clockjoin_np, THREAD_END) ACQUIRES(thrd_join, THREAD_END)
+
+// A new object at an old address orders nothing yet. To make or destroy one is to write it.
+static long renew(struct access *access, long result, uintptr_t object) {
+    if (!(int)result && peek(checking)) {
+        shadow_check_range(access, object, 1);
+        BUSY(self) order_reset(order_of(self, object, ITSELF));
+    }
+    return result;
+}
+
+#define RENEWS(name) DIVERT(name) { return renew(THROUGH_HOOK(LIBRARY, true), BEHIND(name), a); }
+
+RENEWS(pthread_mutex_init) RENEWS(pthread_mutex_destroy) RENEWS(pthread_rwlock_init) RENEWS(sem_init)
+
+DIVERT(pthread_barrier_init) {
+    BUSY(self) {
+        struct order *order = order_of(self, a, ITSELF);
+        if (order) order->parties = c, order->arrivals = 0;
+    }
+    return renew(THROUGH_HOOK(LIBRARY, true), BEHIND(pthread_barrier_init), a);
+}
+
+// Rounds take turns at two objects, or a slow thread would learn from a quick one that has come to the next round.
+// With more threads than parties, the order of arrival here need not be the barrier's own.
+DIVERT(pthread_barrier_wait) {
+    enum aspect round = ITSELF;
+    shadow_check_range(THROUGH_HOOK(LIBRARY, false), a, 1);
+    BUSY(self) {
+        struct order *order = order_of(self, a, ITSELF);
+        if (order && order->parties && (increment(order->arrivals) - 1) / order->parties % 2) round = ODD_ROUND;
+    }
+    release(a, round);
+    long result = BEHIND(pthread_barrier_wait);
+    acquire(a, round);
+    return result;
+}
+
+static __thread struct once {
+    uintptr_t control;
+    void (*routine)(void);
+} *running;
+
+static void run_once(void) {
+    struct once once = *running;
+    acquire(once.control, ITSELF);  // an earlier try may have thrown
+    once.routine();
+    release(once.control, ITSELF);
+}
+
+static long once(any_function *real_once, uintptr_t control, long routine) {
+    struct once call = {control, (void (*)(void))routine}, *outer = running;
+    running = &call;
+    long result = real_once(control, (long)run_once, 0, 0, 0, 0);
+    running = outer;
+    acquire(control, ITSELF);
+    return result;
+}
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+DIVERT(pthread_once) { return once(behind_pthread_once, a, b); }
+DIVERT(call_once) { return once(behind_call_once, a, b); }

@@ -1,0 +1,50 @@
+// What is remembered of the accesses to each 8 bytes, and the check of a new access against it.
+#pragma once
+#include "context.h"
+
+// A cell is one access: from the top, the lower half of its clock, its context, these two bits, and a bit for each byte.
+// A merged cell also has bytes that other instructions touched in the same epoch.
+enum { BYTES = 0xff, WRITTEN = 1 << 8, MERGED = 1 << 9, CONTEXT_AT = 10 };
+
+INLINE uint32_t cell_context(uint64_t cell) { return (uint32_t)cell >> CONTEXT_AT; }
+INLINE uint64_t cell_epoch(uint64_t cell) { return (uint64_t)authors[cell_context(cell)].era << 32 | cell >> 32; }
+
+// A filter's upper half is that of the epoch that may repeat, unchecked, the reads and writes in its two lowest bytes.
+// The third has the bytes that a lock is made of. CONSTANT is another of its bits.
+enum { WRITES_AT = 8, EXCHANGED_AT = 16, COVERED = 0xffff, LOSSY = 1 << 24 };
+
+// No filter has these bits.
+enum { NO_STAMP = 1 << 26, ACROSS_GRANULES = 1 << 27 };
+
+INLINE uint64_t stamp_of(uint64_t epoch) { return epoch << 32 | ACROSS_GRANULES | COVERED; }
+
+struct granule {
+    uint64_t filter;
+    uint64_t cells[3];  // the last is for reads only
+};
+
+enum { BLOCK_ALIGNMENT = 16 };
+
+struct chunk {
+    struct granule granules[(1 << CHUNK_BITS) / 8];
+    uint64_t blocks[(1 << CHUNK_BITS) / BLOCK_ALIGNMENT];  // see heap.h
+};
+
+extern struct chunk *directory[CHUNKS];
+
+struct chunk *chunk_new(uintptr_t address);
+INLINE struct chunk *chunk_if_any(uintptr_t address) { return peek(directory[(address >> CHUNK_BITS) % CHUNKS]); }
+
+// Returns NULL if memory has run out.
+INLINE struct chunk *chunk_of(uintptr_t address) { return chunk_if_any(address) ?: chunk_new(address); }
+
+void shadow_equip(struct strand *strand);
+
+// These two are for stubs.
+void shadow_check(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp);
+void shadow_check_sweep(struct saved *saved);
+
+void shadow_check_range(struct access *access, uintptr_t address, size_t size);
+
+// The memory is a new object's.
+void shadow_clear(uintptr_t address, size_t size);

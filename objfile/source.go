@@ -25,6 +25,7 @@ type source struct {
 	sharedLink sharedLink
 	// namesOnly is set if its DWARF is not worth unpacking.
 	namesOnly bool
+	keepsUnpacked bool
 	mismatch  string
 
 	locations sync.Map // []Location by address
@@ -34,7 +35,7 @@ type source struct {
 func (f *file) source(find func() *finder) *source {
 	f.sourceOnce.Do(func() {
 		d := find()
-		s := &source{object: f, debug: d.debugFile(f)}
+		s := &source{object: f, debug: d.debugFile(f), keepsUnpacked: d.store.options.KeepsUnpacked}
 		if s.debug == f {
 			s.mismatch = d.mismatch
 		}
@@ -125,15 +126,22 @@ func (s *source) withDWARF(use func(*debuginfo.Data)) {
 		}
 		var shared *debuginfo.Data
 		if s.shared != nil {
-			f.sharedFile, shared = s.shared, debuginfo.New(s.shared.debugSection, nil)
+			f.sharedFile, shared = s.shared, debuginfo.New(s.sectionsOf(s.shared), nil)
 		}
-		f.dwarf = debuginfo.New(f.debugSection, shared)
+		f.dwarf = debuginfo.New(s.sectionsOf(f), shared)
 		// The first search touches most of a small library, and later ones little of it.
 		defer f.Release(f.section(".debug_info").stored())
 	}
 	if f.dwarf != nil {
 		use(f.dwarf)
 	}
+}
+
+func (s *source) sectionsOf(f *file) func(name string) unpack.Section {
+	if s.keepsUnpacked {
+		return func(name string) unpack.Section { return unpack.Keep(f.debugSection(name)) }
+	}
+	return f.debugSection
 }
 
 // debugSection opens .debug_NAME, which is empty if the file has none.

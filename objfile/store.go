@@ -24,6 +24,8 @@ const maxAge = time.Hour
 type Options struct {
 	// DebugDirs are .build-id trees, or folders of unstripped binaries and debug files.
 	DebugDirs []string
+	// KeepsUnpacked trades memory for time, for one who asks about most of a file's debug info.
+	KeepsUnpacked bool
 }
 
 // Store caches parsed files, for all processes and for repeated looks.

@@ -24,6 +24,7 @@ type Options struct {
 // Lint checks each file together with its libraries. It returns a report on those that
 // could be checked, or nil if none could, and an error for each of the others.
 func Lint(files []string, options Options) (r *model.Report, failures []error) {
+	options.Files.KeepsUnpacked = true
 	var given []image.Given
 	for i := 0; len(files) > 1 && i < len(files); i++ {
 		if known, ok := image.Introduce(objfile.NewStore(options.Files), files[i]); ok {

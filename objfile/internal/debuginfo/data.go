@@ -32,6 +32,9 @@ type Data struct {
 	code    ranges.Index[uint64] // the start of the unit for each range of code
 	indexed map[uint64]bool      // the units that are in code
 	scanned uint64               // every unit before this offset is
+
+	searches int // for a variable
+	globals *globals
 }
 
 // New returns the debug info in the sections that open gives by name, without ".debug_".

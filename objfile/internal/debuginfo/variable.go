@@ -40,6 +40,9 @@ func (d *Data) Path(addr, offset, size uint64) (path string, ok bool) {
 // variableAt finds a variable, for which DWARF has no index by address. It decodes only
 // those units whose bytes contain the location that the variable must have.
 func (d *Data) variableAt(addr uint64) (entry, bool) {
+	if d.searches++; d.searches > mostSearches {
+		return d.indexedVariable(addr)
+	}
 	word := binary.LittleEndian.AppendUint64(nil, addr)
 	direct, slots := append([]byte{opAddr}, word...), d.addressSlots(word)
 	search := func(u *unit) (entry, bool) {
@@ -88,14 +91,20 @@ func (d *Data) addressSlots(word []byte) (slots []uint64) {
 }
 
 func (e entry) isAt(addr uint64) bool {
+	at, ok := e.fixedAddress()
+	return ok && at == addr
+}
+
+func (e entry) fixedAddress() (addr uint64, ok bool) {
 	r := wire.Reader{Data: e.get(dwarf.AttrLocation).block}
 	switch {
 	case len(r.Data) == 9 && r.Data[0] == opAddr:
-		return binary.LittleEndian.Uint64(r.Data[1:]) == addr
+		return binary.LittleEndian.Uint64(r.Data[1:]), true
 	case r.More() && r.U8() == opAddrx:
-		return e.unit.indexedAddress(r.ULEB()) == addr && !r.More()
+		addr = e.unit.indexedAddress(r.ULEB())
+		return addr, !r.More()
 	default:
-		return false
+		return 0, false
 	}
 }
 

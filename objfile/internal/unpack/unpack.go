@@ -19,6 +19,8 @@ import (
 const (
 	// A zlib section up to keptWhole stays unpacked. Of a larger one only the part last read is kept.
 	keptWhole = 16 << 20
+	// mostKept is keptWhole for one who reads all over a section.
+	mostKept = 512 << 20
 	// maxHeld bounds the unpacked bytes of a section that are in memory at once.
 	maxHeld = 1 << 30
 	// maxRatio tells a bomb from debug info, which packs to between a half and a tenth.
@@ -90,6 +92,14 @@ func open(file *filemap.Map, method elf.CompressionType, size uint64, packed []b
 	default:
 		panic(Limit("a section is compressed by a method other than zlib or zstd"))
 	}
+}
+
+// Keep returns a section that is new, in a form that unpacks nothing twice if it is not very large.
+func Keep(section Section) Section {
+	if s, ok := section.(*seekable); ok && s.size <= mostKept {
+		return newPrefix(s.size, inflate(s.packed))
+	}
+	return section
 }
 
 // prefix is a section that is unpacked from its start up to the furthest byte asked for.

@@ -147,6 +147,9 @@ func growthRows() []row {
 	format := func(name, want string) func(int) tool {
 		return func(threads int) tool { return spy(want, "snapshot", "--format", name, service(threads).pid) }
 	}
+	lint := func(flags ...string) func(int) tool {
+		return func(copies int) tool { return spy("lock-order cycle", "lint", modules(copies, flags...)) }
+	}
 	shape := func(threads int, option string) func(int) tool {
 		return func(size int) tool { return snapshot(workerFrame, service(threads, option, size).pid) }
 	}
@@ -177,6 +180,8 @@ func growthRows() []row {
 		growth("stack depth 10,000", 10000, shape(25, "depth")),
 		growth("distinct stacks 10,000", 10000, func(threads int) tool { return snapshot(workerFrame, service(threads, "distinct", 1).pid) }),
 		growth("mappings 50,000", 50000, shape(25, "mappings")),
+		growth("`lint` on 25,000 functions, stripped", 50, lint("-s")),
+		growth("`lint` on 25,000 functions with debug info", 50, lint()),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -108,6 +109,13 @@ func pipeline(threads, libraries int) *target {
 		argv = append(argv, library)
 	}
 	return start(argv...)
+}
+
+// modules links a library from copies of modules.c.
+func modules(copies int, flags ...string) string {
+	library := fmt.Sprintf("./libmodules%d%s.so", copies, strings.Join(flags, ""))
+	run(slices.Concat([]string{"cc", "-shared", "-o", library}, flags, slices.Repeat([]string{compile("modules.c", "-c", "-fPIC")}, copies))...)
+	return library
 }
 
 // goroutines starts a Go server whose sessions idle, each on a channel of its own.

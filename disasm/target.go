@@ -1,6 +1,9 @@
 package disasm
 
-import "sync/atomic"
+import (
+	"strings"
+	"sync/atomic"
+)
 
 // deepestEnd is how many calls may lie between a function that is known not to return and the one that ends it.
 const deepestEnd = 8
@@ -62,12 +65,17 @@ func (w *worker) ends(to *target, depth int) bool {
 	answer := to.ends[depth].Load()
 	if answer == unasked {
 		start, end, hasCode := w.tracer.image.Bounds(to.resolved)
-		if answer = doesReturn; to.NeverReturns || hasCode && !w.findsReturn(to.resolved, start, end, depth+1) || !hasCode && Lookup(w.tracer.image.Name(to.resolved)).Role == Ends {
+		if answer = doesReturn; to.NeverReturns || hasCode && !w.findsReturn(to.resolved, start, end, depth+1) || !hasCode && isNameOfEnd(w.tracer.image.Name(to.resolved)) {
 			answer = neverReturns
 		}
 		to.ends[depth].Store(answer)
 	}
 	return answer == neverReturns
+}
+
+// isNameOfEnd reports whether a function whose code is not at hand never returns, by its name. Most projects have an assert of their own.
+func isNameOfEnd(name string) bool {
+	return Lookup(name).Role == Ends || matchesAny("*assert*fail* *panic*", strings.ToLower(name))
 }
 
 // findsReturn reports whether a function may return. It reads only as far as the first sign of that.

@@ -29,6 +29,8 @@ type way struct {
 	turn      uint64
 	// retested is what that branch tests, if it may have decided to take a lock too.
 	retested *term
+	// flag is the first global flag that it has tested under a lock without knowing it.
+	flag *term
 }
 
 // fork copies a way. The two share their cells until one changes them.
@@ -340,7 +342,7 @@ func (w *walk) storeOn(on *way, c cell, pc uint64) {
 	isCounter := c.value.is(loaded) && c.value.term.left == c.address
 	isLocal := w.onStack(&on.state, c.address)
 	w.trace.writes = w.trace.writes || !isLocal
-	if c.size <= 8 && (isLocal || isCounter || c.address.is(onEntry) || c.address.term == nil || c.value.term == nil && c.size < 8 || c.value.is(started)) {
+	if c.size <= 8 && (isLocal || isCounter || c.address.is(onEntry) || c.address.term == nil || c.value.term == nil && (c.size < 8 || c.value.offset == 0) || c.value.is(started)) {
 		on.forget(c.address, c.size)
 		on.remember(c)
 	} else {
@@ -417,10 +419,13 @@ func (w *walk) retested(on *way, condition Value) *term {
 	}
 	subject := condition.term
 	if len(on.locks) == 0 {
-		w.tested[subject] = true
+		w.tested[subject], on.flag = true, nil
 		return nil
 	}
 	isAbout := func(fact Value) bool { return fact.has(func(t *term) bool { return t == subject }) }
+	if on.flag == nil && condition.is(loaded) && subject.n == 1 && subject.left.term == nil && !slices.ContainsFunc(on.facts, isAbout) {
+		on.flag = subject
+	}
 	if subject == on.retested || w.tested[subject] && condition != spoiled && !slices.ContainsFunc(on.facts, isAbout) {
 		return subject
 	}
@@ -501,7 +506,7 @@ func (w *walk) conclude() {
 			}
 			on.locks = slices.DeleteFunc(slices.Clone(on.locks), func(h Hold) bool {
 				isLocal := h.Lock.is(onEntry) && t.IsPrivate(h.Lock)
-				if site := t.SiteAt(h.PC); on.retested != nil && released[h.Lock] && site != nil && !site.IsCertain {
+				if site := t.SiteAt(h.PC); (on.retested != nil || on.flag != nil && w.tested[on.flag]) && released[h.Lock] && site != nil && !site.IsCertain {
 					return true
 				}
 				return isLeaked(h) || h.offered || slices.Contains(t.unsure, h.Lock) || h.wrappers >= mostWrappers || isLocal || h.IsDropped() && t.IsPrivate(h.Lock)
@@ -512,7 +517,8 @@ func (w *walk) conclude() {
 	for _, on := range exits {
 		for i := range on.locks {
 			h := &on.locks[i]
-			h.Kept, h.Turn = !h.IsDropped() && released[h.Lock], on.turn
+			// What a large callee returns with, and nothing here ever releases, is rather that callee misread.
+			h.Kept, h.Turn = !h.IsDropped() && released[h.Lock] && (undone[h.PC] || h.Callee == nil || h.Callee.isSmall), on.turn
 		}
 		exit := &Exit{Holds: on.locks, state: on.clone()}
 		exit.state.facts = slices.Clone(on.facts)

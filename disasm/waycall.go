@@ -36,6 +36,10 @@ func (w *walk) callOn(on *way, in *located) []*way {
 		return w.applyTrace(on, callee, in.pc)
 	}
 	w.forgetGiven(on, func(c cell) bool { return !c.value.is(started) && on.find(c.value, false) < 0 })
+	// Code that is not at hand may release a lock that it is given, as a cleanup handler does. A bare pointer is rather that of the lock's object.
+	if given := on.get(w.arguments[0]); to.Level == 0 && given.offset != 0 && on.find(given, false) >= 0 {
+		on.offer(on.find(given, false))
+	}
 	w.returnFrom(on, spoiled)
 	if callee != nil && !callee.Failed {
 		w.doubtAll(on)
@@ -115,6 +119,7 @@ func (w *walk) operate(on *way, action Action, pc uint64) []*way {
 		w.overwrite(&on.state, site.Object, 8)
 		on.remember(cell{site.Object, site.Other, 8})
 		result = spoiled
+	case Signals:
 	default:
 		result = spoiled
 	}
@@ -162,7 +167,12 @@ func (w *walk) releaseOn(on *way, h Hold) {
 	c := change{pc: h.PC, lock: h.Lock, releases: true}
 	if i := on.find(h.Lock, false); i >= 0 {
 		c.undoes = on.locks[i].PC
-		if on.release(i); len(on.passed) < mostPassed && !slices.Contains(on.passed, h.Lock) {
+		on.release(i)
+		// A way that has taken a lock twice may be one that cannot be taken.
+		if other := on.find(h.Lock, false); other >= 0 {
+			on.offer(other)
+		}
+		if len(on.passed) < mostPassed && !slices.Contains(on.passed, h.Lock) {
 			on.passed = append(w.facts.copy(on.passed, 1), h.Lock)
 		}
 	} else if !w.releaseAlias(on, h.Lock) && on.find(h.Lock, true) < 0 && len(on.locks) < mostTraced {

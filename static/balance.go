@@ -14,7 +14,7 @@ import (
 func (c *checker) leaks() (faults []fault) {
 	handedOver := c.releasedForOthers()
 	for _, t := range c.traces {
-		if t.HandsOver.Load() || t.Partial || c.image.Name(t.Entry) == "main" {
+		if t.HandsOver.Load() || t.Partial || t.IsBalanced() || c.image.Name(t.Entry) == "main" || c.forks(c.image.FunctionAt(t.Entry), 2) {
 			continue
 		}
 		told := map[*object]bool{}
@@ -32,6 +32,13 @@ func (c *checker) leaks() (faults []fault) {
 		}
 	}
 	return faults
+}
+
+// forks reports whether a function calls fork within some calls. A child may keep a lock, for it has no other thread.
+func (c *checker) forks(f *image.Function, calls int) bool {
+	return calls > 0 && slices.ContainsFunc(f.Callees, func(callee *image.Function) bool {
+		return strings.TrimLeft(c.image.Name(callee.Entry), "_") == "fork" || c.forks(callee, calls-1)
+	})
 }
 
 // releasedForOthers returns the locks that some function releases though none of its known callers has taken them.

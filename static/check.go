@@ -27,6 +27,8 @@ type checker struct {
 	acquisitions map[uint64][]*use
 	orders       []*order
 	relocks      []*order
+	// nested has the orders that some path makes while it holds another object of the later lock's type. Such objects have roles.
+	nested map[[2]*object]bool
 	// named has the calls that ask for a lock of which it is known, for some caller, which it is.
 	named map[uint64]bool
 }
@@ -56,7 +58,7 @@ type party struct {
 func newChecker(m *image.Image, progress func(percent int)) *checker {
 	c := &checker{
 		image: m, names: newNamer(m), progress: progress, search: nameSearch{answers: map[nameQuestion]bool{}},
-		threadEntries: map[uint64]bool{}, acquisitions: map[uint64][]*use{}, named: map[uint64]bool{},
+		threadEntries: map[uint64]bool{}, acquisitions: map[uint64][]*use{}, nested: map[[2]*object]bool{}, named: map[uint64]bool{},
 	}
 	c.tracer = disasm.NewTracer(m.Arch, m, c.takesLocks)
 	return c
@@ -64,6 +66,7 @@ func newChecker(m *image.Image, progress func(percent int)) *checker {
 
 func (c *checker) check() []fault {
 	c.traces = c.traceLockers()
+	c.addResolvedCalls()
 	s := c.newSpreader()
 	into := func(uses *[]*use) func(*use) { return func(u *use) { *uses = append(*uses, u) } }
 	s.spread(into(&c.starts), disasm.Starts)
@@ -110,13 +113,20 @@ func (c *checker) acquired(u *use) {
 	}
 	for _, h := range u.held {
 		switch {
+		case h.object != nil && h.value != u.value && slices.ContainsFunc(u.held, u.isOfTypeOf):
+			c.nested[[2]*object{h.object, u.object}] = true
 		case h.isTold || h.isDoubtful || h.object == nil || u.chances > mostChances:
 		case h.value == u.value:
 			c.relocks = append(c.relocks, &order{use: u, holds: h})
-		case !u.holdsOwn() && !h.object.mayBe(u.object) && !isSorted(h, u):
+		case !u.holdsOwn() && !u.mayHoldOwn && !h.object.mayBe(u.object) && !h.object.mayPointTo(u.object) && !u.object.mayPointTo(h.object) && !isSorted(h, u):
 			c.orders = append(c.orders, &order{use: u, holds: h})
 		}
 	}
+}
+
+// isOfTypeOf reports whether a hold is on another object of the type that a use asks for.
+func (u *use) isOfTypeOf(h held) bool {
+	return h.object == u.object && h.value != u.value && u.object.address == 0 && u.object.pointer == 0 && h.Operation == disasm.Acquires
 }
 
 // isSorted reports whether two locks of one sort are taken in an order that a comparison has chosen.
@@ -129,7 +139,7 @@ func isSorted(h held, u *use) bool {
 func (c *checker) contextsOf(o *order) []*use {
 	if o.contexts == nil {
 		o.contexts = slices.DeleteFunc(append([]*use{}, c.contexts(o.use)...), func(u *use) bool {
-			return slices.ContainsFunc(u.held, func(h held) bool { return h.value == u.value || h.object != nil && h.object.mayBe(o.object) })
+			return u.mayHoldOwn || slices.ContainsFunc(u.held, func(h held) bool { return h.value == u.value || h.object != nil && h.object.mayBe(o.object) })
 		})
 	}
 	return o.contexts

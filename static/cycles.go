@@ -31,7 +31,7 @@ func (c *checker) lockGraph() *lockGraph {
 	g, byEnds := &lockGraph{from: map[*object][]*edge{}, to: map[*object][]*edge{}}, map[[2]*object]*edge{}
 	for _, o := range c.orders {
 		ends := [2]*object{o.holds.object.same, o.object.same}
-		if ends[0] == ends[1] {
+		if ends[0] == ends[1] || c.nested[[2]*object{o.holds.object, o.object}] {
 			continue
 		}
 		e := byEnds[ends]

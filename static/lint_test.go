@@ -2,6 +2,9 @@ package static
 
 import (
 	"bytes"
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -73,16 +76,36 @@ func expectAnnounced(t *testing.T, r *model.Report, sources ...string) {
 }
 
 func TestFaultsAndLookAlikes(t *testing.T) {
-	for _, compilers := range [][2]string{{"gcc", "g++"}, {"clang-14", "clang++-14"}, {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++"}} {
+	for _, tools := range []struct{ c, cxx, target string }{
+		{"gcc", "g++", ""}, {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++", ""},
+		{"clang-14", "clang++-14", ""}, {"clang-14", "clang++-14", "--target=aarch64-linux-gnu"},
+	} {
 		for _, level := range []string{"-O0", "-O1", "-O2", "-O3"} {
-			t.Run(compilers[0]+level, func(t *testing.T) {
+			t.Run(tools.c+tools.target+level, func(t *testing.T) {
 				t.Parallel()
 				for _, source := range []string{"static/faulty.c", "static/sound.c"} {
-					expectAnnounced(t, lint(t, Options{}, fixture.BuildWith(t, compilers[0], source, level)), source)
+					expectAnnounced(t, lint(t, Options{}, fixture.BuildWith(t, tools.c, source, append(strings.Fields(tools.target), level)...)), source)
 				}
 				const guards = "static/guards.cc"
-				expectAnnounced(t, lint(t, Options{}, fixture.BuildWith(t, compilers[1], guards, level, "-std=c++17")), guards)
+				expectAnnounced(t, lint(t, Options{}, fixture.BuildWith(t, tools.cxx, guards, append(strings.Fields(tools.target), level, "-std=c++17")...)), guards)
 			})
+		}
+	}
+}
+
+// The work is spread over the processors, in an order that differs from run to run.
+func TestReportIsTheSameEachTime(t *testing.T) {
+	object := fixture.Build(t, "bench/modules.c", "-c", "-fPIC", "-O0")
+	library := fixture.Build(t, "static/faulty.c", "-shared", "-fPIC", object, object)
+	var first string
+	for range 4 {
+		var graph strings.Builder
+		r := lint(t, Options{AllOrders: true}, library)
+		if err := dot.Write(&graph, r); err != nil {
+			t.Fatal(err)
+		}
+		if first = cmp.Or(first, told(t, r)+graph.String()); first != told(t, r)+graph.String() || len(r.Lint.Orders) < 300 {
+			t.Fatalf("want the same %d orders and findings, got:\n%s", len(r.Lint.Orders), told(t, r))
 		}
 	}
 }
@@ -109,7 +132,7 @@ func TestStaticBinary(t *testing.T) {
 func TestStrippedFileHasItsGlobalsChecked(t *testing.T) {
 	r := lint(t, Options{}, fixture.Build(t, "static/faulty.c", "-s"))
 	cycles := list.Filter(r.Findings, func(f model.Finding) bool { return f.Flaw == model.LockOrder })
-	if out := strings.Join(r.Sentences(), " "); len(cycles) != 5 || !strings.Contains(out, "has no debug info") || !strings.Contains(out, "went unchecked") {
+	if out := strings.Join(r.Sentences(), " "); len(cycles) != 6 || !strings.Contains(out, "has no debug info") || !strings.Contains(out, "went unchecked") {
 		t.Errorf("want all the cycles but that of the pool, and notes on the rest:\n%s", out)
 	}
 	if r := lint(t, Options{}, fixture.Build(t, "static/sound.c", "-s")); len(r.Findings) > 0 {
@@ -148,6 +171,25 @@ func TestReportIsSavedWhole(t *testing.T) {
 	}
 }
 
+// withHugeCode writes a sparse copy of a file whose code segment has grown to 600 MiB.
+func withHugeCode(t *testing.T, data []byte) string {
+	const size, tableAt, entrySize, sizesAt = 600 << 20, 32, 56, 32
+	data = bytes.Clone(data)
+	file, err := elf.NewFile(bytes.NewReader(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	code := slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Flags&elf.PF_X != 0 })
+	sizes := data[int(binary.LittleEndian.Uint64(data[tableAt:]))+code*entrySize+sizesAt:]
+	binary.LittleEndian.PutUint64(sizes, size)
+	binary.LittleEndian.PutUint64(sizes[8:], size)
+	path := writeFile(t, data)
+	if err := os.Truncate(path, 2*size); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 func TestBadFilesDoNotStopTheOthers(t *testing.T) {
 	good := fixture.Build(t, "static/faulty.c")
 	whole := readFile(t, good)
@@ -158,6 +200,7 @@ func TestBadFilesDoNotStopTheOthers(t *testing.T) {
 		return writeFile(t, data)
 	}
 	for file, want := range map[string]string{
+		withHugeCode(t, whole):                       "the limit is 512 MiB",
 		fixture.Path("static/faulty.c"):              "not a 64-bit",
 		edited(classAt, 1):                           "not a 64-bit",
 		edited(machineAt, 21):                        "only x86-64 and arm64",

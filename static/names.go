@@ -33,6 +33,14 @@ func (o *object) mayBe(other *object) bool {
 	return slices.Equal(o.parts[len(o.parts)-n:], other.parts[len(other.parts)-n:])
 }
 
+// mayPointTo reports whether an object is only known by a field that points to it, and may be another that has its type.
+func (o *object) mayPointTo(other *object) bool {
+	return o.behindPointer && o.pointer == 0 && !other.behindPointer && o.kind == other.kind && o.owner() == other.owner()
+}
+
+// owner returns the outermost type that an object is known to lie in.
+func (o *object) owner() string { return o.parts[0][:max(strings.LastIndex(o.parts[0], "::"), 0)] }
+
 func (o *object) field() string { return o.parts[len(o.parts)-1] }
 
 // better returns the more particular of the names that a caller and its callee have for an object.

@@ -50,6 +50,18 @@ func (c *checker) traceLockers() (traces []*disasm.Trace) {
 	return traces
 }
 
+// addResolvedCalls adds to the call graph the calls through pointers that tracing has worked out, as from a constant table.
+func (c *checker) addResolvedCalls() {
+	for _, t := range c.traces {
+		caller := c.image.FunctionAt(t.Entry)
+		for _, site := range t.Sites {
+			if callee := c.image.FunctionAt(site.Callee); callee != nil && !slices.Contains(caller.Callees, callee) {
+				caller.Callees, callee.Callers = append(caller.Callees, callee), append(callee.Callers, caller)
+			}
+		}
+	}
+}
+
 func (c *checker) takesLocks(entry uint64) bool { return c.lockers[entry] != nil && c.lockers[entry]() }
 
 func (c *checker) changesLocks(f *image.Function) bool {

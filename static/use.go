@@ -32,7 +32,9 @@ type use struct {
 	guards, doubts []disasm.Value
 	// isOptional is set if a doubt was never settled, and compares if two unknown values were put in order on the way.
 	isOptional, compares bool
-	contexts             []*use // found when they are first needed
+	// mayHoldOwn is set if another way to one of its calls holds the lock that it asks for.
+	mayHoldOwn bool
+	contexts   []*use // found when they are first needed
 	// isPassedIn is set if the object was an argument's at some depth.
 	isPassedIn bool
 }
@@ -77,6 +79,7 @@ func (c *checker) lift(inner *use, site *disasm.Site) *use {
 		return nil
 	}
 	u := new(named)
+	u.mayHoldOwn = inner.mayHoldOwn
 	u.chances, u.hinges, u.passed, u.isOptional, u.compares, u.isPassedIn = inner.chances, inner.hinges, slices.Clip(inner.passed), inner.isOptional, inner.compares, inner.isPassedIn
 	if !u.inTaker && !inner.site.IsCertain {
 		u.chances++
@@ -170,6 +173,9 @@ func (c *checker) complete(u *use) {
 			u.passed = append(u.passed, c.names.at(site, lock, disasm.Mutex))
 		}
 	}
+	u.mayHoldOwn = u.mayHoldOwn || slices.ContainsFunc(trace.CallsOf(site.Callee), func(other *disasm.Site) bool {
+		return other.PC == site.PC && slices.ContainsFunc(other.Holds, func(h disasm.Hold) bool { return h.Lock == u.value && !h.IsDropped() })
+	})
 	mayAsk := !u.isOptional && !site.IsCertain && !u.holdsOwn()
 	// Only what blocks needs its conditions.
 	for _, fact := range site.Facts() {

@@ -55,7 +55,7 @@ func (c *checker) joinsUnderLocks() (faults []fault) {
 		for _, entry := range c.joined(join) {
 			for _, h := range join.held {
 				i := slices.IndexFunc(c.acquisitions[entry], func(u *use) bool { return h.blocks(u.object, u.call.Reads) })
-				if i < 0 || h.isTold && h.by != join && !h.by.trace().IsPassedIn(h.Lock) {
+				if i < 0 || c.lendsLock(h) || h.isTold && h.by != join && !h.by.trace().IsPassedIn(h.Lock) {
 					continue
 				}
 				if contexts := c.contexts(join); len(contexts) > 0 {
@@ -67,6 +67,11 @@ func (c *checker) joinsUnderLocks() (faults []fault) {
 		}
 	}
 	return faults
+}
+
+// lendsLock reports whether the function that took a lock waits with it. It may well have waited until the thread is past it.
+func (c *checker) lendsLock(h held) bool {
+	return slices.ContainsFunc(c.waits, func(wait *use) bool { return wait.trace() == h.by.trace() && wait.other == h.Lock })
 }
 
 // endlessWaits returns the untimed waits that nothing signals, or only a thread that needs a lock that the waiter keeps.

@@ -5,10 +5,16 @@ import (
 
 	"lockspy/disasm"
 	"lockspy/internal/parallel"
+	"lockspy/snapshot"
 )
 
-// smallFunction is the size in bytes up to which any callee is traced. Code that is not optimised gets at its locks through such.
-const smallFunction = 96
+// smallFunction returns the size in bytes up to which any callee is traced. Code that is not optimised gets at its locks through such.
+func (m *Image) smallFunction() uint64 {
+	if m.Arch == snapshot.ARM64 {
+		return 128
+	}
+	return 96
+}
 
 const stubAlignment = 8
 
@@ -92,7 +98,7 @@ func (m *Image) addAfterCallees(f *Function) {
 		m.addAfterCallees(callee)
 		level, smallChain = max(level, callee.Level), max(smallChain, callee.smallChain)
 	}
-	if f.Level = level + 1; f.End-f.Entry <= smallFunction {
+	if f.Level = level + 1; f.End-f.Entry <= m.smallFunction() {
 		f.smallChain = smallChain + 1
 	}
 	m.Functions = append(m.Functions, f)

@@ -106,7 +106,7 @@ func openModule(store *objfile.Store, file string) (*Module, error) {
 	case len(module.segments) == 0:
 		return nil, errors.New("it is not linked; give the program or the library that it goes into")
 	case code > largestCode:
-		return nil, fmt.Errorf("it has %d MiB of code, and the limit is %d MiB", code>>20, largestCode>>20)
+		return nil, fmt.Errorf("it has %d MiB of code, and the limit is %d MiB; check the libraries that it is made of, built as shared ones", code>>20, largestCode>>20)
 	}
 	if module.Dynamic = b.Dynamic(); len(b.Gaps()) > 0 {
 		return nil, fmt.Errorf("it is damaged (%s); copy it again", b.Gaps()[0].Cause)

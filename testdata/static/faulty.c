@@ -131,4 +131,11 @@ MUTEX(drain); static pthread_cond_t drained = PTHREAD_COND_INITIALIZER; int drai
 void drain_await(void) { LOCK(drain); while (drain_left) pthread_cond_wait(&drained, &drain); UNLOCK(drain); }
 void drain_finish(void) { LOCK(drain); drain_left--; UNLOCK(drain); }
 
+MUTEX(table_a); MUTEX(table_b);
+APART static void table_flush(void) { LOCK(table_b); puts("flush"); UNLOCK(table_b); }
+static const struct operations { void (*flush)(void); } operations = {table_flush};
+APART const struct operations *driver(void) { return &operations; }
+void table_forward(void) { LOCK(table_a); driver()->flush(); UNLOCK(table_a); } /* finding: lock-order table_flush */
+void table_backward(void) { NESTED(table_b, table_a); }
+
 int main(void) { return 0; }

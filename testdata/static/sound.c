@@ -118,4 +118,25 @@ static sem_t slots;
 void slots_init(void) { sem_init(&slots, 0, 4); }
 void slots_use(void) { LOCK(takers); sem_wait(&slots); puts("slot"); sem_post(&slots); UNLOCK(takers); }
 
+MUTEX(reaped); static pthread_cond_t ended = PTHREAD_COND_INITIALIZER; static pthread_t reaped_thread; int has_ended;
+static void *reaped_worker(void *unused) { LOCK(reaped); has_ended = 1; pthread_cond_signal(&ended); UNLOCK(reaped); return unused; }
+void reaped_start(void) { pthread_create(&reaped_thread, NULL, reaped_worker, NULL); }
+void reaped_stop(void) { LOCK(reaped); while (!has_ended) pthread_cond_wait(&ended, &reaped); pthread_join(reaped_thread, NULL); UNLOCK(reaped); }
+int signal_or_fail(void) { LOCK(reaped); if (pthread_cond_signal(&ended)) return -1; UNLOCK(reaped); return 0; }
+
+MUTEX(forked);
+int spawn(void) { LOCK(forked); if (fork() == 0) return 1; puts("parent"); UNLOCK(forked); return 0; }
+
+MUTEX(cleaned); void (*clean_up)(void *);
+void with_handler(int early) { LOCK(cleaned); if (early) { clean_up(&cleaned); return; } puts("late"); UNLOCK(cleaned); }
+
+MUTEX(sockets); struct link { void *socket; } *last_link;
+APART void close_link(struct link *l) { if (l->socket) { LOCK(sockets); puts("socket"); UNLOCK(sockets); } puts("link"); }
+void close_last(void) { LOCK(sockets); struct link *l = last_link; l->socket = NULL; close_link(l); UNLOCK(sockets); }
+
+struct request { int id; pthread_mutex_t lock; }; struct batch { pthread_mutex_t lock; struct request *flush; };
+APART void batch_done(struct batch *b) { LOCK(b->lock); LOCK(b->flush->lock); puts("flush"); UNLOCK(b->flush->lock); UNLOCK(b->lock); }
+void request_done(struct request *r, struct batch *b) { LOCK(r->lock); batch_done(b); UNLOCK(r->lock); }
+void batch_flush(struct batch *b, struct request *flush) { NESTED(b->lock, flush->lock); }
+
 int main(void) { return 0; }

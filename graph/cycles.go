@@ -8,19 +8,11 @@ import (
 // Cycles numbers, from 1, the strongly connected parts of a plain graph that have a cycle, and gives 0 to every
 // other node. It is for graphs of millions: it reads the edges twice, and keeps four bytes of each.
 func Cycles(nodes int, edges iter.Seq2[Node, Node]) (parts []int32, count int) {
-	a := adjacency{start: make([]int32, nodes+2)}
-	for from := range edges {
-		a.start[from+2]++
-	}
-	for n := 2; n < len(a.start); n++ {
-		a.start[n] += a.start[n-1]
-	}
-	a.neighbours = make([]Node, a.start[nodes+1])
-	for from, to := range edges {
-		a.neighbours[a.start[from+1]] = to
-		a.start[from+1]++
-	}
+	return newAdjacency(nodes, edges).cycles()
+}
 
+func (a adjacency) cycles() (parts []int32, count int) {
+	nodes := len(a.start) - 2
 	// This is Gabow's search. Until a node's part is known, place has its place in open, from 1, and then the inverted part.
 	type visit struct {
 		node Node

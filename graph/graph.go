@@ -6,6 +6,7 @@
 package graph
 
 import (
+	"iter"
 	"slices"
 	"sync"
 )
@@ -109,22 +110,28 @@ type adjacency struct {
 
 func (a adjacency) of(n Node) []Node { return a.neighbours[a.start[n]:a.start[n+1]] }
 
+func newAdjacency(nodes int, edges iter.Seq2[Node, Node]) adjacency {
+	a := adjacency{start: make([]int32, nodes+2)}
+	for from := range edges {
+		a.start[from+2]++
+	}
+	for n := 2; n < len(a.start); n++ {
+		a.start[n] += a.start[n-1]
+	}
+	a.neighbours = make([]Node, a.start[nodes+1])
+	for from, to := range edges {
+		a.neighbours[a.start[from+1]] = to
+		a.start[from+1]++
+	}
+	return a
+}
+
 func (g *Graph) adjacency(pick func(edge) (node, neighbour Node, keep bool)) adjacency {
-	start := make([]int32, len(g.needsAny)+2)
-	for _, e := range g.edges {
-		if node, _, keep := pick(e); keep {
-			start[node+2]++
+	return newAdjacency(len(g.needsAny), func(yield func(Node, Node) bool) {
+		for _, e := range g.edges {
+			if node, neighbour, keep := pick(e); keep && !yield(node, neighbour) {
+				return
+			}
 		}
-	}
-	for n := 2; n < len(start); n++ {
-		start[n] += start[n-1]
-	}
-	neighbours := make([]Node, start[len(start)-1])
-	for _, e := range g.edges {
-		if node, neighbour, keep := pick(e); keep {
-			neighbours[start[node+1]] = neighbour
-			start[node+1]++
-		}
-	}
-	return adjacency{start, neighbours}
+	})
 }

@@ -17,15 +17,14 @@ func (s *Solution) Knots() []Knot {
 	blames := func(e edge) bool { return !e.vague && s.blocked[e.from] && s.blocked[e.to] }
 	awaited := s.graph.adjacency(func(e edge) (Node, Node, bool) { return e.from, e.to, blames(e) })
 	waiters := s.graph.adjacency(func(e edge) (Node, Node, bool) { return e.to, e.from, blames(e) })
-	component := components(len(s.blocked), awaited, waiters)
+	cycleOf, _ := awaited.cycles()
 
 	const none = -1
 	knotOf := slices.Repeat([]int{none}, len(s.blocked))
 	var knots []Knot
 	var reached []Node
 	for n := range Node(len(s.blocked)) {
-		inComponent := func(m Node) bool { return component[m] == component[n] }
-		cycle := slices.ContainsFunc(awaited.of(n), inComponent)
+		cycle := cycleOf[n] != 0
 		if !s.blocked[n] || knotOf[n] != none || !cycle && len(awaited.of(n)) > 0 {
 			continue
 		}
@@ -33,7 +32,7 @@ func (s *Solution) Knots() []Knot {
 		for stack := []Node{n}; len(stack) > 0; {
 			m := stack[len(stack)-1]
 			stack = stack[:len(stack)-1]
-			if knotOf[m] == none && inComponent(m) {
+			if knotOf[m] == none && cycleOf[m] == cycleOf[n] {
 				knotOf[m] = len(knots)
 				knot.Nodes = append(knot.Nodes, m)
 				stack = append(stack, awaited.of(m)...)
@@ -53,51 +52,4 @@ func (s *Solution) Knots() []Knot {
 		}
 	}
 	return knots
-}
-
-// components labels the strongly connected components, by Kosaraju's two searches.
-func components(nodes int, forward, backward adjacency) []Node {
-	type visit struct {
-		node Node
-		next int
-	}
-	seen := make([]bool, nodes)
-	finished := make([]Node, 0, nodes)
-	var path []visit
-	for root := range Node(nodes) {
-		if !seen[root] {
-			seen[root] = true
-			path = append(path, visit{node: root})
-		}
-		for len(path) > 0 {
-			top := &path[len(path)-1]
-			onward := forward.of(top.node)
-			if top.next == len(onward) {
-				finished = append(finished, top.node)
-				path = path[:len(path)-1]
-				continue
-			}
-			n := onward[top.next]
-			top.next++
-			if !seen[n] {
-				seen[n] = true
-				path = append(path, visit{node: n})
-			}
-		}
-	}
-
-	const unlabelled = -1
-	label := slices.Repeat([]Node{unlabelled}, nodes)
-	var stack []Node
-	for _, root := range slices.Backward(finished) {
-		for stack = append(stack, root); len(stack) > 0; {
-			n := stack[len(stack)-1]
-			stack = stack[:len(stack)-1]
-			if label[n] == unlabelled {
-				label[n] = root
-				stack = append(stack, backward.of(n)...)
-			}
-		}
-	}
-	return label
 }

@@ -104,6 +104,14 @@ func positive(v Value) (core Value, negated bool) {
 	return v, negated
 }
 
+// opposite returns a condition that holds where another does not.
+func (ts *terms) opposite(condition Value) Value {
+	if condition.isTruth() && condition.term.right == (Value{}) {
+		return condition.term.left
+	}
+	return ts.equal(condition, Value{})
+}
+
 // pin returns the number that a condition without negations fixes, and the outcome on which it does.
 func pin(core Value) (s supposition, outcome bool) {
 	if core.isTruth() && core.term.right.term == nil {

@@ -405,7 +405,7 @@ func (w *walk) branch(b *block, on *way) {
 	}
 	other := w.fork(on)
 	if taken != spoiled {
-		other.facts, on.facts = w.learn(on.facts, taken), w.learn(on.facts, w.equal(taken, Value{}))
+		other.facts, on.facts = w.learn(on.facts, taken), w.learn(on.facts, w.opposite(taken))
 	}
 	w.send(b, 0, other)
 	w.send(b, 1, on)

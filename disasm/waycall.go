@@ -265,7 +265,9 @@ func (w *walk) applyTrace(on *way, callee *Trace, pc uint64) (ways []*way) {
 				h.wrappers += 2 // so that it does not burden every caller
 			}
 			if !callee.isSmall && (inner.chancy || h.IsDropped() && len(outcomes) > 1 && h.Lock.is(loaded)) {
-				h.wrappers += 3
+				if h.wrappers += 3; h.chancy && h.wrappers >= mostWrappers {
+					continue // it is hearsay by now, and would only multiply the ways
+				}
 			}
 			if h.IsDropped() {
 				w.releaseOn(after, h)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -63,8 +64,13 @@ func (b *Binary) Segments() (segments []Segment) {
 	return segments
 }
 
-// Read is snapshot.Memory for what the file holds.
-func (b *Binary) Read(p []byte, addr uint64) int { return b.file.read(p, addr) }
+// Read is snapshot.Memory for what the file holds. It changes nothing, so many may read at once.
+func (b *Binary) Read(p []byte, addr uint64) (n int) {
+	f := b.file
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	f.try(func() { n = copy(p, f.Fetch(wire.Clip(f.unfetched(addr), 0, uint64(len(p))))) })
+	return n
+}
 
 // Row returns the unwind rules at an address, or nil.
 func (b *Binary) Row(pc uint64) *cfi.Row { return b.file.ehRow(pc) }

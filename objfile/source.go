@@ -24,9 +24,9 @@ type source struct {
 	shared     *file
 	sharedLink sharedLink
 	// namesOnly is set if its DWARF is not worth unpacking.
-	namesOnly bool
+	namesOnly     bool
 	keepsUnpacked bool
-	mismatch  string
+	mismatch      string
 
 	locations sync.Map // []Location by address
 }

@@ -37,7 +37,7 @@ func (c *checker) traceLockers() (traces []*disasm.Trace) {
 	}
 	// In this order a function seldom has to wait for a callee that is being traced.
 	byLevel := slices.SortedFunc(slices.Values(users), func(a, b *image.Function) int { return a.Level - b.Level })
-	parallel.For(len(byLevel), 1, func(i int) {
+	parallel.ForWaiting(len(byLevel), 1, func(i int) {
 		if c.progress(tracingShare * i / len(byLevel)); c.takesLocks(byLevel[i].Entry) {
 			c.tracer.Trace(byLevel[i].Entry)
 		}
@@ -153,7 +153,7 @@ func (s *spreader) advance(uses []*use, settled func(*use)) []*use {
 	for i, u := range uses {
 		chosen[i] = s.isOpen(u) && u.depth < deepestArgument && s.count(variant{trace: u.trace()}) <= mostOpen
 	}
-	parallel.For(len(uses), batch, func(i int) {
+	parallel.ForWaiting(len(uses), batch, func(i int) {
 		if u := uses[i]; chosen[i] {
 			lifted[i], isCalled[i] = s.liftAll(u, s.image.FunctionAt(u.trace().Entry).Callers)
 		}
@@ -164,7 +164,7 @@ func (s *spreader) advance(uses []*use, settled func(*use)) []*use {
 			chosen[i] = u.mayMeetHolds() && s.count(variant{u.trace(), u.object, u.call.Action}) <= mostVariants
 		}
 	}
-	parallel.For(len(uses), batch, func(i int) {
+	parallel.ForWaiting(len(uses), batch, func(i int) {
 		if u := uses[i]; chosen[i] {
 			for j := range u.held {
 				u.held[j].isTold = true

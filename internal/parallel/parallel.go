@@ -11,9 +11,18 @@ import (
 // MaxWorkers keeps a look from taking over a large machine that is serving users.
 const MaxWorkers = 8
 
+const spareWorkers = 2
+
 // For calls do with each number below n. A worker takes batch numbers at a time,
 // so a loop of one batch starts no goroutine. A panic in any worker reaches the caller.
-func For(n, batch int, do func(i int)) {
+func For(n, batch int, do func(i int)) { run(min(runtime.GOMAXPROCS(0), MaxWorkers), n, batch, do) }
+
+// ForWaiting is For where the calls often wait for one another. It has spare workers that keep the processors busy meanwhile.
+func ForWaiting(n, batch int, do func(i int)) {
+	run(min(runtime.GOMAXPROCS(0), MaxWorkers)+spareWorkers, n, batch, do)
+}
+
+func run(workers, n, batch int, do func(i int)) {
 	var next atomic.Int64
 	var failure atomic.Pointer[any]
 	work := func() {
@@ -39,7 +48,7 @@ func For(n, batch int, do func(i int)) {
 		}
 	}
 	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), MaxWorkers, (n+batch-1)/batch) - 1 {
+	for range min(workers, (n+batch-1)/batch) - 1 {
 		helpers.Go(work)
 	}
 	work()

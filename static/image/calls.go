@@ -116,7 +116,7 @@ type transfer struct {
 func (m *Image) transfers(functions []*Function) [][]transfer {
 	const batch = 64
 	all := make([][]transfer, len(functions))
-	parallel.For((len(functions)+batch-1)/batch, 1, func(n int) {
+	parallel.ForWaiting((len(functions)+batch-1)/batch, 1, func(n int) {
 		var code []byte
 		found := make([]transfer, 0, 16*batch)
 		for i := n * batch; i < min((n+1)*batch, len(functions)); i++ {

@@ -34,7 +34,7 @@ type Data struct {
 	scanned uint64               // every unit before this offset is
 
 	searches int // for a variable
-	globals *globals
+	globals  *globals
 }
 
 // New returns the debug info in the sections that open gives by name, without ".debug_".

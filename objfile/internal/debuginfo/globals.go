@@ -24,7 +24,7 @@ type addressPart struct{ base, unit uint64 }
 
 func (d *Data) indexGlobals() {
 	g := &globals{naming: map[uint64][]uint64{}, decoded: map[uint64]bool{}, entries: map[uint64]entry{}}
-	d.globals = g // so that bad bytes end the indexing for good
+	d.globals = g                 // so that bad bytes end the indexing for good
 	location := []byte{9, opAddr} // the length comes first
 	for start, size := range d.allUnits() {
 		for _, rest, ok := bytes.Cut(d.info.Bytes(start, size), location); ok && len(rest) >= 8; _, rest, ok = bytes.Cut(rest, location) {

@@ -1,6 +1,7 @@
 package objfile
 
 import (
+	"cmp"
 	"debug/gosym"
 
 	"lockspy/objfile/internal/debuginfo"
@@ -25,7 +26,7 @@ func (f *file) goCalls(addr uint64) []debuginfo.Call {
 }
 
 func (f *file) readGoTable() *gosym.Table {
-	table := f.section(".gopclntab")
+	table := cmp.Or(f.section(".gopclntab"), f.section(".data.rel.ro.gopclntab")) // the second in a PIE, up to Go 1.25
 	if table == nil {
 		return nil
 	}

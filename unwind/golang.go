@@ -3,14 +3,37 @@ package unwind
 import (
 	"strings"
 
+	"lockspy/disasm"
+	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
 )
 
-func (u *Unwinder) goRole(s *site) role {
-	if !s.module.IsGo() {
-		return ordinary
+// describeGo gives a site its role, and a row from the runtime's own table where the debug info has been stripped.
+func (u *Unwinder) describeGo(s *site) {
+	if u.GoFunction != nil && s.row == nil {
+		if name, size, ok := u.GoFunction(s.address()); ok {
+			s.row, s.role = goRow(u.arch, int64(size)), goRole(name)
+			return
+		}
 	}
-	switch strings.TrimSuffix(u.space.Function(s.address()), ".abi0") {
+	s.role = goRole(u.space.Function(s.address()))
+}
+
+func goRow(arch *snapshot.Arch, size int64) *cfi.Row {
+	row := &cfi.Row{CFA: cfi.Rule{Kind: cfi.IsRegister, Register: arch.SP, Offset: size}, Saved: []cfi.Saved{{Target: arch.FP}}}
+	switch {
+	case arch == snapshot.AMD64:
+		row.CFA.Offset, row.Return = size+8, cfi.Rule{Kind: cfi.AtCFA, Offset: -8}
+	case size == 0:
+		row.Return = cfi.Rule{Kind: cfi.IsRegister, Register: disasm.LinkRegister}
+	default:
+		row.Return = cfi.Rule{Kind: cfi.AtCFA, Offset: -size}
+	}
+	return row
+}
+
+func goRole(function string) role {
+	switch strings.TrimSuffix(function, ".abi0") {
 	case "runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall", "runtime.morestack", "runtime.systemstack":
 		return startsThread
 	case "runtime.asmcgocall":

@@ -63,7 +63,9 @@ func (u *Unwinder) newSite(key siteKey) *site {
 	}
 	if s.module != nil {
 		s.isCode = s.module.IsCode(key.address()) || u.process.Mappings.At(key.pc).Executable
-		s.row, s.role = s.module.Row(key.address()), u.goRole(s)
+		if s.row = s.module.Row(key.address()); s.module.IsGo() {
+			u.describeGo(s)
+		}
 	}
 	// A trampoline's own table, if it has one, may restore only some registers.
 	if code := u.code(s.module); s.isCode && code.IsSignalReturn(key.pc) {

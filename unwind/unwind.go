@@ -55,6 +55,8 @@ type Stack struct {
 type Unwinder struct {
 	// EndsAt, if set, tells the generated code of a runtime that walks its own frames. A stack ends with the first frame there.
 	EndsAt func(pc uint64) bool
+	// GoFunction, if set, names the Go function at pc, and tells how far the stack pointer is below where it was on entry.
+	GoFunction func(pc uint64) (name string, size int, ok bool)
 
 	process *snapshot.Process
 	arch    *snapshot.Arch

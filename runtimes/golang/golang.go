@@ -43,6 +43,7 @@ type runtime struct {
 // Find returns Go's runtime, if the process has it. In a library it shows by its idle threads.
 func Find(t *mutexstate.Target) runtimes.Runtime {
 	if program := t.Program(); program != nil && program.IsGo() {
+		t.Unwinder.GoFunction = functionsOf(t.Process, program)
 		return &runtime{Target: t, module: program, isProgram: true}
 	}
 	tried := map[uint64]bool{}
@@ -54,6 +55,23 @@ func Find(t *mutexstate.Target) runtimes.Runtime {
 		}
 	}
 	return nil
+}
+
+// functionsOf returns what the unwinder asks about a module. It has tables of its own, since it may be called while goroutines are read.
+func functionsOf(p *snapshot.Process, m *objfile.Module) func(pc uint64) (name string, size int, ok bool) {
+	var mu sync.Mutex
+	open := sync.OnceValues(func() (*image.Image, error) { return image.OpenFunctions(p, m) })
+	return func(pc uint64) (string, int, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if im, err := open(); err == nil {
+			if f := im.FuncAt(pc); f != nil {
+				size := f.FrameSize(pc)
+				return f.Name, size, size >= 0
+			}
+		}
+		return "", 0, false
+	}
 }
 
 // Tasks reads the goroutines.

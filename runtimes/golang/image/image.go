@@ -57,6 +57,15 @@ func (r Range) Has(addr uint64) bool { return r.Start <= addr && addr < r.End }
 
 // Open reads the tables of a module. Its error says, as a clause, what is not understood.
 func Open(p *snapshot.Process, m *objfile.Module) (*Image, error) {
+	im, err := OpenFunctions(p, m)
+	if err != nil {
+		return nil, err
+	}
+	return im, im.findLayout()
+}
+
+// OpenFunctions is Open without the Layout.
+func OpenFunctions(p *snapshot.Process, m *objfile.Module) (*Image, error) {
 	im := &Image{
 		Arch: p.Arch, Module: m, File: NewReader(overlay{m, p.Memory}), memory: p.Memory,
 		functions: map[int]*Func{}, byName: map[string]int{}, types: map[uint64]*Type{},
@@ -76,7 +85,7 @@ func Open(p *snapshot.Process, m *objfile.Module) (*Image, error) {
 	if !im.readModuleData(im.findModuleData()) {
 		return nil, errors.New("its table of functions was not found")
 	}
-	return im, im.findLayout()
+	return im, nil
 }
 
 // findModuleData looks for the pointers to the header of the function table and to the names that follow it.

@@ -114,7 +114,8 @@ func (a *Analyzer) References(start, end uint64) (addresses []uint64) {
 	for pc := start; pc < end && pc-start < 4*largestFunction; {
 		in := a.decode(pc)
 		for i, e := range in.effects {
-			if addr, ok := f.operand(s, e).Constant(); ok && addr >= smallestAddress {
+			isPage := a.arch == snapshot.ARM64 && e.base == none // of an address, which takes two instructions there
+			if addr, ok := f.operand(s, e).Constant(); ok && addr >= smallestAddress && !isPage {
 				addresses = append(addresses, addr)
 			}
 			f.apply(s, e, pc, i)

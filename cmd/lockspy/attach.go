@@ -117,11 +117,18 @@ func liveTarget(command *cli.Command, name string, ids []int, commands *ptrace.C
 
 // openSource opens a file as a process itself would, so that a container's path never shows a file of the host.
 func openSource(pid int, path string) (*os.File, error) {
-	if !filepath.IsAbs(path) {
-		cwd, _ := os.Readlink(procfs.Path(pid, "cwd"))
-		path = filepath.Join("/", cwd, path)
+	if filepath.IsAbs(path) {
+		return ptrace.OpenIn(pid, path)
 	}
-	return ptrace.OpenIn(pid, path)
+	cwd, _ := os.Readlink(procfs.Path(pid, "cwd"))
+	if filepath.Ext(path) == ".java" { // a class records no more than its package
+		for _, root := range []string{"src/main/java", "src/test/java", "src"} {
+			if file, err := ptrace.OpenIn(pid, filepath.Join("/", cwd, root, path)); err == nil {
+				return file, nil
+			}
+		}
+	}
+	return ptrace.OpenIn(pid, filepath.Join("/", cwd, path))
 }
 
 // pin pins the processes that some PIDs or TIDs stand for in a report.

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,8 @@ func TestInGuest(t *testing.T) {
 	t.Run("static stripped mutexes", func(t *testing.T) { runInGuest(t, g, "locks/mutexes.c", mutexCases, "-static", "-s") })
 	t.Run("waits", func(t *testing.T) { runInGuest(t, g, "locks/waits.c", waitCases) })
 	t.Run("processes", func(t *testing.T) { runInGuest(t, g, "locks/processes.c", liveOnlyCases(processCases)) })
+	t.Run("Go", func(t *testing.T) { testGoInGuest(t, g) })
+	t.Run("Python", func(t *testing.T) { testPythonInGuest(t, g) })
 	t.Run("no harm", func(t *testing.T) { testNoHarm(t, g) })
 	t.Run("no samples", func(t *testing.T) { testWithoutSamples(t, g) })
 	t.Run("core handler", func(t *testing.T) { testCoreHandler(t, g) })
@@ -78,6 +81,27 @@ func (c hangCase) checkCore(t *testing.T, core, live *model.Report, symbols bool
 		c.certainty = ""
 	}
 	c.check(t, core, symbols)
+}
+
+func testGoInGuest(t *testing.T, g *guest.Guest) {
+	binary := filepath.Join(t.TempDir(), "scenes")
+	fixture.Run(t, "env", "GOARCH=arm64", "go", "-C", fixture.Path("golang"), "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./scenes")
+	binary = g.Add(t, binary)
+	look := func(scene string) *model.Report { return g.Sh(t, guestSnapshot+g.Start(t, binary+" "+scene)).Report(t) }
+	expectGoHangs(t, look("hangs"))
+	expectGoFindings(t, look("healthy"))
+}
+
+func testPythonInGuest(t *testing.T, g *guest.Guest) {
+	fixture.Run(t, "cp", "-a", fixture.Prepared(t, "python-arm64"), g.Root+"/python")
+	fixture.Run(t, "cp", "-a", fixture.Path("python"), g.Root+"/scripts")
+	for script, c := range map[string]pythonCase{"threads.py": pythonThreadCases[0], "tasks.py": pythonTaskCases[0]} {
+		pid := g.Start(t, fmt.Sprintf("env LD_LIBRARY_PATH=/python/lib/aarch64-linux-gnu /python/bin/python3.11 -B /scripts/%s %s", script, c.scenario))
+		g.Run(t, "settle "+pid)
+		if wrong := c.mismatch(g.Sh(t, guestSnapshot+pid).Report(t), anyActor); wrong != "" {
+			t.Error(wrong)
+		}
+	}
 }
 
 func testCoreHandler(t *testing.T, g *guest.Guest) {

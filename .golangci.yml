@@ -119,7 +119,7 @@ linters:
           files: ["**/run/explore/steer/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/model, lockspy/ptrace/peers, lockspy/run/explore, lockspy/run/recorder, lockspy/run/trace]
+          allow: [lockspy/internal/, lockspy/model, lockspy/ptrace/peers, lockspy/run/explore, lockspy/run/recorder, lockspy/run/trace, lockspy/snapshot]
         prediction:
           files: ["**/run/predict/*.go", "**/run/transition/*.go", "!$test"]
           list-mode: lax
@@ -139,7 +139,7 @@ linters:
           files: ["**/run/supervise/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/diagnose, lockspy/model, lockspy/objfile, lockspy/ptrace, lockspy/run/, lockspy/snapshot]
+          allow: [lockspy/internal/, lockspy/diagnose, lockspy/disasm/x86, lockspy/model, lockspy/objfile, lockspy/ptrace, lockspy/run/, lockspy/snapshot]
         static:
           files: ["**/static/*.go", "**/static/**/*.go", "!$test"]
           list-mode: lax

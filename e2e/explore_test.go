@@ -128,6 +128,54 @@ func TestExploreCPlusPlus(t *testing.T) {
 	expectExplored(t, explore(t, "--jobs", "3", program, "healthy"), model.Clear)
 }
 
+func TestExploreRust(t *testing.T) {
+	t.Parallel()
+	program := filepath.Join(t.TempDir(), "futexes")
+	fixture.Run(t, "rustc", "--edition", "2021", "-O", "-o", program, fixture.Path("explore/futexes.rs"))
+	expectFoundAndReplayed(t, model.Stuck, program)
+	expectExplored(t, explore(t, "--runs", "60", program, "fixed"), model.Clear)
+}
+
+func TestExploreProcessesThatShareLocks(t *testing.T) {
+	for _, compiler := range []string{"cc", "musl-gcc"} {
+		program := fixture.BuildWith(t, compiler, "explore/processes.c")
+		for mode, want := range map[string]model.Verdict{"lost_wakeup": model.Stuck, "inversion": model.Deadlock, "lost_update": model.Failure} {
+			t.Run(compiler+" "+mode, func(t *testing.T) {
+				t.Parallel()
+				if compiler != "cc" && want == model.Deadlock { // musl's mutex does not tell who holds it
+					want = model.Stuck
+				}
+				expectFoundAndReplayed(t, want, "--runs", "40", program, mode)
+				expectExplored(t, explore(t, "--runs", "40", program, mode, "fixed"), model.Clear)
+				for _, unsteerable := range []string{"named", "late"} {
+					if r := expectExplored(t, explore(t, "--runs", "10", program, mode, "fixed", unsteerable), model.Clear); r.Exploration.Distinct > 0 {
+						t.Errorf("%s: %s", unsteerable, reporttest.Text(r, false))
+					}
+				}
+			})
+		}
+	}
+}
+
+// Most runs are copies of one process, unless a library's constructor could tell.
+func TestExploreStartsEachRunAfresh(t *testing.T) {
+	t.Parallel()
+	library := fixture.Build(t, "explore/census.c", "-shared", "-fPIC")
+	input := filepath.Join(t.TempDir(), "input")
+	if err := os.WriteFile(input, []byte("first\nsecond\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, with := range [][]string{{fixture.Path("explore/census.c")}, {"-Wl,--no-as-needed", library}} {
+		program, census := fixture.Build(t, "explore/schedules.c", with...), filepath.Join(t.TempDir(), "census")
+		result := fixture.Exec(t, "sh", "-c", `CENSUS=$0 "$1" explore --time 5m --runs 20 --format json "$2" polling <"$3"`, census, fixture.Lockspy(t), program, input)
+		expectExplored(t, result, model.Clear)
+		// One more run is recorded.
+		if got, _ := os.ReadFile(census); string(got) != strings.Repeat("first\n", 21) {
+			t.Errorf("%v: the runs have read %q", with, got)
+		}
+	}
+}
+
 func TestExploreCountsDistinctSchedules(t *testing.T) {
 	t.Parallel()
 	// Either thread takes the spinlock first.
@@ -151,8 +199,8 @@ func TestExploreShowsTheShortestSchedule(t *testing.T) {
 	if want := []string{"main signals changed: signals too early", "other waits on changed: sleeps for ever"}; !slices.Equal(got, want) {
 		t.Errorf("schedule %q, want %q", got, want)
 	}
-	if threads := list.Map(f.Turns, func(turn model.Turn) int { return turn.Thread }); !slices.Equal(threads, []int{0, 1, 0, 1}) {
-		t.Errorf("the turns are those of %v", threads)
+	if threads := list.Map(f.Turns, func(turn model.Turn) int { return turn.Thread }); !slices.Equal(threads, []int{0, 1, 0, 1}) || !r.Exploration.Fewest {
+		t.Errorf("the turns are those of %v, and fewest is %v", threads, r.Exploration.Fewest)
 	}
 }
 
@@ -183,6 +231,15 @@ func TestExploreDoesNotBlameTheScheduleForEverything(t *testing.T) {
 	}
 }
 
+// The run that is shown is a copy of the fork server, which is no fork of the program's.
+func TestExploreBlamesAThreadThatHasEnded(t *testing.T) {
+	t.Parallel()
+	r := expectExplored(t, explore(t, fixture.Build(t, "explore/schedules.c"), "abandoned"), model.Stuck)
+	if r.Processes[0].Forked || !strings.Contains(r.Findings[0].Cause, "ended without releasing") {
+		t.Error(reporttest.Text(r, false))
+	}
+}
+
 func TestExploreLeavesAHangForAnotherLook(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, "explore/schedules.c")
@@ -194,6 +251,18 @@ func TestExploreLeavesAHangForAnotherLook(t *testing.T) {
 	}
 }
 
+func TestExploreLeavesACrashForADebugger(t *testing.T) {
+	t.Parallel()
+	command := []string{"sh", "-c", "$0 after_unlock; exit", fixture.Build(t, "explore/schedules.c")}
+	r := expectExplored(t, explore(t, append([]string{"--replay", save(t, explore(t, command...)), "--keep"}, command...)...), model.Failure)
+	i := slices.IndexFunc(r.Notes, func(n model.Note) bool { return n.Kind == model.LeftCrashed })
+	if i < 0 {
+		t.Fatal(reporttest.Text(r, false))
+	}
+	defer syscall.Kill(-r.Notes[i].Total, syscall.SIGKILL) //nolint:errcheck // it only tidies up
+	expectOutput(t, fixture.Exec(t, "gdb", "-batch", "-nx", "-p", fmt.Sprint(r.Notes[i].Number), "-ex", "thread apply all backtrace"), 0, "<signal handler called>", "use_buffer")
+}
+
 func TestExploreRefusesWhatItCannotJudge(t *testing.T) {
 	t.Parallel()
 	lockspy, clear := fixture.Lockspy(t), save(t, explore(t, "true"))
@@ -202,6 +271,7 @@ func TestExploreRefusesWhatItCannotJudge(t *testing.T) {
 		"no run came to an end": {"--time", "300ms", "sleep", "3600"},
 		"has no finding":        {"--replay", clear, "true"},
 		"would overwrite":       {"--replay", clear, "--output", clear, "true"},
+		"link it dynamically":   {"--races", fixture.Build(t, "explore/schedules.c", "-static"), "polling"},
 		"could not be read":     {fixture.Build(t, "explore/schedules.c", "-static"), "polling"},
 	} {
 		if result := fixture.Exec(t, append([]string{lockspy, "explore"}, args...)...); result.Status != 2 || !strings.Contains(result.Stderr, want) {

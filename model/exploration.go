@@ -11,6 +11,20 @@ type Exploration struct {
 	// Steps and Millis are the most that a run took and passed. One that takes far more is taken not to end.
 	Steps  int   `json:"steps,omitempty"`
 	Millis int64 `json:"millis,omitempty"`
+	// Fewest is set if no schedule with fewer switches goes wrong as the finding's does.
+	Fewest bool `json:"fewest,omitempty"`
+	// Points are the racing instructions at which threads switched too.
+	Points []Point `json:"points,omitempty"`
+}
+
+// Point is an instruction of a program or a library.
+type Point struct {
+	// File is the name of the object. It is recognised by Image, a sum of its layout and build ID.
+	File  string `json:"file"`
+	Image uint32 `json:"image"`
+	// Address is as in the file, and Code the instruction's bytes.
+	Address Address `json:"address"`
+	Code    []byte  `json:"code"`
 }
 
 // Turn is a stretch of a schedule in which one thread goes on. Threads are numbered from 0, in the order of their creation.
@@ -52,12 +66,14 @@ const (
 	OpPass      Operation = "pass"    // a barrier, or a once that is done
 	OpGiveUp    Operation = "give-up" // a try fails, or a wait times out or is interrupted
 	OpSleep     Operation = "sleep"   // a sleep or a yield ends
+	OpRead      Operation = "read"    // of memory that races
+	OpWrite     Operation = "write"
 )
 
 func (n Note) ofExploration() string {
 	switch n.Kind {
 	case AllSchedules:
-		return "That is every order of the operations on each lock, condition variable and the like. It leaves out races on plain or atomic memory, " +
+		return "That is every order of the operations on each lock, condition variable and the like. It leaves out races on plain or atomic memory (under --races, those not seen), " +
 			"spurious wake-ups, other inputs, and long timeouts (under --punctual, all) that end while a thread could still run."
 	case LoopsCut:
 		return "A thread that polls or sleeps was made to give way after a few rounds."
@@ -83,6 +99,14 @@ func (n Note) ofExploration() string {
 		return "The command did not follow the saved schedule. It has changed, or does not repeat itself."
 	case LeftHung:
 		return fmt.Sprintf("The command has been left hung; try: lockspy attach %d. To end it: kill -KILL -- -%d", n.Number, n.Total)
+	case LeftCrashed:
+		return fmt.Sprintf("The command has been left where it crashed; try: gdb -p %d. To end it: kill -KILL -- -%d", n.Number, n.Total)
+	case RacesSwitched:
+		if n.Number == 0 {
+			return fmt.Sprintf("No data race was seen in %s, so threads switched only where they synchronise.", Count(n.Total, "checked run"))
+		}
+		return fmt.Sprintf("Threads also switched at %s that touch what raced, or was atomic, in %s. A race is a fault even if no run fails; lockspy run --races shows it.",
+			Count(n.Number, "instruction"), Count(n.Total, "checked run"))
 	case NotRepeated:
 		return "The command does not repeat itself: the same schedule did not always go wrong again. Something else may be to blame, such as a random seed, a clock or a race on memory."
 	case NoLongerPasses:

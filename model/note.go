@@ -137,6 +137,8 @@ const (
 	EverySchedule   NoteKind = "every-schedule"
 	ReplayStrayed   NoteKind = "replay-strayed"
 	LeftHung        NoteKind = "left-hung"
+	LeftCrashed     NoteKind = "left-crashed"
+	RacesSwitched   NoteKind = "races-switched"
 	NotRepeated     NoteKind = "not-repeated"
 	NoLongerPasses  NoteKind = "no-longer-passes"
 	OutlastedOthers NoteKind = "outlasted-others"

@@ -29,6 +29,7 @@ const (
 	Channel   Kind = "channel"
 	WaitGroup Kind = "wait-group"
 	Future    Kind = "future"
+	Memory    Kind = "memory" // which threads race on
 )
 
 // IsLock reports whether to wait for this kind is contention. The other kinds are idle waits.

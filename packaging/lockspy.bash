@@ -14,7 +14,7 @@ _lockspy() {
     scan) flags='--format --output --all --proven --stalled-after --timeout --debug-dir --hosts --hosts-file --via --grace --help' ;;
     watch) flags='--every --dir --grace --exec --exec-timeout --once --proven --metrics --tree --format --all --stalled-after --timeout --debug-dir --help' pids=yes ;;
     run) flags='--format --output --all --proven --baseline --timeout --grace --keep-going --end-likely --confirm --races --sample --trace --attach --no-stop --stalled-after --debug-dir --help' runs=yes ;;
-    explore) flags='--format --output --all --proven --baseline --time --runs --seed --jobs --punctual --replay --keep --attach --grace --no-stop --debug-dir --help' runs=yes ;;
+    explore) flags='--format --output --all --proven --baseline --time --runs --seed --jobs --punctual --races --replay --keep --attach --grace --no-stop --debug-dir --help' runs=yes ;;
     lint) flags='--format --output --all --proven --baseline --debug-dir --help' files=yes ;;
     demo) flags='--format --output --all --timeout --help' ;;
     esac

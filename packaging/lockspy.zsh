@@ -155,8 +155,9 @@ explore)
         '--jobs=[make N runs at once; they must not share files or ports]:N:' \
         '-j=[make N runs at once; they must not share files or ports]:N:' \
         '--punctual[end no sleep or timeout while a thread could run, for a test that relies on them]' \
+        '--races[look for data races first, and switch threads at the accesses that race, too]' \
         '--replay=[run once, under the schedule of the JSON report FILE]:FILE:_files' \
-        '--keep[leave a hung command as it is, for gdb or attach]' \
+        '--keep[leave a hung or crashed command as it is, for gdb or attach]' \
         '--attach[browse a finding in the terminal]' \
         '--grace=[count a hang that a signal, child or live thread might end when it has lasted DURATION]:DURATION:' \
         '--no-stop[never stop a thread, not even one that waits for good]' \

@@ -22,6 +22,8 @@ type Options struct {
 	NoStop bool // never stop a thread
 	Ages   bool // read them in a survey too
 	Stop   bool // stop every thread, and read them all at one instant
+	// Unforked is the PID of a process that was forked before it had done anything, and so is as good as new.
+	Unforked int
 	// Original, if set, gives the address that a thread would be at if it did not run a copy of its code.
 	Original func(snapshot.Mappings, snapshot.Memory, uint64) uint64
 }

@@ -72,6 +72,7 @@ func (h *Host) readProcess(ctx context.Context, id int, stacks snapshot.Stacks) 
 		p.Incomplete, p.TimedOut = true, true
 	}
 	t.mappings, t.original = p.Mappings, h.options.Original
+	p.Forked = p.Forked && t.pid != h.options.Unforked
 	const sleepersPerClock = 32 // that make up for reading it
 	runsFreely := (status.State == 'S' || status.State == 'R') && status.TracerPID == 0 && !p.Frozen && !t.lacksSyscallFile
 	if t.clocks != nil && runsFreely && len(tids) >= sleepersPerClock*runtime.NumCPU() {

@@ -34,6 +34,7 @@ output is shown only if it fails. Exits 1 with a finding, and 0 if every run has
 
    lockspy explore -- ./test_queue
    lockspy explore --time 5m --jobs 8 -- ./test_queue
+   lockspy explore --races -- ./test_queue
    lockspy explore --format json --output hang.json -- ./test_queue
    lockspy explore --replay hang.json --keep -- ./test_queue`,
 		Flags: append(ciFlags(outputFlag()),
@@ -42,8 +43,9 @@ output is shown only if it fails. Exits 1 with a finding, and 0 if every run has
 			&cli.Uint64Flag{Name: "seed", Value: 1, Usage: "draw the random schedules from seed `N`"},
 			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "make `N` runs at once; they must not share files or ports", Validator: between(1, mostJobs)},
 			&cli.BoolFlag{Name: "punctual", Usage: "end no sleep or timeout while a thread could run, for a test that relies on them"},
+			&cli.BoolFlag{Name: "races", Usage: "look for data races first, and switch threads at the accesses that race, too"},
 			&cli.StringFlag{Name: "replay", Usage: "run once, under the schedule of the JSON report `FILE`", TakesFile: true},
-			&cli.BoolFlag{Name: "keep", Usage: "leave a hung command as it is, for gdb or attach"},
+			&cli.BoolFlag{Name: "keep", Usage: "leave a hung or crashed command as it is, for gdb or attach"},
 			&cli.BoolFlag{Name: "attach", Usage: "browse a finding in the terminal"},
 			graceFlag(2*time.Second, "count a hang that a signal, child or live thread might end when it has lasted `DURATION`"),
 			noStopFlag(), debugDirFlag(),
@@ -68,7 +70,7 @@ func exploreAndReport(ctx context.Context, command *cli.Command) error {
 		progress := newProgress(command.Duration("time"))
 		budget := supervise.Budget{
 			Time: command.Duration("time"), Runs: command.Int("runs"), Jobs: command.Int("jobs"), Seed: command.Uint64("seed"),
-			Punctual: command.Bool("punctual"), Progress: progress.show,
+			Punctual: command.Bool("punctual"), Races: command.Bool("races"), Progress: progress.show,
 		}
 		r, err = program.Explore(ctx, options, budget, command.Bool("keep"))
 		progress.erase()

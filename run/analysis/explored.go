@@ -56,6 +56,11 @@ func (f *Analysis) Explored(run *steer.Run, empty *model.Report, doubt model.Not
 	return e.Report
 }
 
+// RaceGaps returns the notes on code that a search for races has left unchecked.
+func (f *Analysis) RaceGaps() []model.Note {
+	return list.Filter(f.search.notes, func(n model.Note) bool { return !n.TellsOfRaceSearch() })
+}
+
 func (e *explored) process(pid int) *predict.Process {
 	if e.processes[pid] == nil {
 		e.processes[pid] = &predict.Process{PID: pid, Modules: map[uint64]uint64{}}
@@ -233,6 +238,7 @@ func (e *explored) object(o *explore.Object, user *explore.Thread) string {
 	kinds := [...]model.Kind{
 		explore.Mutex: model.Mutex, explore.RWLock: model.RWLock, explore.Spinlock: model.Spinlock, explore.OnceControl: model.Once,
 		explore.Semaphore: model.Semaphore, explore.Condition: model.Condvar, explore.Futex: model.Futex, explore.Barrier: model.Barrier,
+		explore.Memory: model.Memory,
 	}
 	return e.resource(o, p, kinds[o.Sort], o.Address)
 }
@@ -262,6 +268,8 @@ func wordsOf(op explore.Op) stepWords {
 		explore.Broadcast: {model.OpBroadcast, "broadcasts on", ""},
 		explore.Arrive:    {model.OpArrive, "arrives at", ""},
 		explore.Nap:       {model.OpSleep, "ends its sleep", ""},
+		explore.Load:      {model.OpRead, "reads", ""},
+		explore.Store:     {model.OpWrite, "writes", ""},
 		explore.Pass:      {model.OpPass, "passes", "waits at"},
 	}[op]
 }

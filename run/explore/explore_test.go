@@ -45,7 +45,7 @@ func (p program) outcome(strategy Strategy) (string, *Machine) {
 	}
 	for i, line := range p {
 		words[i], skips[i] = strings.Fields(line), map[byte]bool{}
-		m.Add(1, false)
+		m.Add(1, 0, false)
 	}
 	for _, t := range m.Threads {
 		ask(t)
@@ -224,7 +224,7 @@ func TestAimDeadlocksAtTheFirstAttempt(t *testing.T) {
 func TestRandomSchedulesShrinkAndReplay(t *testing.T) {
 	found := 0
 	for round := range 200 {
-		want, m := inversion.outcome(randomStrategy(rand.New(rand.NewPCG(1, uint64(round))), round, 40))
+		want, m := inversion.outcome(randomStrategy(rand.New(rand.NewPCG(1, uint64(round))), round, 40, []int{12}))
 		if !m.Deadlocked {
 			continue
 		}
@@ -243,5 +243,48 @@ func TestRandomSchedulesShrinkAndReplay(t *testing.T) {
 	}
 	if found < 5 {
 		t.Errorf("%d of 200 runs deadlocked", found)
+	}
+}
+
+func TestFewestFindsTheFewestTurns(t *testing.T) {
+	compared := 0
+	for seed := range uint64(50) {
+		p := randomProgram(rand.New(rand.NewPCG(seed, 1)))
+		if p.allOutcomes() == nil {
+			continue
+		}
+		want, m := p.outcome(randomStrategy(rand.New(rand.NewPCG(seed, 2)), 1, 20, nil))
+		runs := 0
+		got, proven := Fewest(TurnsOf(m.Steps), func(s Strategy) (*Machine, bool) {
+			outcome, again := p.outcome(s)
+			return again, outcome == want
+		}, func() bool { runs++; return runs < 2000 })
+		if outcome, _ := p.outcome(&Replay{Turns: got}); outcome != want {
+			t.Fatalf("seed %d: %v gives %s, want %s", seed, got, outcome, want)
+		}
+		if !proven {
+			continue
+		}
+		compared++
+		for round := range 300 {
+			outcome, other := p.outcome(randomStrategy(rand.New(rand.NewPCG(seed, uint64(round))), 3*round, len(m.Steps), nil))
+			if turns := TurnsOf(other.Steps); outcome == want && len(turns) < len(got) {
+				t.Fatalf("seed %d, %q: %v has fewer turns than %v", seed, p, turns, got)
+			}
+		}
+	}
+	if t.Logf("compared %d programs", compared); compared < 20 {
+		t.Error("too few programs were small enough")
+	}
+}
+
+func TestARoadblockKeepsAWindowOpen(t *testing.T) {
+	p := slices.Repeat(program{"+a -a +b -b"}, 30)
+	_, m := p.outcome(&roadblock{pos: pos{priorities: priorities{random: rand.New(rand.NewPCG(1, 1))}}, nth: 3})
+	isOf := func(address uint64) func(Step) bool {
+		return func(s Step) bool { return s.Object != nil && s.Object.Address == address }
+	}
+	if slices.ContainsFunc(m.Steps[slices.IndexFunc(m.Steps, isOf('b')):], isOf('a')) {
+		t.Error("a thread went past while another could go on")
 	}
 }

@@ -8,7 +8,7 @@ import (
 // turns is what fairness needs to know of a thread. Times count the machine's steps.
 type turns struct {
 	ranAt  int
-	naps   [3]int // when it last slept, yielded or gave up, newest first
+	naps   [3]int // when it last slept, yielded, gave up or polled, newest first
 	early  int    // how many of its sleeps and timeouts in a row have ended while another thread was held back
 	passed int    // how often it could have gone on since it last did
 }
@@ -72,7 +72,7 @@ func (m *Machine) mayExit(t *Thread) bool {
 // mustGiveWay reports whether the thread polls, and another has stood by for its last three rounds.
 func (t *Thread) mustGiveWay(enabled []*Thread) bool {
 	s, since := t.Next(), t.naps[len(t.naps)-1]
-	if since == 0 || s.Op != Nap && (s.Object == nil || s.fits(s.Object.level())) {
+	if since == 0 || s.Op != Nap && !s.polls && (s.Object == nil || s.fits(s.Object.level())) {
 		return false
 	}
 	return slices.ContainsFunc(enabled, func(other *Thread) bool {
@@ -110,7 +110,7 @@ func (m *Machine) countTurn(t *Thread, s *Step) {
 	for _, other := range m.enabled {
 		other.passed++
 	}
-	if t.passed, t.ranAt = 0, len(m.Steps)+1; s.Op == Nap || s.GaveUp {
+	if t.passed, t.ranAt = 0, len(m.Steps)+1; s.Op == Nap || s.GaveUp || s.polls {
 		t.naps = [...]int{t.ranAt, t.naps[0], t.naps[1]}
 	}
 }

@@ -21,9 +21,13 @@ const (
 type Thread struct {
 	// ID counts the threads in the order of their creation.
 	ID, Process int
-	State       State
+	// Kind counts the routines that threads start in, in the order of their first use.
+	Kind  int
+	State State
 	// Held are the locks that it holds, in the order of their taking.
 	Held []*Object
+	// Shared has those objects of its request that are in other processes too.
+	Shared []Shared
 	// Overdue is set while it is Away and has been waited for in vain.
 	Overdue bool
 
@@ -35,6 +39,7 @@ type Thread struct {
 	deadline  time.Duration
 	tookAt    uint64 // where it last took from a semaphore
 	visiting  bool
+	taken     int // steps
 	turns
 }
 
@@ -62,6 +67,8 @@ type Machine struct {
 
 	live, enabled []*Thread
 	objects       map[address]*Object
+	routines      []uint64
+	memory
 }
 
 type address struct {
@@ -76,8 +83,11 @@ func NewMachine(patience int) *Machine {
 }
 
 // Add adds a running thread. A created one, which is added when its creator tells of it, cannot start before that step.
-func (m *Machine) Add(process int, created bool) *Thread {
-	t := &Thread{ID: len(m.Threads), Process: process, State: Running}
+func (m *Machine) Add(process int, routine uint64, created bool) *Thread {
+	if !slices.Contains(m.routines, routine) {
+		m.routines = append(m.routines, routine)
+	}
+	t := &Thread{ID: len(m.Threads), Process: process, Kind: slices.Index(m.routines, routine), State: Running}
 	t.self = &Object{Sort: OfThread, Process: process, Thread: t}
 	if !created {
 		t.self.count = 1
@@ -90,11 +100,20 @@ func (m *Machine) Add(process int, created bool) *Thread {
 // Live returns the threads that are steered and have not ended.
 func (m *Machine) Live() []*Thread { return m.live }
 
-// Object returns the object at an address.
-func (m *Machine) Object(process int, sort Sort, at uint64) *Object {
-	key := address{process, sort, at}
+// Shared says that an address lies in a region that several processes have. No region has the number 0.
+type Shared struct {
+	Address uint64
+	Region  int
+}
+
+// object returns the object that a thread has at an address.
+func (m *Machine) object(t *Thread, sort Sort, at uint64) *Object {
+	key := address{t.Process, sort, at}
+	if i := slices.IndexFunc(t.Shared, func(s Shared) bool { return s.Address == at }); i >= 0 {
+		key.process = -t.Shared[i].Region
+	}
 	if m.objects[key] == nil {
-		m.objects[key] = &Object{Sort: sort, Process: process, Address: at}
+		m.objects[key] = &Object{Sort: sort, Process: key.process, Address: at}
 	}
 	return m.objects[key]
 }
@@ -108,7 +127,7 @@ func (m *Machine) Ask(t *Thread, r Request, other *Thread) {
 	case r.Op == End || r.Op == Start && t.self.count == 0:
 		s.Object = t.self
 	case r.Sort > OfThread:
-		s.Object = m.Object(t.Process, r.Sort, r.Object)
+		s.Object = m.object(t, r.Sort, r.Object)
 		s.Object.observe(r)
 	}
 	isRepeat := len(t.steps) > 0 && t.Next().Op == s.Op && t.Next().Object == s.Object
@@ -119,6 +138,9 @@ func (m *Machine) Ask(t *Thread, r Request, other *Thread) {
 	}
 	m.abandon(t)
 	t.answer, t.deadline = Go, m.Now+min(s.Timeout, longestTimeout)
+	if r.Sort == Memory {
+		t.answer = m.access(&s, r)
+	}
 	t.steps = m.plan(t.buffer[:0], s, r)
 	m.reach(t)
 }
@@ -169,7 +191,7 @@ func (m *Machine) plan(steps []Step, s Step, r Request) []Step {
 		if r.Sort == Futex { // it compares the word next, and then asks to Wake
 			return append(steps, s)
 		}
-		lock := part(Lock, m.Object(t.Process, Mutex, r.Mutex))
+		lock := part(Lock, m.object(t, Mutex, r.Mutex))
 		lock.need, lock.Flags, s.Op = writable, s.Flags&(Reentrant|Robust), Wake
 		lock.Object.releasing++
 		return append(steps, part(Wait, o), part(Unlock, lock.Object), s, lock)
@@ -230,7 +252,7 @@ func (m *Machine) Take(t *Thread) (answer Answer, isLast bool) {
 	m.passTime(t)
 	m.apply(t, s)
 	m.countTurn(t, s)
-	m.Steps = append(m.Steps, *s)
+	m.Steps, t.taken = append(m.Steps, *s), t.taken+1
 	if t.steps = t.steps[1:]; len(t.steps) > 0 {
 		m.reach(t)
 		return 0, false
@@ -284,6 +306,8 @@ func (m *Machine) apply(t *Thread, s *Step) {
 		s.Count, o.count, t.tookAt = o.count, o.count-1, s.Stack
 	case Post:
 		s.Count, o.count = o.count, o.count+1
+	case Store:
+		o.count++
 	case Wait:
 		if o.Sort == Condition {
 			t.steps[2].need = o.enqueue()

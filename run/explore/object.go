@@ -14,7 +14,7 @@ type Object struct {
 
 	queued    int // writers that hold back new readers
 	releasing int // unlocks that libc has done, and that are still to be scheduled
-	// count is a semaphore's value, a barrier's arrivals, or whether a once is done.
+	// count is a semaphore's value, a barrier's arrivals, the stores to memory, or whether a once is done.
 	count int
 
 	// Waiters draw tickets. All up to woken have been woken. A signal is not given to one

@@ -65,11 +65,43 @@ func (p *pos) Choose(m *Machine, enabled []*Thread) *Thread {
 
 func isOnItsWay(t *Thread) bool { return t.Next().Op == Start && t.Next().Object == nil }
 
-// randomStrategy takes turns between the methods.
-func randomStrategy(random *rand.Rand, round, steps int) Strategy {
-	const deepest = 4
-	if round%2 == 0 {
-		return newPCT(random, 1+round/2%deepest, steps)
+// roadblock holds all the threads of one kind before their nth step, while any other can go on. In a pool of alike
+// threads, the other methods leave a window open only until the first of them gets through it.
+type roadblock struct {
+	pos
+	kind, nth int
+	// gathers lets threads be created before anything else is done.
+	gathers bool
+	free    []*Thread
+}
+
+func (r *roadblock) Choose(m *Machine, enabled []*Thread) *Thread {
+	r.free = r.free[:0]
+	for _, t := range enabled {
+		switch {
+		case t.Kind == r.kind && t.taken == r.nth:
+		case r.gathers && (t.Next().Op == Create || isOnItsWay(t)):
+			return t
+		default:
+			r.free = append(r.free, t)
+		}
 	}
-	return &pos{priorities{random: random}, round/2%2 == 0}
+	if len(r.free) > 0 {
+		enabled = r.free
+	}
+	return r.pos.Choose(m, enabled)
+}
+
+// randomStrategy takes turns between the methods. A run has about so many steps, and a thread of each kind so many.
+func randomStrategy(random *rand.Rand, round, steps int, byKind []int) Strategy {
+	const methods, deepest = 3, 4
+	switch turn := round / methods; {
+	case round%methods == 0:
+		return newPCT(random, 1+turn%deepest, steps)
+	case round%methods == 1 || len(byKind) == 0:
+		return &pos{priorities{random: random}, turn%2 == 0}
+	default:
+		kind := random.IntN(len(byKind))
+		return &roadblock{pos: pos{priorities: priorities{random: random}}, kind: kind, nth: random.IntN(byKind[kind] + 1), gathers: random.IntN(2) == 0}
+	}
 }

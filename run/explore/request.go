@@ -4,7 +4,7 @@ package explore
 
 import "time"
 
-// Op is what a thread does next. The numbers up to Nap are those of run/recorder/c/scheduler/board.h.
+// Op is what a thread does next. The numbers up to Probe are those of run/recorder/c/scheduler/board.h.
 type Op uint8
 
 // What a thread can ask for.
@@ -28,6 +28,9 @@ const (
 	Broadcast               //
 	Arrive                  // at a barrier for Value threads
 	Nap                     // it sleeps or yields
+	Load                    // Value is the number of its point, times 256, plus its size, as for Store
+	Store                   //
+	Probe                   // it only asks who shares Object, which is no step. Value is 1 if all its relatives are steered
 
 	// These are parts of other requests.
 	Queue // a writer begins to hold back new readers
@@ -48,6 +51,7 @@ const (
 	Condition
 	Futex
 	Barrier
+	Memory
 )
 
 // Flags qualify a request.
@@ -83,12 +87,14 @@ type Request struct {
 // IsValid reports whether the library could have made the request. The program may have written over it.
 func (r Request) IsValid() bool {
 	switch r.Op {
-	case Start, End, Exit, Nap:
+	case Start, End, Exit, Nap, Probe:
 		return r.Sort == 0
 	case Create, Join, Cancel:
 		return r.Sort == OfThread
 	case Lock, ReadLock, Unlock, Once:
 		return r.Sort >= Mutex && r.Sort <= OnceControl
+	case Load, Store:
+		return r.Sort == Memory
 	case Take, Post:
 		return r.Sort == Semaphore
 	case Wait, Signal, Broadcast:
@@ -105,7 +111,7 @@ type Answer uint32
 const (
 	Unsteered Answer = iota // it is to make the call as if lockspy were not there
 	Go
-	Refused // it gives up. It also tells a waker that nobody waited, and a thread at a barrier that it was not the last
+	Refused // it gives up. It also tells a waker that nobody waited, and a thread at a barrier that it was not the last, and one at a point not to stop there again
 	Cancelled
 	Again // it is to look at its object, and ask once more
 )

@@ -11,8 +11,9 @@ type Search struct {
 
 	seed                    uint64
 	started, aimed, sampled int
-	longest                 int  // the steps of the longest run
-	exhausting              bool // such a run is under way
+	longest                 int   // the steps of the longest run
+	byKind                  []int // the most steps that a thread of each kind has taken
+	exhausting              bool  // such a run is under way
 	hasChoices              bool
 }
 
@@ -50,12 +51,18 @@ func (s *Search) Next() Strategy {
 // Sample returns the next random strategy, for a run of about so many steps.
 func (s *Search) Sample(steps int) Strategy {
 	s.sampled++
-	return randomStrategy(rand.New(rand.NewPCG(s.seed, uint64(s.sampled))), s.sampled, steps)
+	return randomStrategy(rand.New(rand.NewPCG(s.seed, uint64(s.sampled))), s.sampled, steps, s.byKind)
 }
 
 // Learn takes in a run that has ended.
 func (s *Search) Learn(strategy Strategy, m *Machine) {
 	s.longest, s.hasChoices = max(s.longest, len(m.Steps)), s.hasChoices || len(m.Threads) > 1
+	for _, t := range m.Threads {
+		if t.Kind == len(s.byKind) {
+			s.byKind = append(s.byKind, 0)
+		}
+		s.byKind[t.Kind] = max(s.byKind[t.Kind], t.taken)
+	}
 	if strategy == Strategy(&s.Exhaustive) {
 		s.Exhaustive.Learn(m)
 		s.exhausting = false

@@ -18,6 +18,7 @@ type Step struct {
 	need   int  // the level that the object must have; none if 0
 	level  int  // the level that it had
 	brief  bool // it may give up, or end its sleep, at any time
+	polls  bool // it loads what its thread has seen at this point before
 	shared bool // it commutes with the object's other shared steps
 }
 
@@ -62,7 +63,7 @@ func (s *Step) IsShared() bool { return s.shared }
 // commutes reports whether the step is one of those on its object whose order among themselves changes nothing.
 func (s *Step) commutes() bool {
 	switch s.Op {
-	case ReadLock, Pass:
+	case ReadLock, Pass, Load:
 		return true
 	case Unlock:
 		return len(s.Object.Holds) > 0 && s.Object.Holds[0].Shared

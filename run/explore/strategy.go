@@ -59,6 +59,11 @@ func (r *Replay) Choose(m *Machine, enabled []*Thread) *Thread {
 	return Natural{}.Choose(m, enabled)
 }
 
+// IsAtEnd reports whether all the turns have been taken.
+func (r *Replay) IsAtEnd() bool {
+	return len(r.Turns) == 0 || len(r.Turns) == 1 && r.taken >= r.Turns[0].Steps
+}
+
 // TurnsOf returns the turns that repeat some steps.
 func TurnsOf(steps []Step) (turns []model.Turn) {
 	for i := range steps {

@@ -72,7 +72,7 @@ func (c *Copier) Add(e *trace.Event) {
 		c.answer(e.Value, "", nil)
 	case m.asked.CompareAndSwap(false, true):
 		id, level := e.Value, translate.LevelOf(m.path)
-		if e.Kept == 1 {
+		if e.Kept == 1 || strings.Contains(m.path, recorder.LibraryName) { // its own library, or the scheduler
 			level = translate.Bare
 		}
 		c.working.Go(func() {

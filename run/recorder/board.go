@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -12,13 +13,14 @@ import (
 
 // board is struct board of c/scheduler/board.c. The program can write anything here.
 type board struct {
-	bell, listening, asked, seatsTaken, run, detailed, yields atomic.Uint32
-	server                                                    server
-	_                                                         [24]byte
-	skipped, start, clockMode                                 atomic.Int64
-	readings                                                  Readings
-	_                                                         [40]byte
-	seats                                                     [7935]Seat
+	bell, listening, asked, seatsTaken, run, detailed, yields, kept atomic.Uint32
+	server                                                          server
+	_                                                               [20]byte
+	skipped, start, clockMode                                       atomic.Int64
+	readings                                                        Readings
+	_                                                               [40]byte
+	points                                                          points
+	seats                                                           [7839]Seat
 }
 
 // Readings are what the threads of a run have read from the clocks.
@@ -31,6 +33,8 @@ type Setting struct {
 	// KeepReadings keeps the clocks' readings. With Lent, the threads are shown those of another run.
 	KeepReadings bool
 	Lent         *Readings
+	// Points are the instructions at which threads switch too.
+	Points []Point
 }
 
 // Seat is where a thread asks, and parks.
@@ -90,7 +94,13 @@ func NewScheduler() (*Scheduler, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.variable = "LOCKSPY_BOARD"
 	return &Scheduler{Recorder: r, board: &r.log.board}, nil
+}
+
+// Behind is Environment for one that has the race detector already. That then sees each call before the scheduler does.
+func (s *Scheduler) Behind(env []string) []string {
+	return set(set(slices.Clone(env), "LD_PRELOAD", lookup(env, "LD_PRELOAD")+":"+s.library.path), s.variable, s.log.file.path)
 }
 
 // Begin clears the board, and shuts out what is left of earlier runs.
@@ -100,6 +110,7 @@ func (s *Scheduler) Begin(setting Setting) {
 	s.asked.Store(0)
 	s.seatsTaken.Store(0)
 	s.skipped.Store(0)
+	s.points.count = uint32(copy(s.points.list[:], setting.Points))
 	if s.detailed.Store(0); setting.Detailed {
 		s.detailed.Store(1)
 	}
@@ -115,6 +126,9 @@ func (s *Scheduler) Begin(setting Setting) {
 		s.clockMode.Store(keep)
 	}
 }
+
+// Keep has the parked threads stay for ever, where they would end their process once lockspy has gone.
+func (s *Scheduler) Keep() { s.kept.Store(1) }
 
 // Readings returns those that were kept, or nil if the run has not read a clock.
 func (s *Scheduler) Readings() *Readings {

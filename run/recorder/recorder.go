@@ -24,6 +24,8 @@ const (
 type Recorder struct {
 	log     *log
 	library *preload
+	// variable names the log in the environment.
+	variable string
 }
 
 // New prepares a recording.
@@ -39,7 +41,7 @@ func newRecorder(code []byte) (*Recorder, error) {
 		log.close()
 		return nil, fmt.Errorf("cannot unpack the recorder: %w", err)
 	}
-	return &Recorder{log, library}, nil
+	return &Recorder{log, library, "LOCKSPY_LOG"}, nil
 }
 
 // Environment returns env with what makes a process record itself.
@@ -53,7 +55,7 @@ func (r *Recorder) Environment(env []string) []string {
 	asan := strings.TrimPrefix(lookup(env, "ASAN_OPTIONS")+":verify_asan_link_order=0", ":")
 
 	env = set(slices.Clone(env), "LD_PRELOAD", strings.Join(append(preloads, r.library.path), ":"))
-	env = set(set(env, "ASAN_OPTIONS", asan), "LOCKSPY_LOG", r.log.file.path)
+	env = set(set(env, "ASAN_OPTIONS", asan), r.variable, r.log.file.path)
 	// Filters that lockspy itself lives under, such as a container's, are taken to allow the recorder's few calls.
 	// c/filter.h has the format.
 	if filters := seccompFilters(); filters > 0 {

@@ -22,6 +22,8 @@ type Budget struct {
 	Seed uint64
 	// Punctual keeps sleeps and timeouts from ending while a thread could run.
 	Punctual bool
+	// Races has threads switch at the instructions that race, too.
+	Races bool
 	// Progress is told of the runs so far, after each. Once one has gone wrong, it is told so instead.
 	Progress func(runs int, found bool)
 }
@@ -43,13 +45,15 @@ type exploration struct {
 	lastPID int
 	threads int // the most in one run
 	timings int // runs that failed only by the times that they measured
+	// raceNotes say how far the search for races got.
+	raceNotes []model.Note
 	// undecided is set if a run that took far longer than the others had to be given up.
 	undecided bool
 	err       error
 }
 
 // Explore runs the command under schedule after schedule, until one goes wrong. Of the options it uses Files, Root, NoStop and Grace.
-// With keep, a hang is left as it is.
+// With keep, a hang or a crash is left as it is.
 func (c *Command) Explore(ctx context.Context, options Options, budget Budget, keep bool) (*model.Report, error) {
 	theatre, err := c.newTheatre(ctx, options, budget.Jobs)
 	if err != nil {
@@ -60,6 +64,11 @@ func (c *Command) Explore(ctx context.Context, options Options, budget Budget, k
 	e.deadline = time.Now().Add(budget.Time)
 	within, cancel := context.WithCancel(theatre.ctx)
 	defer cancel()
+	if budget.Races {
+		if err := e.findRaces(within); err != nil {
+			return nil, err
+		}
+	}
 	if e.runNext(within, 0) {
 		e.aim(within)
 		var jobs sync.WaitGroup
@@ -191,7 +200,7 @@ func (e *exploration) aim(ctx context.Context) {
 }
 
 func (e *exploration) summary() *model.Exploration {
-	return &model.Exploration{Runs: e.passes, Seed: e.budget.Seed, Steps: e.usual.Steps, Millis: (e.usual.Real + e.usual.Virtual + time.Millisecond - 1).Milliseconds()}
+	return &model.Exploration{Runs: e.passes, Seed: e.budget.Seed, Points: e.points, Steps: e.usual.Steps, Millis: (e.usual.Real + e.usual.Virtual + time.Millisecond - 1).Milliseconds()}
 }
 
 // clear is the report of a search that has found nothing.
@@ -219,6 +228,7 @@ func (e *exploration) clear() *model.Report {
 		note(x.Inexact && e.timings == 0, model.UnseenEffects)
 		note(x.Diverged && !x.Inexact, model.Unrepeatable)
 	}
+	r.Notes = append(r.Notes, e.raceNotes...)
 	if e.timings > 0 {
 		r.Notes = append(r.Notes, model.Note{Kind: model.FailsByTiming, Number: e.timings})
 	}
@@ -283,13 +293,10 @@ func (e *exploration) explain(keep bool) (*model.Report, error) {
 
 	ctx, cancel = phase(e.budget.Time / 4)
 	defer cancel()
-	shrunk := explore.Shrink(turns, func(turns []model.Turn) ([]model.Turn, bool) {
-		run := e.replay(ctx, turns, quick)
-		if !e.isLikeBad(run) || e.failsByTiming(ctx, 0, run, e.good, e.usual) {
-			return nil, false
-		}
-		return run.Turns(), true
-	}, func() bool { return ctx.Err() == nil && e.err == nil && !doubt.IsSet() })
+	shrunk, isFewest := turns, false
+	if !doubt.IsSet() {
+		shrunk, isFewest = e.shrink(ctx, turns, quick)
+	}
 
 	shown := e.bad
 	for _, turns := range [][]model.Turn{shrunk, turns, turns} {
@@ -299,6 +306,7 @@ func (e *exploration) explain(keep bool) (*model.Report, error) {
 			shown = run
 			break
 		}
+		isFewest = false
 	}
 	if e.err != nil {
 		return nil, e.err
@@ -307,6 +315,7 @@ func (e *exploration) explain(keep bool) (*model.Report, error) {
 		doubt.Kind = model.NotRepeated
 	}
 	r := e.report(shown, doubt)
+	r.Exploration.Fewest = isFewest && !doubt.IsSet()
 	if r.Exploration.Runs = e.badAt; e.good == nil {
 		r.Notes = append(r.Notes, model.Note{Kind: model.EverySchedule, Number: tried})
 	} else {
@@ -318,10 +327,39 @@ func (e *exploration) explain(keep bool) (*model.Report, error) {
 	return r, nil
 }
 
+// shrink first makes small changes to a schedule, which is quick, and then looks through all that have fewer switches.
+func (e *exploration) shrink(ctx context.Context, turns []model.Turn, options steer.Options) (shrunk []model.Turn, isFewest bool) {
+	const mostRuns = 2000
+	attempt := func(strategy explore.Strategy) (*steer.Run, bool) {
+		options.Strategy = strategy
+		run := e.replay(ctx, nil, options)
+		return run, e.isLikeBad(run) && !e.failsByTiming(ctx, 0, run, e.good, e.usual)
+	}
+	more := func() bool { return ctx.Err() == nil && e.err == nil }
+	shrunk = explore.Shrink(turns, func(turns []model.Turn) ([]model.Turn, bool) {
+		if run, fails := attempt(&explore.Replay{Turns: turns}); fails {
+			return run.Turns(), true
+		}
+		return nil, false
+	}, more)
+	left, until := min(mostRuns, cmp.Or(e.budget.Runs, mostRuns)), time.Now().Add(e.budget.Time/20)
+	return explore.Fewest(shrunk, func(strategy explore.Strategy) (*explore.Machine, bool) {
+		run, fails := attempt(strategy)
+		if left--; run == nil || run.Overlong || ctx.Err() != nil {
+			return nil, false
+		}
+		return run.Machine, fails
+	}, func() bool { return more() && left > 0 && time.Now().Before(until) })
+}
+
 func (e *exploration) report(run *steer.Run, doubt model.Note) *model.Report {
 	r := analysis.New(e.options.Files, e.options.Root).Explored(run, e.command.emptyReport(run.PID), doubt)
 	if r.Exploration = e.summary(); e.kept {
-		r.Notes = append(r.Notes, model.Note{Kind: model.LeftHung, Number: model.NewIndex(r).Actor(r.Findings[0].Actors[0]).PID, Total: run.PID})
+		left := model.Note{Kind: model.LeftHung, Number: model.NewIndex(r).Actor(r.Findings[0].Actors[0]).PID, Total: run.PID}
+		if run.Hang == nil {
+			left.Kind = model.LeftCrashed
+		}
+		r.Notes = append(r.Notes, left)
 	}
 	return r
 }
@@ -337,6 +375,7 @@ func (c *Command) Replay(ctx context.Context, options Options, saved *model.Repo
 	defer cancel()
 	e := &exploration{theatre: theatre, search: explore.NewSearch(0)}
 	e.usual = steer.Length{Steps: saved.Exploration.Steps, Real: time.Duration(saved.Exploration.Millis) * time.Millisecond}
+	e.usePoints(saved.Exploration.Points)
 	strategy := &explore.Replay{Turns: saved.Findings[0].Turns}
 	run := e.replay(within, nil, steer.Options{Strategy: strategy, Detailed: true, Keep: keep})
 	var r *model.Report

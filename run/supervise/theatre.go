@@ -14,9 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lockspy/diagnose"
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/ptrace"
 	"lockspy/run/explore/steer"
+	"lockspy/run/recorder"
 )
 
 // theatre has the stages on which a command is run under the scheduler, and clears up after the runs.
@@ -28,12 +30,15 @@ type theatre struct {
 	options Options
 	stages  []*steer.Stage
 	// running is shared by the runs, and looking is taken by one look at a time.
-	running  sync.RWMutex
-	looking  sync.Mutex
-	runs     []int // of each stage
-	orphans  process
-	children *os.File // lists those of the first thread; nil if the kernel does not
-	kept     bool     // a hung run is to stay
+	running sync.RWMutex
+	looking sync.Mutex
+	// points are the instructions at which threads switch too. They change only while no run is under way.
+	points      []model.Point
+	breakpoints []recorder.Point
+	runs        []int // of each stage
+	orphans     process
+	children    *os.File // lists those of the first thread; nil if the kernel does not
+	kept        bool     // a hung or crashed run is to stay
 }
 
 func (c *Command) newTheatre(ctx context.Context, options Options, stages int) (*theatre, error) {
@@ -64,13 +69,19 @@ func (t *theatre) close() {
 	t.stop()
 }
 
+func (t *theatre) usePoints(points []model.Point) {
+	t.points = points[:min(len(points), recorder.MostPoints)]
+	t.breakpoints = list.Map(t.points, breakpointOf)
+}
+
 // run makes one run on a stage. Different stages may be used at once.
 func (t *theatre) run(ctx context.Context, stage int, options steer.Options) (*steer.Run, error) {
 	const sweepEvery = 64 // runs of a stage, since a sweep holds up the others
+	options.Points = t.breakpoints
 	t.running.RLock()
 	run, err := t.stages[stage].Run(ctx, options)
 	t.running.RUnlock()
-	if err == nil && options.Keep && run.Hang != nil {
+	if err == nil && run.Kept {
 		t.kept = true
 	}
 	if t.runs[stage]++; len(t.stages) == 1 || t.runs[stage]%sweepEvery == 0 {
@@ -129,7 +140,7 @@ func (t *theatre) start(env []string, output *os.File) (pid int, err error) {
 	return pid, nil
 }
 
-func (t *theatre) look(ctx context.Context, pids []int, holders func(int, uint64) ([]int, bool)) (*model.Report, error) {
+func (t *theatre) look(ctx context.Context, command int, pids []int, holders func(int, uint64) ([]int, bool)) (*model.Report, error) {
 	t.looking.Lock()
 	defer t.looking.Unlock()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookTimeout)
@@ -137,7 +148,7 @@ func (t *theatre) look(ctx context.Context, pids []int, holders func(int, uint64
 	if pids, _ = readable(ctx, pids); len(pids) == 0 {
 		return nil, ErrExited
 	}
-	host := ptrace.NewHost(ptrace.Options{NoStop: t.options.NoStop})
+	host := ptrace.NewHost(ptrace.Options{NoStop: t.options.NoStop, Unforked: command})
 	defer host.Close()
 	look, err := diagnose.Live(ctx, host, pids, diagnose.Options{Tree: true, Files: t.options.Files, Holders: holders})
 	if err == nil {

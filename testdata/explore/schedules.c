@@ -307,6 +307,10 @@ static void stopwatch(void) {
     assert(in_ms(0).tv_sec - began < 3);
 }
 
+THREAD(leave_locked) { return pthread_mutex_lock(&guard), NULL; }
+
+static void abandoned(void) { beside(set_state, set_state), pthread_join(START(leave_locked), NULL), set_state(NULL); }
+
 static void always(void) {
     beside(set_state, set_state);
     exit(4);
@@ -337,6 +341,7 @@ int main(int argc, char **argv) {
         MODE(lost_wakeup), MODE(wrong_waiter), MODE(rare_branch), MODE(writers_first), MODE(last_token), MODE(lost_update),
         MODE(after_unlock), MODE(barrier), MODE(timeout), MODE(spin_and_read), MODE(polling), MODE(child), MODE(alarm_posts),
         MODE(cancel), MODE(long_sleep), MODE(held_early), MODE(overlap), MODE(stopwatch), MODE(always), MODE(leftover),
+        MODE(abandoned),
     };
     name_self("main");
     if (pipe(ends) || sem_init(&tokens, 0, 0) || pthread_spin_init(&spinner, 0) || pthread_barrier_init(&meeting, NULL, 2)) abort();

@@ -38,9 +38,7 @@ func (t *trial) stall() {
 			longestTimer = max(longestTimer, t.Remaining(thread))
 		}
 	}
-	for len(t.Live()) > 0 {
-		t.setFree(t.Live()[0].Process, true)
-	}
+	t.setFree(true, list.Map(t.Live(), func(thread *explore.Thread) int { return thread.Process })...)
 	t.switches, t.nextLook = map[*Task]uint64{}, time.Now()
 	for _, task := range t.Tasks {
 		if task.Blocked {
@@ -98,7 +96,7 @@ func (t *trial) look() (*model.Report, error) {
 			pids = append(pids, task.PID)
 		}
 	}
-	look, err := t.command.Look(t.ctx, list.Distinct(pids), t.holders)
+	look, err := t.command.Look(t.ctx, t.PID, list.Distinct(pids), t.holders)
 	for task := range t.switches {
 		t.switches[task] = task.switches() // the look may have stopped it
 	}

@@ -66,12 +66,12 @@ func (t *trial) check(task *Task) {
 	if t.receive(); !isRunning(task.Thread) {
 		return
 	}
-	if !isAlive {
-		t.setFree(task.Process, false)
-		return
-	}
 	if task.since.IsZero() {
 		task.since, task.ticks = time.Now(), stat.Ticks
+	}
+	if !isAlive && (task.PID != 0 || time.Since(task.since) > time.Second) { // a fork may have failed
+		t.setFree(false, task.Process)
+		return
 	}
 	sleeps, at := stat.State != 'R' && stat.State != 'D', place{task.ID, task.requests}
 	// libc may take a moment to see the end of a thread that has been joined.

@@ -16,8 +16,12 @@ type forkServer struct {
 }
 
 // start begins a run, in a process group of its own.
-func (s *Stage) start() (pid int, err error) {
-	if s.command.MayFork && s.isPreloaded && !s.hasFailed {
+func (s *Stage) start(options Options) (pid int, err error) {
+	if options.Checked != nil {
+		return s.command.Start(s.board.Behind(options.Checked), s.output)
+	}
+	// A later look at a kept copy would blame its fork for the locks of threads that have ended.
+	if s.command.MayFork && s.isPreloaded && !s.hasFailed && !options.Keep {
 		if s.server == 0 {
 			s.board.WantServer(true)
 			if s.server, err = s.command.Start(s.env, s.output); err != nil {

@@ -29,8 +29,8 @@ type Command struct {
 	Start func(env []string, output *os.File) (pid int, err error)
 	// MayFork is set if nothing that a run could notice happens before the program's own constructors.
 	MayFork bool
-	// Look reports on some processes and their descendants. Holders is as in diagnose.Options.
-	Look func(ctx context.Context, pids []int, holders func(pid int, address uint64) ([]int, bool)) (*model.Report, error)
+	// Look reports on some processes of the command that has a PID, and on their descendants. Holders is as in diagnose.Options.
+	Look func(ctx context.Context, command int, pids []int, holders func(pid int, address uint64) ([]int, bool)) (*model.Report, error)
 	// Grace is how long a hang must last, if something in sight might end it.
 	Grace time.Duration
 }
@@ -86,9 +86,13 @@ type Options struct {
 	Punctual bool
 	// Lent, if set, is what the threads are to read from the clocks.
 	Lent *recorder.Readings
+	// Points are the instructions at which threads switch too.
+	Points []recorder.Point
+	// Checked, if set, is the environment of a search for races, which the run then takes part in.
+	Checked []string
 	// Quick ends the run once it is Stalled, without a look.
 	Quick bool
-	// Keep leaves a hung command as it is.
+	// Keep leaves a hung or crashed command as it is.
 	Keep bool
 }
 
@@ -116,6 +120,10 @@ type Run struct {
 	Status syscall.WaitStatus
 	// Output is the last lines of a command that has failed.
 	Output []string
+	// Kept is set if it has been left as it is. After a crash, it counts as Exited.
+	Kept bool
+	// Trapped is set if one of lockspy's breakpoints may have killed it.
+	Trapped bool
 	// Stalled is set if threads had to be set free. They HadCycle, the run was Overlong, or else none could go on.
 	Stalled, HadCycle, Overlong bool
 	// Hang is the look at a command that has hung. It has no findings if the command only would not end.
@@ -152,7 +160,7 @@ type Crash struct {
 func (r *Run) Passed() bool { return r.Exited && r.Status == 0 }
 
 // Failed reports whether the command has ended badly, under a schedule that could well happen.
-func (r *Run) Failed() bool { return r.Exited && r.Status != 0 && !r.Hastened }
+func (r *Run) Failed() bool { return r.Exited && r.Status != 0 && !r.Hastened && !r.Trapped }
 
 // trial is a run under way.
 type trial struct {
@@ -168,8 +176,9 @@ type trial struct {
 
 	tasks   map[*recorder.Seat]*Task
 	handles map[handle]*Task
-	unborn  map[*recorder.Seat]bool // has asked before its creator has told of it
-	free    map[int]bool            // processes
+	unborn  map[*recorder.Seat]bool             // has asked before its creator has told of it
+	shared  map[*recorder.Seat][]explore.Shared // has been probed for the next request
+	free    map[int]bool                        // processes
 	asked   []*recorder.Seat
 	// news counts the threads that have come back from outside.
 	news int
@@ -195,6 +204,7 @@ func (s *Stage) Run(ctx context.Context, options Options) (*Run, error) {
 	t := &trial{
 		Stage: s, Options: options, ctx: ctx, Run: &Run{Machine: explore.NewMachine(max(leastPatience, options.Usual.Steps/2))},
 		tasks: map[*recorder.Seat]*Task{}, handles: map[handle]*Task{}, unborn: map[*recorder.Seat]bool{}, free: map[int]bool{},
+		shared: map[*recorder.Seat][]explore.Shared{},
 	}
 	if t.longest = 3*(options.Usual.Real+options.Usual.Virtual) + time.Second; options.Usual.Steps == 0 {
 		deadline, _ := ctx.Deadline()
@@ -202,10 +212,10 @@ func (s *Stage) Run(ctx context.Context, options Options) (*Run, error) {
 	}
 	t.Machine.Punctual = options.Punctual
 	isFirst := options.Usual.Steps == 0
-	s.board.Begin(recorder.Setting{Detailed: options.Detailed, KeepReadings: isFirst, Lent: options.Lent})
+	s.board.Begin(recorder.Setting{Detailed: options.Detailed, KeepReadings: isFirst, Lent: options.Lent, Points: options.Points})
 	began := time.Now()
 	var err error
-	if t.PID, err = s.start(); err != nil {
+	if t.PID, err = s.start(options); err != nil {
 		return nil, err
 	}
 	t.steer()
@@ -215,13 +225,14 @@ func (s *Stage) Run(ctx context.Context, options Options) (*Run, error) {
 	if t.collectEvents(); isFirst {
 		t.Readings = s.board.Readings()
 	}
-	if options.Keep && t.Hang != nil && !t.Exited {
-		return t.Run, nil
+	if t.Kept = t.Kept || options.Keep && t.Hang != nil && !t.Exited; !t.Kept {
+		t.endGroup()
 	}
-	t.endGroup()
 	if t.Exited && t.Status != 0 {
 		t.Output = s.lastLines()
 	}
+	// The kernel kills a thread that meets a breakpoint while libc has all its signals blocked.
+	t.Trapped = len(options.Points) > 0 && t.Status.Signaled() && t.Status.Signal() == syscall.SIGTRAP
 	return t.Run, s.output.Truncate(0)
 }
 

@@ -76,6 +76,9 @@ func (t *trial) hear(seat *recorder.Seat) {
 	case t.free[process] || !r.IsValid():
 		seat.SetFree(explore.Unsteered)
 		return
+	case r.Op == explore.Probe:
+		t.probe(seat, r)
+		return
 	case task == nil && seat.Routine != 0:
 		t.unborn[seat] = true
 		return
@@ -95,18 +98,20 @@ func (t *trial) hear(seat *recorder.Seat) {
 		t.naps, t.Inexact = 0, true
 	}
 	if task.requests++; task.TID == 0 {
-		task.TID, t.handles[handle{process, seat.Handle}] = int(seat.TID), task
+		task.PID, task.TID, t.handles[handle{process, seat.Handle}] = int(seat.PID), int(seat.TID), task
 	}
 	if t.Detailed {
 		task.Name = seat.Name()
 	}
+	task.Shared = t.shared[seat]
+	delete(t.shared, seat)
 	t.Ask(task.Thread, r, t.otherOf(task, r))
 }
 
 func (t *trial) add(seat *recorder.Seat, created bool) *Task {
-	task := &Task{Thread: t.Add(int(seat.Process), created), seat: seat}
+	task := &Task{Thread: t.Add(int(seat.Process), seat.Routine, created), seat: seat}
 	if first := t.board.Seat(seat.Process); first != nil {
-		task.PID = int(first.PID)
+		task.PID = int(first.PID) // 0 for a child process that is yet to sit down
 	}
 	t.Tasks, t.tasks[seat] = append(t.Tasks, task), task
 	return task
@@ -133,21 +138,30 @@ func (t *trial) otherOf(task *Task, r explore.Request) *explore.Thread {
 }
 
 func (t *trial) crashed(task *Task, signal syscall.Signal) {
-	look, _ := t.command.Look(t.ctx, []int{task.PID}, nil)
+	look, _ := t.command.Look(t.ctx, t.PID, []int{task.PID}, nil)
 	t.Crash, task.Name = &Crash{task, signal, look}, task.seat.Name()
+	// A test may expect a child of its own to crash, but not once the schedule is at its end.
+	if replay, ok := t.Strategy.(*explore.Replay); t.Keep && (task.PID == t.PID || ok && replay.IsAtEnd()) {
+		t.board.Keep()
+		t.Kept, t.Status = true, syscall.WaitStatus(signal)
+		t.exited.Store(true)
+		return
+	}
 	if task.State == explore.Parked {
 		task.State = explore.Running
 	}
 	task.seat.SetFree(explore.Unsteered)
 }
 
-// setFree gives up a process. Its blocked threads go first, each until it sleeps in libc, so that none misses a wake-up.
-func (t *trial) setFree(process int, isAlive bool) {
-	t.free[process] = true
+// setFree gives up some processes. Their blocked threads go first, each until it sleeps in libc, so that none misses a wake-up.
+func (t *trial) setFree(isAlive bool, processes ...int) {
+	for _, process := range processes {
+		t.free[process] = true
+	}
 	var blocked, writers, others []*Task
 	for _, thread := range t.Live() {
 		switch task := t.Tasks[thread.ID]; {
-		case thread.Process != process:
+		case !t.free[thread.Process]:
 		case thread.State != explore.Parked || thread.IsReady() || thread.Next().Op == explore.Nap:
 			others = append(others, task)
 		case thread.Next().Op == explore.Lock && thread.Next().Object.Sort == explore.RWLock:
@@ -167,7 +181,7 @@ func (t *trial) setFree(process int, isAlive bool) {
 		}
 	}
 	for seat := range t.unborn {
-		if int(seat.Process) == process {
+		if t.free[int(seat.Process)] {
 			delete(t.unborn, seat)
 			seat.SetFree(explore.Unsteered)
 		}

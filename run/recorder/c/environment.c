@@ -5,6 +5,11 @@
 enum { LOG, PRELOAD, SANITIZER, FILTERS, VARIABLES };
 #define ADDED "LOCKSPY_ADDED="
 
+// The scheduler has a name of its own, so that it can stand behind the race detector.
+#ifndef LOG_VARIABLE
+#define LOG_VARIABLE "LOCKSPY_LOG"
+#endif
+
 static char log_path[256];
 static const char *verdict;
 
@@ -12,7 +17,7 @@ static const char *verdict;
 static struct variable {
     const char *name, *value;
 } variables[VARIABLES] = {
-    {"LOCKSPY_LOG=", log_path}, {"LD_PRELOAD=", NULL}, {"ASAN_OPTIONS=", "verify_asan_link_order=0"}, {"LOCKSPY_FILTERS=", filters_verdict},
+    {LOG_VARIABLE "=", log_path}, {"LD_PRELOAD=", NULL}, {"ASAN_OPTIONS=", "verify_asan_link_order=0"}, {"LOCKSPY_FILTERS=", filters_verdict},
 };
 
 FROM_LIBC int dladdr(const void *address, const char *info[4]);

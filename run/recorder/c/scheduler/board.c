@@ -16,15 +16,17 @@ struct seat {
     void *argument;
     uint64_t padding[3];
 };
-enum { SEATS = 7935, FREE = 0x100, ASLEEP = 0x200 };
+enum { SEATS = 7839, FREE = 0x100, ASLEEP = 0x200 };
 
 static struct board {
     uint32_t bell, listening;
     uint32_t asked;  // the number of the seat that has asked last, whose next leads to the others
     uint32_t seats_taken, run, detailed, yields;
+    uint32_t kept;  // the run is to stay as it is
     struct server server;
     _Alignas(64) struct clocks clocks;
-    _Alignas(128) struct seat seats[SEATS];
+    _Alignas(128) struct points points;
+    struct seat seats[SEATS];
 } *board;
 
 static uint32_t run, process;  // the latter is the number of its first seat
@@ -62,6 +64,8 @@ struct seat *seat_take(void *(*routine)(void *), void *argument) {
     return seat;
 }
 
+void seat_set_apart(struct seat *seat) { seat->process = seat_number(seat); }
+
 static void sit_down(struct seat *seat) {
     self.free = !(self.seat = seat);
     if (!seat) return;
@@ -78,6 +82,7 @@ void *seat_run(void *taken) {
     struct seat *seat = taken;
     void *(*routine)(void *) = seat->routine, *argument = seat->argument;
     sit_down(seat);
+    points_admit_thread();
     ask_at((struct request){.op = START}, (struct registers){0});
     return routine(argument);
 }
@@ -100,7 +105,7 @@ static uint32_t park(struct seat *seat) {
         long result = kernel(PARK, &seat->answer, ASLEEP, (&(struct timespec){1, 0}));
         if (result == -EINTR) self.interrupted = true;
         // Nobody will answer any more, and its waits are unknown to libc.
-        if (!log_is_read() || peek(board->run) != run) raise(SIGKILL);
+        if ((!log_is_read() || peek(board->run) != run) && !peek(board->kept)) raise(SIGKILL);
     }
     return load(seat->answer);
 }
@@ -173,17 +178,22 @@ bool board_join(void) {
     return is_steered();
 }
 
-static void after_fork_in_child(void) {
+void board_enter_child(struct seat *seat) {
     calls_after_fork();
     if (process) locks_forget();
     process = 0;
     self.seat = NULL;
     self.free = false;
+    if (!seat) return;
+    sit_down(seat);
+    process = seat->process;
+    locks_announce();
+    ask_at((struct request){.op = START}, (struct registers){0});
 }
 
 void library_start(void) {
     more_resolve();
-    if (!log_start() || pthread_key_create(&exit_key, at_thread_exit) || real_atfork(NULL, NULL, after_fork_in_child)) return;
+    if (!log_start() || pthread_key_create(&exit_key, at_thread_exit) || real_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) return;
     store(recording, true);
     board = log_board();
     run = board->run;
@@ -193,7 +203,7 @@ void library_start(void) {
 __attribute__((constructor)) static void before_program(void) {
     bool is_first = !board;  // no hook has been called
     library_start();
-    if (!board || !replace(board->server.wanted, 1, 0)) return;
-    serve(&board->server, is_first);
-    run = board->run;
+    if (!board) return;
+    if (replace(board->server.wanted, 1, 0)) serve(&board->server, is_first), run = board->run;
+    points_start(&board->points);
 }

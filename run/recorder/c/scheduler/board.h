@@ -1,8 +1,8 @@
 // The scheduler is a library of its own, so that a recording pays nothing for it. It decides nothing:
 // a thread posts what it is about to do on a board in shared memory, and parks until lockspy answers.
 //
-// A process is steered from its first pthread_create. Until then, and once it has been set
-// free, every hook calls libc.
+// A process is steered from its first pthread_create, or from its first fork if it shares objects. Until then,
+// and once it has been set free, every hook calls libc.
 #pragma once
 #include "../real.h"
 #include "../stack/stack.h"
@@ -10,9 +10,9 @@
 // run/explore/request.go says what these mean.
 enum op {
     START = 1, CREATE, END, JOIN, CANCEL, EXIT, CRASH,
-    LOCK, READ_LOCK, UNLOCK, ONCE, TAKE, POST, WAIT, WAKE, SIGNAL, BROADCAST, ARRIVE, NAP,
+    LOCK, READ_LOCK, UNLOCK, ONCE, TAKE, POST, WAIT, WAKE, SIGNAL, BROADCAST, ARRIVE, NAP, LOAD, STORE, PROBE,
 };
-enum sort { THREAD = 1, MUTEX, RWLOCK, SPINLOCK, ONCE_CONTROL, SEMAPHORE, CONDITION, FUTEX, BARRIER };
+enum sort { THREAD = 1, MUTEX, RWLOCK, SPINLOCK, ONCE_CONTROL, SEMAPHORE, CONDITION, FUTEX, BARRIER, MEMORY };
 enum flag { TRY = 1, TIMED = 2, VACANT = 4, REENTRANT = 8, ROBUST = 16, WRITERS_FIRST = 32, CANCELLABLE = 64, INTERRUPTED = 128 };
 enum answer { UNSTEERED, GO, REFUSED, CANCELLED, AGAIN };
 
@@ -45,6 +45,13 @@ FROM_LIBC int sigaction(int signal, const struct sigaction *action, struct sigac
     X(pthread_spin_trylock, void *)                          \
     X(pthread_spin_unlock, void *)                           \
     X(pthread_cancel, uintptr_t)                             \
+    X(pthread_sigmask, int, const uint64_t *, uint64_t *)    \
+    X(sigprocmask, int, const uint64_t *, uint64_t *)        \
+    X(sigaction, int, const struct sigaction *, struct sigaction *) \
+    X(signal, int, void *)                                   \
+    X(pthread_mutexattr_setpshared, void *, int)             \
+    X(pthread_rwlockattr_setpshared, void *, int)            \
+    X(pthread_barrierattr_setpshared, void *, int)           \
     X(sched_yield, void)                                     \
     X(clock_gettime, int, struct timespec *)                 \
     X(gettimeofday, long *, void *)                          \
@@ -74,6 +81,7 @@ bool board_join(void);
 
 // A new thread sits down in the seat that its creator has taken for it.
 struct seat *seat_take(void *(*routine)(void *), void *argument);
+void seat_set_apart(struct seat *seat);  // as the first of a process
 uint32_t seat_number(const struct seat *seat);
 uint32_t seat_own(void);  // 0 if the thread has none
 void *seat_run(void *seat);
@@ -87,11 +95,42 @@ struct server {
 // Returns only in a copy of the process, when that is to run.
 void serve(struct server *server, bool is_alone);
 
+// recorder/points.go says what these mean.
+enum { MOST_POINTS = 255 };
+struct points {
+    uint32_t count, padding[11];
+    struct point {
+        uint64_t address;
+        uint32_t image;
+        int32_t displacement;
+        int8_t base, index;
+        uint8_t shift, size;
+        bool reads, writes, thread_local;
+        uint8_t length, code[24];
+    } list[MOST_POINTS];
+};
+
+// These prepare the process and a new thread for breakpoints, and set them in the objects that are loaded by now.
+void points_start(const struct points *points);
+void points_admit_thread(void);
+void points_arm(void);
+
+// Whether all the processes that have a shared object are steered. lockspy then takes it to be one object in all
+// of them, for the next request.
+bool is_among_steered(const void *object);
+void perhaps_shared(const void *object);  // for one that is steered in any case
+
+// The handlers of fork.
+void before_fork(void), after_fork_in_parent(void), after_fork_in_child(void);
+
+// Forgets the parent's seats. With a seat, the process is steered from now on.
+void board_enter_child(struct seat *seat);
+
 // Tells lockspy of the locks that the first thread took before it had company.
 void locks_announce(void);
 void locks_forget(void);
 
-// What lockspy must know of a mutex, or false if it is shared with other processes.
+// What lockspy must know of a mutex, or false if it is shared with processes that are not steered.
 bool mutex_flags(const void *mutex, uint16_t *flags);
 
 // Clocks run ahead of the kernel's by the time that has been skipped.

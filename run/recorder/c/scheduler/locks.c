@@ -19,7 +19,8 @@ bool mutex_flags(const void *mutex, uint16_t *flags) {
     const uint32_t *words = mutex, type = words[is_glibc ? 4 : 0];
     bool robust = type & (is_glibc ? GLIBC_ROBUST : MUSL_ROBUST);
     *flags = (peek(words[is_glibc ? 0 : 1]) ? 0 : VACANT) | (robust ? ROBUST : 0) | ((type & KIND) == RECURSIVE || (type & KIND) == ERRORCHECK ? REENTRANT : 0);
-    return !(type & SHARED) || (robust && is_glibc);  // glibc marks every robust mutex as shared
+    if (robust && is_glibc) return perhaps_shared(mutex), true;  // glibc marks every robust mutex as shared
+    return !(type & SHARED) || is_among_steered(mutex);
 }
 
 static struct request describe(enum op op, enum sort sort, const void *lock) {
@@ -27,7 +28,8 @@ static struct request describe(enum op op, enum sort sort, const void *lock) {
     const uint32_t *words = lock;
     struct request request = {.op = op, .sort = sort, .object = lock};
     if (sort == MUTEX && !mutex_flags(lock, &request.flags)) request.op = 0;
-    if (sort == RWLOCK && words[is_glibc ? 7 : 2]) request.op = 0;
+    if (sort == RWLOCK && words[is_glibc ? 7 : 2] && !is_among_steered(lock)) request.op = 0;
+    if (sort == SPINLOCK) perhaps_shared(lock);
     if (sort == RWLOCK && is_glibc)
         request.flags = REENTRANT | (words[GLIBC_KIND] == PREFER_WRITER_NONRECURSIVE || (words[GLIBC_KIND] && glibc_minor < 25) ? WRITERS_FIRST : 0);
     return request;

@@ -5,6 +5,7 @@
     {                                                                                                \
         struct seat *seat = board_join() ? seat_take(routine, argument) : NULL;                      \
         if (!seat) return call(__VA_ARGS__, routine, argument);                                      \
+        points_arm();                                                                                \
         int result = call(__VA_ARGS__, seat_run, seat);                                              \
         if (!result) ask(.op = CREATE, .sort = THREAD, .value = seat_number(seat));                  \
         return result;                                                                               \

@@ -10,6 +10,7 @@ FROM_LIBC int sem_getvalue(void *semaphore, int *value);
 static void *wait_for_signal(void *condition, void *mutex, deadline until, void *stand_in, enum answer *answer, struct registers caller) {
     struct request request = {.op = WAIT, .sort = CONDITION, .object = condition, .mutex = mutex};
     if (!is_steered() || (until && (unsigned long)until->nanoseconds >= SECOND) || !mutex_flags(mutex, &request.flags)) return mutex;
+    perhaps_shared(condition);
     pthread_testcancel();
     if (REAL(pthread_mutex_unlock)(mutex)) return mutex;
     request.flags = (request.flags & ~VACANT) | CANCELLABLE | (until ? TIMED : 0);
@@ -44,7 +45,7 @@ HOOK_SINCE(2.28, int, cnd_timedwait)(void *condition, void *mutex, deadline unti
 }
 
 // The real call is for the waiters that are not steered.
-#define WAKING(how, function) return ask(.op = how, .sort = CONDITION, .object = condition), function(condition)
+#define WAKING(how, function) return perhaps_shared(condition), ask(.op = how, .sort = CONDITION, .object = condition), function(condition)
 
 HOOK_BOTH(2.3.2, pthread_cond_signal, (void *condition), WAKING(SIGNAL, next))
 
@@ -79,7 +80,7 @@ static int before_taking(void *semaphore, uint16_t flags, deadline until, struct
     struct request request = {.op = TAKE, .sort = SEMAPHORE, .flags = flags, .object = semaphore, .timeout = until ? time_until(until) : 0};
     enum answer answer;
     was_interrupted();
-    while (request.value = value_of(semaphore), (answer = ask_at(request, caller)) == AGAIN) request.flags |= gives_way_to_signal(until) ? INTERRUPTED : 0;
+    while (perhaps_shared(semaphore), request.value = value_of(semaphore), (answer = ask_at(request, caller)) == AGAIN) request.flags |= gives_way_to_signal(until) ? INTERRUPTED : 0;
     if (answer != REFUSED) return 0;
     return flags & TRY ? EAGAIN : request.flags & INTERRUPTED ? EINTR : timed_out(until, ETIMEDOUT);
 }
@@ -97,22 +98,24 @@ HOOK_SINCE(2.30, int, sem_clockwait)(void *semaphore, int clock, deadline until)
     TAKING(CANCELLABLE | TIMED, until, REAL(sem_clockwait)(semaphore, clock, time_for_kernel(until)))
 
 HOOK int sem_post(void *semaphore) {
+    perhaps_shared(semaphore);
     ask(.op = POST, .sort = SEMAPHORE, .object = semaphore, .value = value_of(semaphore));
     int result = REAL(sem_post)(semaphore);
     ask(.op = START);  // the thread that it lets through may come first
     return result;
 }
 
-// Returns 0 for one that is shared with other processes.
+// Returns 0 for one that is shared with processes that are not steered.
 static uint32_t size_of(const int32_t *barrier) {
-    if (!is_glibc) return barrier[2] < 0 ? 0 : barrier[2] + 1;
-    if (glibc_minor < 23) return barrier[4] ? 0 : barrier[3];
-    return barrier[3] ? 0 : barrier[2];
+    bool is_shared = !is_glibc ? barrier[2] < 0 : barrier[glibc_minor < 23 ? 4 : 3];
+    if (is_shared && !is_among_steered(barrier)) return 0;
+    return !is_glibc ? (barrier[2] & INT32_MAX) + 1 : barrier[glibc_minor < 23 ? 3 : 2];
 }
 
 HOOK int pthread_barrier_wait(void *barrier) {
     enum { SERIAL_THREAD = -1 };
-    enum answer answer = size_of(barrier) ? ask(.op = ARRIVE, .sort = BARRIER, .object = barrier, .value = size_of(barrier)) : UNSTEERED;
+    uint32_t size = size_of(barrier);
+    enum answer answer = size ? ask(.op = ARRIVE, .sort = BARRIER, .object = barrier, .value = size) : UNSTEERED;
     return answer == UNSTEERED ? REAL(pthread_barrier_wait)(barrier) : answer == GO ? SERIAL_THREAD : 0;
 }
 

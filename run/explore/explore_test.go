@@ -288,3 +288,17 @@ func TestARoadblockKeepsAWindowOpen(t *testing.T) {
 		t.Error("a thread went past while another could go on")
 	}
 }
+
+func TestALockThatIsAboutToBeTakenIsNotVacant(t *testing.T) {
+	for state, wantReady := range map[State]bool{Running: false, Away: false, Ended: true} {
+		m := NewMachine(1000)
+		holder, other := m.Add(1, 0, false), m.Add(1, 0, false)
+		lock := Request{Op: Lock, Sort: Mutex, Object: 'a', Flags: Vacant}
+		m.Ask(holder, lock, nil)
+		m.Take(holder)
+		holder.State = state
+		if m.Ask(other, lock, nil); other.IsReady() != wantReady {
+			t.Errorf("with a holder in the state %d, ready is %v", state, !wantReady)
+		}
+	}
+}

@@ -128,7 +128,7 @@ func (m *Machine) Ask(t *Thread, r Request, other *Thread) {
 		s.Object = t.self
 	case r.Sort > OfThread:
 		s.Object = m.object(t, r.Sort, r.Object)
-		s.Object.observe(r)
+		s.Object.observe(t, r)
 	}
 	isRepeat := len(t.steps) > 0 && t.Next().Op == s.Op && t.Next().Object == s.Object
 	if t.State, t.Overdue = Parked, false; isRepeat {
@@ -148,12 +148,14 @@ func (m *Machine) Ask(t *Thread, r Request, other *Thread) {
 const longestTimeout = 365 * 24 * time.Hour
 
 // observe brings an object into line with its memory, which may have been reused, or changed by someone unseen.
-func (o *Object) observe(r Request) {
+func (o *Object) observe(asker *Thread, r Request) {
 	switch r.Op {
 	case Take, Post, Once:
 		o.count = int(r.Value)
 	}
-	for r.Flags.Has(Vacant) && r.Op != Unlock && o.releasing == 0 && len(o.Holds) > 0 {
+	// A thread that is on its way may have been given the lock, and not have taken it yet.
+	isUnderWay := func(h Hold) bool { return h.Thread != asker && (h.Thread.State == Running || h.Thread.State == Away) }
+	for r.Flags.Has(Vacant) && r.Op != Unlock && o.releasing == 0 && len(o.Holds) > 0 && !slices.ContainsFunc(o.Holds, isUnderWay) {
 		o.release(nil)
 	}
 }

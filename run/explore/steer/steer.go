@@ -96,6 +96,7 @@ func (t *trial) hear(seat *recorder.Seat) {
 	if task.State == explore.Away || task.wasAway {
 		t.news++
 		t.naps, t.Inexact = 0, true
+		r.Flags &^= explore.Vacant // it ran beside others, which may have taken the lock since
 	}
 	if task.requests++; task.TID == 0 {
 		task.PID, task.TID, t.handles[handle{process, seat.Handle}] = int(seat.PID), int(seat.TID), task

@@ -34,7 +34,7 @@ func (t *trial) beginPolling() time.Time {
 
 // endPolling keeps the slow steps to a sixth of the time.
 func (t *trial) endPolling(began time.Time) {
-	const slow, longest, factor = time.Millisecond, 20 * time.Millisecond, 6
+	const slow, longest, factor = time.Millisecond, 500 * time.Millisecond, 6
 	if took := time.Since(began); !began.IsZero() && took > slow {
 		if t.debt.Before(began) {
 			t.debt = began

@@ -26,6 +26,7 @@ const (
 	InHeap         Region = "heap"
 	InStack        Region = "stack"
 	InThreadLocals Region = "thread-local"
+	InDescriptors  Region = "descriptor" // its number is the Offset
 	Elsewhere      Region = "other"
 )
 
@@ -33,7 +34,7 @@ const (
 type Access struct {
 	Host   string `json:"host,omitempty"`
 	TID    int    `json:"tid"`
-	Action string `json:"action"` // "reads", "writes" or "frees"
+	Action string `json:"action"` // "reads", "writes" or "frees"; of a descriptor, "uses" or "closes"
 	Atomic bool   `json:"atomic,omitempty"`
 	Stack  int    `json:"stack"`
 	// Nearby is set if Stack may be that of the thread's access to a neighbouring byte.
@@ -56,6 +57,8 @@ func (c *Conflict) Object() string {
 		return "a variable on the stack of " + c.Owner
 	case InThreadLocals:
 		return "a thread-local of " + c.Owner
+	case InDescriptors:
+		return fmt.Sprintf("descriptor %d", c.Offset)
 	default:
 		return "the memory at " + c.Address.String()
 	}
@@ -66,7 +69,7 @@ func (c *Conflict) stableName() string {
 	if c.Region == InGlobals {
 		return (&Resource{Name: c.Variable}).stableName()
 	}
-	return string(c.Region) + " memory"
+	return string(c.Region)
 }
 
 // IsFromRecording reports whether a finding of this kind was worked out afterwards, so that its threads are not in it now.

@@ -107,7 +107,7 @@ func (s *search) judge(p *pair) races.Verdict {
 	// These libraries synchronise by their own rules, and leave some of their data to races that do no harm.
 	isRuntime := func(module uint64) bool {
 		name, _, _ := strings.Cut(s.moduleName(module), ".")
-		return slices.Contains([]string{"libstdc++", "libc++", "libc++abi", "libgomp", "libomp", "libatomic"}, name)
+		return slices.Contains([]string{"libstdc++", "libc++", "libc++abi", "libgomp", "libomp", "libatomic", "libjemalloc", "libtcmalloc", "libtcmalloc_minimal", "libmimalloc"}, name)
 	}
 	if p.Region == trace.InModule && (isRuntime(p.Object.Module) || strings.HasPrefix(s.variable(p.Object), "std::")) {
 		return races.Synchronisation
@@ -116,7 +116,22 @@ func (s *search) judge(p *pair) races.Verdict {
 	if a == b && isRuntime(a) && !strings.Contains(s.moduleName(a), "++") {
 		return races.Synchronisation
 	}
+	if s.keepsVirtualTable(p) {
+		return races.Synchronisation
+	}
 	return races.Judge(&p.Pair, s.natureOf)
+}
+
+// keepsVirtualTable reports whether the write is that of a destructor, of the table that its object has already.
+func (s *search) keepsVirtualTable(p *pair) bool {
+	if p.Constant.Module == 0 {
+		return false
+	}
+	table, _, _ := strings.Cut(s.variable(p.Constant), "+0x")
+	class, isTable := strings.CutPrefix(table, "vtable for ")
+	return isTable && slices.ContainsFunc(p.Sides[:], func(side trace.Side) bool {
+		return side.Writes() && side.Manner < trace.InLibrary && strings.HasPrefix(s.symbols.stack(s.stackOf(&side)).Site().Function, class+"::~")
+	})
 }
 
 func (s *search) variable(at trace.Location) string {
@@ -201,6 +216,8 @@ func (b *builder) race(s *search, p *pair) model.Finding {
 		if c.Region, c.Size, c.Offset = model.InHeap, p.Object.Module, p.Object.Offset; p.Owner.After.Offset != 0 {
 			c.AllocatedAt = new(b.stack(s.stackOf(&p.Owner)))
 		}
+	case trace.InDescriptors:
+		c.Region, c.Address, c.Offset = model.InDescriptors, 0, p.Object.Offset
 	case trace.InStack:
 		c.Region, c.Owner = model.InStack, p.Owner.Thread.String()
 	case trace.InThreadLocals:
@@ -210,7 +227,9 @@ func (b *builder) race(s *search, p *pair) model.Finding {
 	for i := range p.Sides {
 		side := &p.Sides[i]
 		a := model.Access{TID: int(side.TID), Action: "reads", Atomic: races.IsLocked(side), Stack: b.stack(s.stackOf(side)), Nearby: side.IsMerged(), Locks: s.locksOf(p, side)}
-		if side.Manner == trace.Freeing {
+		if c.Region == model.InDescriptors {
+			a.Action = map[bool]string{false: "uses", true: "closes"}[side.Writes()]
+		} else if side.Manner == trace.Freeing {
 			a.Action = "frees"
 		} else if side.Writes() {
 			a.Action = "writes"
@@ -241,6 +260,8 @@ func (s *search) locksOf(p *pair, side *trace.Side) (names []string) {
 
 func explainRace(a, b model.Access) (cause, cure string) {
 	switch {
+	case a.Action == "closes" || b.Action == "closes":
+		return "One thread closes a descriptor that another uses, so that one could meet an error, or another file with the same number.", "Close it only after the other is done with it. To wake that thread, use shutdown or a pipe."
 	case a.Action == "frees" || b.Action == "frees":
 		return "One thread frees a block that another uses, and nothing orders the two.", "Free it only after a join, a lock or a count of references has shown that the other is done with it."
 	case slices.ContainsFunc(a.Locks, func(lock string) bool { return lock != "a lock" && slices.Contains(b.Locks, lock) }):

@@ -70,6 +70,7 @@ const (
 	InHeap
 	InStack
 	InThreadLocals
+	InDescriptors // the Offset of Object is one
 )
 
 // Pair is two accesses that nothing has ordered, at least one of them a write.
@@ -83,6 +84,8 @@ type Pair struct {
 	// Sides has the earlier first. Owner is a block's allocation, or names the thread of a stack.
 	Sides [2]Side
 	Owner Side
+	// Constant is what the word at the address points at, if that is a constant of a module.
+	Constant Location
 }
 
 // Pair reads the payload of an Unordered event.

@@ -61,6 +61,6 @@ OUT_OF_LINE uint32_t context_enrol(struct strand *self, const struct access *acc
         store(contexts[id], context);
         table_add(table, &context->entry, everywhere);
     }
-    self->contexts[key % LENGTH(self->contexts)] = (struct known_context){key, context->id};
+    *context_memo(self, key) = key >> 10 << CONTEXT_BITS | context->id;
     return context->id;
 }

@@ -45,12 +45,23 @@ void context_describe(struct strand *self, const struct access *access, struct c
 uint64_t context_find_callers(struct strand *self, const struct access *access);
 uint32_t context_enrol(struct strand *self, const struct access *access, uint64_t stack, uint64_t key);
 
+INLINE uint64_t context_key(const struct strand *self, uint64_t stack, const uint8_t *site) {
+    return (stack + self->locks_key + (self->now >> 32) + ((uintptr_t)site << 16)) * GOLDEN;
+}
+
+INLINE uint64_t *context_memo(struct strand *self, uint64_t key) { return &self->contexts[part_of(key, LENGTH(self->contexts))]; }
+
+// The index has used the upper bits of the key, so the memo keeps those below. Returns 0 unless the thread has lately had it.
+INLINE uint32_t context_recall(struct strand *self, uint64_t key) {
+    uint64_t id = peek(*context_memo(self, key)) ^ key >> 10 << CONTEXT_BITS;
+    return id >> CONTEXT_BITS ? 0 : id;
+}
+
 // Returns 0 if there is no room for another.
 INLINE uint32_t context_of(struct strand *self, struct access *access) {
     if (access->context) return access->context;
     uint64_t stack = self->callers;
     if (!stack || access->manner >= LIBRARY) self->callers = stack = context_find_callers(self, access);
-    uint64_t key = mix(stack + self->locks_key + (self->now >> 32), (uintptr_t)access->site << 3 | access->manner);
-    const struct known_context *known = &self->contexts[key % LENGTH(self->contexts)];
-    return access->context = likely(known->key == key) ? known->id : context_enrol(self, access, stack, key);
+    uint64_t key = context_key(self, stack + (access->manner == FREEING), access->site);
+    return access->context = context_recall(self, key) ?: context_enrol(self, access, stack, key);
 }

@@ -14,13 +14,14 @@ enum {
     SYS_rt_sigtimedwait = 128, SYS_rt_sigqueueinfo = 129, SYS_tkill = 200, SYS_semtimedop = 220, SYS_timer_settime = 223, SYS_epoll_wait = 232,
     SYS_epoll_ctl = 233, SYS_tgkill = 234, SYS_mq_timedsend = 242, SYS_mq_timedreceive = 243, SYS_pselect6 = 270, SYS_ppoll = 271,
     SYS_epoll_pwait = 281, SYS_timerfd_settime = 286, SYS_accept4 = 288, SYS_recvmmsg = 299, SYS_sendmmsg = 307, SYS_pkey_mprotect = 329,
-    SYS_clone3 = 435, SYS_epoll_pwait2 = 441,
+    SYS_clone3 = 435, SYS_close_range = 436, SYS_epoll_pwait2 = 441,
 };
 
 // Pseudo-numbers for what a clone makes.
 enum { NEW_PROCESS = -1, NEW_THREAD = -2 };
 
-// One socket is not told from another, so sockets order threads only in a process that could be at both ends.
+// What a socket receives comes after what was sent on it, which its peer may have waited for. In a process that could
+// be at both ends of a connection, all sockets count as one.
 enum { LISTENS = 1, CALLS_OUT = 2 };
 static uint32_t socket_roles;
 
@@ -36,7 +37,7 @@ static struct order *channel(struct strand *self, int fd, bool *can_be_polled) {
     if (!peek(checking) || system_call(SYS_fstat, fd, &status)) return NULL;
     uint32_t type = status.mode & TYPE;
     *can_be_polled = type != REGULAR;
-    if (type == SOCKET) return peek(socket_roles) == (LISTENS | CALLS_OUT) ? order_of(self, SOCKETS, PROCESS) : NULL;
+    if (type == SOCKET && peek(socket_roles) == (LISTENS | CALLS_OUT)) return order_of(self, SOCKETS, PROCESS);
     return type == DEVICE ? NULL : order_of(self, status.inode % FILES, DESCRIPTOR);
 }
 
@@ -76,8 +77,13 @@ static void before(struct strand *self, const struct saved *saved) {
     case SYS_sendto:
         if (saved->r8) take_role(CALLS_OUT);
         return send_through(self, saved->rdi);
+    case SYS_close_range:
+        return shadow_clear((uintptr_t)descriptor_words, sizeof descriptor_words);
+    case SYS_close:
+        shadow_clear((uintptr_t)&descriptor_words[saved->rdi % DESCRIPTOR_WORDS], sizeof *descriptor_words);
+        __attribute__((fallthrough));
     case SYS_write: case SYS_writev: case SYS_pwrite64: case SYS_sendmsg: case SYS_sendmmsg: case SYS_sendfile:
-    case SYS_shutdown: case SYS_close: case SYS_timerfd_settime: case SYS_flock:
+    case SYS_shutdown: case SYS_timerfd_settime: case SYS_flock:
         return send_through(self, saved->rdi);
     case SYS_fcntl:
         if (saved->rsi - SET_LOCK < 2 || saved->rsi - SET_OWN_LOCK < 2) send_through(self, saved->rdi);

@@ -16,13 +16,14 @@ struct side {
     struct location locks[NAMED_LOCKS];
 };
 
-enum region { ELSEWHERE, IN_MODULE, IN_HEAP, IN_STACK, IN_THREAD_LOCALS };
+enum region { ELSEWHERE, IN_MODULE, IN_HEAP, IN_STACK, IN_THREAD_LOCALS, IN_DESCRIPTORS };
 
 // trace/race.go reads it.
 struct pair {
     uint64_t pid, name[2], in_lock, region;
     struct location object;  // for the heap, module is the size of the block
     struct side sides[2], owner;
+    struct location constant;  // that the word points at, if any: it may be a table of virtual functions
 };
 
 static char *append_number(char *to, uint64_t number) {
@@ -85,6 +86,8 @@ static enum region find_in_threads(struct pair *pair, uintptr_t address) {
 }
 
 static enum region find_object(struct strand *self, struct pair *pair, uintptr_t address) {
+    pair->object.offset = (address - (uintptr_t)descriptor_words) / sizeof *descriptor_words;
+    if (pair->object.offset < DESCRIPTOR_WORDS) return IN_DESCRIPTORS;
     if ((pair->object = locate(self, address)).module) return IN_MODULE;
     enum region region = find_in_threads(pair, address);
     uintptr_t start;
@@ -130,6 +133,8 @@ void report_pair(struct strand *self, struct access *access, uintptr_t address, 
     name_thread(&pair->sides[1], self, self->now);
     report_process_name(pair->name);
     pair->region = find_object(self, pair, address);
+    uintptr_t word = address % 8 == 0 && is_readable(address) ? peek(*(uintptr_t *)address) : 0;
+    if (code_is_constant(word)) pair->constant = locate(self, word);
     log_write(&(struct event){.kind = EVENT_PAIR, .words = WORDS(sizeof *pair), .object = address}, pair);
     pages_give_back(pair, sizeof *pair);
 }

@@ -54,7 +54,7 @@ static OUT_OF_LINE void conflict(struct strand *self, struct access *access, str
     if (may_release(cell) && (is_locked || (!access->writes && may_be_atomic(access->manner)))) learn_from(self, cell);
 }
 
-// Learns from every write, and is the second half of a locked instruction.
+// Learns from the unordered writes of some bytes.
 static OUT_OF_LINE void learn_from_writes(struct strand *self, const struct granule *granule, unsigned bytes) {
     for (int i = 0; i < 2; i++) {
         uint64_t cell = peek(granule->cells[i]);
@@ -166,8 +166,6 @@ INLINE void check_write(struct strand *self, struct access *access, struct granu
     if (bytes == BYTES || !is_current(self, filter) || !replace(granule->filter, filter, fresh | (filter & COVERED))) store(granule->filter, fresh);
 }
 
-INLINE struct granule *granule_in(struct chunk *chunk, uintptr_t address) { return &chunk->granules[address % (1 << CHUNK_BITS) / 8]; }
-
 INLINE void check_granule(struct strand *self, struct access *access, uintptr_t address, unsigned bytes) {
     struct chunk *chunk = chunk_of(address);
     if (unlikely(!chunk)) return;
@@ -200,8 +198,7 @@ static OUT_OF_LINE void end_locked(struct strand *self, size_t size) {
     clock_tick(self);
 }
 
-void shadow_check(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp) {
-    if (!peek(checking)) return;
+static OUT_OF_LINE void check_in_full(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp) {
     uint8_t description = site[3];
     struct access access = {site, sp, fp, description >> MANNER_AT, description & WRITES, 0};
     size_t size = 1 << (description & SIZE_SHIFT);
@@ -216,6 +213,29 @@ void shadow_check(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_
         }
         check_bytes(self, &access, address, size);
     }
+}
+
+// Under a lock, most accesses are a first read in their epoch, and only take the place of an earlier one. This is
+// check_read for that case. It changes one word, so a signal may come at any point.
+INLINE bool renew_read(struct strand *self, uintptr_t address, const uint8_t *site) {
+    unsigned description = site[3], bytes = (0xff0f0301 >> 8 * (description & 3) & BYTES) << address % 8;
+    struct chunk *chunk = chunk_if_any(address);
+    if (description & (WRITES | 4) || description >= LOCKED << MANNER_AT || bytes > BYTES || !chunk || peek(self->disturbed)) return false;
+    struct granule *granule = granule_in(chunk, address);
+    uint64_t filter = load(granule->filter), last = load(granule->cells[2]);
+    if (!(filter >> 32) || filter & LOSSY || is_current(self, filter) || is_current(self, last) || (uint8_t)last & ~bytes || !is_ordered(self, last)) return false;
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; i++) {
+        uint64_t cell = load(granule->cells[i]);
+        if (cell & bytes && !is_ordered(self, cell)) return false;
+    }
+    uint64_t context = self->callers ? context_recall(self, context_key(self, self->callers, site)) : 0;
+    if (context) store(granule->cells[2], self->now << 32 | context << CONTEXT_AT | bytes);
+    return context;
+}
+
+void shadow_check(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp) {
+    if (peek(checking) && !renew_read(current(), address, site)) check_in_full(address, site, sp, fp);
 }
 
 void shadow_check_range(struct access *access, uintptr_t address, size_t size) {

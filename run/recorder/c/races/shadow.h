@@ -23,11 +23,13 @@ struct granule {
     uint64_t cells[3];  // the last is for reads only
 };
 
-enum { BLOCK_ALIGNMENT = 16 };
+// A tract is as much memory as one huge page shadows.
+enum { BLOCK_ALIGNMENT = 16, HUGE_PAGE = 2 << 20, TRACT = HUGE_PAGE / sizeof(struct granule) * 8 };
 
 struct chunk {
     struct granule granules[(1 << CHUNK_BITS) / 8];
     uint64_t blocks[(1 << CHUNK_BITS) / BLOCK_ALIGNMENT];  // see heap.h
+    _Alignas(HUGE_PAGE) uint32_t tracts_in_use;            // by the heap
 };
 
 extern struct chunk *directory[CHUNKS];
@@ -37,6 +39,8 @@ INLINE struct chunk *chunk_if_any(uintptr_t address) { return peek(directory[(ad
 
 // Returns NULL if memory has run out.
 INLINE struct chunk *chunk_of(uintptr_t address) { return chunk_if_any(address) ?: chunk_new(address); }
+
+INLINE struct granule *granule_in(struct chunk *chunk, uintptr_t address) { return &chunk->granules[address % (1 << CHUNK_BITS) / 8]; }
 
 void shadow_equip(struct strand *strand);
 

@@ -59,10 +59,7 @@ struct strand {
         bool shared, named;
     } held[64];
 
-    struct known_context {
-        uint64_t key;
-        uint32_t id;
-    } contexts[2048];
+    uint64_t contexts[4096];  // the upper bits of a key, and a number
     struct known_site {
         const void *site;
         uintptr_t pc;

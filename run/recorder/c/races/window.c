@@ -50,7 +50,7 @@ static uint64_t processor_time(void) {
 
 // Phases are measured in processor time, so a program that mostly sleeps is checked throughout.
 static void begin_phase(bool rest) {
-    enum { SAMPLE_NS = 50000000, RESTS_FOR = 6 };
+    enum { SAMPLE_NS = 50000000, RESTS_FOR = 9 };
     uint64_t now = sampling ? processor_time() : 0;
     phase_ends = now + (rest ? RESTS_FOR * (now - phase_began) : SAMPLE_NS);
     phase_began = now;

@@ -1,5 +1,6 @@
 #include "../heap.h"
 
+#include "../../calls.h"
 #include "../code.h"
 #include "../window.h"
 #include "hook.h"
@@ -17,9 +18,22 @@ uint64_t heap_find(uintptr_t address, uintptr_t *start) {
     return freed;
 }
 
+INLINE uint32_t tract_bit(uintptr_t address) { return 1u << address % (1 << CHUNK_BITS) / TRACT; }
+
+// A heap that has outgrown one tract is likely to fill the next, and huge pages spare its shadow most misses of the TLB.
+static OUT_OF_LINE void use_tracts(uintptr_t start, size_t size) {
+    enum { MOST = 1 << 30 };  // a larger block may be a sparse one
+    for (uintptr_t at = start & -TRACT; at < start + size && size < MOST; at += TRACT) {
+        struct chunk *chunk = chunk_of(at), *before = chunk_if_any(at - TRACT);
+        if (!chunk || __atomic_fetch_or(&chunk->tracts_in_use, tract_bit(at), __ATOMIC_RELAXED) & tract_bit(at)) continue;
+        if (before && peek(before->tracts_in_use) & tract_bit(at - TRACT)) kernel(ADVISE_HUGE_PAGES, granule_in(chunk, at), HUGE_PAGE);
+    }
+}
+
 static long allocated(struct access *access, long start, size_t size) {
     struct chunk *chunk = start && !peek(stopped) ? chunk_of(start) : NULL;
     if (chunk) BUSY(self) {
+        if (unlikely(size >= TRACT || !(peek(chunk->tracts_in_use) & tract_bit(start)))) use_tracts(start, size);
         if (peek(checking)) shadow_clear(start, size);
         if (start % BLOCK_ALIGNMENT == 0) *block_in(chunk, start) = size << BLOCK_SIZE_AT | context_of(self, access);
     }

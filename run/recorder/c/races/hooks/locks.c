@@ -7,10 +7,17 @@ enum { EOWNERDEAD = 130 };
 
 INLINE uint64_t key_of(const struct held *held) { return mix(0, held->named ? held->address : 1); }
 
+// To use a lock is to read it, which races with its making and its end. A thread's first use stands for all.
+static OUT_OF_LINE void note_user(struct strand *self, struct access *access, uintptr_t lock, struct order *order) {
+    __atomic_fetch_or(&order->users, 1ul << self->number % 64, __ATOMIC_RELAXED);
+    shadow_check_range(access, lock, 1);
+}
+
 INLINE void take(uintptr_t lock, bool shared, bool has_readers) {
     BUSY(self) {
         struct order *order = order_of(self, lock, ITSELF);
         if (peek(checking)) {
+            if (order && unlikely(!(peek(order->users) >> self->number % 64 & 1))) note_user(self, THROUGH_HOOK(LIBRARY, false), lock, order);
             order_acquire(self, order);
             if (has_readers && !shared) order_acquire(self, order_of(self, lock, READERS));
         }
@@ -72,6 +79,7 @@ static long wait_on(any_function *wait, WORDS_IN) {
 
 #define WAITS(name) DIVERT(name) { return wait_on(behind_##name, WORDS_ON); }
 #define RELEASES(name) DIVERT(name) { return release(a, ITSELF), BEHIND(name); }
+#define SIGNALS_ON(name) DIVERT(name) { return shadow_check_range(THROUGH_HOOK(LIBRARY, false), a, 1), release(a, ITSELF), BEHIND(name); }
 #define ACQUIRES(name, aspect)                \
     DIVERT(name) {                            \
         int result = BEHIND(name);            \
@@ -80,7 +88,7 @@ static long wait_on(any_function *wait, WORDS_IN) {
     }
 
 WAITS(pthread_cond_wait) WAITS(pthread_cond_timedwait) WAITS(pthread_cond_clockwait) WAITS(cnd_wait) WAITS(cnd_timedwait)
-RELEASES(pthread_cond_signal) RELEASES(pthread_cond_broadcast) RELEASES(cnd_signal) RELEASES(cnd_broadcast)
+SIGNALS_ON(pthread_cond_signal) SIGNALS_ON(pthread_cond_broadcast) SIGNALS_ON(cnd_signal) SIGNALS_ON(cnd_broadcast)
 RELEASES(sem_post) ACQUIRES(sem_wait, ITSELF) ACQUIRES(sem_trywait, ITSELF) ACQUIRES(sem_timedwait, ITSELF) ACQUIRES(sem_clockwait, ITSELF)
 ACQUIRES(sem_getvalue, ITSELF)
 ACQUIRES(pthread_join, THREAD_END) ACQUIRES(pthread_tryjoin_np, THREAD_END) ACQUIRES(pthread_timedjoin_np, THREAD_END)

@@ -1,19 +1,27 @@
-// The functions of the C library that read and write the program's memory. They run first, so that a bad size faults as it would have.
+// The functions of the C library that use the program's memory and descriptors. They run first, so that a bad size faults as it would have.
 #include "../code.h"
+#include "../kernel.h"
 #include "../shadow.h"
 #include "../window.h"
 #include "hook.h"
 
-#define CHECKS(divert, name, ...)                                                           \
-    divert(name) {                                                                          \
+#define CHECKS(divert, name, before, ...)                                                                    \
+    divert(name) {                                                                                           \
         if (!peek(checking) || code_is_library((uintptr_t)__builtin_return_address(0))) return BEHIND(name); \
-        long result = BEHIND(name);                                                         \
-        struct access *access = THROUGH_HOOK(LIBRARY, false);                               \
-        __VA_ARGS__;                                                                        \
-        return result;                                                                      \
+        struct access *access = THROUGH_HOOK(LIBRARY, false);                                                \
+        before;                                                                                              \
+        long result = BEHIND(name);                                                                          \
+        __VA_ARGS__;                                                                                         \
+        return result;                                                                                       \
     }
-#define MEMORY(name, ...) CHECKS(DIVERT, name, __VA_ARGS__)
-#define TRANSFER(name, ...) CHECKS(DIVERT_OUTERMOST, name, if (result > 0) __VA_ARGS__)
+#define MEMORY(name, ...) CHECKS(DIVERT, name, , __VA_ARGS__)
+#define TRANSFER(name, ...) CHECKS(DIVERT_OUTERMOST, name, use_descriptor(access, a), if (result > 0) __VA_ARGS__)
+
+uint64_t descriptor_words[DESCRIPTOR_WORDS];
+
+static void use_descriptor(struct access *access, unsigned fd) {
+    if (fd < DESCRIPTOR_WORDS) shadow_check_range(access, (uintptr_t)&descriptor_words[fd], sizeof *descriptor_words);
+}
 
 #define READS(start, size) (access->writes = false, shadow_check_range(access, start, size))
 #define STORES(start, size) (access->writes = true, shadow_check_range(access, start, size))
@@ -53,3 +61,5 @@ MEMORY(fwrite, READS(a, result * b)) MEMORY(fread, STORES(a, result * b)) MEMORY
 
 TRANSFER(read, STORES(b, result)) TRANSFER(pread, STORES(b, result)) TRANSFER(recv, STORES(b, result < c ? result : c))
 TRANSFER(write, READS(b, result)) TRANSFER(pwrite, READS(b, result)) TRANSFER(send, READS(b, result))
+CHECKS(DIVERT_OUTERMOST, dup2, use_descriptor(access, b), )
+CHECKS(DIVERT_OUTERMOST, close, access->manner = FREEING; access->writes = true; use_descriptor(access, a), )

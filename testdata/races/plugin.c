@@ -1,0 +1,3 @@
+long calls;
+
+void count_call(void) { calls++; }

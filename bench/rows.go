@@ -20,6 +20,7 @@ func tables() []table {
 		{"Start-up and background cost", "beside", overheadRows()},
 		{"Recording with `lockspy run`", "beside", recorderRows()},
 		{"Searching with `lockspy explore`", "beside", exploreRows()},
+		{"Finding races with `lockspy run --races`", "beside", raceRows()},
 	}
 }
 

@@ -43,10 +43,6 @@ func (r racer) expect(t *testing.T, races int, args ...string) *model.Report {
 	return found
 }
 
-func hasNote(r *model.Report, kind model.NoteKind) bool {
-	return slices.ContainsFunc(r.Notes, func(n model.Note) bool { return n.Kind == kind })
-}
-
 // What the report of each scenario must say, apart from its spacing.
 var (
 	cRaces = map[string][]string{
@@ -59,6 +55,7 @@ var (
 		"sweep":          {"race on text", "fill", "copy_inline"},
 		"neighbours":     {"race on bytes[1]"},
 		"wrong_lock":     {"holding left add_under", "holding right add_under", "different locks"},
+		"busy_lock":      {"holding no lock add", "holding guard read_often", "Take guard"},
 		"read_lock":      {"holding table", "for writing"},
 		"by_pipe":        {"produce", "consume"},
 		"by_stdio":       {"produce", "consume"},

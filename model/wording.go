@@ -65,8 +65,6 @@ func (n Note) clause() string {
 		return strings.TrimSpace("Python "+n.Subject) + " is of a version or build that lockspy cannot read (it reads 3.9 to 3.14), so its frames, locks and tasks cannot be seen"
 	case UnseenGreenlets:
 		return "this program uses gevent, and greenlets' waits cannot be seen; gevent.util.print_run_info shows them"
-	case UncheckedFile, UncheckedGenerated, ChecksPaused, ChecksEnded:
-		return "some code was not checked for data races"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen; tokio-console shows them"
 	default:
@@ -214,6 +212,8 @@ func (n Note) Caveat() string {
 		return fmt.Sprintf("it waits for process %d, which seems hung", n.Number)
 	case BlockedDescendant:
 		return fmt.Sprintf("its descendant %d is blocked", n.Number)
+	case UncheckedFile, UncheckedGenerated, ChecksPaused, ChecksEnded:
+		return "some code was not checked for data races"
 	case UnlistedPeer:
 		return "a wait leads to " + n.Subject + ", on no listed host"
 	case NoSockets:

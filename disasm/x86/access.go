@@ -88,8 +88,9 @@ func (in *Instruction) integerAccess() Access {
 func (in *Instruction) otherAccess() Access {
 	op, a := in.Opcode, Access{Loads: None}
 	switch {
-	case in.vector == 0x62:
-		return a // its displacement is scaled by rules that differ for each instruction
+	case in.vector == evex:
+		a.Size, a.Writes = in.wholeMove()
+		return a
 	case in.vector == 0 && (op == 0x8d || op == 0x8f || op&^0xf == 0x140 || op >= 0x100 && op <= 0x10d || op >= 0x118 && op <= 0x11f || op&^0x18 == 0x1a3):
 		return a
 	case op == 0x1ae || op == 0x1c7:
@@ -109,6 +110,16 @@ func (in *Instruction) otherAccess() Access {
 		a.Manner = Move
 	}
 	return a
+}
+
+// wholeMove knows the moves of a whole vector. No other instruction with an EVEX prefix is understood,
+// since each has its own rule for what a displacement of one byte counts.
+func (in *Instruction) wholeMove() (size int, writes bool) {
+	op := in.Opcode
+	if !in.masked && (op&^1 == 0x110 && in.repeat == 0 || op&^1 == 0x128 || op&^0x10 == 0x16f) {
+		return int(in.vectorBytes), op == 0x111 || op == 0x129 || op == 0x17f
+	}
+	return 0, false
 }
 
 // vectorAccess knows the usual instructions that exist only with a VEX prefix.

@@ -56,7 +56,7 @@ type Instruction struct {
 	prefixAt, modRMAt uint8 // of the REX or vector prefix, and of ModRM
 }
 
-const longest = 15
+const longest, evex = 15, 0x62
 
 // For each opcode of the first two tables: m has a ModRM byte, and M, Z and G one with an immediate of one byte, of the
 // operand's size, or as its group says. b, w, z and v have only an immediate, and x is invalid.
@@ -129,7 +129,7 @@ func (in *Instruction) prefixes(code *[3 * longest]byte) (at int) {
 func (in *Instruction) opcode(code *[3 * longest]byte, at int) (next int) {
 	first, second := code[at], code[at+1]
 	switch {
-	case first == 0xc5 || first == 0xc4 || first == 0x62 || first == 0x8f && second&0x1f >= 8:
+	case first == 0xc5 || first == 0xc4 || first == evex || first == 0x8f && second&0x1f >= 8:
 		return in.vectorOpcode(code, at)
 	case first != 0x0f:
 		in.Opcode = uint16(first)
@@ -153,7 +153,7 @@ func (in *Instruction) vectorOpcode(code *[3 * longest]byte, at int) (next int) 
 	case 0xc5:
 		extensions, table, details, next = extensions&4, 1, code[at+1]&0x7f, at+2
 		in.vectorBytes = 16 << (details >> 2 & 1)
-	case 0x62:
+	case evex:
 		table, next = table&7, at+4
 		in.vectorBytes, in.masked = 16<<(code[at+3]>>5&3), code[at+3]&0x17 != 0
 	default:
@@ -189,7 +189,9 @@ func (in *Instruction) modRM(code *[3 * longest]byte, at int) (next int) {
 	}
 	switch mod {
 	case 1:
-		m.Displacement = int32(int8(code[next]))
+		if m.Displacement = int32(int8(code[next])); in.vector == evex {
+			m.Displacement *= int32(in.vectorBytes) // which is right for a wholeMove
+		}
 		return next + 1
 	case 2:
 		m.Displacement = int32(binary.LittleEndian.Uint32(code[next:]))

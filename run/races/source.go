@@ -34,11 +34,15 @@ func (s *Sources) NatureAt(space *objfile.Space, address uint64) Nature {
 	if strings.HasPrefix(calls[0].Function, "std::_Rb_tree_") || strings.HasPrefix(calls[0].Function, "std::__detail::_List_node_base::") {
 		return Ordinary
 	}
-	tokens := tokensOf(statementAt(s.read(calls[0].File), calls[0].Line))
+	return s.natureOfLine(calls[0].File, calls[0].Line, space.AtomicNames(address))
+}
+
+func (s *Sources) natureOfLine(file string, line int, atomics map[string]bool) Nature {
+	tokens := tokensOf(statementAt(s.read(file), line))
 	if len(tokens) == 0 {
 		return Unknown
 	}
-	nature, macros, atomics := Ordinary, s.macros(calls[0].File), space.AtomicNames(address)
+	nature, macros := Ordinary, s.macros(file)
 	for i, token := range tokens {
 		switch _, isDefined := macros[token]; {
 		case isAtomicAt(tokens, i, macros, atomics):

@@ -45,6 +45,9 @@ static inline void duet(void (*first)(void), void (*second)(void)) {
 
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static inline void enter_if_healthy(void) { healthy && pthread_mutex_lock(&guard); }
-static inline void leave_if_healthy(void) { healthy && pthread_mutex_unlock(&guard); }
+static inline void leave_if_healthy(void) {
+    healthy && pthread_mutex_unlock(&guard);
+    __asm__ volatile("");  // so that no call before it is a tail call
+}
 
 #define GUARDED(statement) (enter_if_healthy(), (void)(statement), leave_if_healthy())

@@ -73,6 +73,13 @@ static NOINLINE void credit(void) { add_under(&left); }
 static NOINLINE void debit(void) { add_under(healthy ? &left : &right); }
 static void wrong_lock(void) { duet(credit, debit); }
 
+// After thousands of reads under a lock, one write lacks it.
+static NOINLINE void read_often(void) {
+    for (int i = 0; i < 6000; i++) pthread_mutex_lock(&guard), seen += total, pthread_mutex_unlock(&guard);
+}
+static void read_and_add(void) { read_often(), add(); }
+static void busy_lock(void) { read_often(), duet(read_and_add, read_often); }
+
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
 static NOINLINE void update(void) {
     (healthy ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&table);
@@ -226,6 +233,6 @@ static void generated_lock(void) {
     global();
 }
 
-SCENARIOS(S(global), S(heap), S(stack), S(tls), S(freed), S(library), S(sweep), S(neighbours), S(wrong_lock), S(read_lock), S(by_pipe), S(by_stdio),
+SCENARIOS(S(global), S(heap), S(stack), S(tls), S(freed), S(library), S(sweep), S(neighbours), S(wrong_lock), S(busy_lock), S(read_lock), S(by_pipe), S(by_stdio),
           S(by_semaphore), S(by_atomic), S(by_member), S(by_macro), S(crowded_flags), S(spinlock), S(barrier), S(descriptor), S(handler), S(forked),
           S(replaced), S(plugin), S(crowd), S(generated), S(generated_lock))

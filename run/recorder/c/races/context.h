@@ -14,11 +14,12 @@ struct access {
     uintptr_t sp, fp;
     uint8_t manner;
     bool writes;
-    uint32_t context;  // 0 until it is needed
+    bool inconclusive;  // it may be a store that changes nothing, and so is not to stand for the next
+    uint32_t context;   // 0 until it is needed
 };
 
 // The access that the caller of a hook makes through it.
-#define THROUGH_HOOK(manner, writes) (&(struct access){(const uint8_t *)CALLER.pc, CALLER.sp, CALLER.fp, manner, writes, 0})
+#define THROUGH_HOOK(manner, writes) (&(struct access){(const uint8_t *)CALLER.pc, CALLER.sp, CALLER.fp, manner, writes, false, 0})
 
 struct context {
     struct entry entry;

@@ -15,7 +15,8 @@
 #define AT_RCX 88
 #define AT_RDX 96
 #define AT_TARGET 104
-#define AT_MASKS 144
+#define AT_LOCK_STAMP 144
+#define AT_MASKS 152
 
 #define RED_ZONE 128
 

@@ -107,7 +107,7 @@ void order_acquire(struct strand *self, const struct order *order) {
 }
 
 void order_reset(struct order *order) {
-    if (order) order->users = 0;
+    if (order) order->users = order->takings = 0, order->renewals++;
     if (order && order->clock) memset(order->clock->of, 0, order->clock->size * sizeof *order->clock->of);
 }
 

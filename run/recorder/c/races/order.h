@@ -23,6 +23,7 @@ struct order {
     uint32_t guard;
     bool named;                // few enough locks came before it for accesses to remember it
     uint32_t parties, arrivals;  // of a barrier
+    uint32_t takings, renewals;  // of a lock
     uint64_t users;              // a bit for each strand whose use of a lock the shadow has
     struct clock {
         uint64_t size, of[];

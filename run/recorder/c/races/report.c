@@ -135,6 +135,7 @@ void report_pair(struct strand *self, struct access *access, uintptr_t address, 
     pair->region = find_object(self, pair, address);
     uintptr_t word = address % 8 == 0 && is_readable(address) ? peek(*(uintptr_t *)address) : 0;
     if (code_is_constant(word)) pair->constant = locate(self, word);
+    access->inconclusive = pair->constant.module && access->manner == MOVE;
     log_write(&(struct event){.kind = EVENT_PAIR, .words = WORDS(sizeof *pair), .object = address}, pair);
     pages_give_back(pair, sizeof *pair);
 }

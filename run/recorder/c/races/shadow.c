@@ -71,6 +71,11 @@ static OUT_OF_LINE int crowd_in(struct strand *self, const uint64_t *cells, uint
     return cells[1] & WRITTEN || self->countdown % 2 ? 2 : 1;
 }
 
+// This fails if a write has come in between, which the next read must see.
+INLINE void cover(struct granule *granule, uint64_t filter, uint32_t stamp, unsigned bytes) {
+    replace(granule->filter, filter, (filter >> 32 == stamp ? filter : (uint64_t)stamp << 32 | (uint32_t)(filter & ~COVERED)) | bytes);
+}
+
 INLINE void check_read(struct strand *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t filter) {
     uint64_t cells[3] = {load(granule->cells[0]), load(granule->cells[1]), load(granule->cells[2])};
     if (unlikely(!(cells[0] | cells[2])) && code_is_constant(address)) return store(granule->filter, CONSTANT);
@@ -102,13 +107,13 @@ INLINE void check_read(struct strand *self, struct access *access, struct granul
         if (unlikely(at < 0)) at = crowd_in(self, cells, &cell);
         if (at == 2) store(granule->cells[2], cell);
         else replace(granule->cells[at], cells[at], cell);
+        if (self->lock_stamp != NO_STAMP && !is_current(self, filter)) return cover(granule, filter, self->lock_stamp >> 32, bytes);
         // Much is read only once in an epoch.
         if (filter >> 32 && !is_current(self, filter)) return;
     } else if (shared && !is_current(self, filter) && self->countdown % 32) {
         return;  // threads that read at once would take the filter from one another all the time
     }
-    // This fails if a write has come in between, which the next read must see.
-    replace(granule->filter, filter, (is_current(self, filter) ? filter : self->now << 32 | (uint32_t)(filter & ~COVERED)) | bytes);
+    cover(granule, filter, self->now, bytes);
 }
 
 // Returns the cell for a write when both are taken, or -1 if the thread has learnt something and is to start again.
@@ -135,7 +140,7 @@ INLINE bool try_write(struct strand *self, struct access *access, struct granule
         if (cells[i] & bytes && unlikely(!is_ordered(self, cells[i]))) {
             conflict(self, access, granule, address, bytes, cells[i]);
             // A reader may yet see the value of either.
-            if (may_release(cells[i]) && may_be_atomic(access->manner) && !is_locked) left[i] = cells[i];
+            if (access->inconclusive || (may_release(cells[i]) && may_be_atomic(access->manner) && !is_locked)) left[i] = cells[i];
         }
         if (!(left[i] & BYTES)) left[i] = 0;
     }
@@ -162,7 +167,7 @@ INLINE void check_write(struct strand *self, struct access *access, struct granu
     while (unlikely(!try_write(self, access, granule, address, bytes, &marks))) continue;
     if (unlikely(access->manner == LOCKED || access->manner == EXCHANGE))
         return store(granule->filter, marks | (access->manner == EXCHANGE ? bytes << EXCHANGED_AT : 0));
-    uint64_t fresh = self->now << 32 | marks | covered;
+    uint64_t fresh = self->now << 32 | marks | (access->inconclusive ? 0 : covered);
     if (bytes == BYTES || !is_current(self, filter) || !replace(granule->filter, filter, fresh | (filter & COVERED))) store(granule->filter, fresh);
 }
 
@@ -200,7 +205,7 @@ static OUT_OF_LINE void end_locked(struct strand *self, size_t size) {
 
 static OUT_OF_LINE void check_in_full(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp) {
     uint8_t description = site[3];
-    struct access access = {site, sp, fp, description >> MANNER_AT, description & WRITES, 0};
+    struct access access = {site, sp, fp, description >> MANNER_AT, description & WRITES, false, 0};
     size_t size = 1 << (description & SIZE_SHIFT);
     BUSY(self) {
         prepare(self);
@@ -215,12 +220,12 @@ static OUT_OF_LINE void check_in_full(uintptr_t address, const uint8_t *site, ui
     }
 }
 
-// Under a lock, most accesses are a first read in their epoch, and only take the place of an earlier one. This is
+// Many accesses are a first read in their epoch, and only take the place of an earlier one. This is
 // check_read for that case. It changes one word, so a signal may come at any point.
 INLINE bool renew_read(struct strand *self, uintptr_t address, const uint8_t *site) {
     unsigned description = site[3], bytes = (0xff0f0301 >> 8 * (description & 3) & BYTES) << address % 8;
     struct chunk *chunk = chunk_if_any(address);
-    if (description & (WRITES | 4) || description >= LOCKED << MANNER_AT || bytes > BYTES || !chunk || peek(self->disturbed)) return false;
+    if (description & (WRITES | 4) || description >= LOCKED << MANNER_AT || bytes > BYTES || !chunk || peek(self->disturbed) || self->lock_stamp != NO_STAMP) return false;
     struct granule *granule = granule_in(chunk, address);
     uint64_t filter = load(granule->filter), last = load(granule->cells[2]);
     if (!(filter >> 32) || filter & LOSSY || is_current(self, filter) || is_current(self, last) || (uint8_t)last & ~bytes || !is_ordered(self, last)) return false;
@@ -251,7 +256,7 @@ void shadow_check_sweep(struct saved *saved) {
     const uint8_t *site = (const uint8_t *)saved->above[0];
     uintptr_t count = site[3] & REPEATED ? saved->rcx : 1, size = count << (site[3] & SIZE_SHIFT);
     if (count > MOST || saved->flags & BACKWARDS) return;
-    struct access access = {site, (uintptr_t)&saved->above[2] + RED_ZONE, *(uintptr_t *)__builtin_frame_address(0), PLAIN, false, 0};
+    struct access access = {site, (uintptr_t)&saved->above[2] + RED_ZONE, *(uintptr_t *)__builtin_frame_address(0), PLAIN, false, false, 0};
     if (site[3] & READS) shadow_check_range(&access, saved->rsi, size);
     access.writes = true;
     shadow_check_range(&access, saved->rdi, size);

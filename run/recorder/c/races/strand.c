@@ -70,6 +70,7 @@ static bool begin_life(struct strand *strand, uintptr_t sp, uintptr_t handle) {
     strand->stack_top = strand->stack_low = sp;
     strand->callers = strand->locks_key = strand->deferred = strand->depth = strand->busy = strand->unseen = strand->lending = 0;
     strand->awaited = NULL;
+    strand->lock_stamp = NO_STAMP;
     return true;
 }
 

@@ -31,6 +31,7 @@ struct strand {
         long call;
         uintptr_t locked_address;
     } scratch;
+    uint64_t lock_stamp;  // as stamp, for its innermost lock
     uint64_t masks[8][8];
 
     uint32_t number;
@@ -56,6 +57,7 @@ struct strand {
     struct held {
         uintptr_t address;
         struct order *order;
+        uint64_t stamp;
         bool shared, named;
     } held[64];
 

@@ -100,7 +100,8 @@
     end_check \keep_flags
 .endm
 
-// Returns at once if the granule's filter says that the thread has made such an access in this epoch.
+// Returns at once if the granule's filter says that the thread has made such an access in this epoch, or
+// that a read under the same busy lock has been made since the last write.
 .macro check_quickly keep_flags, writes, size
     .balign 64
 quick_\keep_flags\writes\size:
@@ -128,6 +129,10 @@ quick_\keep_flags\writes\size:
     .if !\writes
 2:  test $CONSTANT, %eax
     jnz 1b
+    xor %gs:AT_STAMP, %rax
+    xor %gs:AT_LOCK_STAMP, %rax
+    test %rax, %gs:AT_MASKS + 64 * \size(,%rcx,8)
+    jz 1b
     jmp slow_\keep_flags
     .endif
 .endm

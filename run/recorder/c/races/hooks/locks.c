@@ -13,6 +13,14 @@ static OUT_OF_LINE void note_user(struct strand *self, struct access *access, ui
     shadow_check_range(access, lock, 1);
 }
 
+// Whoever takes a lock comes after the last holder, and so after every write that its reads were checked against.
+// Once a lock is busy, such a read is not recorded again. A racing write is then found by the next read, if not at once.
+INLINE uint64_t stamp_for(struct order *order) {
+    enum { BUSY_FROM = 4096 };
+    if (order->takings < BUSY_FROM) return order->takings++, NO_STAMP;
+    return stamp_of((order->entry.key + order->renewals) | 1u << 31);
+}
+
 INLINE void take(uintptr_t lock, bool shared, bool has_readers) {
     BUSY(self) {
         struct order *order = order_of(self, lock, ITSELF);
@@ -23,7 +31,8 @@ INLINE void take(uintptr_t lock, bool shared, bool has_readers) {
         }
         if (self->depth == LENGTH(self->held)) continue;
         struct held *held = &self->held[self->depth++];
-        *held = (struct held){lock, order, shared, order && order->named};
+        *held = (struct held){lock, order, order && !shared ? stamp_for(order) : NO_STAMP, shared, order && order->named};
+        self->lock_stamp = held->stamp;
         self->locks_key += key_of(held);
     }
 }
@@ -41,6 +50,7 @@ INLINE void give(uintptr_t lock) {
         else if (peek(checking)) order_release_alone(self, held->order);
         self->locks_key -= key_of(held);
         for (self->depth--; ++held < end;) held[-1] = *held;
+        self->lock_stamp = self->depth ? self->held[self->depth - 1].stamp : NO_STAMP;
         window_review(self);
     }
 }

@@ -2,6 +2,7 @@ package races
 
 import (
 	"io"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -16,10 +17,15 @@ import (
 type Sources struct {
 	files snapshot.Files
 	lines map[string][]string // without comments and strings; nil if the file cannot be read
+	// Both are by the file of a statement.
+	definitions map[string]map[string][]string
+	atomics     map[string]map[string]bool
 }
 
 // NewSources returns a Sources that reads from some files.
-func NewSources(files snapshot.Files) *Sources { return &Sources{files, map[string][]string{}} }
+func NewSources(files snapshot.Files) *Sources {
+	return &Sources{files, map[string][]string{}, map[string]map[string][]string{}, map[string]map[string]bool{}}
+}
 
 // NatureAt returns the nature of the instruction at an address.
 func (s *Sources) NatureAt(space *objfile.Space, address uint64) Nature {
@@ -34,7 +40,11 @@ func (s *Sources) NatureAt(space *objfile.Space, address uint64) Nature {
 	if strings.HasPrefix(calls[0].Function, "std::_Rb_tree_") || strings.HasPrefix(calls[0].Function, "std::__detail::_List_node_base::") {
 		return Ordinary
 	}
-	return s.natureOfLine(calls[0].File, calls[0].Line, space.AtomicNames(address))
+	file := calls[0].File
+	if s.atomics[file] == nil {
+		s.atomics[file] = space.AtomicNames(address)
+	}
+	return s.natureOfLine(file, calls[0].Line, s.atomics[file])
 }
 
 func (s *Sources) natureOfLine(file string, line int, atomics map[string]bool) Nature {
@@ -42,7 +52,10 @@ func (s *Sources) natureOfLine(file string, line int, atomics map[string]bool) N
 	if len(tokens) == 0 {
 		return Unknown
 	}
-	nature, macros := Ordinary, s.macros(file)
+	if s.definitions[file] == nil {
+		s.definitions[file] = s.macros(file)
+	}
+	nature, macros := Ordinary, maps.Clone(s.definitions[file])
 	for i, token := range tokens {
 		switch _, isDefined := macros[token]; {
 		case isAtomicAt(tokens, i, macros, atomics):

@@ -66,6 +66,7 @@ static void excursion_begin(struct strand *self, bool harmless, uintptr_t *top, 
     if (landing) *top = landing;
     if ((landing && harmless) || self->unseen) return;
     self->unseen = true;
+    self->generation = peek(code_generation);
     window_tell(GAP_SYNCHRONISING);
     window_count_unseen(1);
 }
@@ -73,6 +74,7 @@ static void excursion_begin(struct strand *self, bool harmless, uintptr_t *top, 
 void excursion_end(struct strand *self) {
     if (!self->unseen) return;
     self->unseen = false;
+    if (self->generation != peek(code_generation)) window_stop(GAP_REWRITTEN);  // it may have unloaded a module unseen
     window_count_unseen(-1);
 }
 

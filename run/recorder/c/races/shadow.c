@@ -13,9 +13,14 @@
 
 struct chunk *directory[CHUNKS];
 
+// Memory that is reserved would count against a fork.
 OUT_OF_LINE struct chunk *chunk_new(uintptr_t address) {
-    struct chunk *chunk = pages_take(sizeof *chunk);
-    if (!chunk) return store(checking, false), NULL;
+    enum { READ_WRITE = 3, PRIVATE_UNRESERVED = 0x4022 };
+    struct chunk *chunk = (void *)system_call(SYS_mmap, 0, sizeof *chunk, READ_WRITE, PRIVATE_UNRESERVED, -1);
+    if ((long)chunk < 0) {
+        BUSY(self) window_stop(GAP_RESOURCES);
+        return NULL;
+    }
     kernel(ADVISE_NO_DUMP, chunk, sizeof *chunk);
     if (!replace(directory[(address >> CHUNK_BITS) % CHUNKS], NULL, chunk)) pages_give_back(chunk, sizeof *chunk);
     return chunk_if_any(address);
@@ -68,7 +73,7 @@ static OUT_OF_LINE int crowd_in(struct strand *self, const uint64_t *cells, uint
         if (!(cells[i] & WRITTEN) && !is_current(self, cells[i]) && is_ordered(self, cells[i])) return i;
     for (int i = 2; i >= 0; i--)
         if (!(cells[i] & WRITTEN) && is_current(self, cells[i])) return *cell = cells[i] | (*cell & BYTES) | MERGED, i;
-    return cells[1] & WRITTEN || self->countdown % 2 ? 2 : 1;
+    return cells[1] & WRITTEN || self->checks % 2 ? 2 : 1;
 }
 
 // This fails if a write has come in between, which the next read must see.
@@ -110,7 +115,7 @@ INLINE void check_read(struct strand *self, struct access *access, struct granul
         if (self->lock_stamp != NO_STAMP && !is_current(self, filter)) return cover(granule, filter, self->lock_stamp >> 32, bytes);
         // Much is read only once in an epoch.
         if (filter >> 32 && !is_current(self, filter)) return;
-    } else if (shared && !is_current(self, filter) && self->countdown % 32) {
+    } else if (shared && !is_current(self, filter) && self->checks % 32) {
         return;  // threads that read at once would take the filter from one another all the time
     }
     cover(granule, filter, self->now, bytes);
@@ -192,7 +197,7 @@ INLINE void check_bytes(struct strand *self, struct access *access, uintptr_t ad
 }
 
 INLINE void prepare(struct strand *self) {
-    if (unlikely(++self->countdown % 256 == 0)) window_review(self);
+    if (unlikely(++self->checks % 256 == 0)) window_review(self);
     if (unlikely(peek(self->disturbed))) clock_catch_up(self);
 }
 

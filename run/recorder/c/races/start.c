@@ -8,6 +8,9 @@
 extern const struct hook __start_hooks[] __attribute__((visibility("hidden"))), __stop_hooks[] __attribute__((visibility("hidden")));
 
 static void divert(struct strand *self, const struct hook *hook, uintptr_t function) {
+    // An older dlsym prefers the older of two versions.
+#define PREFER_NEWER(name, ...) if (function == (uintptr_t)real.old_##name) function = (uintptr_t)real.name;
+    CONDITION_FUNCTIONS(PREFER_NEWER)
     uintptr_t behind = function ? code_translate(self, function) : 0;
     if (!behind) return;
     *hook->next = (any_function *)behind;

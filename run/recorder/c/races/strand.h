@@ -40,7 +40,8 @@ struct strand {
     uint64_t locks_key;
     uint32_t busy;
     uint32_t joining;  // odd while its vector clock changes
-    uint32_t countdown;
+    uint32_t checks;      // counts those that were not quick
+    uint32_t generation;  // of the code, when it last left for an excursion
     bool disturbed;  // it is to catch up before its next access
     bool unseen;     // on an excursion that may synchronise
     bool lending;    // its memory, to a child of vfork

@@ -26,7 +26,7 @@ func (r *runtime) siteAt(pc uint64) *site {
 	}
 	if f := r.image.FuncAt(pc); f != nil {
 		if size := f.FrameSize(pc); size >= 0 {
-			s = &site{f, pc, uint64(size), f.IsOutermost() || f.Name == "runtime.mcall", f.Name == "runtime.asyncPreempt" || f.Name == "runtime.sigpanic"}
+			s = &site{f, pc, uint64(size), f.IsOutermost() || f.Name == "runtime.mcall" || f.Name == "runtime.morestack", f.Name == "runtime.asyncPreempt" || f.Name == "runtime.sigpanic"}
 		}
 	}
 	r.sites[pc] = s

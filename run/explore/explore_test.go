@@ -224,7 +224,7 @@ func TestAimDeadlocksAtTheFirstAttempt(t *testing.T) {
 func TestRandomSchedulesShrinkAndReplay(t *testing.T) {
 	found := 0
 	for round := range 200 {
-		want, m := inversion.outcome(randomStrategy(rand.New(rand.NewPCG(1, uint64(round))), round, 40, []int{12}))
+		want, m := inversion.outcome(randomStrategy(rand.New(rand.NewPCG(1, uint64(round))), round, 40, []kind{{12, true}}))
 		if !m.Deadlocked {
 			continue
 		}
@@ -280,7 +280,7 @@ func TestFewestFindsTheFewestTurns(t *testing.T) {
 
 func TestARoadblockKeepsAWindowOpen(t *testing.T) {
 	p := slices.Repeat(program{"+a -a +b -b"}, 30)
-	_, m := p.outcome(&roadblock{pos: pos{priorities: priorities{random: rand.New(rand.NewPCG(1, 1))}}, nth: 3})
+	_, m := p.outcome(newRoadblock(rand.New(rand.NewPCG(1, 1)), 2, []kind{{7, true}}))
 	isOf := func(address uint64) func(Step) bool {
 		return func(s Step) bool { return s.Object != nil && s.Object.Address == address }
 	}
@@ -300,5 +300,17 @@ func TestALockThatIsAboutToBeTakenIsNotVacant(t *testing.T) {
 		if m.Ask(other, lock, nil); other.IsReady() != wantReady {
 			t.Errorf("with a holder in the state %d, ready is %v", state, !wantReady)
 		}
+	}
+}
+
+func TestAnExitBeforeOthersAreDoneIsInexact(t *testing.T) {
+	m := NewMachine(1000)
+	main, worker := m.Add(1, 0, false), m.Add(1, 0, false)
+	m.Ask(main, Request{Op: Exit}, nil)
+	for m.Ask(worker, Request{Op: Start}, nil); m.Enabled()[0] == worker; m.Ask(worker, Request{Op: Start}, nil) {
+		m.Take(worker)
+	}
+	if !m.Inexact {
+		t.Errorf("the process ends after %d steps, and all is taken to be known", len(m.Steps))
 	}
 }

@@ -61,7 +61,8 @@ func (m *Machine) IsPossible(t *Thread) bool {
 func (m *Machine) mayExit(t *Thread) bool {
 	const longest = 200 // steps
 	if len(m.Steps)-t.ranAt > longest {
-		m.Cut = true
+		// What the others were still to do is unknown, and so is all that it conflicts with.
+		m.Cut, m.Inexact = true, m.Inexact || slices.ContainsFunc(m.enabled, (*Thread).IsReady)
 		return true
 	}
 	return !slices.ContainsFunc(m.enabled, func(other *Thread) bool {

@@ -43,7 +43,7 @@ func (m *Machine) access(s *Step, r Request) Answer {
 	}
 	at := address{o.Process, Memory, uint64(point)}
 	if m.visits[at]++; m.visits[at] > mostVisits {
-		m.Cut = true
+		m.Inexact = true
 		return Refused
 	}
 	return Go

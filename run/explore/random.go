@@ -92,16 +92,39 @@ func (r *roadblock) Choose(m *Machine, enabled []*Thread) *Thread {
 	return r.pos.Choose(m, enabled)
 }
 
-// randomStrategy takes turns between the methods. A run has about so many steps, and a thread of each kind so many.
-func randomStrategy(random *rand.Rand, round, steps int, byKind []int) Strategy {
+// kind is what runs have shown of the threads that start in one routine.
+type kind struct {
+	steps  int // the most that one has taken
+	isPool bool
+}
+
+// newRoadblock first tries each of the early steps of each pool in turn, and then any step of any kind.
+func newRoadblock(random *rand.Rand, turn int, kinds []kind) *roadblock {
+	const early = 32
+	r := &roadblock{pos: pos{priorities: priorities{random: random}}, gathers: true}
+	for r.nth = 1; r.nth < early; r.nth++ {
+		for r.kind = range kinds {
+			if k := kinds[r.kind]; k.isPool && r.nth < k.steps {
+				if turn--; turn < 0 {
+					return r
+				}
+			}
+		}
+	}
+	r.kind = random.IntN(len(kinds))
+	r.nth, r.gathers = random.IntN(kinds[r.kind].steps+1), random.IntN(2) == 0
+	return r
+}
+
+// randomStrategy takes turns between the methods, for a run of about so many steps.
+func randomStrategy(random *rand.Rand, round, steps int, kinds []kind) Strategy {
 	const methods, deepest = 3, 4
 	switch turn := round / methods; {
 	case round%methods == 0:
 		return newPCT(random, 1+turn%deepest, steps)
-	case round%methods == 1 || len(byKind) == 0:
+	case round%methods == 1 || len(kinds) == 0:
 		return &pos{priorities{random: random}, turn%2 == 0}
 	default:
-		kind := random.IntN(len(byKind))
-		return &roadblock{pos: pos{priorities: priorities{random: random}}, kind: kind, nth: random.IntN(byKind[kind] + 1), gathers: random.IntN(2) == 0}
+		return newRoadblock(random, turn, kinds)
 	}
 }

@@ -11,9 +11,9 @@ type Search struct {
 
 	seed                    uint64
 	started, aimed, sampled int
-	longest                 int   // the steps of the longest run
-	byKind                  []int // the most steps that a thread of each kind has taken
-	exhausting              bool  // such a run is under way
+	longest                 int // the steps of the longest run
+	kinds                   []kind
+	exhausting              bool // such a run is under way
 	hasChoices              bool
 }
 
@@ -51,17 +51,19 @@ func (s *Search) Next() Strategy {
 // Sample returns the next random strategy, for a run of about so many steps.
 func (s *Search) Sample(steps int) Strategy {
 	s.sampled++
-	return randomStrategy(rand.New(rand.NewPCG(s.seed, uint64(s.sampled))), s.sampled, steps, s.byKind)
+	return randomStrategy(rand.New(rand.NewPCG(s.seed, uint64(s.sampled))), s.sampled, steps, s.kinds)
 }
 
 // Learn takes in a run that has ended.
 func (s *Search) Learn(strategy Strategy, m *Machine) {
 	s.longest, s.hasChoices = max(s.longest, len(m.Steps)), s.hasChoices || len(m.Threads) > 1
+	seen := 0 // kinds
 	for _, t := range m.Threads {
-		if t.Kind == len(s.byKind) {
-			s.byKind = append(s.byKind, 0)
+		if t.Kind == len(s.kinds) {
+			s.kinds = append(s.kinds, kind{})
 		}
-		s.byKind[t.Kind] = max(s.byKind[t.Kind], t.taken)
+		k := &s.kinds[t.Kind]
+		k.steps, k.isPool, seen = max(k.steps, t.taken), k.isPool || t.Kind < seen, max(seen, t.Kind+1)
 	}
 	if strategy == Strategy(&s.Exhaustive) {
 		s.Exhaustive.Learn(m)

@@ -12,6 +12,7 @@ import (
 	"lockspy/run/analysis"
 	"lockspy/run/explore"
 	"lockspy/run/explore/steer"
+	"lockspy/run/recorder"
 )
 
 // Budget says how far to search.
@@ -219,7 +220,7 @@ func (e *exploration) clear() *model.Report {
 	case e.threads < 2:
 		r.Processes[0].Incomplete = e.command.isUnrecordable()
 		note(true, model.NothingSteered)
-	case x.Done && !x.Inexact && e.timings == 0:
+	case x.Done && !x.Inexact && e.timings == 0 && len(e.points) < recorder.MostPoints:
 		r.Exploration.Distinct = x.Distinct
 		note(true, model.AllSchedules)
 		note(x.Cut, model.LoopsCut)

@@ -44,6 +44,9 @@ func (e *exploration) findRaces(ctx context.Context) error {
 		if run.Exited || run.Stalled {
 			ended++
 		}
+		if len(run.Threads) < 2 { // no schedule would differ
+			break
+		}
 		options.Strategy = search.Sample(len(run.Steps))
 	}
 	recording.stop()

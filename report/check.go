@@ -36,8 +36,10 @@ func Binaries(f *model.Finding) []string {
 	return []string{"Binaries: " + model.Plain(strings.Join(f.Binaries, ", "))}
 }
 
-// IsInconclusive reports whether a check must not pass although it has no finding.
+// IsInconclusive reports whether a check must not pass, even without a finding.
 func (x *View) IsInconclusive() bool {
-	timedOut := slices.ContainsFunc(x.Notes, func(n model.Note) bool { return n.Kind == model.CommandTimedOut })
-	return x.IsIncomplete() || len(x.Findings) == 0 && timedOut
+	has := func(kind model.NoteKind) bool {
+		return slices.ContainsFunc(x.Notes, func(n model.Note) bool { return n.Kind == kind })
+	}
+	return x.IsIncomplete() || len(x.Findings) == 0 && has(model.CommandTimedOut) || has(model.FileNotChecked)
 }

@@ -5,10 +5,17 @@ import "lockspy/objfile/internal/debuginfo"
 // HasSection reports whether the binary has a section of this name.
 func (b *Binary) HasSection(name string) bool { return b.file.has(name) }
 
-// AtomicNames returns the variables and members of an atomic type that the compilation unit at an address declares.
-func (s *Space) AtomicNames(addr uint64) (names map[string]bool) {
+// Unit is what a compilation unit tells of its source.
+type Unit struct {
+	Files []string
+	// Atomics are the variables and members whose type is _Atomic. A pointer to one is there as "*name".
+	Atomics map[string]bool
+}
+
+// UnitAt returns the unit that has the code at an address. It is empty without debug info.
+func (s *Space) UnitAt(addr uint64) (unit Unit) {
 	if m := s.Module(addr); m != nil {
-		m.source().withDWARF(func(d *debuginfo.Data) { names = d.AtomicNames(addr - m.Bias) })
+		m.source().withDWARF(func(d *debuginfo.Data) { unit = Unit{d.FilesAt(addr - m.Bias), d.AtomicNames(addr - m.Bias)} })
 	}
-	return names
+	return unit
 }

@@ -2,13 +2,13 @@ package races
 
 import (
 	"io"
-	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
 
+	"lockspy/internal/list"
 	"lockspy/objfile"
 	"lockspy/snapshot"
 )
@@ -17,14 +17,18 @@ import (
 type Sources struct {
 	files snapshot.Files
 	lines map[string][]string // without comments and strings; nil if the file cannot be read
-	// Both are by the file of a statement.
-	definitions map[string]map[string][]string
-	atomics     map[string]map[string]bool
+	units map[string]*unit    // by the file of a statement
+}
+
+// unit has the names through which a statement can be atomic.
+type unit struct {
+	macros  map[string][]string // the tokens of all the definitions of each
+	atomics map[string]bool
 }
 
 // NewSources returns a Sources that reads from some files.
 func NewSources(files snapshot.Files) *Sources {
-	return &Sources{files, map[string][]string{}, map[string]map[string][]string{}, map[string]map[string]bool{}}
+	return &Sources{files, map[string][]string{}, map[string]*unit{}}
 }
 
 // NatureAt returns the nature of the instruction at an address.
@@ -41,24 +45,25 @@ func (s *Sources) NatureAt(space *objfile.Space, address uint64) Nature {
 		return Ordinary
 	}
 	file := calls[0].File
-	if s.atomics[file] == nil {
-		s.atomics[file] = space.AtomicNames(address)
+	if s.read(file) == nil {
+		return Unknown
 	}
-	return s.natureOfLine(file, calls[0].Line, s.atomics[file])
+	if s.units[file] == nil {
+		known := space.UnitAt(address)
+		s.units[file] = &unit{s.macros(file, known.Files), known.Atomics}
+	}
+	return s.units[file].natureOf(statementAt(s.read(file), calls[0].Line))
 }
 
-func (s *Sources) natureOfLine(file string, line int, atomics map[string]bool) Nature {
-	tokens := tokensOf(statementAt(s.read(file), line))
+func (u *unit) natureOf(statement string) Nature {
+	tokens := tokensOf(statement)
 	if len(tokens) == 0 {
 		return Unknown
 	}
-	if s.definitions[file] == nil {
-		s.definitions[file] = s.macros(file)
-	}
-	nature, macros := Ordinary, maps.Clone(s.definitions[file])
+	nature, followed := Ordinary, map[string]bool{}
 	for i, token := range tokens {
-		switch _, isDefined := macros[token]; {
-		case isAtomicAt(tokens, i, macros, atomics):
+		switch _, isDefined := u.macros[token]; {
+		case u.isAtomicAt(tokens, i, followed):
 			return Atomic
 		case !isDefined && isCall(tokens, i) && len(token) > 2 && token == strings.ToUpper(token):
 			nature = Unknown // a macro that could be anything
@@ -79,22 +84,22 @@ func isCall(tokens []string, i int) bool {
 	return i+1 < len(tokens) && tokens[i+1] == "(" && isNamePart(rune(tokens[i][0]))
 }
 
-// isAtomicAt uses up the macros that it follows.
-func isAtomicAt(tokens []string, i int, macros map[string][]string, atomics map[string]bool) bool {
+func (u *unit) isAtomicAt(tokens []string, i int, followed map[string]bool) bool {
 	token := tokens[i]
-	isFollowed := i > 0 && tokens[i-1] == "*" || i+1 < len(tokens) && tokens[i+1] == "["
-	if atomics[token] || isFollowed && atomics["*"+token] || token == "asm" || token == "__asm__" || token == "__asm" {
+	isDereferenced := i > 0 && tokens[i-1] == "*" || i+1 < len(tokens) && tokens[i+1] == "["
+	if u.atomics[token] || isDereferenced && u.atomics["*"+token] || token == "asm" || token == "__asm__" || token == "__asm" {
 		return true
 	}
 	if isCall(tokens, i) && (strings.Contains(strings.ToLower(token), "atomic") || strings.HasPrefix(token, "__sync_") || strings.HasSuffix(token, "_ONCE")) {
 		return true
 	}
-	body := macros[token]
-	if body != nil {
-		macros[token] = nil
+	if followed[token] {
+		return false
 	}
-	for i := range body {
-		if isAtomicAt(body, i, macros, atomics) {
+	followed[token] = true
+	// A macro that casts to volatile is a home-made atomic access.
+	for i, part := range u.macros[token] {
+		if part == "volatile" || part == "__volatile__" || u.isAtomicAt(u.macros[token], i, followed) {
 			return true
 		}
 	}
@@ -138,10 +143,19 @@ func tokensOf(text string) (tokens []string) {
 	return tokens
 }
 
-// macros returns the tokens of all definitions of each macro, in a file and in the headers that can be found near it.
-func (s *Sources) macros(file string) map[string][]string {
-	const mostFiles = 200
-	macros, files := map[string][]string{}, []string{file}
+// macros reads the macros of a file and of its headers. The compiler's include path
+// is not known, so those are looked for near the files that the debug info names.
+func (s *Sources) macros(file string, others []string) map[string][]string {
+	const mostFiles = 2000
+	others = list.Filter(others, func(name string) bool { return name != "" && !strings.Contains(name, "/include/c++/") })
+	macros, files := map[string][]string{}, list.Distinct(append([]string{file}, others...))
+	var folders []string
+	for _, name := range files {
+		for _, near := range []string{".", "include", "..", "../include", "../.."} {
+			folders = append(folders, path.Join(path.Dir(name), near))
+		}
+	}
+	folders = list.Distinct(append(folders, "/usr/local/include", "/usr/include"))
 	for i := 0; i < len(files) && i < mostFiles; i++ {
 		name := ""
 		for _, line := range s.read(files[i]) {
@@ -156,7 +170,7 @@ func (s *Sources) macros(file string) map[string][]string {
 			if name != "" {
 				macros[name] = append(macros[name], tokens...)
 			} else if len(tokens) > 3 && tokens[0] == "include" {
-				if header := s.find(path.Dir(files[i]), strings.Join(tokens[2:len(tokens)-1], "")); header != "" && !slices.Contains(files, header) {
+				if header := s.find(strings.Join(tokens[2:len(tokens)-1], ""), path.Dir(files[i]), folders); header != "" && !slices.Contains(files, header) {
 					files = append(files, header)
 				}
 			}
@@ -168,9 +182,9 @@ func (s *Sources) macros(file string) map[string][]string {
 	return macros
 }
 
-func (s *Sources) find(folder, header string) string {
-	for _, from := range []string{".", "include", "..", "../include", "../..", "../../include"} {
-		if file := path.Join(folder, from, header); s.read(file) != nil {
+func (s *Sources) find(header, first string, folders []string) string {
+	for _, folder := range append([]string{first}, folders...) {
+		if file := path.Join(folder, header); s.read(file) != nil {
 			return file
 		}
 	}

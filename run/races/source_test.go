@@ -27,10 +27,10 @@ job->state = 1;
 *cursor = 1;
 cursor = 0;
 `
-	if err := os.Mkdir(filepath.Join(dir, "sync"), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, "lib/sync"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for name, text := range map[string]string{"sync/flags.h": header, "main.c": source} {
+	for name, text := range map[string]string{"lib/sync/flags.h": header, "main.c": source} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -42,16 +42,18 @@ cursor = 0;
 	defer root.Close()
 
 	sources := NewSources(corefile.FilesIn(root))
+	u := &unit{sources.macros("/main.c", []string{"/lib/sync/types.h"}), map[string]bool{"state": true, "*cursor": true}}
+	natureOf := func(file string, line int) Nature { return u.natureOf(statementAt(sources.read(file), line)) }
 	var atomic []int
 	for line := 2; line <= 13; line++ {
-		if sources.natureOfLine("/main.c", line, map[string]bool{"state": true, "*cursor": true}) == Atomic {
+		if natureOf("/main.c", line) == Atomic {
 			atomic = append(atomic, line)
 		}
 	}
 	if want := []int{2, 7, 8, 9, 11, 12}; !slices.Equal(atomic, want) {
 		t.Errorf("lines %v are atomic, want %v", atomic, want)
 	}
-	if sources.natureOfLine("/absent.c", 1, nil) != Unknown || sources.natureOfLine("/main.c", 99, nil) != Unknown {
+	if natureOf("/absent.c", 1) != Unknown || natureOf("/main.c", 99) != Unknown {
 		t.Error("a line that is not there has a nature")
 	}
 }

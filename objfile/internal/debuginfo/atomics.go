@@ -2,6 +2,17 @@ package debuginfo
 
 import "debug/dwarf"
 
+// FilesAt returns the source files that the unit at addr has code or declarations from.
+func (d *Data) FilesAt(addr uint64) (files []string) {
+	if u := d.unitFor(addr); u != nil {
+		lines := u.readLines()
+		for i := range lines.files {
+			files = append(files, lines.file(uint64(i)))
+		}
+	}
+	return files
+}
+
 // AtomicNames returns the variables and members in the unit at addr whose type is _Atomic, or an array of such.
 // A pointer to one is there as "*name".
 func (d *Data) AtomicNames(addr uint64) map[string]bool {

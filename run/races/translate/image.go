@@ -40,9 +40,14 @@ type header struct {
 
 // Name tells the image of this source from that of any other. A tool that patches code keeps the build ID, so the code counts too.
 func (s *Source) Name() string {
+	const part = 1 << 15
 	var sum uint32
+	var bytes []byte
 	for _, code := range s.code {
-		sum = crc32.Update(sum, crc32.IEEETable, code.bytes)
+		for at := code.Start; at < code.End; at += part {
+			bytes = s.read(bytes, at, min(at+part, code.End))
+			sum = crc32.Update(sum, crc32.IEEETable, bytes)
+		}
 	}
 	_, end := s.span()
 	id := s.binary.BuildID()

@@ -42,16 +42,11 @@ func LevelOf(file string) Level {
 type Source struct {
 	binary *objfile.Binary
 	level  Level
-	code   []section
+	code   []objfile.Extent
 	fixed  []objfile.Extent
 }
 
-type section struct {
-	start uint64
-	bytes []byte
-}
-
-// NewSource reads a file's code, or says why it must run as it is.
+// NewSource finds a file's code, or says why it must run as it is.
 func NewSource(binary *objfile.Binary, level Level) (*Source, error) {
 	switch {
 	case binary.Machine() != elf.EM_X86_64:
@@ -69,8 +64,7 @@ func NewSource(binary *objfile.Binary, level Level) (*Source, error) {
 		case segment.IsCode && !segment.IsFixed:
 			return nil, errors.New("its code is writable")
 		case segment.IsCode:
-			bytes := make([]byte, segment.Stored)
-			s.code = append(s.code, section{segment.Start, bytes[:binary.Read(bytes, segment.Start)]})
+			s.code = append(s.code, objfile.Extent{Start: segment.Start, End: segment.Start + min(segment.Stored, segment.End-segment.Start)})
 		}
 		if segment.IsFixed {
 			s.fixed = append(s.fixed, objfile.Extent{Start: segment.Start, End: segment.End})
@@ -79,7 +73,7 @@ func NewSource(binary *objfile.Binary, level Level) (*Source, error) {
 	if len(s.code) == 0 {
 		return nil, errors.New("it has no code")
 	}
-	slices.SortFunc(s.code, func(a, b section) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(s.code, func(a, b objfile.Extent) int { return cmp.Compare(a.Start, b.Start) })
 	return s, nil
 }
 
@@ -88,8 +82,13 @@ func (s *Source) isFixed(address uint64) bool {
 }
 
 func (s *Source) span() (start, end uint64) {
-	last := s.code[len(s.code)-1]
-	return s.code[0].start, last.start + uint64(len(last.bytes))
+	return s.code[0].Start, s.code[len(s.code)-1].End
+}
+
+// read returns the bytes from start to end, in a buffer that it may grow.
+func (s *Source) read(buffer []byte, start, end uint64) []byte {
+	buffer = slices.Grow(buffer[:0], int(end-start))[:end-start]
+	return buffer[:s.binary.Read(buffer, start)]
 }
 
 // Translate returns the copy, which begins with the given stubs.
@@ -102,18 +101,20 @@ func (s *Source) Translate(stubs []byte) (*Image, error) {
 	t.out = append(make([]byte, 0, len(stubs)+5*int(end-start)), stubs...)
 	t.places = make([]place, 0, (end-start)/4)
 	functions := s.binary.Functions()
+	var bytes []byte
 	for _, code := range s.code {
 		// Data among the code can put decoding out of step, but only until the next function.
-		for len(code.bytes) > 0 {
-			for len(functions) > 0 && functions[0].Start <= code.start {
+		for at, next := code.Start, code.End; at < code.End; at, next = next, code.End {
+			for len(functions) > 0 && functions[0].Start <= at {
 				functions = functions[1:]
 			}
-			size := uint64(len(code.bytes))
 			if len(functions) > 0 {
-				size = min(size, functions[0].Start-code.start)
+				next = min(next, functions[0].Start)
 			}
-			t.function(code.start, code.bytes[:size])
-			code = section{code.start + size, code.bytes[size:]}
+			if bytes = s.read(bytes, at, next); uint64(len(bytes)) < next-at {
+				return nil, errors.New("it was cut short while it was read")
+			}
+			t.function(at, bytes)
 		}
 	}
 	t.link()

@@ -47,7 +47,7 @@ func (r racer) expect(t *testing.T, races int, args ...string) *model.Report {
 var (
 	cRaces = map[string][]string{
 		"global":         {"race on total", "first (", "writes it, holding no lock add", "then second (", "reads it, holding no lock peek"},
-		"heap":           {"byte 8 of a heap block of 20", "put", "get", "allocated at heap"},
+		"heap":           {"byte 8 of a heap block of 20", "put", "get", "allocated at make_block"},
 		"stack":          {"on the stack of main"},
 		"tls":            {"a thread-local of main"},
 		"freed":          {"frees it", "get"},
@@ -126,7 +126,9 @@ func TestRacesAndTheirLookAlikes(t *testing.T) {
 func TestRacesInRust(t *testing.T) {
 	r, program := newRacer(t), filepath.Join(t.TempDir(), "channels")
 	fixture.Run(t, "rustc", "--edition", "2021", "-O", "-g", "-o", program, fixture.Path("races/channels.rs"))
-	r.expect(t, 0, program)
+	if found := r.expect(t, 0, program); hasNote(found, model.ChecksPaused) {
+		t.Error(reporttest.Text(found, true))
+	}
 	if name := r.expect(t, 1, program, "racy").Findings[0].Conflict.Variable; !strings.Contains(name, "TOTAL") {
 		t.Errorf("the race is on %q", name)
 	}
@@ -182,7 +184,7 @@ func TestARaceInEveryForm(t *testing.T) {
 	}
 
 	r.lockspy(t, "run", "--races", "-f", "json", "-o", saved, program, "heap")
-	for scenario, status := range map[string]int{"heap": 0, "global": 1} {
+	for scenario, status := range map[string]int{"heap": 0, "heap_again": 0, "freed": 1, "global": 1} {
 		if result := r.lockspy(t, "run", "--races", "--baseline", saved, program, scenario); result.Status != status {
 			t.Errorf("%s exits %d against the baseline:\n%s", scenario, result.Status, result.Stderr)
 		}

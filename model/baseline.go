@@ -24,6 +24,12 @@ func (r *Report) Against(baseline *Report) *Report {
 		return list.Map(r.Findings, func(f Finding) fault { return fault{x.Signature(&f), x.LinesOf(&f)} })
 	}
 	faults, known, moved := faultsOf(r), map[fault]bool{}, map[string]int{}
+	now, before := NewIndex(r), NewIndex(baseline)
+	for i := range faults {
+		if twin := now.sameRaceIn(before, &r.Findings[i]); twin != nil {
+			faults[i].signature = before.Signature(twin)
+		}
+	}
 	for _, old := range list.Distinct(faultsOf(baseline)) {
 		if known[old] = true; !slices.Contains(faults, old) {
 			moved[old.signature]++

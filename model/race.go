@@ -1,6 +1,11 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"lockspy/internal/list"
+)
 
 // Conflict is the two accesses of a data race, the earlier one first, and the memory that they share.
 type Conflict struct {
@@ -70,6 +75,34 @@ func (c *Conflict) stableName() string {
 		return (&Resource{Name: c.Variable}).stableName()
 	}
 	return string(c.Region)
+}
+
+// sameRaceIn returns the finding of another report that has a race's variable or allocation, and one of its
+// functions or better both. Of three functions that race on one variable, runs differ in the two that they meet first.
+func (x *Index) sameRaceIn(other *Index, f *Finding) (twin *Finding) {
+	if f.Conflict == nil {
+		return nil
+	}
+	functionsOf := func(x *Index, f *Finding) []string {
+		return list.Map(x.SitesOf(f), func(s Site) string { return s.Frame.stableName() })
+	}
+	objectOf := func(x *Index, c *Conflict) string {
+		if c.AllocatedAt != nil {
+			return "from " + x.Stack(*c.AllocatedAt).OwnSite().stableName()
+		}
+		return c.stableName()
+	}
+	own := functionsOf(x, f)
+	for i := range other.Findings {
+		switch old := &other.Findings[i]; {
+		case old.Conflict == nil:
+		case other.Signature(old) == x.Signature(f):
+			return old
+		case objectOf(other, old.Conflict) == objectOf(x, f.Conflict) && slices.ContainsFunc(functionsOf(other, old), func(name string) bool { return slices.Contains(own, name) }):
+			twin = old
+		}
+	}
+	return twin
 }
 
 // IsFromRecording reports whether a finding of this kind was worked out afterwards, so that its threads are not in it now.

@@ -18,10 +18,13 @@ static void global(void) { duet(add, peek); }
 static NOINLINE void put(void) { GUARDED(shared[2] = 1); }
 static NOINLINE void get(void) { GUARDED(seen = shared[2]); }
 
-static void heap(void) {
+static NOINLINE void get_again(void) { GUARDED(seen = -shared[2]); }
+
+static NOINLINE void make_block(void) {
     shared = calloc(5, sizeof *shared);  // allocates
-    duet(put, get);
 }
+static void heap(void) { make_block(), duet(put, get); }
+static void heap_again(void) { make_block(), duet(put, get_again); }
 
 static void stack(void) {
     int local[3] = {0};
@@ -233,6 +236,6 @@ static void generated_lock(void) {
     global();
 }
 
-SCENARIOS(S(global), S(heap), S(stack), S(tls), S(freed), S(library), S(sweep), S(neighbours), S(wrong_lock), S(busy_lock), S(read_lock), S(by_pipe), S(by_stdio),
+SCENARIOS(S(global), S(heap), S(heap_again), S(stack), S(tls), S(freed), S(library), S(sweep), S(neighbours), S(wrong_lock), S(busy_lock), S(read_lock), S(by_pipe), S(by_stdio),
           S(by_semaphore), S(by_atomic), S(by_member), S(by_macro), S(crowded_flags), S(spinlock), S(barrier), S(descriptor), S(handler), S(forked),
           S(replaced), S(plugin), S(crowd), S(generated), S(generated_lock))

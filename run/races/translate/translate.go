@@ -64,7 +64,7 @@ func NewSource(binary *objfile.Binary, level Level) (*Source, error) {
 		case segment.IsCode && !segment.IsFixed:
 			return nil, errors.New("its code is writable")
 		case segment.IsCode:
-			s.code = append(s.code, objfile.Extent{Start: segment.Start, End: segment.Start + min(segment.Stored, segment.End-segment.Start)})
+			s.code = append(s.code, binary.Instructions(segment)...)
 		}
 		if segment.IsFixed {
 			s.fixed = append(s.fixed, objfile.Extent{Start: segment.Start, End: segment.End})

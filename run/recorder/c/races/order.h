@@ -16,7 +16,7 @@ void clock_catch_up(struct strand *self);
 enum aspect { ITSELF, READERS, ODD_ROUND, THREAD_END, DESCRIPTOR, PROCESS };
 
 // The numbers of the objects of the aspect PROCESS.
-enum { SIGNALS, SOCKETS, ANY_DESCRIPTOR, QUEUES };
+enum { SIGNALS, SOCKETS, ANY_DESCRIPTOR, QUEUES, REQUESTS };
 
 struct order {
     struct entry entry;

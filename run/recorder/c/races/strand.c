@@ -98,6 +98,7 @@ bool strand_prepare(struct strand *parent, uintptr_t sp, uintptr_t handle) {
     if (!child || !begin_life(child, sp, handle)) return false;
     window_open_to_threads();
     if (peek(parent->disturbed)) clock_catch_up(parent);
+    acquire(REQUESTS, PROCESS);
     clock_learn(child, parent, parent->now);
     clock_tick(parent);
     clock_disturb(child);

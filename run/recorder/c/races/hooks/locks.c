@@ -104,6 +104,11 @@ ACQUIRES(sem_getvalue, ITSELF)
 ACQUIRES(pthread_join, THREAD_END) ACQUIRES(pthread_tryjoin_np, THREAD_END) ACQUIRES(pthread_timedjoin_np, THREAD_END)
 ACQUIRES(pthread_clockjoin_np, THREAD_END) ACQUIRES(thrd_join, THREAD_END)
 
+// The C library answers these in threads of its own, so every thread that starts later comes after them.
+#define REQUESTS_BY(name) DIVERT(name) { return release(REQUESTS, PROCESS), BEHIND(name); }
+
+REQUESTS_BY(aio_read) REQUESTS_BY(aio_write) REQUESTS_BY(aio_fsync) REQUESTS_BY(lio_listio) REQUESTS_BY(getaddrinfo_a) REQUESTS_BY(mq_notify)
+
 // A new object at an old address orders nothing yet. To make or destroy one is to write it.
 static long renew(struct access *access, long result, uintptr_t object) {
     if (!(int)result && peek(checking)) {

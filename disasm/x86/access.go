@@ -98,7 +98,7 @@ func (in *Instruction) otherAccess() Access {
 	case in.vector != 0:
 		if a.Size, a.Writes = in.vectorAccess(); a.Size == 0 && op < 0x400 && (op > 0x1ff || op&^0xf != 0x190) {
 			a.Size, a.Writes = legacyAccess(in.asLegacy())
-			if a.Size == 16 && !(op > 0x1d0 && op < 0x1f4 && op&0xc == 0 && op&3 != 0) { // a shift's count is never wider
+			if isShiftCount := op > 0x1d0 && op < 0x1f4 && op&0xc == 0 && op&3 != 0; a.Size == 16 && !isShiftCount {
 				a.Size = int(in.vectorBytes)
 			}
 		}

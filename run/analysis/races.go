@@ -191,9 +191,10 @@ func (b *builder) addRaces(s *search) {
 		lines := list.Map(p.Sides[:], func(side trace.Side) string { return s.symbols.stack(s.stackOf(&side)).OwnSite().Location() })
 		slices.Sort(lines)
 		var place any = [2]uint64{p.PID, p.address}
-		if p.Region == trace.InModule {
+		switch p.Region {
+		case trace.InModule:
 			place = p.Object
-		} else if p.Region == trace.InHeap { // a block's address is soon another's
+		case trace.InHeap: // a block's address is soon another's
 			place = [3]trace.Location{p.Object, p.Owner.After, {Module: p.Owner.Stack}}
 		}
 		if !told[[2]string(lines)] && !told[place] {

@@ -36,7 +36,7 @@ static sigjmp_buf escape;
 static void tick(int) {
     void *frames[32];
     backtrace(frames, 32);
-    ticks++;
+    if (++ticks == 1000) alarm(0);
 }
 static void flee(int) { siglongjmp(escape, 1); }
 

@@ -270,8 +270,9 @@ func (t *translator) branch(target uint64, isCall bool, opcode ...byte) {
 
 // link fills in the distances, and adds the entrances and exits that they need.
 func (t *translator) link() {
-	for i := 0; i < len(t.links); i++ {
-		l := t.links[i]
+	for len(t.links) > 0 {
+		l := t.links[0]
+		t.links = t.links[1:]
 		to, known := t.copyOf(l.target)
 		if l.isCall {
 			if to, known = t.entrances[l.target]; !known {

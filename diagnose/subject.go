@@ -47,12 +47,22 @@ func (l *look) newTarget(p *snapshot.Process) *mutexstate.Target {
 // comes, and lets the copy go: most are idle workers, and to keep the copies would cost more than to make them.
 func (l *look) readUnwinding(id int) (t *mutexstate.Target, err error) {
 	const keptBytes = 512 << 10
+	const mostFailures = 100 // in a row, as in a JVM, whose stacks need its own tables
 	p, err := l.host.Process(l.patient(), id, func(p *snapshot.Process) func(*snapshot.Thread) bool {
 		target := l.newTarget(p)
 		t = target
-		var copied atomic.Int64
+		var copied, failed atomic.Int64
 		return func(thread *snapshot.Thread) bool {
-			return copied.Add(int64(len(thread.Stack))) < keptBytes || !target.UnwindPlain(thread)
+			if copied.Add(int64(len(thread.Stack))) < keptBytes || failed.Load() > mostFailures {
+				return true
+			}
+			isUnwound := target.UnwindPlain(thread)
+			if isUnwound {
+				failed.Store(0)
+			} else {
+				failed.Add(1)
+			}
+			return !isUnwound
 		}
 	})
 	if err == nil && t == nil {

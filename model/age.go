@@ -35,7 +35,7 @@ func AgeOf(d time.Duration) Age { return Age(max(d, 0).Truncate(time.Millisecond
 
 // MarshalJSON implements json.Marshaler.
 func (a Age) MarshalJSON() ([]byte, error) {
-	return strconv.AppendFloat(nil, float64(time.Duration(a).Milliseconds())/1000, 'f', -1, 64), nil
+	return strconv.AppendFloat(make([]byte, 0, 16), float64(time.Duration(a).Milliseconds())/1000, 'f', -1, 64), nil
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

@@ -3,12 +3,15 @@ package model
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"unicode/utf8"
+
+	quickjson "github.com/segmentio/encoding/json"
 
 	"lockspy/internal/parallel"
 )
@@ -31,9 +34,9 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	out.text(bytes.TrimSuffix(out.encode(head), []byte("}")))
 	writeList(out, "processes", r.Processes, func(out *jsonWriter, p *Process) { out.value(p) })
 	writeList(out, "findings", r.Findings, func(out *jsonWriter, f *Finding) { out.value(saveFinding(*f)) })
-	writeList(out, "threads", r.Threads, func(out *jsonWriter, a *Actor) { out.value(a) })
+	writeList(out, "threads", r.Threads, (*jsonWriter).actor)
 	if len(r.Tasks) > 0 {
-		writeList(out, "tasks", r.Tasks, func(out *jsonWriter, a *Actor) { out.value(a) })
+		writeList(out, "tasks", r.Tasks, (*jsonWriter).actor)
 	}
 	writeList(out, "resources", r.Resources, func(out *jsonWriter, res *Resource) {
 		c := *res
@@ -62,11 +65,12 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 
 // jsonWriter encodes one value at a time, so that a large report is never in memory twice.
 type jsonWriter struct {
-	stream  *bufio.Writer
-	encoder *json.Encoder
-	encoded bytes.Buffer
-	frames  map[Frame][]byte // most recur in many stacks
-	err     error
+	stream    *bufio.Writer
+	encoder   *json.Encoder
+	encoded   bytes.Buffer
+	lastActor []byte
+	frames    map[Frame][]byte // most recur in many stacks
+	err       error
 }
 
 func newJSONWriter(w io.Writer) *jsonWriter {
@@ -107,6 +111,13 @@ func writeList[T any](out *jsonWriter, name string, list []T, write func(*jsonWr
 	out.text([]byte("]"))
 }
 
+// actor uses an encoder that is twice as fast, for actors are most of a large report. It knows no omitzero, which other types need.
+func (out *jsonWriter) actor(a *Actor) {
+	encoded, err := quickjson.Append(out.lastActor[:0], a, 0)
+	out.lastActor, out.err = encoded, cmp.Or(err, out.err)
+	out.text(escapeUnsafe(encoded))
+}
+
 func (out *jsonWriter) stack(s *Stack) {
 	_ = out.stream.WriteByte('[')
 	for i, frame := range *s {
@@ -128,13 +139,17 @@ func (out *jsonWriter) text(text []byte) { _, _ = out.stream.Write(text) }
 
 func (out *jsonWriter) value(v any) { out.text(out.encode(v)) }
 
-// encode returns v as JSON, valid until the next call. It also escapes what JSON allows but a terminal obeys.
+// encode returns v as JSON, valid until the next call.
 func (out *jsonWriter) encode(v any) []byte {
 	out.encoded.Reset()
 	if err := out.encoder.Encode(v); err != nil {
 		out.err = err
 	}
-	encoded := bytes.TrimSuffix(out.encoded.Bytes(), []byte("\n"))
+	return escapeUnsafe(bytes.TrimSuffix(out.encoded.Bytes(), []byte("\n")))
+}
+
+// escapeUnsafe escapes what JSON allows but a terminal obeys.
+func escapeUnsafe(encoded []byte) []byte {
 	if !slices.ContainsFunc(encoded, func(b byte) bool { return b > '~' }) {
 		return encoded
 	}

@@ -8,9 +8,9 @@ import (
 	"lockspy/snapshot"
 )
 
-// describeGo gives a site its role, and a row from the runtime's own table where the debug info has been stripped.
+// describeGo gives a site its role, and a row from the runtime's own table, which is there in a stripped file and needs no index.
 func (u *Unwinder) describeGo(s *site) {
-	if u.GoFunction != nil && s.row == nil {
+	if u.GoFunction != nil {
 		if name, size, ok := u.GoFunction(s.address()); ok {
 			s.row, s.role = goRow(u.arch, int64(size)), goRole(name)
 			return

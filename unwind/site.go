@@ -63,8 +63,11 @@ func (u *Unwinder) newSite(key siteKey) *site {
 	}
 	if s.module != nil {
 		s.isCode = s.module.IsCode(key.address()) || u.process.Mappings.At(key.pc).Executable
-		if s.row = s.module.Row(key.address()); s.module.IsGo() {
+		if s.module.IsGo() {
 			u.describeGo(s)
+		}
+		if s.row == nil {
+			s.row = s.module.Row(key.address())
 		}
 	}
 	// A trampoline's own table, if it has one, may restore only some registers.

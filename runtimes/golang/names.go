@@ -24,6 +24,13 @@ type names struct {
 	// globals has the addresses of the global pointers, by their values.
 	globals map[uint64]uint64
 	structs map[string][]*image.Type
+	// pointees has the answers of typesOf.
+	pointees map[pointerAt][2][]*image.Type
+}
+
+type pointerAt struct {
+	pc      uint64
+	pointer disasm.Value
 }
 
 // of returns an object's name, or "". All are named together, so that those of one field can be told apart.
@@ -38,6 +45,7 @@ func (n *names) of(o *object) string {
 
 func (n *names) nameAll() {
 	n.memory, n.named, n.structs = image.NewReader(n.Memory), map[*object]string{}, map[string][]*image.Type{}
+	n.pointees = map[pointerAt][2][]*image.Type{}
 	alike, fields, owners := map[*trace]int{}, map[*object]field{}, map[string]map[uint64]bool{}
 	for _, o := range n.objects {
 		if alike[o.waiter.trace]++; alike[o.waiter.trace] > 4*mostApart || o.at == 0 {
@@ -217,7 +225,13 @@ func (a activation) inCaller(v disasm.Value) (activation, disasm.Value, bool) {
 // fieldAt returns the field at an offset from a pointer in a frame's code, if only one struct can be meant.
 // To tell among several takes debug info, which is slow to read and so is for what is worth it.
 func (n *names) fieldAt(a activation, pointer disasm.Value, offset uint64, fits func(*image.Type) bool, isWorthIt bool) field {
-	own, foreign := n.typesOf(a, pointer, 2)
+	place := pointerAt{a.frame().pc, pointer}
+	candidates, known := n.pointees[place]
+	if !known {
+		candidates[0], candidates[1] = n.typesOf(a, pointer, 2)
+		n.pointees[place] = candidates
+	}
+	own, foreign := candidates[0], candidates[1]
 	var fields []field
 	for i, t := range slices.Concat(own, foreign) {
 		path, _ := t.PathTo(offset, fits)

@@ -41,7 +41,7 @@ func besideEuStack(t *target, want string, goals ...goal) []line {
 }
 
 // hungFor is how long a target has hung when it is timed, in the rows that say so.
-const hungFor = 10 * time.Second
+const hungFor = 30 * time.Second
 
 // longHungBesideEuStack gives eu-stack a twin of the target, for its stops would make every wait a new one.
 func longHungBesideEuStack(threads int, goals ...goal) []line {
@@ -50,6 +50,14 @@ func longHungBesideEuStack(threads int, goals ...goal) []line {
 	time.Sleep(hungFor)
 	r := race(snapshot(workerFrame, ours), euStack(workerFrame, "-p", twin), floor)
 	return []line{compare(r[0], r[1], goals...), compare(r[0], r[2])}
+}
+
+func besideJstack(after time.Duration) []line {
+	const frame = "Pool.serve"
+	pid := start("java", source("Pool.java"), "2000").pid
+	time.Sleep(after)
+	r := race(snapshot(frame, pid), tool{name: "jstack -l", argv: []string{"jstack", "-l", pid}, want: frame})
+	return []line{compare(r[0], r[1], faster(3))}
 }
 
 func pauseBesideEuStack(t *target) []line {
@@ -76,9 +84,9 @@ func peerRows() []row {
 			r := race(snapshot(workerFrame, pid), euStack(workerFrame, "-p", pid), gdb)
 			return []line{compare(r[0], r[1], faster(16)), compare(r[0], r[2])}
 		}},
-		{name: "1,000 threads, hung for 10 s", measure: func() []line { return longHungBesideEuStack(1000, faster(16)) }},
+		{name: "1,000 threads, hung for 30 s", measure: func() []line { return longHungBesideEuStack(1000, faster(16)) }},
 		{name: "10,000 threads", measure: func() []line { return besideEuStack(service(10000), workerFrame, faster(30), underMB(50)) }},
-		{name: "10,000 threads, hung for 10 s", measure: func() []line { return longHungBesideEuStack(10000, faster(30), underMB(50)) }},
+		{name: "10,000 threads, hung for 30 s", measure: func() []line { return longHungBesideEuStack(10000, faster(30), underMB(50)) }},
 		{name: "20,000 threads whose stacks share one mapping", measure: func() []line {
 			pid := service(20000, "joined", 1).pid
 			r := race(snapshot(workerFrame, pid), tool{name: "the floor", argv: []string{compile("floor.c"), pid}})
@@ -99,12 +107,8 @@ func peerRows() []row {
 			r := race(snapshot(workerFrame, pid), tool{name: "py-spy dump", argv: []string{"py-spy", "dump", "--pid", pid}, want: workerFrame})
 			return []line{compare(r[0], r[1], faster(3))}
 		}},
-		{name: "JVM, 2,000 threads", measure: func() []line {
-			const frame = "Pool.serve"
-			pid := start("java", source("Pool.java"), "2000").pid
-			r := race(snapshot(frame, pid), tool{name: "jstack -l", argv: []string{"jstack", "-l", pid}, want: frame})
-			return []line{compare(r[0], r[1], faster(3))}
-		}},
+		{name: "JVM, 2,000 threads", measure: func() []line { return besideJstack(0) }},
+		{name: "JVM, 2,000 threads, hung for 30 s", measure: func() []line { return besideJstack(hungFor) }},
 		{name: "10,000 goroutines", measure: func() []line {
 			pid := goroutines(10_000).pid
 			dlv := tool{name: "dlv attach, goroutines -t", want: sessionFrame}

@@ -98,7 +98,7 @@ func liveTarget(command *cli.Command, name string, ids []int, commands *ptrace.C
 		// Only further looks can tell for how long a holder that runs has had its lock.
 		KeepLooking: options.StalledAfter > 0,
 		First: func(ctx context.Context) (*model.Report, error) {
-			collectRarely()
+			postponeCollection(lookMB, 100)
 			r, err := lookAtProcesses(ctx, command, ids, options)
 			if err == nil {
 				pinned = pin(r, ids)

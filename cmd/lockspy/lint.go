@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -42,7 +40,7 @@ With --all, a DOT or JSON report has the whole lock-order graph.
 					return fmt.Errorf("the report would overwrite %s; choose another --output", file)
 				}
 			}
-			postponeCollection()
+			postponeCollection(400, 50)
 			progress, clearProgress := lintProgress()
 			r, failures := static.Lint(files, static.Options{
 				Files:     objfile.Options{DebugDirs: command.StringSlice("debug-dir")},
@@ -62,14 +60,6 @@ With --all, a DOT or JSON report has the whole lock-order graph.
 			return exitFailed
 		},
 	}
-}
-
-// postponeCollection lets the heap grow to 400 MB before the first garbage collection, and by half between later ones.
-// A check keeps most of what it allocates, so early collections take a third of its time and find little.
-func postponeCollection() {
-	const first, later = 10_000, 50 // percent; the first heap is 4 MB for each 100
-	debug.SetGCPercent(first)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, later)
 }
 
 // lintProgress keeps one line up to date on a terminal, once the work has lasted a moment.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v3"
@@ -35,7 +34,7 @@ func snapshotCommand() *cli.Command {
 			if wantsModel(command) {
 				return exportModel(command)
 			}
-			collectRarely()
+			postponeCollection(lookMB, 100)
 			if command.String("format") == "json" {
 				go model.PrepareJSON()
 			}
@@ -56,9 +55,6 @@ func snapshotCommand() *cli.Command {
 		},
 	}
 }
-
-// collectRarely tunes the garbage collector for one look, which keeps nearly all that it allocates.
-func collectRarely() { debug.SetGCPercent(300) }
 
 func lookAtTargets(ctx context.Context, command *cli.Command, targets []string) (*model.Report, error) {
 	if len(targets) == 0 {

@@ -37,7 +37,7 @@ snapshot does. The exit status is snapshot's.
 
 // view browses the one report that a look yields, or writes it if it cannot be browsed.
 func view(ctx context.Context, command *cli.Command, look tui.Look) error {
-	collectRarely()
+	postponeCollection(lookMB, 100)
 	if command.Bool("debuginfod") {
 		// Downloads show their progress, so they come before the UI takes the terminal.
 		r, err := look(ctx)

@@ -55,6 +55,12 @@ INLINE void give(uintptr_t lock) {
     }
 }
 
+INLINE bool holds(const struct strand *self, uintptr_t lock) {
+    for (uint32_t i = 0; i < self->depth; i++)
+        if (self->held[i].address == lock) return true;
+    return false;
+}
+
 #define TAKES(name, shared, has_readers)                                       \
     DIVERT(name) {                                                             \
         int result = BEHIND(name);                                             \
@@ -64,7 +70,18 @@ INLINE void give(uintptr_t lock) {
 #define LOCKS(name) TAKES(name, false, false)
 #define UNLOCKS(name) DIVERT(name) { return give(a), BEHIND(name); }
 
-LOCKS(pthread_mutex_lock) LOCKS(pthread_mutex_trylock) LOCKS(pthread_mutex_timedlock) LOCKS(pthread_mutex_clocklock) UNLOCKS(pthread_mutex_unlock)
+// Checks lengthen critical sections, so threads would sleep on a mutex far more often than they do by themselves.
+// A few long pauses spare most of those sleeps, and leave the holder its cache lines meanwhile.
+DIVERT(pthread_mutex_lock) {
+    enum { TRIES = 4, PAUSES = 1024 };
+    for (int i = 0; i < TRIES && peek(checking) && peek(((uint32_t *)a)[is_glibc ? 0 : 1]) && !holds(current(), a); i++)
+        for (int j = 0; j < PAUSES; j++) relax();
+    int result = BEHIND(pthread_mutex_lock);
+    if (!result || result == EOWNERDEAD) take(a, false, false);
+    return result;
+}
+
+LOCKS(pthread_mutex_trylock) LOCKS(pthread_mutex_timedlock) LOCKS(pthread_mutex_clocklock) UNLOCKS(pthread_mutex_unlock)
 LOCKS(mtx_lock) LOCKS(mtx_trylock) LOCKS(mtx_timedlock) UNLOCKS(mtx_unlock)
 LOCKS(pthread_spin_lock) LOCKS(pthread_spin_trylock) UNLOCKS(pthread_spin_unlock)
 LOCKS(ftrylockfile) UNLOCKS(funlockfile)

@@ -14,7 +14,7 @@ import (
 )
 
 // version is set by the linker in a release build.
-var version = "0.1.0"
+var version = "0.2.0"
 
 // exitStatus ends a command with that status and no message.
 type exitStatus int

@@ -1,6 +1,6 @@
 # Restarts a container that has a proven hang for 10 s, and keeps the report as its termination message.
 # The app's image needs a shell and this line:
-#   COPY --from=registry.example/lockspy:0.1.0 /usr/bin/ /usr/local/bin/
+#   COPY --from=registry.example/lockspy:0.2.0 /usr/bin/ /usr/local/bin/
 apiVersion: v1
 kind: Pod
 metadata:

@@ -10,7 +10,7 @@ spec:
       image: registry.example/app:1.0
   initContainers:
     - name: lockspy
-      image: registry.example/lockspy:0.1.0
+      image: registry.example/lockspy:0.2.0
       restartPolicy: Always # a sidecar: it ends with the app
       args: [watch, --dir, /reports]
       securityContext:

@@ -25,7 +25,7 @@ spec:
         - operator: Exists
       containers:
         - name: watch
-          image: registry.example/lockspy:0.1.0
+          image: registry.example/lockspy:0.2.0
           args: [watch, --dir, /reports]
           securityContext:
             capabilities:

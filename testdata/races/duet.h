@@ -21,7 +21,9 @@ static inline void await_turn(rlim_t turn) {
     for (struct rlimit limit; !getrlimit(RLIMIT_RTTIME, &limit) && limit.rlim_cur != 1000000000 + turn;) usleep(200);
 }
 
+// It waits for its creator, which bears its name for a moment.
 static inline void *play_first(void *part) {
+    await_turn(3);
     ((void (*)(void))part)();
     set_turn(1);
     await_turn(2);
@@ -39,6 +41,7 @@ static inline void *play_second(void *part) {
 static inline void duet(void (*first)(void), void (*second)(void)) {
     set_turn(0);
     pthread_t a = start("first", play_first, (void *)first), b = start("second", play_second, (void *)second);
+    set_turn(3);
     pthread_join(a, NULL);
     pthread_join(b, NULL);
 }

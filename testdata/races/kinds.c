@@ -37,6 +37,7 @@ static void tls(void) {
     set_turn(0);
     shared = own;
     pthread_t other = start("first", play_first, put);
+    set_turn(3);
     await_turn(1);
     GUARDED(own[2]++);
     set_turn(2);

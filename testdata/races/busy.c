@@ -1,4 +1,4 @@
-// A lock-free ring of plain data that runs for some processor time. Unless it is healthy, both ends also add to one counter.
+// A lock-free ring of plain data that runs for some processor time. Unless it is healthy, a third thread adds to the producer's counter.
 #include "duet.h"
 #include <stdatomic.h>
 #include <time.h>
@@ -12,12 +12,16 @@ static void *consume(void *) {
         while (atomic_load_explicit(&head, memory_order_acquire) == at) sched_yield();
         if (slots[at % SLOTS] < 0) return NULL;
         EXPECT(slots[at % SLOTS] == at);
-        if (!healthy) moved++;
         atomic_store_explicit(&tail, at + 1, memory_order_release);
     }
 }
 
+static void *meddle(void *) {
+    for (;; sched_yield()) moved++;
+}
+
 int main(void) {
+    if (!healthy) start("meddler", meddle, NULL);
     pthread_t consumer = start("consumer", consume, NULL);
     for (long at = 0, more = true; more; at++) {
         while (at - atomic_load_explicit(&tail, memory_order_acquire) == SLOTS) sched_yield();

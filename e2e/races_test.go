@@ -197,7 +197,7 @@ func TestARaceInEveryForm(t *testing.T) {
 		t.Errorf("the trace gives\n%s\nfor\n%s", reporttest.Text(again, true), reporttest.Text(live, true))
 	}
 	for format, wanted := range map[string]string{"dot": "writes it, holding no lock\\nput kinds.c", "sarif": `"ruleId": "race"`, "junit": `name="race: get uses heap, put uses heap"`} {
-		if out := r.lockspy(t, "snapshot", "-f", format, saved).Stdout; !strings.Contains(string(out), wanted) {
+		if out := r.lockspy(t, "snapshot", "-f", format, saved).Stdout; !strings.Contains(out, wanted) {
 			t.Errorf("%s lacks %q:\n%s", format, wanted, out)
 		}
 	}
@@ -205,7 +205,7 @@ func TestARaceInEveryForm(t *testing.T) {
 
 func TestRacesRefuseAStaticProgram(t *testing.T) {
 	result := newRacer(t).lockspy(t, "run", "--races", fixture.Build(t, "races/hang.c", "-static"))
-	if result.Status != 2 || !strings.Contains(string(result.Stderr), "link it dynamically") {
+	if result.Status != 2 || !strings.Contains(result.Stderr, "link it dynamically") {
 		t.Errorf("exit status %d: %s", result.Status, result.Stderr)
 	}
 }

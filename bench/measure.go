@@ -26,6 +26,8 @@ type tool struct {
 	argv []string
 	// want is text that its output must hold: a tool that fails is quick.
 	want string
+	// isSlow is set if it takes minutes, so that its warm-up is its only run.
+	isSlow bool
 	// clock times one run in place of the wall clock.
 	clock func(*exec.Cmd) time.Duration
 }
@@ -43,13 +45,19 @@ type result struct {
 func race(tools ...tool) []result {
 	results := make([]result, len(tools))
 	statuses := make([]int, len(tools))
-	for i, t := range tools {
-		results[i].name = t.name
-		results[i].mb, statuses[i] = t.warmUp()
-	}
 	times := make([][]time.Duration, len(tools))
+	for i, t := range tools {
+		began := time.Now()
+		results[i].name = t.name
+		if results[i].mb, statuses[i] = t.warmUp(); t.isSlow {
+			times[i] = append(times[i], time.Since(began))
+		}
+	}
 	for round, began := 0, time.Now(); round < *runs && (round < fewestRuns || time.Since(began) < rowBudget); round++ {
 		for i, t := range tools {
+			if t.isSlow {
+				continue
+			}
 			if t.clock == nil {
 				t.clock = wallTime
 			}

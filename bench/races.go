@@ -29,9 +29,11 @@ func raceRows() []row {
 
 func besideRaceDetectors(argv []string, sanitized string) []line {
 	under := func(name string, front ...string) tool { return tool{name: name, argv: append(front, argv...)} }
+	helgrind := under("Helgrind", "valgrind", "--tool=helgrind", "--quiet")
+	helgrind.isSlow = true
 	tools := []tool{
 		under("`--races`", *lockspy, "run", "--races", "--"), under("`--sample`", *lockspy, "run", "--sample", "--"),
-		under("native"), under("Helgrind", "valgrind", "--tool=helgrind", "--quiet"),
+		under("native"), helgrind,
 	}
 	if sanitized != "" {
 		tools = append(tools, tool{name: "ThreadSanitizer", argv: append([]string{sanitized}, argv[1:]...)})

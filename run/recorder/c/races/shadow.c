@@ -170,8 +170,9 @@ INLINE void check_write(struct strand *self, struct access *access, struct granu
     uint64_t marks = filter & (LOSSY | BYTES << EXCHANGED_AT), covered = bytes | bytes << WRITES_AT;
     if (!may_be_atomic(access->manner)) marks &= bytes == BYTES ? 0 : ~(bytes << EXCHANGED_AT);
     while (unlikely(!try_write(self, access, granule, address, bytes, &marks))) continue;
+    // The stamp covers nothing. It is there so that each locked write leaves another filter, for cover to notice.
     if (unlikely(access->manner == LOCKED || access->manner == EXCHANGE))
-        return store(granule->filter, marks | (access->manner == EXCHANGE ? bytes << EXCHANGED_AT : 0));
+        return store(granule->filter, self->now << 32 | marks | (access->manner == EXCHANGE ? bytes << EXCHANGED_AT : 0));
     uint64_t fresh = self->now << 32 | marks | (access->inconclusive ? 0 : covered);
     if (bytes == BYTES || !is_current(self, filter) || !replace(granule->filter, filter, fresh | (filter & COVERED))) store(granule->filter, fresh);
 }

@@ -104,7 +104,7 @@ func (w *waitGraph) explainStuck(h *hang) (cause, cure string) {
 		return "The thread that held the lock ended without releasing it.", "Release it on every path out, with a scope guard or a cleanup handler, or make the mutex robust."
 	case kind.IsLock() && first.InHandler:
 		return "A signal handler wants a lock that no thread is left to release; most likely the code it interrupted holds it.", handlerCure
-	case kind.IsLock() && first.process.Forked && first.process.actors == 1:
+	case kind.IsLock() && first.process.Forked && first.process.actors == 1 && first.resource.Key.PID != 0:
 		return "The lock was probably held by another thread when this process was forked, and that thread was not copied.", "After fork in a threaded program, call only async-signal-safe functions until exec."
 	case w.some(h.causes, actor.isHeldBack):
 		return "A waiting writer holds new readers back, and a reader that waits has most likely read-locked it already.", "Never read-lock a lock that prefers writers twice in one thread."

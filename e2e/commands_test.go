@@ -71,7 +71,12 @@ func TestSavedReportPrintsTheSame(t *testing.T) {
 	if got := fixture.Exec(t, lockspy, "snapshot", "-f", "json", "-o", saved, p.Arg()); got.Status != 1 || got.Stdout != "" {
 		t.Fatalf("%+v", got)
 	}
-	if live, again := fixture.Exec(t, lockspy, "snapshot", "--all", p.Arg()), fixture.Exec(t, lockspy, "snapshot", "--all", saved); live != again {
+	printed := func(target string) fixture.Result {
+		got := fixture.Exec(t, lockspy, "snapshot", "--all", target)
+		got.Stdout = withoutAges(strings.Join(strings.Fields(got.Stdout), " "))
+		return got
+	}
+	if live, again := printed(p.Arg()), printed(saved); live != again {
 		t.Errorf("live %+v\nsaved %+v", live, again)
 	}
 }

@@ -118,15 +118,21 @@ func (c *Command) isUnrecordable() bool {
 	if info, err := os.Stat(c.path); err == nil && changesUser(info) {
 		return true
 	}
+	return c.isELFThat(isStatic)
+}
+
+// isELFThat reports whether the program is an ELF file that passes a test.
+func (c *Command) isELFThat(passes func(*elf.File) bool) bool {
 	file, err := safefile.Open(c.path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
 	program, err := elf.NewFile(file)
-	if err != nil {
-		return false
-	}
+	return err == nil && passes(program)
+}
+
+func isStatic(program *elf.File) bool {
 	isLoader, _ := program.DynString(elf.DT_SONAME)
 	return len(isLoader) == 0 && !slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
 }

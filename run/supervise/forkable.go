@@ -5,8 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-
-	"lockspy/internal/safefile"
 )
 
 // hasOnlySystemLibraries reports whether all that runs before the program's own constructors is glibc and the
@@ -15,15 +13,10 @@ func (c *Command) hasOnlySystemLibraries() bool {
 	if _, err := os.Stat("/etc/ld.so.preload"); err == nil || slices.ContainsFunc(c.inherited.Environment, altersLoading) {
 		return false
 	}
-	file, err := safefile.Open(c.path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	program, err := elf.NewFile(file)
-	if err != nil {
-		return false
-	}
+	return c.isELFThat(needsOnlySystemLibraries)
+}
+
+func needsOnlySystemLibraries(program *elf.File) bool {
 	for _, runsEarly := range []elf.DynTag{elf.DT_PREINIT_ARRAY, elf.DT_AUDIT, elf.DT_DEPAUDIT} {
 		if values, err := program.DynValue(runsEarly); err != nil || len(values) > 0 {
 			return false

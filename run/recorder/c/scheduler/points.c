@@ -1,5 +1,6 @@
 // A racing instruction becomes a point where threads switch: it gets a breakpoint, whose handler asks lockspy and then
 // steps over it. So SIGTRAP must never be blocked, and the program's own handler for it stands behind this one.
+#include "../stack/object.h"
 #include "../calls.h"
 #include "board.h"
 
@@ -13,16 +14,6 @@ struct context {
     uint64_t before[5], registers[23];
 };
 
-struct segment {
-    uint32_t type, flags;
-    uint64_t offset, address, physical_address, file_size, size, align;
-};
-struct object {
-    uintptr_t bias;
-    const char *name;
-    const struct segment *segments;
-    uint16_t segment_count;
-};
 FROM_LIBC int dl_iterate_phdr(int (*visit)(const struct object *, size_t, void *), void *argument);
 FROM_LIBC int mprotect(uintptr_t address, size_t size, int protection);
 FROM_LIBC int raise(int signal);

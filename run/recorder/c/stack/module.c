@@ -1,4 +1,5 @@
 #include "module.h"
+#include "object.h"
 
 #include "../calls.h"
 #include "../log.h"
@@ -17,19 +18,6 @@ struct elf_header {
 struct section {
     uint32_t name, type;
     uint64_t flags, address, offset, size, rest[3];
-};
-
-struct segment {
-    uint32_t type, flags;
-    uint64_t offset, address, physical_address, file_size, size, align;
-};
-
-// The start of struct dl_phdr_info, and as far as name of struct link_map.
-struct object {
-    uintptr_t bias;
-    const char *name;
-    const struct segment *segments;
-    uint16_t segment_count;
 };
 
 struct found_object {

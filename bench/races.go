@@ -18,10 +18,11 @@ func raceRows() []row {
 			return besideRaceDetectors(argv, sanitized)
 		}
 	}
+	// Helgrind fails without libc's debug file.
 	return []row{
-		{name: "races in pigz, 12 MB", measure: packer("pigz -p2 -c")},
-		{name: "races in xz, 12 MB", measure: packer("xz -T2 -2 --block-size=3M -c")},
-		{name: "races in a locked `std::map`, 4 threads", measure: func() []line {
+		{name: "races in pigz, 12 MB", debugFiles: true, measure: packer("pigz -p2 -c")},
+		{name: "races in xz, 12 MB", debugFiles: true, measure: packer("xz -T2 -2 --block-size=3M -c")},
+		{name: "races in a locked `std::map`, 4 threads", debugFiles: true, measure: func() []line {
 			return besideRaceDetectors([]string{compile("locked_map.cc"), "300000"}, compile("locked_map.cc", "-fsanitize=thread"))
 		}},
 	}

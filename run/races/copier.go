@@ -49,6 +49,7 @@ func NewCopier(store *objfile.Store, sampling bool) (c *Copier, err error) {
 	own := ""
 	if self, err := store.Open("/proc/self/exe"); err == nil {
 		own = self.BuildID()
+		self.Release()
 	}
 	c.release = fmt.Sprintf("%08x", crc32.ChecksumIEEE(append([]byte(own), c.stubs...)))
 	if c.cache, err = openCache(); err != nil {
@@ -97,6 +98,7 @@ func (c *Copier) copy(m *module, level translate.Level) (name string, err error)
 	if err != nil {
 		return "", err
 	}
+	defer binary.Release()
 	if !hasHeader(binary, m.header) {
 		return "", errors.New("the file at its path is not the one that was loaded")
 	}

@@ -66,6 +66,11 @@ func (h *Host) readProcess(ctx context.Context, id int, stacks snapshot.Stacks) 
 	}
 	mappings := t.readMappings(ctx)
 	tids, _ := t.tasks.Numbers(".")
+	const sleepersPerClock = 32 // that make up for reading it
+	runsFreely := (status.State == 'S' || status.State == 'R') && status.TracerPID == 0 && !p.Frozen && !t.lacksSyscallFile
+	if t.clocks != nil && runsFreely && len(tids) >= sleepersPerClock*runtime.NumCPU() {
+		t.allClocks = t.clocks.all()
+	}
 	var inTime bool
 	if p.Mappings, inTime = mappings(); !inTime {
 		p.Gaps = append(p.Gaps, model.Note{Kind: model.MemoryLocked})
@@ -73,11 +78,6 @@ func (h *Host) readProcess(ctx context.Context, id int, stacks snapshot.Stacks) 
 	}
 	t.mappings, t.original = p.Mappings, h.options.Original
 	p.Forked = p.Forked && t.pid != h.options.Unforked
-	const sleepersPerClock = 32 // that make up for reading it
-	runsFreely := (status.State == 'S' || status.State == 'R') && status.TracerPID == 0 && !p.Frozen && !t.lacksSyscallFile
-	if t.clocks != nil && runsFreely && len(tids) >= sleepersPerClock*runtime.NumCPU() {
-		t.allClocks = t.clocks.all()
-	}
 	var keep func(*snapshot.Thread) bool
 	if stacks != nil && !h.options.Stop {
 		keep = stacks(p)

@@ -145,7 +145,7 @@ func (r *reading) readGoroutine(at uint64) *goroutine {
 			}
 			return g
 		}
-		memory, r.walker.span = image.NewReader(r.Memory), 0 // it has run, or its stack has moved
+		memory, r.walker.span, r.walker.inSpan = image.NewReader(r.Memory), 0, 0 // it has run, or its stack has moved
 	}
 }
 

@@ -62,6 +62,7 @@ type walker struct {
 	// span is where the last stack was. hasSpan is set if the window is all of that.
 	span    uint64
 	hasSpan bool
+	inSpan  int // stacks in a row
 }
 
 func newWalker(r *runtime) walker {
@@ -82,14 +83,17 @@ func (w *walker) siteAt(pc uint64) *site {
 // spanSize is that of the blocks from which the runtime cuts small stacks.
 const spanSize = 32 << 10
 
-// readAhead reads a whole span at the second small stack in a row that is in it, for then the next will be too.
+// readAhead reads a whole span when the next stacks are likely to be in it too: at the
+// second small stack in a row that is, or at the first if the span before had many.
 func (w *walker) readAhead(from start) {
-	const smallStack = 4 << 10
+	const smallStack, many = 4 << 10, 4
 	span := from.sp &^ (spanSize - 1)
-	switch {
-	case span != w.span || from.stack.End-from.stack.Start > smallStack || from.thread != nil:
-		w.span, w.window, w.hasSpan = span, nil, false
-	case !w.hasSpan:
+	isSmall := from.stack.End-from.stack.Start <= smallStack && from.thread == nil
+	isLikely := isSmall && (span == w.span || w.inSpan >= many)
+	if span != w.span || !isSmall {
+		w.span, w.window, w.hasSpan, w.inSpan = span, nil, false, 0
+	}
+	if w.inSpan++; isLikely && !w.hasSpan {
 		w.fill(span, spanSize)
 		w.hasSpan = true
 	}

@@ -39,9 +39,10 @@ func (vm *VM) Threads(most int) []*Thread {
 		}
 	}
 	const batch, largest = 64, 8192
+	const following = 2048 // bytes, in which malloc has most often put the OSThread
 	threads, roots := make([]*Thread, len(addresses)), make([]threadRoots, len(addresses))
 	parallel.For((len(addresses)+batch-1)/batch, 1, func(n int) {
-		buffer := make([]byte, min(vm.sizes["JavaThread"], largest))
+		buffer := make([]byte, min(vm.sizes["JavaThread"], largest)+following)
 		for i := n * batch; i < min((n+1)*batch, len(addresses)); i++ {
 			threads[i], roots[i] = vm.thread(addresses[i], buffer)
 		}
@@ -68,9 +69,16 @@ func (vm *VM) thread(addr uint64, buffer []byte) (*Thread, threadRoots) {
 		return 0
 	}
 	field := func(name string) uint64 { return fieldIn(0, name) }
-	base := field("JavaThread::_stack_base")
+	base, osThread := field("JavaThread::_stack_base"), field("JavaThread::_osthread")
+	tid := uint32(0)
+	if osThread-addr < uint64(len(record)) {
+		tid = uint32(fieldIn(osThread-addr, "OSThread::_thread_id"))
+	}
+	if tid == 0 {
+		tid = uint32(vm.wordNow(osThread + vm.fields["OSThread::_thread_id"]))
+	}
 	return &Thread{
-		Addr: addr, TID: int(uint32(vm.wordNow(field("JavaThread::_osthread") + vm.fields["OSThread::_thread_id"]))),
+		Addr: addr, TID: int(tid),
 		Entering: Monitor{vm, field("JavaThread::_current_pending_monitor")}, Awaited: Monitor{vm, field("JavaThread::_current_waiting_monitor")},
 		InJava: uint64(uint32(field("JavaThread::_thread_state"))) == vm.constants["_thread_in_Java"],
 		vm:     vm, stack: span{base - field("JavaThread::_stack_size"), base},

@@ -83,6 +83,9 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 			r.platform, r.byTID[seen.TID] = append(r.platform, a), a
 		}
 	}
+	for _, a := range r.platform { // decoders would take turns at the lock for this
+		r.framesOf(a)
+	}
 	r.inJava = list.Filter(r.platform, func(a *actor) bool { return a.thread.InJava })
 	r.findVirtualThreads()
 	return r

@@ -110,6 +110,14 @@ func (d *Data) unitFor(addr uint64) *unit {
 	return nil
 }
 
+// functionAt returns the function whose code covers addr, whichever unit it is in.
+func (d *Data) functionAt(addr uint64) (entry, bool) {
+	if u := d.unitFor(addr); u != nil {
+		return u.functionAt(addr)
+	}
+	return entry{}, false
+}
+
 // allUnits yields the start and size of every unit.
 func (d *Data) allUnits() iter.Seq2[uint64, uint64] {
 	return func(yield func(uint64, uint64) bool) {

@@ -33,11 +33,7 @@ type Local struct {
 
 // LocalsAt returns the structures and the pointers that are in scope at addr, those of the outermost function first.
 func (d *Data) LocalsAt(addr uint64) (locals []Local) {
-	u := d.unitFor(addr)
-	if u == nil {
-		return nil
-	}
-	function, ok := u.functionAt(addr)
+	function, ok := d.functionAt(addr)
 	if !ok {
 		return nil
 	}

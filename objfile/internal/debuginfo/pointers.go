@@ -16,11 +16,7 @@ func (d *Data) PathThrough(addr, offset, size uint64) string {
 
 // LocalTypes returns the names of the types of the parameters and variables of the function at addr, in their order.
 func (d *Data) LocalTypes(addr uint64) (names []string) {
-	u := d.unitFor(addr)
-	if u == nil {
-		return nil
-	}
-	function, ok := u.functionAt(addr)
+	function, ok := d.functionAt(addr)
 	if !ok {
 		return nil
 	}

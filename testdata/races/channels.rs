@@ -1,6 +1,6 @@
 // Safe Rust has no races. With an argument, two threads add to a static without a lock.
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{mpsc, Arc, Mutex, OnceLock, RwLock};
+use std::sync::{mpsc, Arc, Barrier, Mutex, OnceLock, RwLock};
 use std::thread;
 
 static mut TOTAL: usize = 0;
@@ -9,7 +9,12 @@ static NAME: OnceLock<String> = OnceLock::new();
 
 fn main() {
     if std::env::args().len() > 1 {
-        let add = || (0..100).for_each(|_| { unsafe { TOTAL += std::hint::black_box(1) }; thread::yield_now() });
+        // A thread that ended before the other began would be ordered before it by the scope's counter.
+        let begun = Barrier::new(2);
+        let add = || {
+            begun.wait();
+            (0..100).for_each(|_| { unsafe { TOTAL += std::hint::black_box(1) }; thread::yield_now() })
+        };
         thread::scope(|scope| drop((scope.spawn(add), scope.spawn(add))));
         return assert!(unsafe { TOTAL } > 0);
     }

@@ -64,7 +64,7 @@ linters:
           files: ["**/ptrace/*.go", "**/ptrace/**/*.go", "**/corefile/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/model, lockspy/snapshot, lockspy/ptrace/peers]
+          allow: [lockspy/internal/, lockspy/model, lockspy/snapshot, lockspy/ptrace/]
         objects:
           files: ["**/objfile/*.go", "**/objfile/**/*.go", "!$test"]
           list-mode: lax

@@ -24,6 +24,7 @@ const (
 type tool struct {
 	name string
 	argv []string
+	env  []string
 	// want is text that its output must hold: a tool that fails is quick.
 	want string
 	// isSlow is set if it takes minutes, so that its warm-up is its only run.
@@ -32,7 +33,12 @@ type tool struct {
 	clock func(*exec.Cmd) time.Duration
 }
 
-func (t tool) command() *exec.Cmd { return exec.Command(t.argv[0], t.argv[1:]...) }
+func (t tool) command(prefix ...string) *exec.Cmd {
+	argv := slices.Concat(prefix, t.argv)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env = append(os.Environ(), t.env...)
+	return cmd
+}
 
 // result is a tool's median time and peak memory.
 type result struct {
@@ -78,7 +84,7 @@ func race(tools ...tool) []result {
 // warmUp fills the page cache, checks the tool's answer, and returns its peak memory and exit status.
 // GNU time reads the peak: that of our own child would count our memory too.
 func (t tool) warmUp() (mb float64, status int) {
-	out, _ := exec.Command("time", append([]string{"--quiet", "--format=%M %x", "--output=usage"}, t.argv...)...).CombinedOutput()
+	out, _ := t.command("time", "--quiet", "--format=%M %x", "--output=usage").CombinedOutput()
 	var kb float64
 	must(fmt.Sscan(string(must(os.ReadFile("usage"))), &kb, &status))
 	if !bytes.Contains(out, []byte(t.want)) || t.want == "" && status != 0 {

@@ -48,16 +48,27 @@ func longHungBesideEuStack(threads int, goals ...goal) []line {
 	ours, twin := service(threads).pid, service(threads).pid
 	floor := tool{name: "the floor", argv: []string{compile("floor.c"), ours}}
 	time.Sleep(hungFor)
-	r := race(snapshot(workerFrame, ours), euStack(workerFrame, "-p", twin), floor)
-	return []line{compare(r[0], r[1], goals...), compare(r[0], r[2])}
+	r := race(snapshot(workerFrame, ours), euStack(workerFrame, "-p", twin), floor, withoutBPF(snapshot(workerFrame, ours)))
+	return []line{compare(r[0], r[1], goals...), compare(r[0], r[2]), compare(r[3], besideNoBPF(r[1]))}
 }
 
 func besideJstack(after time.Duration) []line {
 	const frame = "Pool.serve"
 	pid := start("java", source("Pool.java"), "2000").pid
 	time.Sleep(after)
-	r := race(snapshot(frame, pid), tool{name: "jstack -l", argv: []string{"jstack", "-l", pid}, want: frame})
-	return []line{compare(r[0], r[1], faster(3))}
+	r := race(snapshot(frame, pid), tool{name: "jstack -l", argv: []string{"jstack", "-l", pid}, want: frame}, withoutBPF(snapshot(frame, pid)))
+	return []line{compare(r[0], r[1], faster(3)), compare(r[2], besideNoBPF(r[1]))}
+}
+
+// withoutBPF has lockspy read /proc, as it does for a user who may not load a BPF program.
+func withoutBPF(t tool) tool {
+	t.env = []string{"LOCKSPY_NO_BPF=1"}
+	return t
+}
+
+func besideNoBPF(peer result) result {
+	peer.name += ", beside lockspy without BPF"
+	return peer
 }
 
 func pauseBesideEuStack(t *target) []line {

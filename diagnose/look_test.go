@@ -113,8 +113,10 @@ func TestThreadsThatKeepMovingAreNotHung(t *testing.T) {
 // Most of these stacks are unwound as they are read, and their threads are read only once.
 func TestStacksOfALargeProcessAreNeverTorn(t *testing.T) {
 	pid := fixture.Start(t, fixture.Build(t, "harm/restless.c"), "shifting").PID
-	whole := 0
-	for whole < 4000 {
+	for whole := 0; whole < 8000; {
+		if whole > 4000 {
+			t.Setenv("LOCKSPY_NO_BPF", "1")
+		}
 		host := ptrace.NewHost(ptrace.Options{NoStop: true})
 		r, err := Live(t.Context(), host, []int{pid}, Options{})
 		if host.Close(); err != nil {

@@ -27,6 +27,7 @@ func TestInGuest(t *testing.T) {
 	t.Run("processes", func(t *testing.T) { runInGuest(t, g, "locks/processes.c", liveOnlyCases(processCases)) })
 	t.Run("Go", func(t *testing.T) { testGoInGuest(t, g) })
 	t.Run("Python", func(t *testing.T) { testPythonInGuest(t, g) })
+	t.Run("task iterator", func(t *testing.T) { testTaskIterator(t, g) })
 	t.Run("no harm", func(t *testing.T) { testNoHarm(t, g) })
 	t.Run("no samples", func(t *testing.T) { testWithoutSamples(t, g) })
 	t.Run("core handler", func(t *testing.T) { testCoreHandler(t, g) })

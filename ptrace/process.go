@@ -65,12 +65,7 @@ func (h *Host) readProcess(ctx context.Context, id int, stacks snapshot.Stacks) 
 		return nil, err
 	}
 	mappings := t.readMappings(ctx)
-	tids, _ := t.tasks.Numbers(".")
-	const sleepersPerClock = 32 // that make up for reading it
-	runsFreely := (status.State == 'S' || status.State == 'R') && status.TracerPID == 0 && !p.Frozen && !t.lacksSyscallFile
-	if t.clocks != nil && runsFreely && len(tids) >= sleepersPerClock*runtime.NumCPU() {
-		t.allClocks = t.clocks.all()
-	}
+	tasks, tids := t.listThreads(&status, (status.State == 'S' || status.State == 'R') && status.TracerPID == 0 && !p.Frozen && !t.lacksSyscallFile)
 	var inTime bool
 	if p.Mappings, inTime = mappings(); !inTime {
 		p.Gaps = append(p.Gaps, model.Note{Kind: model.MemoryLocked})
@@ -81,6 +76,9 @@ func (h *Host) readProcess(ctx context.Context, id int, stacks snapshot.Stacks) 
 	var keep func(*snapshot.Thread) bool
 	if stacks != nil && !h.options.Stop {
 		keep = stacks(p)
+	}
+	if len(tasks) > 0 {
+		p.Threads, tids = t.readSleepers(ctx, tasks, keep)
 	}
 	t.readAllThreads(ctx, p, tids, keep)
 	if stacks != nil && !p.Incomplete {
@@ -100,6 +98,21 @@ func (h *Host) readProcess(ctx context.Context, id int, stacks snapshot.Stacks) 
 	p.Stopped = slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State == snapshot.Stopped }) &&
 		(p.TracerPID == 0 || !slices.ContainsFunc(p.Threads, func(t *snapshot.Thread) bool { return t.State != snapshot.Stopped }))
 	return p, nil
+}
+
+// listThreads returns the threads in bulk, or else their TIDs. A process that runs freely is not stopped, traced or frozen.
+func (t *target) listThreads(status *procfs.Status, runsFreely bool) (tasks bulk, tids []int) {
+	if runsFreely && status.Threads >= bulkThreads {
+		if tasks = readBulk(t.pid, status.Threads); len(tasks) > 0 {
+			return tasks, nil
+		}
+	}
+	tids, _ = t.tasks.Numbers(".")
+	const sleepersPerClock = 32 // that make up for reading it
+	if t.clocks != nil && runsFreely && len(tids) >= sleepersPerClock*runtime.NumCPU() {
+		t.allClocks = t.clocks.all()
+	}
+	return nil, tids
 }
 
 // openTarget opens the process that id belongs to, and returns its leader's status.

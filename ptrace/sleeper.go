@@ -31,7 +31,7 @@ func (t *target) trySleeper(tid int, copyStack bool) *snapshot.Thread {
 	}
 	var stack []byte
 	if copyStack {
-		stack = t.copyStack(tid, call.SP)
+		stack = t.copyStackOf(tid, call.SP)
 	}
 	sched, err := t.tasks.Sched(taskFile(tid, "sched"))
 	if err != nil {

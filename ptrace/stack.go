@@ -17,7 +17,11 @@ const (
 	aboveRobustList = 1536
 )
 
-func (t *target) copyStack(tid int, sp uint64) []byte {
+func (t *target) copyStackOf(tid int, sp uint64) []byte {
+	return t.copyStack(sp, func() uint64 { return robustList(tid) })
+}
+
+func (t *target) copyStack(sp uint64, robustList func() uint64) []byte {
 	m := t.mappings.At(sp)
 	if m == nil {
 		return nil
@@ -25,7 +29,7 @@ func (t *target) copyStack(tid int, sp uint64) []byte {
 	size := m.End - sp
 	// From glibc 2.42 many stacks can share a mapping, so its end may not be this one's.
 	if size > 2*stackTop {
-		if head := robustList(tid); head > sp && head < m.End {
+		if head := robustList(); head > sp && head < m.End {
 			size = min(size, head+aboveRobustList-sp)
 		}
 	}

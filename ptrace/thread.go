@@ -22,7 +22,7 @@ const (
 
 // readAllThreads reads the listed threads, and then any that have started since.
 func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids []int, keep func(*snapshot.Thread) bool) {
-	for range listings {
+	for pass := range listings {
 		threads, complete := t.readThreads(ctx, tids, keep)
 		p.Threads = append(p.Threads, threads...)
 		slices.SortFunc(p.Threads, func(a, b *snapshot.Thread) int { return a.TID - b.TID })
@@ -34,7 +34,7 @@ func (t *target) readAllThreads(ctx context.Context, p *snapshot.Process, tids [
 		if status, err := t.self.Status("status"); err != nil || status.Threads == len(p.Threads) {
 			return
 		}
-		if tids, _ = t.tasks.Numbers("."); len(threads) == 0 {
+		if tids, _ = t.tasks.Numbers("."); len(threads) == 0 && pass > 0 {
 			return
 		}
 		tids = unlisted(p, tids)
@@ -68,24 +68,31 @@ func unlisted(p *snapshot.Process, tids []int) []int {
 	return slices.DeleteFunc(tids, func(tid int) bool { return p.Thread(tid) != nil })
 }
 
-// readThreads reads those of the threads that still exist. At the deadline it gives up
-// on the rest, for a read can block in the kernel: on a stack page in a dead file system, say.
-// Stacks are copied if keep is set.
+// readThreads reads those of the threads that still exist. Stacks are copied if keep is set.
 func (t *target) readThreads(ctx context.Context, tids []int, keep func(*snapshot.Thread) bool) (threads []*snapshot.Thread, complete bool) {
-	slots := make([]atomic.Pointer[snapshot.Thread], len(tids))
+	threads = t.readEach(ctx, len(tids), keep, func(i int) *snapshot.Thread {
+		if thread := t.readSleeper(tids[i], keep != nil); thread != nil {
+			return thread
+		}
+		return t.readThread(tids[i], keep != nil)
+	})
+	return slices.DeleteFunc(threads, func(thread *snapshot.Thread) bool { return thread == nil }), ctx.Err() == nil
+}
+
+// readEach reads n threads side by side. At the deadline it leaves the rest nil,
+// for a read can block in the kernel: on a stack page in a dead file system, say.
+func (t *target) readEach(ctx context.Context, n int, keep func(*snapshot.Thread) bool, read func(i int) *snapshot.Thread) []*snapshot.Thread {
+	slots := make([]atomic.Pointer[snapshot.Thread], n)
 	finished := make(chan struct{})
 	t.use()
 	go func() {
 		defer close(finished)
 		defer t.done()
-		parallel.For(len(tids), 16, func(i int) {
+		parallel.For(n, 16, func(i int) {
 			if ctx.Err() != nil {
 				return
 			}
-			thread := t.readSleeper(tids[i], keep != nil)
-			if thread == nil {
-				thread = t.readThread(tids[i], keep != nil)
-			}
+			thread := read(i)
 			if thread != nil && keep != nil && !keep(thread) {
 				t.dropStack(thread)
 			}
@@ -96,13 +103,11 @@ func (t *target) readThreads(ctx context.Context, tids []int, keep func(*snapsho
 	case <-finished:
 	case <-ctx.Done():
 	}
-	threads = make([]*snapshot.Thread, 0, len(tids))
+	threads := make([]*snapshot.Thread, n)
 	for i := range slots {
-		if thread := slots[i].Load(); thread != nil {
-			threads = append(threads, thread)
-		}
+		threads[i] = slots[i].Load()
 	}
-	return threads, ctx.Err() == nil
+	return threads
 }
 
 // readThread reads a thread without stopping it, or returns nil if it has exited.
@@ -192,7 +197,7 @@ func (t *target) readCall(thread *snapshot.Thread, copyStack bool) (call procfs.
 	if call, err = procfs.ReadSyscall(file); err != nil || call.Running || !copyStack {
 		return call, !call.Running, err
 	}
-	thread.Stack = t.copyStack(thread.TID, call.SP)
+	thread.Stack = t.copyStackOf(thread.TID, call.SP)
 	again, err := procfs.ReadSyscall(file)
 	return call, again == call, err
 }

@@ -160,7 +160,7 @@ func (t *tracer) visitTogether(requests []request, newcomers bool) error {
 			t.progress()
 			regs := arch.Registers(e.reply.Registers[:])
 			sp, _ := regs.Get(arch.SP)
-			e.stack = memory.copyStack(e.tid, sp)
+			e.stack = memory.copyStackOf(e.tid, sp)
 		}
 	}
 	// The leader was seized last, and goes first.

@@ -22,6 +22,7 @@ type Status struct {
 	HasNamespaceIDs bool
 	Caught          uint64 // signals
 	Capabilities    uint64 // effective
+	Filtered        bool   // by seccomp
 	// Sleeps counts the times it gave up the processor, and Switches adds the times it lost it.
 	Sleeps, Switches uint64
 }
@@ -76,6 +77,8 @@ func (s *Status) set(key, value []byte) {
 		s.Threads = int(decimal(value))
 	case "SigCgt":
 		s.Caught = hexadecimal(value)
+	case "Seccomp":
+		s.Filtered = decimal(value) != 0
 	case "CapEff":
 		s.Capabilities = hexadecimal(value)
 	case "voluntary_ctxt_switches":

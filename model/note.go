@@ -53,6 +53,7 @@ const (
 	UnseenPython       NoteKind = "unseen-python" // only in saved reports
 	UnknownPython      NoteKind = "unknown-python"
 	UnseenGreenlets    NoteKind = "unseen-greenlets"
+	UnseenPythonTasks  NoteKind = "unseen-python-tasks"
 	UnseenTokio        NoteKind = "unseen-tokio"
 	UnseenLock         NoteKind = "unseen-lock"
 	UndecodableWait    NoteKind = "undecodable-wait"

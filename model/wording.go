@@ -65,6 +65,8 @@ func (n Note) clause() string {
 		return strings.TrimSpace("Python "+n.Subject) + " is of a version or build that lockspy cannot read (it reads 3.9 to 3.14), so its frames, locks and tasks cannot be seen"
 	case UnseenGreenlets:
 		return "this program uses gevent, and greenlets' waits cannot be seen; gevent.util.print_run_info shows them"
+	case UnseenPythonTasks:
+		return "this program uses " + n.Subject + ", whose tasks and their waits cannot be seen"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen; tokio-console shows them"
 	default:
@@ -232,6 +234,8 @@ func (n Note) Caveat() string {
 		return "this Python's frames and locks cannot be read"
 	case UnseenGreenlets:
 		return "greenlets' waits cannot be seen"
+	case UnseenPythonTasks:
+		return "the waits of " + n.Subject + "'s tasks cannot be seen"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen"
 	case UnseenLock:

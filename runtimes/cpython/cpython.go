@@ -28,6 +28,8 @@ type python struct {
 
 	mu        sync.Mutex
 	portraits map[int]portrait // by TID
+	// scheduler names a library that runs tasks of its own on one of the threads.
+	scheduler string
 }
 
 // portrait is what a reading found of a thread, for the report.
@@ -95,12 +97,28 @@ func (py *python) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtime
 	py.mu.Lock()
 	defer py.mu.Unlock()
 	for _, t := range r.threads {
+		py.scheduler = cmp.Or(py.scheduler, t.scheduler())
 		// A later pass may find other frames on a thread that it has not read anew, and they would not fit its native ones.
 		if py.portraits[t.TID].of != t.Thread {
 			py.portraits[t.TID] = portrait{t.Thread, t.name, r.stackOf(t.frames, true)}
 		}
 	}
 	return tasks
+}
+
+// scheduler returns the name of the library whose own kind of tasks a thread runs, or "".
+func (t *thread) scheduler() string {
+	for _, f := range t.frames {
+		switch f.Code.Module {
+		case "trio._core._run":
+			return "Trio"
+		case "curio.kernel":
+			return "Curio"
+		case "eventlet.hubs.hub":
+			return "Eventlet"
+		}
+	}
+	return ""
 }
 
 // Duties returns the locks of multiprocessing that are held here, and what each worker of a pool is at.
@@ -148,6 +166,11 @@ func (py *python) Notes([]*mutexstate.Wait) []model.Note {
 	}
 	if py.ModuleNamed("_gevent_") != nil {
 		return []model.Note{{Kind: model.UnseenGreenlets}}
+	}
+	py.mu.Lock()
+	defer py.mu.Unlock()
+	if py.scheduler != "" {
+		return []model.Note{{Kind: model.UnseenPythonTasks, Subject: py.scheduler}}
 	}
 	return nil
 }

@@ -82,6 +82,11 @@ func (r *reading) heldIn(frames []heap.Frame, depth int) (held []claim) {
 		}
 		held = append(held, r.heldInIterators(f, depth)...)
 		for _, s := range r.spansOf(f) {
+			if s.loop != nil {
+				for _, earlier := range f.Earlier(*s.loop) {
+					held = append(held, list.Map(r.releasedBy(earlier, s.release, depth), func(lock uint64) claim { return claim{lock: lock, frame: f} })...)
+				}
+			}
 			if !s.holds && !s.gaveUp {
 				continue
 			}
@@ -157,50 +162,6 @@ func (r *reading) releasedBy(o heap.Object, method string, depth int) (locks []u
 		}
 	}
 	return locks
-}
-
-type sourceLine struct {
-	code *heap.Code
-	line int
-}
-
-// span is where a line stands among a function's calls of acquire and release on one expression.
-type span struct {
-	path    heap.Path
-	release string // the method's name
-	// holds: after an acquire and before a release. gaveUp: after releasing what it had not taken.
-	holds, gaveUp bool
-	// takes: at an acquire that a release follows, and that does not follow another.
-	takes bool
-}
-
-func (r *reading) spansOf(f heap.Frame) []span {
-	at := sourceLine{f.Code, f.Line()}
-	spans, known := r.spans[at]
-	if known {
-		return spans
-	}
-	calls := list.Filter(f.Code.Paths(), func(p heap.Path) bool { _, call := p.Split(); return acquires(call) || releases(call) })
-	for _, same := range list.Partition(calls, func(p heap.Path) string { owner, _ := p.Split(); return owner.String() }) {
-		var s span
-		var first, last string
-		var isAcquiring, willRelease bool
-		for _, p := range same {
-			owner, call := p.Split()
-			if s.path = owner; releases(call) {
-				s.release, willRelease = call, willRelease || p.Line >= at.line
-			}
-			if isAcquiring = isAcquiring || acquires(call) && p.Line == at.line; p.Line < at.line {
-				if last = call; first == "" {
-					first = call
-				}
-			}
-		}
-		s.holds, s.gaveUp, s.takes = acquires(last) && willRelease, releases(first) && releases(last), isAcquiring && willRelease && !acquires(last)
-		spans = append(spans, s)
-	}
-	r.spans[at] = spans
-	return spans
 }
 
 // takesAsMutex reports whether an actor that is acquiring a lock means to release it. A bare acquire is how a lock serves as a signal.

@@ -6,6 +6,9 @@ type opcodes struct {
 	// These have the operations that load such a thing. A pair loads two variables.
 	local, pair, cell, global, attribute, constant, number []form
 	extendedArg, beforeWith, withExceptStart, loadSpecial  byte
+	// A for statement starts with getIter, one of forIter, and the store of its variable.
+	getIter        byte
+	forIter, store []form
 	// subscriptSize is that of the instruction for a[b], with its cache.
 	subscriptSize int
 }
@@ -26,6 +29,7 @@ func opcodesOf(minor int) opcodes {
 		return opcodes{
 			local: []form{one(124)}, cell: []form{one(136)}, global: []form{one(116), one(101)}, attribute: []form{one(106), one(160)},
 			constant: []form{one(100)}, subscriptSize: 1, extendedArg: 144, beforeWith: 143, withExceptStart: 49,
+			getIter: 68, forIter: []form{one(93)}, store: []form{one(125)},
 		}
 	case 11:
 		return opcodes{
@@ -33,6 +37,7 @@ func opcodesOf(minor int) opcodes {
 			global:    []form{one(101), {116, 116, 1, 0, 5}, {47, 48, 1, 0, 5}, {55, 55, 1, 0, 5}},
 			attribute: []form{{106, 106, 0, 0, 4}, {39, 43, 0, 0, 4}, {160, 160, 0, 0, 10}, {56, 59, 0, 0, 10}, {62, 63, 0, 0, 10}},
 			constant:  []form{one(100)}, subscriptSize: 5, extendedArg: 144, beforeWith: 53, withExceptStart: 49,
+			getIter: 68, forIter: []form{one(93)}, store: []form{one(125), one(161)},
 		}
 	case 12:
 		return opcodes{
@@ -40,6 +45,7 @@ func opcodesOf(minor int) opcodes {
 			global:    []form{one(101), {116, 116, 1, 0, 4}, {111, 112, 1, 0, 4}},
 			attribute: []form{{106, 106, 1, 0, 9}, {70, 70, 1, 0, 9}, {72, 73, 1, 0, 9}, {76, 82, 1, 0, 9}},
 			constant:  []form{one(100)}, subscriptSize: 2, extendedArg: 144, beforeWith: 53, withExceptStart: 49,
+			getIter: 68, forIter: []form{{93, 93, 0, 0, 1}, {62, 65, 0, 0, 1}}, store: []form{one(125), one(154)},
 		}
 	case 13:
 		return opcodes{
@@ -47,6 +53,7 @@ func opcodesOf(minor int) opcodes {
 			global:    []form{one(92), {91, 91, 1, 0, 4}, {203, 204, 1, 0, 4}},
 			attribute: []form{{82, 82, 1, 0, 9}, {191, 202, 1, 0, 9}},
 			constant:  []form{one(83)}, subscriptSize: 2, extendedArg: 71, beforeWith: 2, withExceptStart: 44,
+			getIter: 19, forIter: []form{{72, 72, 0, 0, 1}, {187, 190, 0, 0, 1}}, store: []form{one(110), first(111)},
 		}
 	default:
 		return opcodes{
@@ -54,6 +61,7 @@ func opcodesOf(minor int) opcodes {
 			global:    []form{one(93), {92, 92, 1, 0, 4}, {192, 193, 1, 0, 4}},
 			attribute: []form{{80, 80, 1, 0, 9}, {177, 189, 1, 0, 9}},
 			constant:  []form{one(82), {first: 190, last: 191}}, number: []form{one(94)}, subscriptSize: 6, extendedArg: 69, loadSpecial: 95, withExceptStart: 43,
+			getIter: 16, forIter: []form{{70, 70, 0, 0, 1}, {171, 174, 0, 0, 1}}, store: []form{one(112), first(113)},
 		}
 	}
 }

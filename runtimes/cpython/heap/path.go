@@ -15,9 +15,9 @@ type Path struct {
 	IsLocal bool
 
 	slot int
-	// end is the position that follows it.
-	end       int
-	subscript *subscript
+	// start is its position, and end the one that follows it.
+	start, end int
+	subscript  *subscript
 }
 
 // subscript is a variable's path, a constant, or else a number.
@@ -80,7 +80,7 @@ func (s scanner) variable(position int, forms []form, names []string, firstSlot 
 	if index += firstSlot; !ok || index >= len(names) {
 		return Path{}, false
 	}
-	return Path{Names: []string{names[index]}, IsLocal: true, slot: index, end: next}, true
+	return Path{Names: []string{names[index]}, IsLocal: true, slot: index, start: position, end: next}, true
 }
 
 func (s scanner) path(position int) (Path, bool) {
@@ -130,14 +130,17 @@ func (s scanner) item(p Path) (Path, bool) {
 }
 
 // Value returns what a path of the frame's code now stands for.
-func (f Frame) Value(p Path) Object {
+func (f Frame) Value(p Path) Object { return f.valueWith(p, f.local) }
+
+// valueWith is Value with the local variables that a function gives, by their slots.
+func (f Frame) valueWith(p Path, local func(slot int) Object) Object {
 	var root Object
 	if p.IsLocal {
-		root = f.local(p.slot)
+		root = local(p.slot)
 	} else {
 		root = f.Globals().Get(p.Names[0])
 	}
-	return p.from(root, f.Value)
+	return p.from(root, func(key Path) Object { return f.valueWith(key, local) })
 }
 
 // OfSelf returns the value that a path would have in a method of some object, if it starts at self.

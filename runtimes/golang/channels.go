@@ -20,6 +20,9 @@ type choice struct {
 	element string
 }
 
+// pipeElement is what an io.Pipe carries, which counts as one channel.
+const pipeElement = "io.Pipe"
+
 // readChannelWaits reads the waits on channels and Conds, once it is known who holds a lock.
 func (r *reading) readChannelWaits() {
 	type crowd struct {
@@ -36,6 +39,9 @@ func (r *reading) readChannelWaits() {
 		case g.park == onCond && g.inCond >= 0:
 			at := r.activation(r.heap, g, g.inCond).firstArgument()
 			choices, ok = append(choices[:0], choice{objectKey: objectKey{kind: model.Condvar, at: at}}), at != 0
+		case g.park == selecting && g.inPipe >= 0:
+			at := r.activation(r.heap, g, g.inPipe).firstArgument()
+			choices, ok = append(choices[:0], choice{objectKey{model.Channel, at, model.Writing}, pipeElement}), at != 0
 		case forEver <= g.park && g.park <= selecting:
 			if choices, timed, ok = r.choicesOf(g, choices[:0]); !ok {
 				g.Doing = justWoken
@@ -66,7 +72,7 @@ func (r *reading) choicesOf(g *goroutine, choices []choice) (_ []choice, timed, 
 			return choices, false, false
 		}
 		mode := mutexstate.ModeOf(g.park == sending || g.park == selecting && r.isSender(waiter, channel))
-		choices = append(choices, choice{objectKey{model.Channel, channel, mode}, r.image.TypeAt(heap.U64(channel + l.Chan.Element)).Name})
+		choices = append(choices, choice{objectKey{model.Channel, channel, mode}, r.image.ElementOf(heap, channel).Name})
 		timed = timed || r.timed[channel]
 	}
 	if len(choices) == 0 {
@@ -111,6 +117,8 @@ func (r *reading) objectOf(g *goroutine, c choice) *object {
 	case !isNew || c.kind != model.Channel:
 	case c.at == 0:
 		o.Name = "nothing (a nil channel or an empty select)"
+	case c.element == pipeElement:
+		o.Name, o.Named = fmt.Sprintf("io.Pipe %#x", c.at), nil
 	default:
 		o.Name = fmt.Sprintf("chan %s %#x", c.element, c.at)
 		if capacity := r.heap.U64(c.at + r.image.Chan.Capacity); capacity > 0 && c.mode == model.Writing {

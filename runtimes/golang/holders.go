@@ -76,7 +76,7 @@ func (r *reading) setHolders(o *object, claims []claim) {
 	var each []model.Need
 	for _, c := range claims {
 		holder := r.holder(c, sources[c.sign])
-		all.Holders, all.Open = append(all.Holders, holder), all.Open || c.sign == locksAgain && r.callsBack
+		all.Holders, all.Open = append(all.Holders, holder), all.Open || c.sign == locksAgain && len(r.callbacks) > 0
 		if !holder.Vague {
 			c.holds, each = true, append(each, model.Need{Holders: []model.Holder{holder}})
 		}

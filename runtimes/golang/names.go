@@ -90,7 +90,7 @@ func (n *names) find(o *object) (string, field) {
 	isIt := func(t *image.Type) bool { return t.Name == typeName }
 	pointsToIt := func(t *image.Type) bool {
 		if o.kind == model.Channel {
-			return t.Kind == reflect.Chan && t.Element() == n.image.TypeAt(n.memory.U64(o.at+n.image.Chan.Element))
+			return t.Kind == reflect.Chan && t.Element() == n.image.ElementOf(n.memory, o.at)
 		}
 		return t.Kind == reflect.Pointer && isIt(t.Element())
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"lockspy/disasm"
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/runtimes/golang/code"
 )
@@ -36,14 +37,14 @@ func (r *reading) callsForPartners(g *goroutine) bool {
 }
 
 func (r *reading) findPartners() {
-	var suspects []*goroutine
-	hasStart := false
+	suspects := list.Filter(r.waitingForEachOther(), func(g *goroutine) bool { return !holdsUp(g) })
+	isWorthIt := len(suspects) > 0
 	for _, g := range r.goroutines {
 		if holdsUp(g) {
-			suspects, hasStart = append(suspects, g), hasStart || r.callsForPartners(g)
+			suspects, isWorthIt = append(suspects, g), isWorthIt || r.callsForPartners(g)
 		}
 	}
-	if !hasStart {
+	if !isWorthIt {
 		return
 	}
 	// Partners are looked for among the few suspects first: without one there, there is no cycle.
@@ -196,7 +197,7 @@ func (r *reading) pointsTo(g *goroutine, pointers []uint64) bool {
 
 func (r *reading) setPartners(o *object, claims []claim) {
 	source := map[code.Action]string{code.Done: "calls Done in ", code.Signal: "signals in ", code.Receive: "receives in ", code.Send | code.Close: "sends or closes in "}[o.ending()]
-	var all model.Need
+	all := model.Need{Open: r.timerWakes(o)}
 	var each []model.Need
 	for _, c := range claims {
 		if all.Holders = append(all.Holders, r.holder(c, source)); c.sign == deferred {

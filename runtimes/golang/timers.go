@@ -1,13 +1,16 @@
 package golang
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // timers is what the pending timers will do.
 type timers struct {
 	// timed has the channels that one will send to, and the runtime.pollDesc of each descriptor with a deadline.
 	timed map[uint64]bool
-	// callsBack is set if one will call a function of the program, which could do anything: cancel a context, say.
-	callsBack bool
+	// callbacks are the closures of the program that they will call. Those could do anything: cancel a context, say.
+	callbacks []uint64
 }
 
 // readTimers reads each processor's heap. A timer whose channel has a waiter is always in one.
@@ -44,8 +47,15 @@ func (r *reading) readTimer(timer uint64) {
 		r.timed[argument] = true
 	case strings.HasPrefix(function, "runtime.netpoll"):
 		r.timed[heap.U64(argument)] = true
-	case function == "time.goFunc":
-		// The alarm of go test ends no wait, but the process.
-		r.callsBack = r.callsBack || !strings.HasPrefix(functionOf(argument), "testing.(*M).startAlarm")
+	case function == "time.goFunc" && !strings.HasPrefix(functionOf(argument), "testing.(*M).startAlarm"): // that one only ends the process
+		r.callbacks = append(r.callbacks, argument)
 	}
+}
+
+// timerWakes reports whether the code of a timer's callback ends the waits for an object.
+func (r *reading) timerWakes(o *object) bool {
+	const most = 1024
+	return slices.ContainsFunc(r.callbacks[:min(len(r.callbacks), most)], func(closure uint64) bool {
+		return slices.Contains(r.code.Wakes(r.code.ClosureCall(r.heap, closure), o.ending()), o.at)
+	})
 }

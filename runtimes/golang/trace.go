@@ -6,6 +6,7 @@ import (
 
 	"lockspy/model"
 	"lockspy/runtimes"
+	"lockspy/runtimes/golang/code"
 	"lockspy/runtimes/golang/image"
 )
 
@@ -20,8 +21,8 @@ type trace struct {
 	// park is how it waits, if it is parked. pastime describes that, where it is no wait for a resource.
 	park park
 	pastime
-	// inCond and inPoll index the frames of Cond.Wait and of the wait for a descriptor, if those are there.
-	inCond, inPoll int
+	// These index the frames of Cond.Wait, of the wait for a descriptor and of a write to an io.Pipe, or are -1.
+	inCond, inPoll, inPipe int
 }
 
 // pastime has the Doing and the Call of a runtimes.Task.
@@ -56,9 +57,10 @@ func (r *runtime) newTrace(key string, frames []frame, creator uint64, isWhole b
 	index := func(name string) int {
 		return slices.IndexFunc(frames, func(f frame) bool { return f.Name == name })
 	}
-	t.isCalledBack, t.inCond, t.inPoll = index("runtime.cgocallback") >= 0, index("sync.(*Cond).Wait"), index("internal/poll.runtime_pollWait")
+	t.isCalledBack = index("runtime.cgocallback") >= 0
+	t.inCond, t.inPoll, t.inPipe = index("sync.(*Cond).Wait"), index("internal/poll.runtime_pollWait"), index(code.PipeWrite)
 	t.isSystem = len(frames) > 0 && index("runtime.main") < 0 && !t.isCalledBack && !slices.ContainsFunc(frames, func(f frame) bool {
-		return !strings.HasPrefix(f.Name, "runtime.") && !strings.HasPrefix(f.Name, "unique.runtime_")
+		return !f.IsRuntime() && !strings.HasPrefix(f.Name, "unique.runtime_")
 	})
 	const telling = 8 // frames
 	var names []string
@@ -146,7 +148,7 @@ func (r *runtime) nameFrames(t *trace, creator uint64, native model.Stack) (stac
 		}
 		stack = append(stack, named[f.site]...)
 	}
-	if f := r.image.FuncAt(creator - 1); f != nil && !strings.HasPrefix(f.Name, "runtime.") {
+	if f := r.image.FuncAt(creator - 1); f != nil && !f.IsRuntime() {
 		created := r.callsAt(f, creator-1, true)[0]
 		created.Creator, created.Inlined = true, false
 		stack = append(stack, created)

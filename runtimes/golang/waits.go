@@ -52,7 +52,7 @@ func (r *reading) object(key objectKey, g *goroutine) (o *object, isNew bool) {
 
 // readSemaphoreWaits reads the waits for locks and WaitGroups.
 func (r *reading) readSemaphoreWaits() {
-	r.objects, r.anyone = map[objectKey]*object{}, []model.Need{{Anyone: true, Open: r.callsBack || r.missed}}
+	r.objects, r.anyone = map[objectKey]*object{}, []model.Need{{Anyone: true, Open: len(r.callbacks) > 0 || r.missed}}
 	r.names = &names{runtime: r.runtime}
 	queued := r.readSemaphores()
 	for _, g := range r.goroutines {

@@ -47,6 +47,9 @@ const (
 	condWaiters        = 16
 )
 
+// PipeWrite is where a write to an io.Pipe waits. The pipe counts as one channel, whatever it is made of.
+const PipeWrite = "io.(*pipe).write"
+
 const selectFunction, addFunction = "runtime.selectgo", "sync.(*WaitGroup).Add"
 
 // primitiveNamed looks a function up. Most of sync's are inlined, and show only by their calls of a slow path.
@@ -70,11 +73,11 @@ func primitiveNamed(name string) primitive {
 		return primitive{Action: RUnlock, isSlowPath: true}
 	case "sync.(*Mutex).TryLock", "sync.(*RWMutex).TryLock", "sync.(*RWMutex).TryRLock":
 		return primitive{Action: tryLock}
-	case "runtime.chansend1":
+	case "runtime.chansend1", PipeWrite:
 		return primitive{Action: Send}
 	case "runtime.selectnbsend":
 		return primitive{Action: Send, polls: true}
-	case "runtime.chanrecv1", "runtime.chanrecv2":
+	case "runtime.chanrecv1", "runtime.chanrecv2", "io.(*pipe).read":
 		return primitive{Action: Receive}
 	case "runtime.selectnbrecv":
 		return primitive{Action: Receive, argument: 1, polls: true}

@@ -9,13 +9,14 @@ import (
 
 // Reader reads the code of one image, and remembers it. It is not safe for concurrent use.
 type Reader struct {
-	image      *image.Image
-	analyzer   *disasm.Analyzer
-	outlines   map[*image.Func]*outline
-	reaches    map[depthIn]Action
-	operations map[depthIn][]operation
-	standings  map[uint64][]Standing
-	prospects  map[question]*Prospects
+	image       *image.Image
+	analyzer    *disasm.Analyzer
+	outlines    map[*image.Func]*outline
+	reaches     map[depthIn]Action
+	operations  map[depthIn][]operation
+	standings   map[uint64][]Standing
+	prospects   map[question]*Prospects
+	commitments map[uint64]*Commitments
 }
 
 // NewReader returns a reader that has read nothing yet.
@@ -23,6 +24,7 @@ func NewReader(im *image.Image) *Reader {
 	return &Reader{
 		image: im, analyzer: disasm.NewGoAnalyzer(im.Arch, im), outlines: map[*image.Func]*outline{}, reaches: map[depthIn]Action{},
 		operations: map[depthIn][]operation{}, standings: map[uint64][]Standing{}, prospects: map[question]*Prospects{},
+		commitments: map[uint64]*Commitments{},
 	}
 }
 
@@ -164,15 +166,15 @@ func actionsAt(all []operation, pc uint64, object disasm.Value) (actions Action)
 	return actions
 }
 
-// isAt reports whether pc is the last byte of the operation's call, as it is in a frame whose callee has yet to return.
-func (r *Reader) isAt(o operation, pc uint64) bool {
-	return pc-o.pc == disasm.CallSize(r.image.Arch)-1
+// isCallAt reports whether pc is the last byte of the call that starts at call, as it is in a frame whose callee has yet to return.
+func (r *Reader) isCallAt(call, pc uint64) bool {
+	return pc-call == disasm.CallSize(r.image.Arch)-1
 }
 
 // Awaited returns the objects that the call at pc waits for, if it is one of sync's or on channels.
 func (r *Reader) Awaited(f *image.Func, pc uint64) (objects []disasm.Value) {
 	for _, o := range slices.Concat(r.operationsOf(f, locking, 0), r.operationsOf(f, waking, 0)) {
-		if r.isAt(o, pc) {
+		if r.isCallAt(o.pc, pc) {
 			objects = append(objects, o.object)
 		}
 	}

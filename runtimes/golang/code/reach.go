@@ -1,8 +1,6 @@
 package code
 
 import (
-	"strings"
-
 	"lockspy/disasm"
 	"lockspy/runtimes/golang/image"
 )
@@ -26,7 +24,7 @@ func (r *Reader) outline(f *image.Func) *outline {
 	}
 	o = new(outline)
 	r.outlines[f] = o
-	if primitiveNamed(f.Name).Action != 0 || strings.HasPrefix(f.Name, "runtime.") {
+	if primitiveNamed(f.Name).Action != 0 || f.IsRuntime() {
 		return o
 	}
 	code, seen := make([]byte, min(f.End-f.Entry, largest)), map[uint64]bool{}

@@ -64,7 +64,7 @@ func (r *Reader) standing(body *disasm.Function, all []operation, here uint64, s
 		met, _, escapes := walk(all, o.pc, true, take|tryLock)
 		return met == tryLock && !escapes
 	})
-	if i := slices.IndexFunc(all, func(o operation) bool { return r.isAt(o, here) && o.object == s.Lock && o.Action == take }); i >= 0 {
+	if i := slices.IndexFunc(all, func(o operation) bool { return r.isCallAt(o.pc, here) && o.object == s.Lock && o.Action == take }); i >= 0 {
 		s.Taking, past = true, slices.DeleteFunc(past, func(o operation) bool { return o.call == all[i].call })
 	}
 	met, releases, escapes := walk(past, here, true, take|release)
@@ -76,51 +76,4 @@ func (r *Reader) standing(body *disasm.Function, all []operation, here uint64, s
 	met, _, escapes = walk(all, here, false, take|tryLock|release)
 	s.MayRelease, s.WillRelease = met&release != 0, met == release && !escapes && !s.Taking
 	return s
-}
-
-// Prospects are the objects on which a frame may yet do some action that ends a wait.
-type Prospects struct {
-	Ahead []disasm.Value
-	// Barred are the objects on which it must itself wait first, in the way that the action ends.
-	Barred []disasm.Value
-	// Behind are those on which it has done the action on every way here.
-	Behind []disasm.Value
-}
-
-type question struct {
-	pc      uint64
-	actions Action
-}
-
-// Prospects returns those of a frame at pc.
-func (r *Reader) Prospects(f *image.Func, here uint64, actions Action) *Prospects {
-	p := r.prospects[question{here, actions}]
-	if p != nil {
-		return p
-	}
-	p = new(Prospects)
-	r.prospects[question{here, actions}] = p
-	all, seen := r.operationsOf(f, actions|actions.opposite(), wakeDepth), map[disasm.Value]bool{}
-	waits := slices.DeleteFunc(slices.Clone(all), func(o operation) bool { return o.polls || o.Action != actions.opposite() })
-	for _, o := range all {
-		if seen[o.object] || o.Action&(actions|actions.opposite()) == 0 {
-			continue
-		}
-		seen[o.object] = true
-		body, does, barred := r.analyzer.Function(f.Entry), false, false
-		escapes := body.Walk(here, false, func(pc uint64) bool {
-			waitsFirst := actionsAt(waits, pc, o.object) != 0
-			does, barred = does || !waitsFirst && actionsAt(all, pc, o.object)&actions != 0, barred || waitsFirst
-			return waitsFirst
-		})
-		if does {
-			p.Ahead = append(p.Ahead, o.object)
-		} else if barred && !escapes {
-			p.Barred = append(p.Barred, o.object)
-		}
-		if !body.Walk(here, true, func(pc uint64) bool { return actionsAt(all, pc, o.object)&actions != 0 }) {
-			p.Behind = append(p.Behind, o.object)
-		}
-	}
-	return p
 }

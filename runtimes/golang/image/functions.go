@@ -75,6 +75,9 @@ func (im *Image) runtimeFunc(name string) *Func {
 
 func (f *Func) field(offset uint64) uint32 { return f.im.File.U32(f.at + offset) }
 
+// IsRuntime reports whether the function is of package runtime.
+func (f *Func) IsRuntime() bool { return strings.HasPrefix(f.Name, "runtime.") }
+
 // IsOutermost reports whether stacks end with the function, as with runtime.goexit.
 func (f *Func) IsOutermost() bool { return f.field(flagsField)&1 != 0 }
 

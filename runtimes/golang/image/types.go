@@ -58,6 +58,11 @@ func (t *Type) Element() *Type {
 	}
 }
 
+// ElementOf returns the type of what a channel carries.
+func (im *Image) ElementOf(heap *Reader, channel uint64) *Type {
+	return im.TypeAt(heap.U64(channel + im.Chan.Element))
+}
+
 // Fields returns the fields of a struct.
 func (t *Type) Fields() []Field {
 	const fieldSize, most = 24, 1024

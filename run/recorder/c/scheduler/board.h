@@ -55,6 +55,7 @@ FROM_LIBC int sigaction(int signal, const struct sigaction *action, struct sigac
     X(sched_yield, void)                                     \
     X(clock_gettime, int, struct timespec *)                 \
     X(gettimeofday, long *, void *)                          \
+    X(timerfd_settime, int, int, const struct timespec *, void *) \
     X(clock_nanosleep, int, int, deadline, struct timespec *)
 
 extern struct more {

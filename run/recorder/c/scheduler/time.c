@@ -78,6 +78,14 @@ HOOK long time(long *copy) {
     return copy ? *copy = seconds : seconds;
 }
 
+// A timer runs on the kernel's clock, which lacks the skipped time. It is set to an interval and a first expiry, and an expiry of 0 stops it.
+HOOK int timerfd_settime(int fd, int flags, const struct timespec *setting, void *old) {
+    if (!(flags & ABSOLUTE) || !setting || !time_of(&setting[1])) return MORE(timerfd_settime)(fd, flags, setting, old);
+    struct timespec corrected[2] = {setting[0], *time_for_kernel(&setting[1])};
+    if (!time_of(&corrected[1])) corrected[1].nanoseconds = 1;
+    return MORE(timerfd_settime)(fd, flags, corrected, old);
+}
+
 static int sleep_at(int clock, int flags, deadline time, struct timespec *left, struct registers caller) {
     if (is_steered() && is_wall_clock(clock) && time_is_valid(time)) {
         int64_t length = flags & ABSOLUTE ? time_until(time) : time_of(time), start = now(MONOTONIC);

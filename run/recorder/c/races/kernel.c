@@ -2,52 +2,34 @@
 
 #include "../log.h"
 #include "code.h"
-#include "order.h"
+#include "descriptors.h"
+#include "outside.h"
 #include "shadow.h"
 #include "window.h"
 
 enum {
     SYS_read = 0, SYS_write = 1, SYS_close = 3, SYS_poll = 7, SYS_munmap = 11, SYS_rt_sigreturn = 15, SYS_pread64 = 17, SYS_pwrite64 = 18,
-    SYS_readv = 19, SYS_writev = 20, SYS_select = 23, SYS_pause = 34, SYS_alarm = 37, SYS_setitimer = 38, SYS_sendfile = 40, SYS_connect = 42, SYS_accept = 43,
-    SYS_sendto = 44, SYS_recvfrom = 45, SYS_sendmsg = 46, SYS_recvmsg = 47, SYS_shutdown = 48, SYS_bind = 49, SYS_listen = 50, SYS_socketpair = 53,
+    SYS_readv = 19, SYS_writev = 20, SYS_select = 23, SYS_shmat = 30, SYS_shmctl = 31, SYS_alarm = 37, SYS_setitimer = 38, SYS_sendfile = 40, SYS_connect = 42, SYS_accept = 43,
+    SYS_sendto = 44, SYS_recvfrom = 45, SYS_sendmsg = 46, SYS_recvmsg = 47, SYS_shutdown = 48, SYS_socketpair = 53,
     SYS_clone = 56, SYS_fork = 57, SYS_vfork = 58, SYS_exit = 60, SYS_kill = 62, SYS_semop = 65, SYS_msgsnd = 69, SYS_msgrcv = 70, SYS_fcntl = 72, SYS_flock = 73,
     SYS_rt_sigtimedwait = 128, SYS_rt_sigqueueinfo = 129, SYS_tkill = 200, SYS_semtimedop = 220, SYS_timer_settime = 223, SYS_epoll_wait = 232,
     SYS_epoll_ctl = 233, SYS_tgkill = 234, SYS_mq_timedsend = 242, SYS_mq_timedreceive = 243, SYS_pselect6 = 270, SYS_ppoll = 271,
     SYS_epoll_pwait = 281, SYS_timerfd_settime = 286, SYS_accept4 = 288, SYS_recvmmsg = 299, SYS_sendmmsg = 307, SYS_pkey_mprotect = 329,
     SYS_clone3 = 435, SYS_close_range = 436, SYS_epoll_pwait2 = 441,
+    SYS_wait4 = 61, SYS_io_getevents = 208, SYS_io_submit = 209, SYS_waitid = 247, SYS_io_pgetevents = 333, SYS_io_uring_setup = 425, SYS_io_uring_enter = 426,
 };
 
 // Pseudo-numbers for what a clone makes.
 enum { NEW_PROCESS = -1, NEW_THREAD = -2 };
 
-// What a socket receives comes after what was sent on it, which its peer may have waited for. In a process that could
-// be at both ends of a connection, all sockets count as one.
-enum { LISTENS = 1, CALLS_OUT = 2 };
-static uint32_t socket_roles;
+// A protection and two flags of mmap.
+enum { WRITABLE = 2, SHARED = 1, FIXED = 0x10 };
 
-static void take_role(uint32_t role) { __atomic_fetch_or(&socket_roles, role, __ATOMIC_RELAXED); }
-
-// Returns what a descriptor's writer and reader have in common, or NULL. Both ends of a pipe have one inode.
-static struct order *channel(struct strand *self, int fd, bool *can_be_polled) {
-    enum { TYPE = 0xf000, SOCKET = 0xc000, REGULAR = 0x8000, DEVICE = 0x2000, FILES = 4096 };
-    struct {
-        uint64_t device, inode, links;
-        uint32_t mode, rest[29];
-    } status;
-    if (!peek(checking) || system_call(SYS_fstat, fd, &status)) return NULL;
-    uint32_t type = status.mode & TYPE;
-    *can_be_polled = type != REGULAR;
-    if (type == SOCKET && peek(socket_roles) == (LISTENS | CALLS_OUT)) return order_of(self, SOCKETS, PROCESS);
-    return type == DEVICE ? NULL : order_of(self, status.inode % FILES, DESCRIPTOR);
-}
-
-// A log line on a pipe to another process is not to order all that poll.
-static void send_through(struct strand *self, int fd) {
-    enum { STDERR = 2 };
-    bool can_be_polled;
-    struct order *order = channel(self, fd, &can_be_polled);
-    order_release(self, order);
-    if (order && can_be_polled && fd > STDERR) release(ANY_DESCRIPTOR, PROCESS);
+static void prepare_process(struct strand *self, bool lends_memory) {
+    descriptors_note(HAS_PARTNER);
+    outside_tell();
+    if (lends_memory) self->lending = true;
+    else self->scratch.call = NEW_PROCESS;
 }
 
 static void prepare_clone(struct strand *self, const struct saved *saved) {
@@ -58,8 +40,7 @@ static void prepare_clone(struct strand *self, const struct saved *saved) {
         if (!is_readable(saved->rdi)) return;
         flags = arguments[0], sp = arguments[5] + arguments[6], handle = arguments[7];
     }
-    if (!(flags & SHARES_MEMORY)) self->scratch.call = NEW_PROCESS;
-    else if (flags & SUSPENDS_PARENT) self->lending = true;
+    if (!(flags & SHARES_MEMORY) || flags & SUSPENDS_PARENT) prepare_process(self, flags & SHARES_MEMORY);
     else if (strand_prepare(self, sp, flags & SETS_TLS ? handle : 0)) self->scratch.call = NEW_THREAD;
     else window_stop(GAP_RESOURCES);
 }
@@ -68,15 +49,28 @@ static void change_code(uintptr_t start, size_t size, bool is_unloaded) {
     if (code_retire(start, size) && !is_unloaded) window_stop(GAP_REWRITTEN);
 }
 
+// Whether a command of fcntl takes or releases a lock, with or without a wait.
+static bool is_file_lock(uint64_t command) {
+    enum { SET_LOCK = 6, SET_OWN_LOCK = 37 };
+    return command - SET_LOCK < 2 || command - SET_OWN_LOCK < 2;
+}
+
+static void add_segment(int id, uintptr_t start) {
+    enum { GET_STATUS = 2, SIZE_AT = 6 };
+    uint64_t status[14];
+    if (!system_call(SYS_shmctl, id, GET_STATUS, status)) shared_add(start, status[SIZE_AT]);
+    descriptors_note(HAS_PARTNER);
+}
+
 static void before(struct strand *self, const struct saved *saved) {
-    enum { WRITABLE = 2, FIXED = 0x10, SET_GS = 0x1001, SET_SECCOMP = 22, STRICT = 0, SET_LOCK = 6, SET_OWN_LOCK = 37 };
+    enum { SET_GS = 0x1001, SET_SECCOMP = 22, STRICT = 0 };
     switch (saved->rax) {
     case SYS_connect:
-        take_role(CALLS_OUT);
-        return send_through(self, saved->rdi);
+        descriptors_note(CALLS_OUT);
+        return descriptor_sending(self, saved->rdi);
     case SYS_sendto:
-        if (saved->r8) take_role(CALLS_OUT);
-        return send_through(self, saved->rdi);
+        if (saved->r8) descriptors_note(CALLS_OUT);
+        return descriptor_sending(self, saved->rdi);
     case SYS_close_range:
         return shadow_clear((uintptr_t)descriptor_words, sizeof descriptor_words);
     case SYS_close:
@@ -84,16 +78,16 @@ static void before(struct strand *self, const struct saved *saved) {
         __attribute__((fallthrough));
     case SYS_write: case SYS_writev: case SYS_pwrite64: case SYS_sendmsg: case SYS_sendmmsg: case SYS_sendfile:
     case SYS_shutdown: case SYS_timerfd_settime: case SYS_flock:
-        return send_through(self, saved->rdi);
+        return descriptor_sending(self, saved->rdi);
     case SYS_fcntl:
-        if (saved->rsi - SET_LOCK < 2 || saved->rsi - SET_OWN_LOCK < 2) send_through(self, saved->rdi);
+        if (is_file_lock(saved->rsi)) descriptor_sending(self, saved->rdi);
         return;
-    case SYS_bind: case SYS_listen:
-        return take_role(LISTENS);
     case SYS_socketpair:
-        return take_role(LISTENS | CALLS_OUT);
-    case SYS_epoll_ctl:
-        return release(ANY_DESCRIPTOR, PROCESS);
+        return descriptors_note(CALLS_OUT);
+    case SYS_io_uring_setup:
+        return descriptors_note(HAS_RING);
+    case SYS_epoll_ctl: case SYS_io_uring_enter: case SYS_io_submit:
+        return outside_tell();
     case SYS_semop: case SYS_semtimedop: case SYS_msgsnd: case SYS_mq_timedsend:
         return release(QUEUES, PROCESS);
     case SYS_kill: case SYS_tkill: case SYS_tgkill: case SYS_rt_sigqueueinfo: case SYS_rt_tgsigqueueinfo:
@@ -101,14 +95,11 @@ static void before(struct strand *self, const struct saved *saved) {
         return release(SIGNALS, PROCESS);
     case SYS_clone: case SYS_clone3:
         return prepare_clone(self, saved);
-    case SYS_fork:
-        self->scratch.call = NEW_PROCESS;
-        return;
-    case SYS_vfork:
-        self->lending = true;
-        return;
+    case SYS_fork: case SYS_vfork:
+        return prepare_process(self, saved->rax == SYS_vfork);
     case SYS_munmap:
         shadow_clear(saved->rdi, saved->rsi < 1ul << 47 ? saved->rsi : 0);
+        shared_remove(saved->rdi, saved->rsi);
         return change_code(saved->rdi, saved->rsi, true);
     case SYS_mmap:
         if (saved->r10 & FIXED) change_code(saved->rdi, saved->rsi, false);
@@ -129,20 +120,21 @@ static void before(struct strand *self, const struct saved *saved) {
 }
 
 static void after(struct strand *self, const struct saved *saved, long call, long result) {
-    enum { SET_LOCK = 6, SET_OWN_LOCK = 37 };
-    bool can_be_polled;
     if (call == NEW_THREAD) return strand_prepared(self, result > 0);
     if (result < 0) return;
     switch (call) {
     case SYS_fcntl:
-        if (saved->rsi - SET_LOCK >= 2 && saved->rsi - SET_OWN_LOCK >= 2) return;
+        if (!is_file_lock(saved->rsi)) return;
         __attribute__((fallthrough));
     case SYS_read: case SYS_readv: case SYS_pread64: case SYS_recvfrom: case SYS_recvmsg: case SYS_recvmmsg:
     case SYS_accept: case SYS_accept4: case SYS_flock:
-        return order_acquire(self, channel(self, saved->rdi, &can_be_polled));
+        return descriptor_received(self, saved->rdi);
     case SYS_poll: case SYS_ppoll: case SYS_select: case SYS_pselect6: case SYS_epoll_wait: case SYS_epoll_pwait: case SYS_epoll_pwait2:
-        if (result) acquire(ANY_DESCRIPTOR, PROCESS);
+    case SYS_wait4: case SYS_io_getevents: case SYS_io_pgetevents:
+        if (result) outside_hear();
         return;
+    case SYS_waitid: case SYS_io_uring_enter:
+        return outside_hear();
     case SYS_semop: case SYS_semtimedop: case SYS_msgrcv: case SYS_mq_timedreceive:
         return acquire(QUEUES, PROCESS);
     case SYS_rt_sigtimedwait:
@@ -150,8 +142,13 @@ static void after(struct strand *self, const struct saved *saved, long call, lon
     case SYS_rt_sigaction:
         return signals_intercept(saved->rdi, (void *)saved->rdx);
     case SYS_mmap:
+        if (saved->r10 & SHARED) shared_add(result, saved->rsi);
+        if (saved->r10 & SHARED && saved->rdx & WRITABLE) descriptors_note(HAS_PARTNER);
         return shadow_clear(result, saved->rsi);
+    case SYS_shmat:
+        return add_segment(saved->rdi, result);
     case SYS_mremap:
+        if (is_shared(saved->rdi)) shared_remove(saved->rdi, saved->rsi), shared_add(result, saved->rdx);
         if ((uintptr_t)result != saved->rdi) return shadow_clear(result, saved->rdx);
         if (saved->rdx > saved->rsi) shadow_clear(result + saved->rsi, saved->rdx - saved->rsi);
         return;

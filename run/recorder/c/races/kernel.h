@@ -16,10 +16,6 @@ FROM_LIBC uintptr_t getauxval(unsigned long type);
 #define system_call(...) system_call_padded(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define system_call_padded(number, a, b, c, d, e, f, ...) kernel6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
-// To use a descriptor counts as reading its word, and to close it as writing that, for its number may be another's at once.
-enum { DESCRIPTOR_WORDS = 1 << 16 };
-extern uint64_t descriptor_words[DESCRIPTOR_WORDS];
-
 void before_system_call(struct saved *saved);
 void after_system_call(struct saved *saved);
 

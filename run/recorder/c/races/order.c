@@ -1,5 +1,6 @@
 #include "order.h"
 
+#include "outside.h"
 #include "shadow.h"
 #include "window.h"
 
@@ -113,8 +114,10 @@ void order_reset(struct order *order) {
 
 void release(uintptr_t address, enum aspect aspect) {
     if (peek(checking)) BUSY(self) order_release(self, order_of(self, address, aspect));
+    if (aspect != PROCESS && is_shared(address)) outside_tell();
 }
 
 void acquire(uintptr_t address, enum aspect aspect) {
     if (peek(checking)) BUSY(self) order_acquire(self, order_of(self, address, aspect));
+    if (aspect != PROCESS && is_shared(address)) outside_hear();
 }

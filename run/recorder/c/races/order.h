@@ -16,7 +16,7 @@ void clock_catch_up(struct strand *self);
 enum aspect { ITSELF, READERS, ODD_ROUND, THREAD_END, DESCRIPTOR, PROCESS };
 
 // The numbers of the objects of the aspect PROCESS.
-enum { SIGNALS, SOCKETS, ANY_DESCRIPTOR, QUEUES, REQUESTS };
+enum { SIGNALS, OUTSIDE, QUEUES, REQUESTS };
 
 struct order {
     struct entry entry;
@@ -41,6 +41,6 @@ void order_release_alone(struct strand *self, struct order *order);
 // Forgets the threads that have released it.
 void order_reset(struct order *order);
 
-// These do nothing while accesses are not checked.
+// These do nothing while accesses are not checked. An object in a shared mapping also leads outside.
 void release(uintptr_t address, enum aspect aspect);
 void acquire(uintptr_t address, enum aspect aspect);

@@ -2,6 +2,7 @@
 
 #include "../log.h"
 #include "code.h"
+#include "descriptors.h"
 #include "heap.h"
 #include "kernel.h"
 

@@ -7,7 +7,7 @@
 
 #include "code.h"
 #include "kernel.h"
-#include "order.h"
+#include "outside.h"
 #include "report.h"
 #include "window.h"
 
@@ -206,7 +206,16 @@ static OUT_OF_LINE void end_locked(struct strand *self, size_t size) {
     uintptr_t address = self->scratch.locked_address;
     struct chunk *chunk = chunk_if_any(address);
     if (chunk) learn_from_writes(self, granule_in(chunk, address), size < 8 ? ((1 << size) - 1) << address % 8 & BYTES : BYTES);
+    if (is_shared(address)) outside_hear();
     clock_tick(self);
+}
+
+// A word in a shared mapping may be a flag that someone outside reads or sets. So no filter may spare its next access the check.
+static OUT_OF_LINE void end_shared(const struct access *access, uintptr_t address) {
+    struct chunk *chunk = chunk_if_any(address);
+    if (chunk) __atomic_fetch_and(&granule_in(chunk, address)->filter, ~(uint64_t)COVERED, __ATOMIC_RELAXED);
+    if (access->writes) outside_tell();
+    else outside_hear();
 }
 
 static OUT_OF_LINE void check_in_full(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp) {
@@ -223,6 +232,7 @@ static OUT_OF_LINE void check_in_full(uintptr_t address, const uint8_t *site, ui
             self->scratch.locked_address = address;
         }
         check_bytes(self, &access, address, size);
+        if (is_shared(address) && may_be_atomic(access.manner)) end_shared(&access, address);
     }
 }
 
@@ -246,7 +256,7 @@ INLINE bool renew_read(struct strand *self, uintptr_t address, const uint8_t *si
 }
 
 void shadow_check(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp) {
-    if (peek(checking) && !renew_read(current(), address, site)) check_in_full(address, site, sp, fp);
+    if (peek(checking) && (is_shared(address) || !renew_read(current(), address, site))) check_in_full(address, site, sp, fp);
 }
 
 void shadow_check_range(struct access *access, uintptr_t address, size_t size) {

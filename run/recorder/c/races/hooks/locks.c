@@ -1,4 +1,4 @@
-#include "../order.h"
+#include "../outside.h"
 #include "../shadow.h"
 #include "../window.h"
 #include "hook.h"
@@ -28,6 +28,7 @@ INLINE void take(uintptr_t lock, bool shared, bool has_readers) {
             if (order && unlikely(!(peek(order->users) >> self->number % 64 & 1))) note_user(self, THROUGH_HOOK(LIBRARY, false), lock, order);
             order_acquire(self, order);
             if (has_readers && !shared) order_acquire(self, order_of(self, lock, READERS));
+            if (is_shared(lock)) outside_hear();
         }
         if (self->depth == LENGTH(self->held)) continue;
         struct held *held = &self->held[self->depth++];
@@ -48,6 +49,7 @@ INLINE void give(uintptr_t lock) {
         }
         if (held->shared) release(lock, READERS);
         else if (peek(checking)) order_release_alone(self, held->order);
+        if (is_shared(lock)) outside_tell();
         self->locks_key -= key_of(held);
         for (self->depth--; ++held < end;) held[-1] = *held;
         self->lock_stamp = self->depth ? self->held[self->depth - 1].stamp : NO_STAMP;

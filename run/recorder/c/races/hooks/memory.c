@@ -1,6 +1,6 @@
 // The functions of the C library that use the program's memory and descriptors. They run first, so that a bad size faults as it would have.
 #include "../code.h"
-#include "../kernel.h"
+#include "../descriptors.h"
 #include "../shadow.h"
 #include "../window.h"
 #include "hook.h"
@@ -16,8 +16,6 @@
     }
 #define MEMORY(name, ...) CHECKS(DIVERT, name, , __VA_ARGS__)
 #define TRANSFER(name, ...) CHECKS(DIVERT_OUTERMOST, name, use_descriptor(access, a), if (result > 0) __VA_ARGS__)
-
-uint64_t descriptor_words[DESCRIPTOR_WORDS];
 
 static void use_descriptor(struct access *access, unsigned fd) {
     if (fd < DESCRIPTOR_WORDS) shadow_check_range(access, (uintptr_t)&descriptor_words[fd], sizeof *descriptor_words);

@@ -76,7 +76,7 @@ bool code_show(struct code *code, bool checks) {
 }
 
 // Two threads may load one module at once. Either copy will do.
-struct code *code_load(struct strand *self, uintptr_t pc) {
+struct code *code_load(struct thread_slot *self, uintptr_t pc) {
     struct code *code = code_at(pc);
     const struct module *module = code || peek(stopped) ? NULL : module_at(&self->unwinder, recorder_thread(), pc);
     if (!module) return code;
@@ -87,7 +87,7 @@ struct code *code_load(struct strand *self, uintptr_t pc) {
     if (!(code = pages_take(PAGE + (image ? image->code_size : 0)))) return NULL;
     *code = (struct code){module->bias, image, pc & -PAGE, (pc & -PAGE) + PAGE, module, NULL};
     if (image) code->start = module->bias + image->start, code->end = module->bias + image->end;
-    if (!window_add(code) || (!image && answer && *answer->name)) window_tell(GAP_NO_COPY);
+    if (!window_add(code) || (!image && answer && *answer->name)) window_report_gap(GAP_NO_COPY);
     if (code->image && !code_is_checked(code)) {
         uint32_t count = increment(library_count);
         if (count <= LENGTH(libraries)) libraries[count - 1] = (struct range){code->start, code->end - code->start};
@@ -116,7 +116,7 @@ const struct place *code_place_of_copy(const struct code *code, uintptr_t addres
     return search(code, offsetof(struct place, copied), address - code_copy(code));
 }
 
-uintptr_t code_translate(struct strand *self, uintptr_t pc) {
+uintptr_t code_translate(struct thread_slot *self, uintptr_t pc) {
     const struct code *code = code_load(self, pc);
     const struct place *place = code_place(code, pc);
     return place ? code_copy(code) + place->copied : 0;

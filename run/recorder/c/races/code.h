@@ -1,7 +1,7 @@
 // The copies of the modules' code, which lockspy makes, and the routes from original addresses into them.
 #pragma once
 #include "../stack/module.h"
-#include "strand.h"
+#include "slot.h"
 
 // These two are explained in races/translate/image.go.
 struct image {
@@ -36,7 +36,7 @@ struct desk {
 
 // Returns the module with original code at an address, or NULL. code_load also asks lockspy for one that is new.
 struct code *code_at(uintptr_t pc);
-struct code *code_load(struct strand *self, uintptr_t pc);
+struct code *code_load(struct thread_slot *self, uintptr_t pc);
 
 // Returns the module that has an address in its copy, or NULL.
 const struct code *code_copied_to(uintptr_t address);
@@ -59,14 +59,14 @@ const struct place *code_place(const struct code *code, uintptr_t pc);
 const struct place *code_place_of_copy(const struct code *code, uintptr_t address);
 
 // Returns the copy of an original address, or 0.
-uintptr_t code_translate(struct strand *self, uintptr_t pc);
+uintptr_t code_translate(struct thread_slot *self, uintptr_t pc);
 
 // Drops the copies of code that is being unmapped or changed, and returns whether there were any.
 bool code_retire(uintptr_t start, size_t size);
 
 // stubs.S walks these, by the low 16 bits of an address.
 extern struct route *routes[1 << 16];
-void route_add(struct strand *self, uintptr_t from, uintptr_t to);
+void route_add(struct thread_slot *self, uintptr_t from, uintptr_t to);
 void route_find(struct saved *saved);
 void route_drop(uintptr_t start, uintptr_t end);
 
@@ -75,4 +75,4 @@ void enter_copy(void);
 extern void (*volatile leave_copy)(void);
 
 // The thread is back in translated code.
-void excursion_end(struct strand *self);
+void native_end(struct thread_slot *self);

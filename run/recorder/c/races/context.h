@@ -1,6 +1,6 @@
 // A context is all that a report needs of an access: its thread, place, stack and locks. The shadow keeps only its number.
 #pragma once
-#include "strand.h"
+#include "slot.h"
 
 // The first five are x86.Manner's.
 enum manner { PLAIN, ARITHMETIC, MOVE, LOCKED, EXCHANGE, LIBRARY, FREEING };
@@ -32,37 +32,37 @@ struct context {
 enum { CONTEXT_BITS = 22 };
 
 // The part of each context that checks need.
-extern struct author {
+extern struct context_owner {
     uint32_t era;  // the upper half of the clock
-    uint16_t strand;
+    uint16_t slot;
     uint8_t manner;
-} authors[1 << CONTEXT_BITS];
+} context_owners[1 << CONTEXT_BITS];
 
 extern struct context *contexts[1 << CONTEXT_BITS];
 
 // Fills in all but the number, whatever the limits on what is remembered.
-void context_describe(struct strand *self, const struct access *access, struct context *context);
+void context_describe(struct thread_slot *self, const struct access *access, struct context *context);
 
-uint64_t context_find_callers(struct strand *self, const struct access *access);
-uint32_t context_enrol(struct strand *self, const struct access *access, uint64_t stack, uint64_t key);
+uint64_t context_find_callers(struct thread_slot *self, const struct access *access);
+uint32_t context_register(struct thread_slot *self, const struct access *access, uint64_t stack, uint64_t key);
 
-INLINE uint64_t context_key(const struct strand *self, uint64_t stack, const uint8_t *site) {
+INLINE uint64_t context_key(const struct thread_slot *self, uint64_t stack, const uint8_t *site) {
     return (stack + self->locks_key + (self->now >> 32) + ((uintptr_t)site << 16)) * GOLDEN;
 }
 
-INLINE uint64_t *context_memo(struct strand *self, uint64_t key) { return &self->contexts[part_of(key, LENGTH(self->contexts))]; }
+INLINE uint64_t *context_memo(struct thread_slot *self, uint64_t key) { return &self->contexts[part_of(key, LENGTH(self->contexts))]; }
 
 // The index has used the upper bits of the key, so the memo keeps those below. Returns 0 unless the thread has lately had it.
-INLINE uint32_t context_recall(struct strand *self, uint64_t key) {
+INLINE uint32_t context_recall(struct thread_slot *self, uint64_t key) {
     uint64_t id = peek(*context_memo(self, key)) ^ key >> 10 << CONTEXT_BITS;
     return id >> CONTEXT_BITS ? 0 : id;
 }
 
 // Returns 0 if there is no room for another.
-INLINE uint32_t context_of(struct strand *self, struct access *access) {
+INLINE uint32_t context_of(struct thread_slot *self, struct access *access) {
     if (access->context) return access->context;
     uint64_t stack = self->callers;
     if (!stack || access->manner >= LIBRARY) self->callers = stack = context_find_callers(self, access);
     uint64_t key = context_key(self, stack + (access->manner == FREEING), access->site);
-    return access->context = context_recall(self, key) ?: context_enrol(self, access, stack, key);
+    return access->context = context_recall(self, key) ?: context_register(self, access, stack, key);
 }

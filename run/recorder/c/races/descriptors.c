@@ -14,7 +14,7 @@ static uint32_t links;
 void descriptors_note(enum link link) { __atomic_fetch_or(&links, link, __ATOMIC_RELAXED); }
 
 // Returns what a descriptor's writer and reader have in common, or NULL. Both ends of a pipe have one inode.
-static struct order *channel(struct strand *self, int fd, uint32_t *type) {
+static struct order *channel(struct thread_slot *self, int fd, uint32_t *type) {
     enum { FILES = 4096 };
     struct {
         uint64_t device, inode, links;
@@ -26,7 +26,7 @@ static struct order *channel(struct strand *self, int fd, uint32_t *type) {
 }
 
 // Standard output and error do not lead outside, or every log line would hide races.
-void descriptor_sending(struct strand *self, int fd) {
+void descriptor_sending(struct thread_slot *self, int fd) {
     enum { STDERR = 2 };
     uint32_t type = 0;
     struct order *order = channel(self, fd, &type);
@@ -34,7 +34,7 @@ void descriptor_sending(struct strand *self, int fd) {
     if (order && type != REGULAR && fd > STDERR) outside_tell();
 }
 
-void descriptor_received(struct strand *self, int fd) {
+void descriptor_received(struct thread_slot *self, int fd) {
     uint32_t type = 0;
     struct order *order = channel(self, fd, &type);
     order_acquire(self, order);

@@ -25,14 +25,14 @@ enum { NEW_PROCESS = -1, NEW_THREAD = -2 };
 // A protection and two flags of mmap.
 enum { WRITABLE = 2, SHARED = 1, FIXED = 0x10 };
 
-static void prepare_process(struct strand *self, bool lends_memory) {
+static void prepare_process(struct thread_slot *self, bool lends_memory) {
     descriptors_note(HAS_PARTNER);
     outside_tell();
-    if (lends_memory) self->lending = true;
+    if (lends_memory) self->in_vfork = true;
     else self->scratch.call = NEW_PROCESS;
 }
 
-static void prepare_clone(struct strand *self, const struct saved *saved) {
+static void prepare_clone(struct thread_slot *self, const struct saved *saved) {
     enum { SHARES_MEMORY = 0x100, SUSPENDS_PARENT = 0x4000, SETS_TLS = 0x80000 };
     uint64_t flags = saved->rdi, sp = saved->rsi, handle = saved->r8;
     if (saved->rax == SYS_clone3) {
@@ -41,7 +41,7 @@ static void prepare_clone(struct strand *self, const struct saved *saved) {
         flags = arguments[0], sp = arguments[5] + arguments[6], handle = arguments[7];
     }
     if (!(flags & SHARES_MEMORY) || flags & SUSPENDS_PARENT) prepare_process(self, flags & SHARES_MEMORY);
-    else if (strand_prepare(self, sp, flags & SETS_TLS ? handle : 0)) self->scratch.call = NEW_THREAD;
+    else if (slot_prepare(self, sp, flags & SETS_TLS ? handle : 0)) self->scratch.call = NEW_THREAD;
     else window_stop(GAP_RESOURCES);
 }
 
@@ -62,7 +62,7 @@ static void add_segment(int id, uintptr_t start) {
     descriptors_note(HAS_PARTNER);
 }
 
-static void before(struct strand *self, const struct saved *saved) {
+static void before(struct thread_slot *self, const struct saved *saved) {
     enum { SET_GS = 0x1001, SET_SECCOMP = 22, STRICT = 0 };
     switch (saved->rax) {
     case SYS_connect:
@@ -119,8 +119,8 @@ static void before(struct strand *self, const struct saved *saved) {
     }
 }
 
-static void after(struct strand *self, const struct saved *saved, long call, long result) {
-    if (call == NEW_THREAD) return strand_prepared(self, result > 0);
+static void after(struct thread_slot *self, const struct saved *saved, long call, long result) {
+    if (call == NEW_THREAD) return slot_prepared(self, result > 0);
     if (result < 0) return;
     switch (call) {
     case SYS_fcntl:
@@ -153,7 +153,7 @@ static void after(struct strand *self, const struct saved *saved, long call, lon
         if (saved->rdx > saved->rsi) shadow_clear(result + saved->rsi, saved->rdx - saved->rsi);
         return;
     case NEW_PROCESS:
-        if (!result) strand_after_fork(self);
+        if (!result) slot_after_fork(self);
         return;
     }
 }
@@ -162,31 +162,31 @@ INLINE uintptr_t stack_pointer(const struct saved *saved) { return (uintptr_t)&s
 
 // Once checking has stopped, each thread goes back to the original code at its next system call.
 void before_system_call(struct saved *saved) {
-    struct strand *self = current();
-    if (self->lending || saved->rax == SYS_rt_sigreturn) return;
-    strand_enter(self);
+    struct thread_slot *self = current();
+    if (self->in_vfork || saved->rax == SYS_rt_sigreturn) return;
+    slot_enter(self);
     self->scratch.call = saved->rax;
     if (!peek(recording) || !log_is_read()) window_stop(GAP_RESOURCES);
     if (!peek(stopped)) {
-        excursion_end(self);  // a longjmp has brought it back
+        native_end(self);  // a longjmp has brought it back
         window_review(self);
-        strand_reach(self, stack_pointer(saved));
+        slot_reach(self, stack_pointer(saved));
         before(self, saved);
     }
     bool goes_on = !peek(stopped);
-    if (goes_on && saved->rax == SYS_exit) return strand_end(self);
+    if (goes_on && saved->rax == SYS_exit) return slot_end(self);
     if (!goes_on) {
         const struct code *code = code_copied_to(saved->above[0]);
         saved->above[0] = code->bias + code_place_of_copy(code, saved->above[0])->original;
-        own_strand = NULL;
+        own_slot = NULL;
     }
-    strand_leave(self);
+    slot_leave(self);
 }
 
 void after_system_call(struct saved *saved) {
-    if (!saved->rax && strand_begin(stack_pointer(saved))) return;
-    struct strand *self = current();
-    // A child of vfork runs in its parent's strand, but has its own signal handlers and descriptors.
-    if (self->lending) self->lending = (uint64_t)kernel(GET_TID) != self->life->tid;
+    if (!saved->rax && slot_begin(stack_pointer(saved))) return;
+    struct thread_slot *self = current();
+    // A child of vfork runs in its parent's slot, but has its own signal handlers and descriptors.
+    if (self->in_vfork) self->in_vfork = (uint64_t)kernel(GET_TID) != self->occupant->tid;
     else if (!peek(stopped) || self->scratch.call == SYS_rt_sigaction) BUSY(self) after(self, saved, self->scratch.call, saved->rax);
 }

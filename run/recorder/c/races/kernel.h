@@ -2,7 +2,7 @@
 #pragma once
 #include "../calls.h"
 #include "../real.h"
-#include "strand.h"
+#include "slot.h"
 
 enum {
     SYS_fstat = 5, SYS_mmap = 9, SYS_mprotect = 10, SYS_rt_sigaction = 13, SYS_rt_sigprocmask = 14, SYS_mremap = 25, SYS_madvise = 28,

@@ -1,4 +1,4 @@
-// Where translated code and stubs.S find the fields of struct strand, which gs points at.
+// Where translated code and stubs.S find the fields of struct thread_slot, which gs points at.
 // races/translate/assemble.go has some of the same numbers.
 #pragma once
 

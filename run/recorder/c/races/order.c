@@ -4,7 +4,7 @@
 #include "shadow.h"
 #include "window.h"
 
-void clock_tick(struct strand *self) {
+void clock_tick(struct thread_slot *self) {
     store(self->clock[self->number], ++self->now);
     store(self->stamp, stamp_of(self->now));
 }
@@ -16,47 +16,47 @@ INLINE void join(uint64_t *into, const uint64_t *from, uint32_t start, uint32_t 
     }
 }
 
-// Half of a join would give a thread's epoch without what came before it, so readers wait for the whole.
-INLINE void join_own(struct strand *self, const uint64_t *from, uint32_t size) {
+// A reader of a half-joined clock would get an epoch without what came before it. So the join is marked, and readers retry.
+INLINE void join_own(struct thread_slot *self, const uint64_t *from, uint32_t size) {
     store(self->joining, self->joining + 1);
     join(self->clock, from, 0, size);
     store(self->joining, self->joining + 1);
     clock_tick(self);
 }
 
-void clock_learn(struct strand *self, struct strand *other, uint64_t epoch) {
+void clock_learn(struct thread_slot *self, struct thread_slot *other, uint64_t epoch) {
     enum { PATIENCE = 50 };
     store(self->joining, self->joining + 1);
     for (unsigned rounds = 0; rounds < PATIENCE; wait_briefly(&rounds)) {
         uint32_t version = load(other->joining);
         join(self->clock, other->clock, 0, other->number);
-        join(self->clock, other->clock, other->number + 1, load(strand_count));
+        join(self->clock, other->clock, other->number + 1, load(slot_count));
         // The other may be waiting here for this thread, and what it has yet to learn came after the epoch.
         if (load(other->joining) == version && (version % 2 == 0 || rounds > 1)) break;
     }
     if (self->clock[other->number] < epoch) store(self->clock[other->number], epoch);
     store(self->joining, self->joining + 1);
     clock_tick(self);
-    // Else all that it does from now on would seem to come before this too.
-    if (peek(other->now) == epoch) clock_disturb(other);
+    // The other must begin a new epoch, or its later accesses would seem to come before this one too.
+    if (peek(other->now) == epoch) clock_request_sync(other);
 }
 
-void clock_disturb(struct strand *strand) {
-    store(strand->disturbed, true);
-    store(strand->stamp, NO_STAMP);
+void clock_request_sync(struct thread_slot *slot) {
+    store(slot->must_sync, true);
+    store(slot->stamp, NO_STAMP);
 }
 
-OUT_OF_LINE void clock_catch_up(struct strand *self) {
-    (void)__atomic_exchange_n(&self->disturbed, false, __ATOMIC_SEQ_CST);
+OUT_OF_LINE void clock_sync(struct thread_slot *self) {
+    (void)__atomic_exchange_n(&self->must_sync, false, __ATOMIC_SEQ_CST);
     uint32_t latest = load(window);
-    if (self->window != latest) join_own(self, window_start, load(strand_count));
+    if (self->window != latest) join_own(self, window_start, load(slot_count));
     self->window = latest;
-    // It runs code in the midst of a wait. If that is for a cancellation, it has its mutex back.
+    // Code that runs during a condition wait may be a cancellation handler, which has the mutex again.
     order_acquire(self, self->awaited);
     clock_tick(self);
 }
 
-struct order *order_of(struct strand *self, uintptr_t address, enum aspect aspect) {
+struct order *order_of(struct thread_slot *self, uintptr_t address, enum aspect aspect) {
     enum { MOST_NAMED = 512 };
     static struct table tables[4];
     static uint32_t count, adding;
@@ -73,8 +73,8 @@ struct order *order_of(struct strand *self, uintptr_t address, enum aspect aspec
     return order;
 }
 
-static OUT_OF_LINE struct clock *grow(struct strand *self, struct order *order, uint32_t needed) {
-    uint64_t size = needed + needed / 2 < STRANDS ? needed + needed / 2 : STRANDS;
+static OUT_OF_LINE struct clock *grow(struct thread_slot *self, struct order *order, uint32_t needed) {
+    uint64_t size = needed + needed / 2 < SLOTS ? needed + needed / 2 : SLOTS;
     struct clock *old = order->clock, *clock = allocate(self, sizeof *clock + size * sizeof *clock->of);
     if (!clock) return NULL;
     clock->size = size;
@@ -83,32 +83,32 @@ static OUT_OF_LINE struct clock *grow(struct strand *self, struct order *order, 
     return clock;
 }
 
-void order_release_alone(struct strand *self, struct order *order) {
+void order_release_alone(struct thread_slot *self, struct order *order) {
     if (unlikely(!order)) return;
-    uint32_t count = load(strand_count);
+    uint32_t count = load(slot_count);
     struct clock *clock = order->clock;
     if (unlikely(!clock || clock->size < count) && !(clock = grow(self, order, count))) return;
     join(clock->of, self->clock, 0, count);
     clock_tick(self);
 }
 
-void order_release(struct strand *self, struct order *order) {
+void order_release(struct thread_slot *self, struct order *order) {
     if (!order) return;
     guard_take(&order->guard);
     order_release_alone(self, order);
     guard_drop(&order->guard);
 }
 
-void order_acquire(struct strand *self, const struct order *order) {
+void order_acquire(struct thread_slot *self, const struct order *order) {
     if (!order) return;
     if (unlikely(peek(order->guard))) guard_take((uint32_t *)&order->guard), guard_drop((uint32_t *)&order->guard);
     const struct clock *clock = load(order->clock);
-    uint32_t count = load(strand_count);
+    uint32_t count = load(slot_count);
     if (clock) join_own(self, clock->of, clock->size < count ? clock->size : count);
 }
 
 void order_reset(struct order *order) {
-    if (order) order->users = order->takings = 0, order->renewals++;
+    if (order) order->users = order->acquisitions = 0, order->renewals++;
     if (order && order->clock) memset(order->clock->of, 0, order->clock->size * sizeof *order->clock->of);
 }
 

@@ -46,28 +46,28 @@ static void read_name(uint64_t tid, uint64_t name[2]) {
 
 void report_process_name(uint64_t name[2]) { read_name(kernel(GET_PID), name); }
 
-static struct location locate(struct strand *self, uintptr_t address) {
+static struct location locate(struct thread_slot *self, uintptr_t address) {
     const struct module *module = address > PAGE ? module_at(&self->unwinder, recorder_thread(), address) : NULL;
     return module ? (struct location){module->id, address - module->bias} : (struct location){0, address};
 }
 
-static void name_thread(struct side *side, const struct strand *strand, uint64_t epoch) {
-    const struct life *life = load(strand->life);
-    while (life->since > epoch && life->earlier) life = life->earlier;
-    side->tid = life->tid;
-    memcpy(side->name, life->name, sizeof side->name);
-    if (!life->name[0]) read_name(life->tid, side->name);
+static void name_thread(struct side *side, const struct thread_slot *slot, uint64_t epoch) {
+    const struct occupant *occupant = load(slot->occupant);
+    while (occupant->since > epoch && occupant->earlier) occupant = occupant->earlier;
+    side->tid = occupant->tid;
+    memcpy(side->name, occupant->name, sizeof side->name);
+    if (!occupant->name[0]) read_name(occupant->tid, side->name);
 }
 
 // The module may have been unloaded since.
-static struct location locate_code(struct strand *self, uintptr_t pc) {
+static struct location locate_code(struct thread_slot *self, uintptr_t pc) {
     struct location found = locate(self, pc - 1);
     for (const struct code *code = load(modules); code && !found.module; code = code->next)
         if (code->image && pc - 1 - code->start < code->image->end - code->image->start) found = (struct location){code->module->id, pc - 1 - code->bias};
     return (struct location){found.module, found.offset + 1};
 }
 
-static void describe(struct strand *self, struct side *side, const struct context *context) {
+static void describe(struct thread_slot *self, struct side *side, const struct context *context) {
     side->pc = locate_code(self, context->pc);
     side->stack = context->stack;
     for (int i = 0; i < NAMED_LOCKS; i++) side->locks[i] = locate(self, context->locks[i]);
@@ -75,18 +75,18 @@ static void describe(struct strand *self, struct side *side, const struct contex
 
 static enum region find_in_threads(struct pair *pair, uintptr_t address) {
     enum { FIRST_THREAD_LOCALS = 4 * PAGE, LARGEST_THREAD_LOCALS = 64 << 20 };
-    for (uint32_t i = 0; i < load(strand_count); i++) {
-        const struct strand *strand = strands[i];
-        uintptr_t locals = strand->handle - strand->stack_top < LARGEST_THREAD_LOCALS ? strand->stack_top : strand->handle - FIRST_THREAD_LOCALS;
-        bool in_stack = address >= strand->stack_low - PAGE && address < strand->stack_top;
-        if (strand->finished || !strand->life || !(in_stack || (address >= locals && address < strand->handle))) continue;
-        name_thread(&pair->owner, strand, UINT64_MAX);
+    for (uint32_t i = 0; i < load(slot_count); i++) {
+        const struct thread_slot *slot = slots[i];
+        uintptr_t locals = slot->handle - slot->stack_top < LARGEST_THREAD_LOCALS ? slot->stack_top : slot->handle - FIRST_THREAD_LOCALS;
+        bool in_stack = address >= slot->stack_low - PAGE && address < slot->stack_top;
+        if (slot->finished || !slot->occupant || !(in_stack || (address >= locals && address < slot->handle))) continue;
+        name_thread(&pair->owner, slot, UINT64_MAX);
         return in_stack ? IN_STACK : IN_THREAD_LOCALS;
     }
     return ELSEWHERE;
 }
 
-static enum region find_object(struct strand *self, struct pair *pair, uintptr_t address) {
+static enum region find_object(struct thread_slot *self, struct pair *pair, uintptr_t address) {
     pair->object.offset = (address - (uintptr_t)descriptor_words) / sizeof *descriptor_words;
     if (pair->object.offset < DESCRIPTOR_WORDS) return IN_DESCRIPTORS;
     if ((pair->object = locate(self, address)).module) return IN_MODULE;
@@ -100,7 +100,7 @@ static enum region find_object(struct strand *self, struct pair *pair, uintptr_t
 }
 
 // A pair of instructions is logged with a few of its stacks, for each may be another race in the program's own terms.
-static bool is_news(struct strand *self, const struct context *earlier, const struct context *later) {
+static bool is_new_pair(struct thread_slot *self, const struct context *earlier, const struct context *later) {
     enum { MOST_STACKS = 12 };
     static struct table told;
     struct count {
@@ -118,19 +118,19 @@ static bool is_news(struct strand *self, const struct context *earlier, const st
     return true;
 }
 
-void report_pair(struct strand *self, struct access *access, uintptr_t address, uint64_t cell, bool in_lock) {
+void report_pair(struct thread_slot *self, struct access *access, uintptr_t address, uint64_t cell, bool in_lock) {
     const struct context *earlier = contexts[cell_context(cell)], *later = contexts[context_of(self, access)];
     struct pair *pair;  // not on the stack, which may be a small one
-    if (!later || !is_news(self, earlier, later) || !(pair = pages_take(sizeof *pair))) return;
+    if (!later || !is_new_pair(self, earlier, later) || !(pair = pages_take(sizeof *pair))) return;
     struct context now;
     context_describe(self, access, &now);
-    const struct author *author = &authors[earlier->id];
+    const struct context_owner *owner = &context_owners[earlier->id];
     *pair = (struct pair){.pid = kernel(GET_PID), .in_lock = in_lock};
-    pair->sides[0] = (struct side){.manner = author->manner, .flags = cell & (WRITTEN | MERGED)};
+    pair->sides[0] = (struct side){.manner = owner->manner, .flags = cell & (WRITTEN | MERGED)};
     pair->sides[1] = (struct side){.manner = access->manner, .flags = access->writes ? WRITTEN : 0};
     describe(self, &pair->sides[0], earlier);
     describe(self, &pair->sides[1], &now);
-    name_thread(&pair->sides[0], strands[author->strand], cell_epoch(cell));
+    name_thread(&pair->sides[0], slots[owner->slot], cell_epoch(cell));
     name_thread(&pair->sides[1], self, self->now);
     report_process_name(pair->name);
     pair->region = find_object(self, pair, address);

@@ -1,5 +1,5 @@
-// Where returns and indirect jumps lead. To code that has no copy the thread makes an excursion:
-// it runs that code as it is, and comes back when that returns.
+// Where returns and indirect jumps lead. Code that has no copy runs natively, as it is,
+// and the thread comes back to the copy when that code returns.
 #include "code.h"
 #include "kernel.h"
 #include "window.h"
@@ -18,7 +18,7 @@ extern uintptr_t landing_slots[LANDINGS];
 static void do_nothing(void) {}
 void (*volatile leave_copy)(void) = do_nothing;
 
-void route_add(struct strand *self, uintptr_t from, uintptr_t to) {
+void route_add(struct thread_slot *self, uintptr_t from, uintptr_t to) {
     struct route *route = allocate(self, sizeof *route), **first = &routes[(uint16_t)from];
     if (!route) return;
     *route = (struct route){NULL, from, to};
@@ -60,27 +60,27 @@ static uintptr_t landing_for(uintptr_t back) {
     return 0;
 }
 
-static void excursion_begin(struct strand *self, bool harmless, uintptr_t *top, bool returning) {
+static void native_begin(struct thread_slot *self, bool harmless, uintptr_t *top, bool returning) {
     // The top of the stack is a return address after a call, and after a jump that ends a function.
     uintptr_t landing = returning ? 0 : landing_for(*top);
     if (landing) *top = landing;
-    if ((landing && harmless) || self->unseen) return;
-    self->unseen = true;
+    if ((landing && harmless) || self->is_native) return;
+    self->is_native = true;
     self->generation = peek(code_generation);
-    window_tell(GAP_SYNCHRONISING);
-    window_count_unseen(1);
+    window_report_gap(GAP_SYNCHRONISING);
+    window_count_native(1);
 }
 
-void excursion_end(struct strand *self) {
-    if (!self->unseen) return;
-    self->unseen = false;
+void native_end(struct thread_slot *self) {
+    if (!self->is_native) return;
+    self->is_native = false;
     if (self->generation != peek(code_generation)) window_stop(GAP_REWRITTEN);  // it may have unloaded a module unseen
-    window_count_unseen(-1);
+    window_count_native(-1);
 }
 
-__attribute__((used)) void excursion_land(void) { BUSY(self) excursion_end(self); }
+__attribute__((used)) void native_land(void) { BUSY(self) native_end(self); }
 
-static uintptr_t destination(struct strand *self, uintptr_t target, uintptr_t *top, bool returning) {
+static uintptr_t destination(struct thread_slot *self, uintptr_t target, uintptr_t *top, bool returning) {
     enum { VDSO_SIZE = 4 * PAGE };
     static uintptr_t vdso, loader;
     if (!loader) vdso = getauxval(AT_SYSINFO_EHDR), loader = getauxval(AT_BASE) | 1;
@@ -93,8 +93,8 @@ static uintptr_t destination(struct strand *self, uintptr_t target, uintptr_t *t
     // The loader calls the resolvers of a module before it lists that.
     const struct code *caller = in_vdso || returning ? NULL : code_at(*top);
     bool harmless = in_vdso || (caller && caller->bias == (loader & ~1) && !code_at(target));
-    if (!harmless && !code_at(target)) window_tell(GAP_GENERATED);
-    excursion_begin(self, harmless || is_self_contained((const uint8_t *)target), top, returning);
+    if (!harmless && !code_at(target)) window_report_gap(GAP_GENERATED);
+    native_begin(self, harmless || is_self_contained((const uint8_t *)target), top, returning);
     return target;
 }
 

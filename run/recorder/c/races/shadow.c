@@ -13,7 +13,7 @@
 
 struct chunk *directory[CHUNKS];
 
-// Memory that is reserved would count against a fork.
+// A chunk reserves no swap, or a fork could fail for lack of memory.
 OUT_OF_LINE struct chunk *chunk_new(uintptr_t address) {
     enum { READ_WRITE = 3, PRIVATE_UNRESERVED = 0x4022 };
     struct chunk *chunk = (void *)system_call(SYS_mmap, 0, sizeof *chunk, READ_WRITE, PRIVATE_UNRESERVED, -1);
@@ -26,33 +26,33 @@ OUT_OF_LINE struct chunk *chunk_new(uintptr_t address) {
     return chunk_if_any(address);
 }
 
-void shadow_equip(struct strand *strand) {
-    strand->directory = directory;
-    for (unsigned kind = 0; kind < LENGTH(strand->masks); kind++)
+void shadow_attach(struct thread_slot *slot) {
+    slot->directory = directory;
+    for (unsigned kind = 0; kind < LENGTH(slot->masks); kind++)
         for (unsigned offset = 0, size = 1 << kind % 4; offset < 8; offset++) {
             uint64_t bytes = ((1 << size) - 1) << offset;
-            strand->masks[kind][offset] = bytes > BYTES ? ACROSS_GRANULES | NO_STAMP : -1ul << 32 | NO_STAMP | bytes << kind / 4 * WRITES_AT;
+            slot->masks[kind][offset] = bytes > BYTES ? ACROSS_GRANULES | NO_STAMP : -1ul << 32 | NO_STAMP | bytes << kind / 4 * WRITES_AT;
         }
 }
 
-INLINE bool is_ordered(const struct strand *self, uint64_t cell) { return cell_epoch(cell) <= self->clock[authors[cell_context(cell)].strand]; }
-INLINE bool is_current(const struct strand *self, uint64_t word) { return word >> 32 == (uint32_t)self->now; }
+INLINE bool is_ordered(const struct thread_slot *self, uint64_t cell) { return cell_epoch(cell) <= self->clock[context_owners[cell_context(cell)].slot]; }
+INLINE bool is_current(const struct thread_slot *self, uint64_t word) { return word >> 32 == (uint32_t)self->now; }
 INLINE bool may_be_atomic(uint8_t manner) { return manner > PLAIN && manner < LIBRARY; }
-INLINE bool may_release(uint64_t cell) { return cell & WRITTEN && (cell & MERGED || may_be_atomic(authors[cell_context(cell)].manner)); }
+INLINE bool may_release(uint64_t cell) { return cell & WRITTEN && (cell & MERGED || may_be_atomic(context_owners[cell_context(cell)].manner)); }
 
-static OUT_OF_LINE void learn_from(struct strand *self, uint64_t cell) {
-    clock_learn(self, strands[authors[cell_context(cell)].strand], cell_epoch(cell));
+static OUT_OF_LINE void learn_from(struct thread_slot *self, uint64_t cell) {
+    clock_learn(self, slots[context_owners[cell_context(cell)].slot], cell_epoch(cell));
 }
 
-INLINE uint64_t cell_for(struct strand *self, struct access *access, unsigned bytes) {
+INLINE uint64_t cell_for(struct thread_slot *self, struct access *access, unsigned bytes) {
     uint32_t context = context_of(self, access);
     return context ? self->now << 32 | context << CONTEXT_AT | (access->writes ? WRITTEN : 0) | bytes : 0;
 }
 
 INLINE bool is_same_access(uint64_t cell, uint64_t other) { return !((cell ^ other) & ~(uint64_t)(BYTES | MERGED)); }
 
-static OUT_OF_LINE void conflict(struct strand *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t cell) {
-    uint8_t earlier = authors[cell_context(cell)].manner;
+static OUT_OF_LINE void conflict(struct thread_slot *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t cell) {
+    uint8_t earlier = context_owners[cell_context(cell)].manner;
     bool is_locked = access->manner == LOCKED || access->manner == EXCHANGE;
     bool in_lock = peek(granule->filter) >> EXCHANGED_AT & bytes & cell || access->manner == EXCHANGE;
     if (!is_locked || (earlier != LOCKED && earlier != EXCHANGE)) report_pair(self, access, address + __builtin_ctz(bytes & cell), cell, in_lock);
@@ -60,7 +60,7 @@ static OUT_OF_LINE void conflict(struct strand *self, struct access *access, str
 }
 
 // Learns from the unordered writes of some bytes.
-static OUT_OF_LINE void learn_from_writes(struct strand *self, const struct granule *granule, unsigned bytes) {
+static OUT_OF_LINE void learn_from_writes(struct thread_slot *self, const struct granule *granule, unsigned bytes) {
     for (int i = 0; i < 2; i++) {
         uint64_t cell = peek(granule->cells[i]);
         if (cell & bytes && cell & WRITTEN && !is_ordered(self, cell)) learn_from(self, cell);
@@ -68,7 +68,7 @@ static OUT_OF_LINE void learn_from_writes(struct strand *self, const struct gran
 }
 
 // Returns the cell for a read that has no better: one of this epoch to merge into, else any read.
-static OUT_OF_LINE int crowd_in(struct strand *self, const uint64_t *cells, uint64_t *cell) {
+static OUT_OF_LINE int evict_for_read(struct thread_slot *self, const uint64_t *cells, uint64_t *cell) {
     for (int i = 2; i >= 0; i--)
         if (!(cells[i] & WRITTEN) && !is_current(self, cells[i]) && is_ordered(self, cells[i])) return i;
     for (int i = 2; i >= 0; i--)
@@ -81,7 +81,7 @@ INLINE void cover(struct granule *granule, uint64_t filter, uint32_t stamp, unsi
     replace(granule->filter, filter, (filter >> 32 == stamp ? filter : (uint64_t)stamp << 32 | (uint32_t)(filter & ~COVERED)) | bytes);
 }
 
-INLINE void check_read(struct strand *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t filter) {
+INLINE void check_read(struct thread_slot *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t filter) {
     uint64_t cells[3] = {load(granule->cells[0]), load(granule->cells[1]), load(granule->cells[2])};
     if (unlikely(!(cells[0] | cells[2])) && code_is_constant(address)) return store(granule->filter, CONSTANT);
     unsigned written = 0, known = 0;
@@ -109,11 +109,11 @@ INLINE void check_read(struct strand *self, struct access *access, struct granul
         for (int i = 2; i >= 0; i--)
             if (at < 0 && !(cells[i] & (WRITTEN | (BYTES & ~bytes))) && is_ordered(self, cells[i])) at = i;
         if (at < 0 && !cells[1]) at = 1;
-        if (unlikely(at < 0)) at = crowd_in(self, cells, &cell);
+        if (unlikely(at < 0)) at = evict_for_read(self, cells, &cell);
         if (at == 2) store(granule->cells[2], cell);
         else replace(granule->cells[at], cells[at], cell);
         if (self->lock_stamp != NO_STAMP && !is_current(self, filter)) return cover(granule, filter, self->lock_stamp >> 32, bytes);
-        // Much is read only once in an epoch.
+        // Most words are read only once in an epoch, so the filter is taken at the second read.
         if (filter >> 32 && !is_current(self, filter)) return;
     } else if (shared && !is_current(self, filter) && self->checks % 32) {
         return;  // threads that read at once would take the filter from one another all the time
@@ -122,7 +122,7 @@ INLINE void check_read(struct strand *self, struct access *access, struct granul
 }
 
 // Returns the cell for a write when both are taken, or -1 if the thread has learnt something and is to start again.
-static OUT_OF_LINE int displace(struct strand *self, struct granule *granule, const uint64_t *left, uint64_t *cell, uint64_t *marks) {
+static OUT_OF_LINE int displace(struct thread_slot *self, struct granule *granule, const uint64_t *left, uint64_t *cell, uint64_t *marks) {
     for (int i = 1; i >= 0; i--) {
         if (left[i] & WRITTEN) continue;
         if (!(left[2] & BYTES)) store(granule->cells[2], left[i]);
@@ -136,7 +136,7 @@ static OUT_OF_LINE int displace(struct strand *self, struct granule *granule, co
     return -1;
 }
 
-INLINE bool try_write(struct strand *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t *marks) {
+INLINE bool try_write(struct thread_slot *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t *marks) {
     bool is_locked = access->manner == LOCKED || access->manner == EXCHANGE;
     uint64_t cells[3] = {load(granule->cells[0]), load(granule->cells[1]), load(granule->cells[2])}, left[3];
 #pragma GCC unroll 3
@@ -157,7 +157,7 @@ INLINE bool try_write(struct strand *self, struct access *access, struct granule
 
     // Two threads that write different bytes, or both atomically, must not take one cell at once.
     uint64_t old = cells[at], other = cells[!at];
-    bool is_alone = !is_locked && (bytes == BYTES || (old & WRITTEN && authors[cell_context(old)].strand == self->number));
+    bool is_alone = !is_locked && (bytes == BYTES || (old & WRITTEN && context_owners[cell_context(old)].slot == self->number));
     if (is_alone) store(granule->cells[at], cell);
     else if (!replace(granule->cells[at], old, cell)) return false;
     if (left[!at] == other) return true;
@@ -166,7 +166,7 @@ INLINE bool try_write(struct strand *self, struct access *access, struct granule
     return true;
 }
 
-INLINE void check_write(struct strand *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t filter) {
+INLINE void check_write(struct thread_slot *self, struct access *access, struct granule *granule, uintptr_t address, unsigned bytes, uint64_t filter) {
     uint64_t marks = filter & (LOSSY | BYTES << EXCHANGED_AT), covered = bytes | bytes << WRITES_AT;
     if (!may_be_atomic(access->manner)) marks &= bytes == BYTES ? 0 : ~(bytes << EXCHANGED_AT);
     while (unlikely(!try_write(self, access, granule, address, bytes, &marks))) continue;
@@ -177,7 +177,7 @@ INLINE void check_write(struct strand *self, struct access *access, struct granu
     if (bytes == BYTES || !is_current(self, filter) || !replace(granule->filter, filter, fresh | (filter & COVERED))) store(granule->filter, fresh);
 }
 
-INLINE void check_granule(struct strand *self, struct access *access, uintptr_t address, unsigned bytes) {
+INLINE void check_granule(struct thread_slot *self, struct access *access, uintptr_t address, unsigned bytes) {
     struct chunk *chunk = chunk_of(address);
     if (unlikely(!chunk)) return;
     struct granule *granule = granule_in(chunk, address);
@@ -190,19 +190,19 @@ INLINE void check_granule(struct strand *self, struct access *access, uintptr_t 
     }
 }
 
-INLINE void check_bytes(struct strand *self, struct access *access, uintptr_t address, size_t size) {
+INLINE void check_bytes(struct thread_slot *self, struct access *access, uintptr_t address, size_t size) {
     for (size_t offset = address % 8, part; size; address += part, size -= part, offset = 0) {
         part = size < 8 - offset ? size : 8 - offset;
         check_granule(self, access, address - offset, ((1 << part) - 1) << offset);
     }
 }
 
-INLINE void prepare(struct strand *self) {
+INLINE void prepare(struct thread_slot *self) {
     if (unlikely(++self->checks % 256 == 0)) window_review(self);
-    if (unlikely(peek(self->disturbed))) clock_catch_up(self);
+    if (unlikely(peek(self->must_sync))) clock_sync(self);
 }
 
-static OUT_OF_LINE void end_locked(struct strand *self, size_t size) {
+static OUT_OF_LINE void end_locked(struct thread_slot *self, size_t size) {
     uintptr_t address = self->scratch.locked_address;
     struct chunk *chunk = chunk_if_any(address);
     if (chunk) learn_from_writes(self, granule_in(chunk, address), size < 8 ? ((1 << size) - 1) << address % 8 & BYTES : BYTES);
@@ -238,10 +238,10 @@ static OUT_OF_LINE void check_in_full(uintptr_t address, const uint8_t *site, ui
 
 // Many accesses are a first read in their epoch, and only take the place of an earlier one. This is
 // check_read for that case. It changes one word, so a signal may come at any point.
-INLINE bool renew_read(struct strand *self, uintptr_t address, const uint8_t *site) {
+INLINE bool renew_read(struct thread_slot *self, uintptr_t address, const uint8_t *site) {
     unsigned description = site[3], bytes = (0xff0f0301 >> 8 * (description & 3) & BYTES) << address % 8;
     struct chunk *chunk = chunk_if_any(address);
-    if (description & (WRITES | 4) || description >= LOCKED << MANNER_AT || bytes > BYTES || !chunk || peek(self->disturbed) || self->lock_stamp != NO_STAMP) return false;
+    if (description & (WRITES | 4) || description >= LOCKED << MANNER_AT || bytes > BYTES || !chunk || peek(self->must_sync) || self->lock_stamp != NO_STAMP) return false;
     struct granule *granule = granule_in(chunk, address);
     uint64_t filter = load(granule->filter), last = load(granule->cells[2]);
     if (!(filter >> 32) || filter & LOSSY || is_current(self, filter) || is_current(self, last) || (uint8_t)last & ~bytes || !is_ordered(self, last)) return false;
@@ -278,7 +278,7 @@ void shadow_check_sweep(struct saved *saved) {
     shadow_check_range(&access, saved->rdi, size);
 }
 
-// Memory that is only read stays unmapped.
+// It writes only to granules that are in use, so that untouched pages of the shadow take no memory.
 static void clear_granules(struct granule *granule, const struct granule *end) {
     for (; granule < end; granule++)
         if (granule->filter | granule->cells[0] | granule->cells[1] | granule->cells[2]) granule->filter = granule->cells[0] = granule->cells[1] = granule->cells[2] = 0;

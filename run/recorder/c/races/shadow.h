@@ -7,10 +7,10 @@
 enum { BYTES = 0xff, WRITTEN = 1 << 8, MERGED = 1 << 9, CONTEXT_AT = 10 };
 
 INLINE uint32_t cell_context(uint64_t cell) { return (uint32_t)cell >> CONTEXT_AT; }
-INLINE uint64_t cell_epoch(uint64_t cell) { return (uint64_t)authors[cell_context(cell)].era << 32 | cell >> 32; }
+INLINE uint64_t cell_epoch(uint64_t cell) { return (uint64_t)context_owners[cell_context(cell)].era << 32 | cell >> 32; }
 
 // A filter's upper half is that of the epoch that may repeat, unchecked, the reads and writes in its two lowest bytes.
-// The third has the bytes that a lock is made of. CONSTANT is another of its bits.
+// The third has the bytes that a lock is made of. LOSSY is set once a write that may be atomic has been displaced. CONSTANT is another of its bits.
 enum { WRITES_AT = 8, EXCHANGED_AT = 16, COVERED = 0xffff, LOSSY = 1 << 24 };
 
 // No filter has these bits.
@@ -42,7 +42,7 @@ INLINE struct chunk *chunk_of(uintptr_t address) { return chunk_if_any(address) 
 
 INLINE struct granule *granule_in(struct chunk *chunk, uintptr_t address) { return &chunk->granules[address % (1 << CHUNK_BITS) / 8]; }
 
-void shadow_equip(struct strand *strand);
+void shadow_attach(struct thread_slot *slot);
 
 // These two are for stubs.
 void shadow_check(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp);

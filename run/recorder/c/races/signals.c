@@ -51,7 +51,7 @@ static bool is_fault(const struct info *info) {
 }
 
 // The signal is sent again, and stays blocked until the thread has left the check.
-static void defer(struct strand *self, int number, struct info *info, struct interrupted *interrupted) {
+static void defer(struct thread_slot *self, int number, struct info *info, struct interrupted *interrupted) {
     uint64_t all = -1, bit = 1ul << (number - 1);
     system_call(SYS_rt_sigprocmask, BLOCK, &all, NULL, MASK_SIZE);
     if (actions[number].flags & ONCE) install(number, actions[number]);
@@ -60,7 +60,7 @@ static void defer(struct strand *self, int number, struct info *info, struct int
     self->deferred |= bit;
 }
 
-OUT_OF_LINE void signals_resume(struct strand *self) {
+OUT_OF_LINE void signals_resume(struct thread_slot *self) {
     uint64_t deferred = self->deferred;
     self->deferred = 0;
     system_call(SYS_rt_sigprocmask, UNBLOCK, &deferred, NULL, MASK_SIZE);
@@ -86,12 +86,12 @@ static OUT_OF_LINE void run_checked(handler *handle, int number, struct info *in
 }
 
 static void on_signal(int number, struct info *info, struct interrupted *interrupted) {
-    struct strand *self = own_strand ? current() : NULL;
+    struct thread_slot *self = own_slot ? current() : NULL;
     if (self && self->busy && !is_fault(info) && !peek(stopped)) return defer(self, number, info, interrupted);
     const struct code *code = code_copied_to(interrupted->pc);
     uintptr_t pc = interrupted->pc, shown = interrupted->pc = original_of(code, pc);
     handler *handle = actions[number].handler;
-    if (!self || self->unseen || self->lending || peek(stopped)) {
+    if (!self || self->is_native || self->in_vfork || peek(stopped)) {
         handle(number, info, interrupted);
     } else {
         struct scratch scratch = self->scratch;

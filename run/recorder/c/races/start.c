@@ -7,7 +7,7 @@
 
 extern const struct hook __start_hooks[] __attribute__((visibility("hidden"))), __stop_hooks[] __attribute__((visibility("hidden")));
 
-static void divert(struct strand *self, const struct hook *hook, uintptr_t function) {
+static void divert(struct thread_slot *self, const struct hook *hook, uintptr_t function) {
     // An older dlsym prefers the older of two versions.
 #define PREFER_NEWER(name, ...) if (function == (uintptr_t)real.old_##name) function = (uintptr_t)real.name;
     CONDITION_FUNCTIONS(PREFER_NEWER)
@@ -19,23 +19,23 @@ static void divert(struct strand *self, const struct hook *hook, uintptr_t funct
 
 static int (*create_thread)(uintptr_t *, const void *, void *(*)(void *), void *);
 
-// A thread that is started on an excursion never enters a copy, and could order any two others.
-static int create_noting_excursions(uintptr_t *handle, const void *attributes, void *(*routine)(void *), void *argument) {
-    if (own_strand && own_strand->unseen) BUSY(self) window_stop(GAP_UNSEEN_THREAD);
+// A thread that is started by native code never enters a copy, and could order any two others.
+static int create_unless_native(uintptr_t *handle, const void *attributes, void *(*routine)(void *), void *argument) {
+    if (own_slot && own_slot->is_native) BUSY(self) window_stop(GAP_UNSEEN_THREAD);
     return create_thread(handle, attributes, routine, argument);
 }
 
 static bool prepare(void) {
-    if (calls_forbidden()) return window_tell(GAP_SECCOMP), false;
-    struct strand *self = strand_first();
-    if (!self || !code_translate(self, (uintptr_t)prepare) || !code_translate(self, (uintptr_t)real.pthread_create)) return window_tell(GAP_NO_COPY), false;
+    if (calls_forbidden()) return window_report_gap(GAP_SECCOMP), false;
+    struct thread_slot *self = slot_first();
+    if (!self || !code_translate(self, (uintptr_t)prepare) || !code_translate(self, (uintptr_t)real.pthread_create)) return window_report_gap(GAP_NO_COPY), false;
     sampling = ((const struct desk *)log_board())->sampling;
     for (const struct hook *hook = __start_hooks; hook < __stop_hooks; hook++)
         divert(self, hook, (uintptr_t)dlsym(hook->outermost ? NULL : AFTER_THIS_LIBRARY, hook->name));
     dlerror();
     route_add(self, (uintptr_t)leave_copy, (uintptr_t)leave_copy);
     create_thread = real.pthread_create;
-    real.pthread_create = create_noting_excursions;
+    real.pthread_create = create_unless_native;
     signals_intercept_all();
     return true;
 }

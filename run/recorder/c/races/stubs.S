@@ -240,7 +240,7 @@ landings:
     .cfi_endproc
 
 land:
-    call_saving excursion_land
+    call_saving native_land
     jmp enter_copy
 
     .bss

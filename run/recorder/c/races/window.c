@@ -8,14 +8,14 @@
 
 bool checking, stopped, sampling;
 uint32_t window;
-uint64_t window_start[STRANDS];
+uint64_t window_start[SLOTS];
 
 static uint32_t guard;
 static bool has_threads, resting, has_checks;
-static int unseen;
+static int native_count;
 static uint64_t phase_began, phase_ends;
 
-void window_tell(enum gap gap) {
+void window_report_gap(enum gap gap) {
     static uint32_t told;
     if (peek(told) >> gap & 1 || __atomic_fetch_or(&told, 1 << gap, __ATOMIC_RELAXED) >> gap & 1) return;
     uint64_t name[2] = {0};
@@ -25,17 +25,17 @@ void window_tell(enum gap gap) {
 
 static void settle(void) {
     bool wanted = has_threads && !resting && !stopped;
-    if (!wanted || unseen) store(checking, false);
+    if (!wanted || native_count) store(checking, false);
     if (wanted != has_checks) {
         has_checks = wanted;
         for (struct code *code = load(modules); code; code = code->next)
-            if (!code_show(code, wanted)) store(stopped, true), window_tell(GAP_RESOURCES);
+            if (!code_show(code, wanted)) store(stopped, true), window_report_gap(GAP_RESOURCES);
     }
-    if (!wanted || unseen || stopped || checking) return;
-    uint32_t count = load(strand_count);
-    for (uint32_t i = 0; i < count; i++) store(window_start[i], peek(strands[i]->now));
+    if (!wanted || native_count || stopped || checking) return;
+    uint32_t count = load(slot_count);
+    for (uint32_t i = 0; i < count; i++) store(window_start[i], peek(slots[i]->now));
     increment(window);
-    for (uint32_t i = 0; i < count; i++) clock_disturb(strands[i]);
+    for (uint32_t i = 0; i < count; i++) clock_request_sync(slots[i]);
     store(checking, true);
 }
 
@@ -61,15 +61,15 @@ void window_open_to_threads(void) {
     if (!peek(has_threads)) CHANGE((has_threads = true, begin_phase(false)));
 }
 
-void window_after_fork(void) { CHANGE((has_threads = false, unseen = 0)); }
+void window_after_fork(void) { CHANGE((has_threads = false, native_count = 0)); }
 
 void window_stop(enum gap why) {
     if (peek(stopped)) return;
-    window_tell(why);
+    window_report_gap(why);
     CHANGE(store(stopped, true));
 }
 
-void window_count_unseen(int change) { CHANGE(unseen += change); }
+void window_count_native(int change) { CHANGE(native_count += change); }
 
 bool window_add(struct code *code) {
     guard_take(&guard);
@@ -81,13 +81,13 @@ bool window_add(struct code *code) {
     return shown;
 }
 
-OUT_OF_LINE void window_review_now(struct strand *self) {
+OUT_OF_LINE void window_review_now(struct thread_slot *self) {
     enum { CYCLES = 4 << 20 };
     self->next_review = __builtin_ia32_rdtsc() + CYCLES;
     if (!peek(has_threads) || peek(stopped)) return;
     uint64_t now = processor_time();
     if (now < peek(phase_ends)) return;
-    strand_enter(self);
+    slot_enter(self);
     CHANGE(now < phase_ends ? (void)0 : begin_phase(!resting));
-    strand_leave(self);
+    slot_leave(self);
 }

@@ -39,17 +39,17 @@ static __thread struct {
     unsigned exit_rounds;
 } self;
 
-struct more more;
+struct extra extra;
 
 FROM_LIBC void *dlsym(void *handle, const char *name);
 FROM_LIBC int pthread_setcancelstate(int state, int *old);
 FROM_LIBC int raise(int signal);
 
-void more_resolve(void) {
+void extra_resolve(void) {
     static uint32_t started;
     if (!replace(started, 0, 1)) return;
-#define RESOLVE(name, ...) more.name = dlsym((void *)-1, #name);
-    MORE_FUNCTIONS(RESOLVE)
+#define RESOLVE(name, ...) extra.name = dlsym((void *)-1, #name);
+    EXTRA_FUNCTIONS(RESOLVE)
 }
 
 uint32_t seat_own(void) { return self.seat ? seat_number(self.seat) : 0; }
@@ -66,7 +66,7 @@ struct seat *seat_take(void *(*routine)(void *), void *argument) {
 
 void seat_set_apart(struct seat *seat) { seat->process = seat_number(seat); }
 
-static void sit_down(struct seat *seat) {
+static void seat_occupy(struct seat *seat) {
     self.free = !(self.seat = seat);
     if (!seat) return;
     seat->pid = kernel(GET_PID);
@@ -81,7 +81,7 @@ static void sit_down(struct seat *seat) {
 void *seat_run(void *taken) {
     struct seat *seat = taken;
     void *(*routine)(void *) = seat->routine, *argument = seat->argument;
-    sit_down(seat);
+    seat_occupy(seat);
     points_admit_thread();
     ask_at((struct request){.op = START}, (struct registers){0});
     return routine(argument);
@@ -89,7 +89,7 @@ void *seat_run(void *taken) {
 
 bool is_steered(void) {
     if (!process || self.asking || self.free || peek(board->run) != run) return false;
-    if (!self.seat) sit_down(seat_take(NULL, NULL));  // libc has started it by itself
+    if (!self.seat) seat_occupy(seat_take(NULL, NULL));  // libc has started this thread, not the program
     return !self.free;
 }
 
@@ -104,7 +104,7 @@ static uint32_t park(struct seat *seat) {
     while (load(seat->answer) == ASLEEP) {
         long result = kernel(PARK, &seat->answer, ASLEEP, (&(struct timespec){1, 0}));
         if (result == -EINTR) self.interrupted = true;
-        // Nobody will answer any more, and its waits are unknown to libc.
+        // Once lockspy has gone nobody will answer, and libc cannot take over a wait that it does not know of.
         if ((!log_is_read() || peek(board->run) != run) && !peek(board->kept)) raise(SIGKILL);
     }
     return load(seat->answer);
@@ -171,7 +171,7 @@ bool board_join(void) {
     if (process || !board || calls_forbidden() || !log_is_read() || peek(board->run) != run) return is_steered();
     struct seat *seat = seat_take(NULL, NULL);
     if (!seat) return false;
-    sit_down(seat);
+    seat_occupy(seat);
     process = seat->process;
     if (board->detailed) catch_crashes();
     locks_announce();
@@ -185,14 +185,14 @@ void board_enter_child(struct seat *seat) {
     self.seat = NULL;
     self.free = false;
     if (!seat) return;
-    sit_down(seat);
+    seat_occupy(seat);
     process = seat->process;
     locks_announce();
     ask_at((struct request){.op = START}, (struct registers){0});
 }
 
 void library_start(void) {
-    more_resolve();
+    extra_resolve();
     if (!log_start() || pthread_key_create(&exit_key, at_thread_exit) || real_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) return;
     store(recording, true);
     board = log_board();

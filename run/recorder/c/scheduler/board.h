@@ -39,8 +39,8 @@ struct sigaction {
 };
 FROM_LIBC int sigaction(int signal, const struct sigaction *action, struct sigaction *old);
 
-// The functions that only this library stands in front of.
-#define MORE_FUNCTIONS(X)                                    \
+// The functions that this library hooks, and the recorder does not.
+#define EXTRA_FUNCTIONS(X)                                    \
     X(pthread_spin_lock, void *)                             \
     X(pthread_spin_trylock, void *)                          \
     X(pthread_spin_unlock, void *)                           \
@@ -58,13 +58,13 @@ FROM_LIBC int sigaction(int signal, const struct sigaction *action, struct sigac
     X(timerfd_settime, int, int, const struct timespec *, void *) \
     X(clock_nanosleep, int, int, deadline, struct timespec *)
 
-extern struct more {
+extern struct extra {
 #define FIELD(name, ...) int (*name)(__VA_ARGS__);
-    MORE_FUNCTIONS(FIELD)
+    EXTRA_FUNCTIONS(FIELD)
 #undef FIELD
-} more;
-void more_resolve(void);
-#define MORE(name) (likely(more.name) ? more.name : (more_resolve(), more.name ? more.name : (__typeof__(more.name))(void *)real_missing))
+} extra;
+void extra_resolve(void);
+#define EXTRA(name) (likely(extra.name) ? extra.name : (extra_resolve(), extra.name ? extra.name : (__typeof__(extra.name))(void *)real_missing))
 
 // Whether the calling thread is to ask. It is not while a signal handler has interrupted its asking.
 bool is_steered(void);
@@ -127,7 +127,7 @@ void before_fork(void), after_fork_in_parent(void), after_fork_in_child(void);
 // Forgets the parent's seats. With a seat, the process is steered from now on.
 void board_enter_child(struct seat *seat);
 
-// Tells lockspy of the locks that the first thread took before it had company.
+// Tells lockspy of the locks that the first thread took before there was a second.
 void locks_announce(void);
 void locks_forget(void);
 

@@ -93,9 +93,9 @@ HOOK_SINCE(2.30, int, pthread_rwlock_clockrdlock)(void *lock, int clock, deadlin
 HOOK_SINCE(2.30, int, pthread_rwlock_clockwrlock)(void *lock, int clock, deadline until) TIMING(LOCK, RWLOCK, ETIMEDOUT, REAL(pthread_rwlock_clockwrlock), clock)
 HOOK int pthread_rwlock_unlock(void *lock) RELEASING(RWLOCK, REAL(pthread_rwlock_unlock))
 
-HOOK int pthread_spin_lock(void *lock) WAITING(LOCK, SPINLOCK, MORE(pthread_spin_lock))
-HOOK int pthread_spin_trylock(void *lock) TRYING(LOCK, SPINLOCK, EBUSY, MORE(pthread_spin_trylock))
-HOOK int pthread_spin_unlock(void *lock) RELEASING(SPINLOCK, MORE(pthread_spin_unlock))
+HOOK int pthread_spin_lock(void *lock) WAITING(LOCK, SPINLOCK, EXTRA(pthread_spin_lock))
+HOOK int pthread_spin_trylock(void *lock) TRYING(LOCK, SPINLOCK, EBUSY, EXTRA(pthread_spin_trylock))
+HOOK int pthread_spin_unlock(void *lock) RELEASING(SPINLOCK, EXTRA(pthread_spin_unlock))
 
 // A once is a lock until it is done. A routine that throws leaves it vacant, which the next request tells.
 static int once(int (*call)(void *, void (*)(void)), uint32_t *control, void (*routine)(void), struct registers caller) {

@@ -21,14 +21,14 @@ FROM_LIBC int raise(int signal);
 static const struct points *points;  // NULL until the handler is in place
 static uint8_t *places[MOST_POINTS];
 static __thread uint8_t *stepping;
-static struct sigaction programs;
+static struct sigaction program_action;
 
 static void pass_on(int signal, const int *info, struct context *context) {
     enum { IGNORE = 1, ONE_SHOT = 0x80000000 };
-    void (*handler)(int, const int *, void *) = (void *)programs.handler;
-    if (programs.flags & ONE_SHOT) programs.handler = NULL;
+    void (*handler)(int, const int *, void *) = (void *)program_action.handler;
+    if (program_action.flags & ONE_SHOT) program_action.handler = NULL;
     if ((uintptr_t)handler > IGNORE) handler(signal, info, context);
-    else if (!handler) MORE(sigaction)(signal, &programs, NULL), raise(signal);
+    else if (!handler) EXTRA(sigaction)(signal, &program_action, NULL), raise(signal);
 }
 
 // An update that is not locked reads and then writes, and what others write in between is lost. The instruction
@@ -102,20 +102,20 @@ static int arm_object(const struct object *object, __attribute__((unused)) size_
 
 static const uint64_t *without_trap(const uint64_t *mask, uint64_t *copy) {
     if (!mask || !points) return mask;
-    if (copy != mask) memcpy(copy, mask, sizeof programs.mask);
+    if (copy != mask) memcpy(copy, mask, sizeof program_action.mask);
     copy[0] &= ~(1 << (SIGTRAP - 1));
     return copy;
 }
 
 void points_start(const struct points *all) {
     enum { WITH_INFO = 4, RESTART = 0x10000000, NO_DEFER = 0x40000000 };
-    if (!points && all->count) MORE(sigaction)(SIGTRAP, &(struct sigaction){.handler = (void *)at_trap, .flags = WITH_INFO | RESTART | NO_DEFER}, &programs), points = all;
+    if (!points && all->count) EXTRA(sigaction)(SIGTRAP, &(struct sigaction){.handler = (void *)at_trap, .flags = WITH_INFO | RESTART | NO_DEFER}, &program_action), points = all;
     points_admit_thread();
 }
 
 void points_admit_thread(void) {
     enum { UNBLOCK = 1 };
-    if (points) MORE(pthread_sigmask)(UNBLOCK, (uint64_t[LENGTH(programs.mask)]){1 << (SIGTRAP - 1)}, NULL);
+    if (points) EXTRA(pthread_sigmask)(UNBLOCK, (uint64_t[LENGTH(program_action.mask)]){1 << (SIGTRAP - 1)}, NULL);
 }
 
 void points_arm(void) {
@@ -124,23 +124,23 @@ void points_arm(void) {
     fail(error);
 }
 
-HOOK int pthread_sigmask(int how, const uint64_t *mask, uint64_t *old) { return MORE(pthread_sigmask)(how, without_trap(mask, (uint64_t[LENGTH(programs.mask)]){0}), old); }
+HOOK int pthread_sigmask(int how, const uint64_t *mask, uint64_t *old) { return EXTRA(pthread_sigmask)(how, without_trap(mask, (uint64_t[LENGTH(program_action.mask)]){0}), old); }
 
-HOOK int sigprocmask(int how, const uint64_t *mask, uint64_t *old) { return MORE(sigprocmask)(how, without_trap(mask, (uint64_t[LENGTH(programs.mask)]){0}), old); }
+HOOK int sigprocmask(int how, const uint64_t *mask, uint64_t *old) { return EXTRA(sigprocmask)(how, without_trap(mask, (uint64_t[LENGTH(program_action.mask)]){0}), old); }
 
 HOOK int sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
-    if (!points) return MORE(sigaction)(signal, action, old);
-    struct sigaction copy = action ? *action : programs;
+    if (!points) return EXTRA(sigaction)(signal, action, old);
+    struct sigaction copy = action ? *action : program_action;
     without_trap(copy.mask, copy.mask);
-    if (signal != SIGTRAP) return MORE(sigaction)(signal, action ? &copy : NULL, old);
-    if (old) *old = programs;
-    programs = copy;
+    if (signal != SIGTRAP) return EXTRA(sigaction)(signal, action ? &copy : NULL, old);
+    if (old) *old = program_action;
+    program_action = copy;
     return 0;
 }
 
 HOOK void *signal(int number, void *handler) {
     struct sigaction old;
-    if (!points || number != SIGTRAP) return ((void *(*)(int, void *))(void *)MORE(signal))(number, handler);
+    if (!points || number != SIGTRAP) return ((void *(*)(int, void *))(void *)EXTRA(signal))(number, handler);
     sigaction(number, &(struct sigaction){.handler = handler}, &old);
     return old.handler;
 }

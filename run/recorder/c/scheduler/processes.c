@@ -11,9 +11,9 @@ static int sharing(int is_shared) {
 }
 
 // A shared condition variable needs a shared mutex.
-HOOK int pthread_mutexattr_setpshared(void *attributes, int is_shared) { return MORE(pthread_mutexattr_setpshared)(attributes, sharing(is_shared)); }
-HOOK int pthread_rwlockattr_setpshared(void *attributes, int is_shared) { return MORE(pthread_rwlockattr_setpshared)(attributes, sharing(is_shared)); }
-HOOK int pthread_barrierattr_setpshared(void *attributes, int is_shared) { return MORE(pthread_barrierattr_setpshared)(attributes, sharing(is_shared)); }
+HOOK int pthread_mutexattr_setpshared(void *attributes, int is_shared) { return EXTRA(pthread_mutexattr_setpshared)(attributes, sharing(is_shared)); }
+HOOK int pthread_rwlockattr_setpshared(void *attributes, int is_shared) { return EXTRA(pthread_rwlockattr_setpshared)(attributes, sharing(is_shared)); }
+HOOK int pthread_barrierattr_setpshared(void *attributes, int is_shared) { return EXTRA(pthread_barrierattr_setpshared)(attributes, sharing(is_shared)); }
 HOOK int sem_init(void *semaphore, int is_shared, unsigned value) { return REAL(sem_init)(semaphore, sharing(is_shared), value); }
 
 bool is_among_steered(const void *object) {
@@ -24,7 +24,7 @@ void perhaps_shared(const void *object) {
     if (family == TOGETHER) is_among_steered(object);
 }
 
-// Any routine tells lockspy to wait until the parent has told of the child.
+// A seat with a routine, whichever it is, makes lockspy wait until the parent has told of the child.
 void before_fork(void) {
     replace(family, UNDECIDED, APART);
     child_seat = family == TOGETHER && board_join() ? seat_take((void *)before_fork, NULL) : NULL;

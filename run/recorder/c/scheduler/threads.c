@@ -31,5 +31,5 @@ HOOK_SINCE(2.31, int, pthread_clockjoin_np)(uintptr_t handle, void **value, int 
 
 HOOK int pthread_cancel(uintptr_t handle) {
     ask(.op = CANCEL, .sort = THREAD, .object = (void *)handle);
-    return MORE(pthread_cancel)(handle);
+    return EXTRA(pthread_cancel)(handle);
 }

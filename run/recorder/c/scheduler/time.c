@@ -21,7 +21,7 @@ static int64_t ahead(void) { return clocks ? peek(clocks->skipped) + bias : 0; }
 
 static int64_t now(int clock) {
     struct timespec time = {0};
-    MORE(clock_gettime)(clock, &time);
+    EXTRA(clock_gettime)(clock, &time);
     return time_of(&time) + ahead();
 }
 
@@ -36,7 +36,7 @@ static void before_reading(void) {
 
 static int64_t read_realtime(void) { return before_reading(), now(REALTIME); }
 
-// A condition variable hides its clock, but the two are decades apart.
+// A condition variable does not show which clock it uses. The deadline does, since the real and monotonic times are decades apart.
 int64_t time_until(deadline until) {
     int64_t time = time_of(until), realtime = now(REALTIME);
     return time - (time > realtime / 2 ? realtime : now(MONOTONIC));
@@ -60,7 +60,7 @@ static bool is_wall_clock(int clock) { return clock >= 0 && clock != PROCESS_TIM
 
 HOOK int clock_gettime(int clock, struct timespec *time) {
     if (is_wall_clock(clock)) before_reading();
-    int result = MORE(clock_gettime)(clock, time);
+    int result = EXTRA(clock_gettime)(clock, time);
     if (!result && is_wall_clock(clock)) *time = spec_of(time_of(time) + ahead());
     return result;
 }
@@ -70,7 +70,7 @@ HOOK int timespec_get(struct timespec *time, int base) { return base == 1 ? *tim
 HOOK int gettimeofday(long *time, void *zone) {
     int64_t microseconds = read_realtime() / 1000;
     if (time) time[0] = microseconds / 1000000, time[1] = microseconds % 1000000;
-    return zone ? MORE(gettimeofday)((long[2]){0}, zone) : 0;
+    return zone ? EXTRA(gettimeofday)((long[2]){0}, zone) : 0;
 }
 
 HOOK long time(long *copy) {
@@ -80,10 +80,10 @@ HOOK long time(long *copy) {
 
 // A timer runs on the kernel's clock, which lacks the skipped time. It is set to an interval and a first expiry, and an expiry of 0 stops it.
 HOOK int timerfd_settime(int fd, int flags, const struct timespec *setting, void *old) {
-    if (!(flags & ABSOLUTE) || !setting || !time_of(&setting[1])) return MORE(timerfd_settime)(fd, flags, setting, old);
+    if (!(flags & ABSOLUTE) || !setting || !time_of(&setting[1])) return EXTRA(timerfd_settime)(fd, flags, setting, old);
     struct timespec corrected[2] = {setting[0], *time_for_kernel(&setting[1])};
     if (!time_of(&corrected[1])) corrected[1].nanoseconds = 1;
-    return MORE(timerfd_settime)(fd, flags, corrected, old);
+    return EXTRA(timerfd_settime)(fd, flags, corrected, old);
 }
 
 static int sleep_at(int clock, int flags, deadline time, struct timespec *left, struct registers caller) {
@@ -102,7 +102,7 @@ static int sleep_at(int clock, int flags, deadline time, struct timespec *left, 
         }
         if (answer != UNSTEERED) return time_skip(rest), 0;
     }
-    return MORE(clock_nanosleep)(clock, flags, flags & ABSOLUTE && is_wall_clock(clock) ? time_for_kernel(time) : time, left);
+    return EXTRA(clock_nanosleep)(clock, flags, flags & ABSOLUTE && is_wall_clock(clock) ? time_for_kernel(time) : time, left);
 }
 
 static int with_errno(int error) { return error ? fail(error) : 0; }
@@ -126,8 +126,8 @@ HOOK_SINCE(2.28, int, thrd_sleep)(deadline time, struct timespec *left) {
     return error == EINTR ? -1 : error ? -2 : 0;
 }
 
-HOOK int sched_yield(void) { return ask(.op = NAP, .flags = TIMED) ? 0 : MORE(sched_yield)(); }
+HOOK int sched_yield(void) { return ask(.op = NAP, .flags = TIMED) ? 0 : EXTRA(sched_yield)(); }
 
 HOOK_SINCE(2.28, void, thrd_yield)(void) {
-    if (!ask(.op = NAP, .flags = TIMED)) MORE(sched_yield)();
+    if (!ask(.op = NAP, .flags = TIMED)) EXTRA(sched_yield)();
 }

@@ -2,7 +2,7 @@
 // translated code makes, as all calls between modules are, and not the calls within the C library.
 #pragma once
 #include "../../hooks/next.h"
-#include "../strand.h"
+#include "../slot.h"
 
 struct hook {
     const char *name;

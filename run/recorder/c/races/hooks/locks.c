@@ -8,7 +8,7 @@ enum { EOWNERDEAD = 130 };
 INLINE uint64_t key_of(const struct held *held) { return mix(0, held->named ? held->address : 1); }
 
 // To use a lock is to read it, which races with its making and its end. A thread's first use stands for all.
-static OUT_OF_LINE void note_user(struct strand *self, struct access *access, uintptr_t lock, struct order *order) {
+static OUT_OF_LINE void note_user(struct thread_slot *self, struct access *access, uintptr_t lock, struct order *order) {
     __atomic_fetch_or(&order->users, 1ul << self->number % 64, __ATOMIC_RELAXED);
     shadow_check_range(access, lock, 1);
 }
@@ -17,7 +17,7 @@ static OUT_OF_LINE void note_user(struct strand *self, struct access *access, ui
 // Once a lock is busy, such a read is not recorded again. A racing write is then found by the next read, if not at once.
 INLINE uint64_t stamp_for(struct order *order) {
     enum { BUSY_FROM = 4096 };
-    if (order->takings < BUSY_FROM) return order->takings++, NO_STAMP;
+    if (order->acquisitions < BUSY_FROM) return order->acquisitions++, NO_STAMP;
     return stamp_of((order->entry.key + order->renewals) | 1u << 31);
 }
 
@@ -57,7 +57,7 @@ INLINE void give(uintptr_t lock) {
     }
 }
 
-INLINE bool holds(const struct strand *self, uintptr_t lock) {
+INLINE bool holds(const struct thread_slot *self, uintptr_t lock) {
     for (uint32_t i = 0; i < self->depth; i++)
         if (self->held[i].address == lock) return true;
     return false;
@@ -95,10 +95,10 @@ UNLOCKS(pthread_rwlock_unlock)
 
 DIVERT(flockfile) { return BEHIND(flockfile), take(a, false, false), 0; }
 
-// A cancellation never comes back here, so the mutex is also taken when the thread next catches up.
+// A cancellation never comes back here, so the mutex is also taken at the thread's next clock_sync.
 static long wait_on(any_function *wait, WORDS_IN) {
     give(b);
-    BUSY(self) self->awaited = order_of(self, b, ITSELF), clock_disturb(self);
+    BUSY(self) self->awaited = order_of(self, b, ITSELF), clock_request_sync(self);
     int result = wait(WORDS_ON);
     current()->awaited = NULL;
     take(b, false, false);

@@ -1,11 +1,11 @@
-// A strand is a place in every vector clock. One thread after another lives in it, and gs points at it.
+// A slot is a thread's state, and its index in every vector clock. gs points at it. It is reused once its thread has ended.
 //
-// The C code here runs in two ways. Stubs and the kernel call it as it is, and hooks run in the library's own copy.
+// The C code here runs in two ways: stubs and the kernel call its original, and hooks run in the library's own copy.
 #pragma once
 #include "../stack/table.h"
 #include "layout.h"
 
-enum { STRANDS = 1 << 16, NAMED_LOCKS = 3 };
+enum { SLOTS = 1 << 16, NAMED_LOCKS = 3 };
 
 // What a stub has pushed.
 struct saved {
@@ -13,14 +13,14 @@ struct saved {
     uintptr_t above[];
 };
 
-// One of the threads that have lived in a strand.
-struct life {
-    struct life *earlier;
+// One of the threads that have had a slot.
+struct occupant {
+    struct occupant *earlier;
     uint64_t since, tid, name[2];
 };
 
-struct strand {
-    struct strand *self;
+struct thread_slot {
+    struct thread_slot *self;
     uint64_t stamp;  // what a filter is compared with: see shadow.c
     struct chunk **directory;
     struct route **routes;
@@ -39,20 +39,20 @@ struct strand {
     uint64_t now;  // its own clock. Accesses with the same one make an epoch
     uint64_t locks_key;
     uint32_t busy;
-    uint32_t joining;  // odd while its vector clock changes
+    uint32_t joining;     // odd while its vector clock changes
     uint32_t checks;      // counts those that were not quick
-    uint32_t generation;  // of the code, when it last left for an excursion
-    bool disturbed;  // it is to catch up before its next access
-    bool unseen;     // on an excursion that may synchronise
-    bool lending;    // its memory, to a child of vfork
+    uint32_t generation;  // of the code, when it last began to run natively
+    bool must_sync;       // it is to call clock_sync before its next access
+    bool is_native;       // it runs code without a copy, which may synchronise
+    bool in_vfork;        // a child of vfork runs in this slot
     bool finished;
-    uint64_t deferred;  // signals
+    uint64_t deferred;  // a bit for each signal that waits until it is no longer busy
     uint64_t next_review;
     struct order *awaited;
 
-    struct life *life;
+    struct occupant *occupant;
     uintptr_t handle, stack_top, stack_low;
-    struct strand *child;  // that it is starting
+    struct thread_slot *child;  // of the thread that it is starting
 
     uint32_t depth;
     struct held {
@@ -68,36 +68,36 @@ struct strand {
         uintptr_t pc;
     } sites[512];
     struct unwinder unwinder;
-    uint64_t clock[STRANDS];
+    uint64_t clock[SLOTS];
 };
 
-extern struct strand *strands[STRANDS];
-extern uint32_t strand_count;
+extern struct thread_slot *slots[SLOTS];
+extern uint32_t slot_count;
 
 // NULL in a thread that has never run translated code, whose gs is not its own.
-extern __thread struct strand *own_strand;
+extern __thread struct thread_slot *own_slot;
 
-INLINE struct strand *current(void) { return *(struct strand *volatile __seg_gs *)0; }
+INLINE struct thread_slot *current(void) { return *(struct thread_slot *volatile __seg_gs *)0; }
 
-void signals_resume(struct strand *self);
+void signals_resume(struct thread_slot *self);
 
 // Signals wait for the end of such a section, since their handlers are checked too.
-INLINE void strand_enter(struct strand *self) {
+INLINE void slot_enter(struct thread_slot *self) {
     self->busy++;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-INLINE void strand_leave(struct strand *self) {
+INLINE void slot_leave(struct thread_slot *self) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     self->busy--;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (unlikely(self->deferred) && !self->busy) signals_resume(self);
 }
 
-#define BUSY(self) for (struct strand *self = current(), *once = (strand_enter(self), self); once; strand_leave(self), once = NULL)
+#define BUSY(self) for (struct thread_slot *self = current(), *once = (slot_enter(self), self); once; slot_leave(self), once = NULL)
 
 // Notes how far the thread's own stack has grown.
-INLINE void strand_reach(struct strand *self, uintptr_t sp) {
+INLINE void slot_reach(struct thread_slot *self, uintptr_t sp) {
     enum { LARGEST_STACK = 256 << 20 };
     if (unlikely(sp < self->stack_low) && self->stack_top - sp < LARGEST_STACK) self->stack_low = sp;
 }
@@ -106,21 +106,21 @@ INLINE void strand_reach(struct strand *self, uintptr_t sp) {
 void guard_take(uint32_t *guard);
 INLINE void guard_drop(uint32_t *guard) { store(*guard, 0); }
 
-// Returns zeroed memory for good, or stops checking and returns NULL.
-void *allocate(struct strand *self, size_t size);
+// Returns zeroed memory that is never freed, or stops checking and returns NULL.
+void *allocate(struct thread_slot *self, size_t size);
 
 // The number under which the recorder's events about this process are logged.
 uint32_t recorder_thread(void);
 
-// Gives the first thread its strand.
-struct strand *strand_first(void);
+// Gives the first thread its slot.
+struct thread_slot *slot_first(void);
 
-// The three sides of a clone that makes a thread. strand_begin returns whether the caller is that thread.
-bool strand_prepare(struct strand *parent, uintptr_t sp, uintptr_t handle);
-bool strand_begin(uintptr_t sp);
-void strand_prepared(struct strand *parent, bool started);
+// The three sides of a clone that makes a thread. slot_begin returns whether the caller is that thread.
+bool slot_prepare(struct thread_slot *parent, uintptr_t sp, uintptr_t handle);
+bool slot_begin(uintptr_t sp);
+void slot_prepared(struct thread_slot *parent, bool started);
 
-// Leaves the strand to another thread. The caller must touch it no more.
-void strand_end(struct strand *self);
+// Leaves the slot to another thread. The caller must touch it no more.
+void slot_end(struct thread_slot *self);
 
-void strand_after_fork(struct strand *self);
+void slot_after_fork(struct thread_slot *self);

@@ -103,8 +103,11 @@ func (f *file) readSegments(data []byte) (header elfheader.Header, ok bool) {
 		return header, false
 	}
 	f.machine = header.Machine
-	for _, s := range elfheader.Segments(f.Fetch(header.SegmentTable(data))) {
-		f.segments = append(f.segments, segment{s, wire.Clip(data, s.Off, s.Filesz)})
+	table := f.Fetch(header.SegmentTable(data))
+	f.segments = make([]segment, len(table)/elfheader.SegmentSize)
+	for i := range f.segments {
+		s := elfheader.Segment(table[i*elfheader.SegmentSize:])
+		f.segments[i] = segment{s, wire.Clip(data, s.Off, s.Filesz)}
 	}
 	return header, true
 }

@@ -129,8 +129,6 @@ func (s *source) withDWARF(use func(*debuginfo.Data)) {
 			f.sharedFile, shared = s.shared, debuginfo.New(s.sectionsOf(s.shared), nil)
 		}
 		f.dwarf = debuginfo.New(s.sectionsOf(f), shared)
-		// The first search touches most of a small library, and later ones little of it.
-		defer f.Release(f.section(".debug_info").stored())
 	}
 	if f.dwarf != nil {
 		use(f.dwarf)

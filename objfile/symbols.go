@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"encoding/binary"
+	"iter"
 	"strings"
 
 	"lockspy/objfile/internal/ranges"
@@ -117,6 +118,40 @@ func (f *file) symbolAt(addr uint64) (best symbol) {
 	if s, ok := t.byAddress[addr]; ok {
 		return s
 	}
+	for i := range t.covering(addr) {
+		s, name, _ := t.entry(i)
+		s.name, _, _ = strings.Cut(wire.String(wire.From(t.names, uint64(name))), "@")
+		if best.name == "" || s.name != "" && compareAliases(s, best) < 0 {
+			best = s
+		}
+	}
+	t.byAddress[addr] = best
+	return best
+}
+
+// covering yields the definitions that cover addr. Most looks ask about so few addresses that an index would not pay.
+func (t *symbolTable) covering(addr uint64) iter.Seq[uint32] {
+	const mostScans = 32
+	return func(yield func(uint32) bool) {
+		if len(t.byAddress) < mostScans {
+			for i, rest := uint32(0), t.entries; len(rest) >= elf.Sym64Size; i, rest = i+1, rest[elf.Sym64Size:] {
+				if start := binary.LittleEndian.Uint64(rest[8:]); addr-start < binary.LittleEndian.Uint64(rest[16:]) && start <= addr {
+					if _, _, ok := t.entry(i); ok && !yield(i) {
+						return
+					}
+				}
+			}
+			return
+		}
+		for r := range t.indexed().Covering(addr) {
+			if !yield(r.Value) {
+				return
+			}
+		}
+	}
+}
+
+func (t *symbolTable) indexed() *ranges.Index[uint32] {
 	if t.index == nil {
 		t.index = new(ranges.Index[uint32])
 		t.index.Grow(int(t.count()))
@@ -126,15 +161,7 @@ func (f *file) symbolAt(addr uint64) (best symbol) {
 			}
 		}
 	}
-	for i := range t.index.Covering(addr) {
-		s, name, _ := t.entry(i)
-		s.name, _, _ = strings.Cut(wire.String(wire.From(t.names, uint64(name))), "@")
-		if best.name == "" || s.name != "" && compareAliases(s, best) < 0 {
-			best = s
-		}
-	}
-	t.byAddress[addr] = best
-	return best
+	return t.index
 }
 
 // compareAliases orders the symbols at one address: the tightest first, then the

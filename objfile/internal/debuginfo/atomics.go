@@ -4,9 +4,9 @@ import "debug/dwarf"
 
 // FilesAt returns the source files that the unit at addr has code or declarations from.
 func (d *Data) FilesAt(addr uint64) (files []string) {
-	if u := d.unitFor(addr); u != nil {
+	if u, _ := d.unitFor(addr); u != nil {
 		lines := u.readLines()
-		for i := range lines.files {
+		for i := range lines.files.rows {
 			files = append(files, lines.file(uint64(i)))
 		}
 	}
@@ -17,7 +17,7 @@ func (d *Data) FilesAt(addr uint64) (files []string) {
 // A pointer to one is there as "*name".
 func (d *Data) AtomicNames(addr uint64) map[string]bool {
 	names := map[string]bool{}
-	u := d.unitFor(addr)
+	u, _ := d.unitFor(addr)
 	if u == nil {
 		return names
 	}

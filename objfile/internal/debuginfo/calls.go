@@ -17,7 +17,7 @@ type Call struct {
 // Calls returns the calls at addr, the innermost inlined one first, or nil. The last one
 // is named symbol, unless that is "".
 func (d *Data) Calls(addr uint64, symbol string) []Call {
-	u := d.unitFor(addr)
+	u, first := d.unitFor(addr)
 	if u == nil {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (d *Data) Calls(addr uint64, symbol string) []Call {
 		}
 	}
 	slices.Reverse(calls)
-	calls[0].File, calls[0].Line = lines.at(addr)
+	calls[0].File, calls[0].Line = lines.at(addr, first)
 	return calls
 }
 

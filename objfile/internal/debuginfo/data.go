@@ -63,6 +63,7 @@ func (d *Data) lazySection(name string) unpack.Section {
 }
 
 func (d *Data) readAranges(data []byte) {
+	d.code.Grow(len(data) / 16)
 	for sets := (wire.Reader{Data: data}); sets.More(); {
 		start := sets.Pos
 		r, offsetSize := sets.Record()
@@ -84,11 +85,11 @@ func (d *Data) readAranges(data []byte) {
 // isKept reports whether code at this address was linked. Linkers move the rest to 0 or 1.
 func isKept(addr uint64) bool { return addr > 1 }
 
-// unitFor returns the unit whose code covers addr, or nil. Units that .debug_aranges
-// leaves out, as clang's are, are read only until it is found.
-func (d *Data) unitFor(addr uint64) *unit {
-	if start, ok := d.code.Find(addr); ok {
-		return d.unit(start)
+// unitFor returns the unit whose code covers addr, or nil, and the start of that range of its code.
+// Units that .debug_aranges leaves out, as clang's are, are read only until it is found.
+func (d *Data) unitFor(addr uint64) (u *unit, first uint64) {
+	for r := range d.code.Covering(addr) {
+		return d.unit(r.Value), r.Start
 	}
 	for d.scanned < d.info.Size() {
 		start := d.scanned
@@ -97,22 +98,24 @@ func (d *Data) unitFor(addr uint64) *unit {
 		if d.indexed[start] {
 			continue
 		}
-		u, covers := d.readUnit(start), false
+		u = d.readUnit(start)
 		for low, high := range u.root.ranges() {
 			d.code.Add(low, high, start)
-			covers = covers || low <= addr && addr < high
+			if low <= addr && addr < high {
+				first = low
+			}
 		}
-		if covers {
+		if first != 0 {
 			d.units[start] = u
-			return u
+			return u, first
 		}
 	}
-	return nil
+	return nil, 0
 }
 
 // functionAt returns the function whose code covers addr, whichever unit it is in.
 func (d *Data) functionAt(addr uint64) (entry, bool) {
-	if u := d.unitFor(addr); u != nil {
+	if u, _ := d.unitFor(addr); u != nil {
 		return u.functionAt(addr)
 	}
 	return entry{}, false

@@ -32,28 +32,35 @@ func (u *unit) entryAt(offset uint64) entry {
 
 // end returns the offset of what follows the entry's attributes.
 func (e entry) end() uint64 {
-	r := wire.Reader{Data: e.unit.bytes, Pos: e.values}
-	for _, f := range e.fields[:e.sized] {
-		e.unit.read(&r, f.form)
+	if e.varying == 0 {
+		return e.values + uint64(e.tail)
 	}
-	return r.Pos + uint64(e.tail)
+	return e.valueAt(int(e.varying)) + uint64(e.tail)
+}
+
+// valueAt returns the offset of the value of a field, by its index.
+func (e entry) valueAt(index int) uint64 {
+	offset := e.values
+	for _, f := range e.fields[:index] {
+		if offset += uint64(f.size); !f.fixed {
+			r := wire.Reader{Data: e.unit.bytes, Pos: offset}
+			readVarying(&r, f.form)
+			offset = r.Pos
+		}
+	}
+	return offset
 }
 
 func (e entry) get(attr dwarf.Attr) value {
-	for i, wanted := range e.fields {
-		if !wanted.is(attr) {
-			continue
+	for i, f := range e.fields {
+		switch {
+		case !f.is(attr):
+		case f.form == formImplicitConst:
+			return value{form: f.form, number: e.unit.abbrevs.implicitValue(e.abbrev, f)}
+		default:
+			number, block := e.unit.read(&wire.Reader{Data: e.unit.bytes, Pos: e.valueAt(i)}, f.form)
+			return value{f.form, number, block}
 		}
-		if wanted.form == formImplicitConst {
-			table := wire.Reader{Data: e.unit.abbrevs.unread.Data, Pos: uint64(wanted.valueAt)}
-			return value{form: wanted.form, number: uint64(table.SLEB())}
-		}
-		r := wire.Reader{Data: e.unit.bytes, Pos: e.values}
-		for _, f := range e.fields[:i] {
-			e.unit.read(&r, f.form)
-		}
-		number, block := e.unit.read(&r, wanted.form)
-		return value{wanted.form, number, block}
 	}
 	return value{}
 }

@@ -98,6 +98,11 @@ func (c encoding) read(r *wire.Reader, f form) (number uint64, block []byte) {
 	if size, fixed := c.size(f); fixed {
 		return r.Uint(size), nil
 	}
+	return readVarying(r, f)
+}
+
+// readVarying is read for a form whose size is not fixed.
+func readVarying(r *wire.Reader, f form) (number uint64, block []byte) {
 	switch f {
 	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx:
 		return r.ULEB(), nil

@@ -1,8 +1,10 @@
 package debuginfo
 
 import (
+	"bytes"
 	"debug/dwarf"
-	"path"
+	"encoding/binary"
+	"math"
 	"sort"
 
 	"lockspy/objfile/internal/ranges"
@@ -16,6 +18,7 @@ const (
 	lineAdvancePC    = 2
 	lineAdvanceLine  = 3
 	lineSetFile      = 4
+	lineSetColumn    = 5
 	lineConstAddPC   = 8
 	lineFixedAdvance = 9
 
@@ -23,24 +26,21 @@ const (
 	lineSetAddress  = 2
 )
 
-// The columns of a table of files in DWARF 5, DW_LNCT_*.
-const (
-	columnPath      = 1
-	columnDirectory = 2
-)
-
 // lineTable is a unit's line program. It is read only as far as needed, and few rows are kept.
 type lineTable struct {
 	unit               *unit
-	directories, files []pathEntry
+	directories, files pathTable
 
-	unread        wire.Reader // the program
+	program       []byte
 	minimumLength uint64
 	special       [256]advance // by opcode
 	operandCounts []byte       // of each standard opcode from 1 on
 
-	sequences ranges.Index[uint64] // the offset of each in the program
-	marks     map[uint64][]mark    // by sequence
+	// sought has the sequences that were searched for by their first addresses, or nil for one that was not found.
+	sought map[uint64]*sequence
+	// passed has the sequences before the offset unread.
+	passed ranges.Index[*sequence]
+	unread uint64
 }
 
 type advance struct {
@@ -48,58 +48,27 @@ type advance struct {
 	line int16
 }
 
-type pathEntry struct {
-	name      value
-	directory uint64
-}
+// sequence is the rows for one stretch of code. It keeps one in markEvery of those that have been run.
+type sequence struct{ marks []lineState }
 
-// markEvery is the number of rows that one lookup may have to run.
-const markEvery = 256
+const markEvery = 128
 
-// mark is a row from which the program can go on.
-type mark struct {
-	lineRow
-	next uint64
-}
-
-type lineRow struct {
-	addr       uint64
+// lineState is a row, and the offset from which the program goes on.
+type lineState struct {
+	addr, next uint64
 	file, line uint32
+	// ended is set if addr is the end of the sequence, and no row.
+	ended bool
 }
 
 func (u *unit) readLines() *lineTable {
-	if u.lines != nil {
-		return u.lines
-	}
-	t := &lineTable{unit: u, marks: map[uint64][]mark{}}
-	u.lines = t
-	if offset := u.root.get(dwarf.AttrStmtList); offset.form != 0 {
-		t.readHeader(offset.number)
-	}
-	return t
-}
-
-// sequenceAt returns the offset of the sequence that covers addr, and reads no further than that.
-func (t *lineTable) sequenceAt(addr uint64) (start uint64, ok bool) {
-	start, ok = t.sequences.Find(addr)
-	for !ok && t.unread.More() {
-		start = t.unread.Pos
-		var marks []mark
-		rows := 0
-		high := t.run(&t.unread, lineRow{file: 1, line: 1}, func(row lineRow) bool {
-			if rows++; rows%markEvery == 1 {
-				marks = append(marks, mark{row, t.unread.Pos})
-			}
-			return true
-		})
-		if len(marks) > 0 && isKept(marks[0].addr) {
-			low := marks[0].addr
-			t.marks[start] = marks
-			t.sequences.Add(low, high, start)
-			ok = low <= addr && addr < high
+	if u.lines == nil {
+		u.lines = &lineTable{unit: u, sought: map[uint64]*sequence{}}
+		if offset := u.root.get(dwarf.AttrStmtList); offset.form != 0 {
+			u.lines.readHeader(offset.number)
 		}
 	}
-	return start, ok
+	return u.lines
 }
 
 func (t *lineTable) readHeader(offset uint64) {
@@ -117,125 +86,147 @@ func (t *lineTable) readHeader(offset uint64) {
 	lineBase, lineRange := r.Int(1), uint32(r.U8())
 	wire.Check(lineRange != 0, "a line table has a range of 0")
 	t.operandCounts = r.Bytes(r.Uint(1) - 1)
-	t.unread.Data = whole.Rest()
+	t.program = whole.Rest()
 	for opcode := len(t.operandCounts) + 1; opcode < len(t.special); opcode++ {
 		step := uint32(opcode - len(t.operandCounts) - 1)
 		t.special[opcode] = advance{uint16(t.minimumLength) * uint16(step/lineRange), int16(lineBase) + int16(step%lineRange)}
 	}
-
 	if c.version >= 5 {
 		t.directories = readPaths(&r, c)
 		t.files = readPaths(&r, c)
-		return
-	}
-	t.directories, t.files = make([]pathEntry, 1), make([]pathEntry, 1) // both count from 1
-	for name := r.CString(); len(name) > 0; name = r.CString() {
-		t.directories = append(t.directories, pathEntry{name: value{form: formString, block: name}})
-	}
-	for name := r.CString(); len(name) > 0; name = r.CString() {
-		t.files = append(t.files, pathEntry{value{form: formString, block: name}, r.ULEB()})
-		r.ULEB() // its time
-		r.ULEB() // and size
+	} else {
+		name, timeOrSize := column{columnPath, formString}, column{form: formUdata}
+		t.directories = readOldPaths(&r, name)
+		t.files = readOldPaths(&r, name, column{columnDirectory, formUdata}, timeOrSize, timeOrSize)
 	}
 }
 
-func readPaths(r *wire.Reader, c encoding) (paths []pathEntry) {
-	columns := make([][2]uint64, r.U8())
-	for i := range columns {
-		columns[i] = [2]uint64{r.ULEB(), r.ULEB()}
+// at returns the file and line of the instruction at addr. first is the start of the unit's
+// range of code that has addr, where a sequence nearly always begins.
+func (t *lineTable) at(addr, first uint64) (file string, line int) {
+	row, ok := t.rowIn(t.sequenceFrom(first), addr)
+	if !ok {
+		row, ok = t.rowIn(t.sequenceAt(addr), addr)
 	}
-	count := min(r.ULEB(), uint64(len(r.Data)))
-	paths = make([]pathEntry, 0, min(count, 1024))
-	for range count {
-		var p pathEntry
-		for _, column := range columns {
-			switch number, block := c.read(r, form(column[1])); column[0] {
-			case columnPath:
-				p.name = value{form(column[1]), number, block}
-			case columnDirectory:
-				p.directory = number
+	if !ok {
+		return "", 0
+	}
+	return t.file(uint64(row.file)), int(row.line)
+}
+
+// sequenceFrom returns the sequence that begins at an address, or nil. To search for the instruction that sets
+// the address is far quicker than to run all that comes before it, unless that is done for many sequences.
+func (t *lineTable) sequenceFrom(first uint64) *sequence {
+	const mostSought, longestPrelude = 32, 24
+	if s, ok := t.sought[first]; ok || len(t.sought) == mostSought {
+		return s
+	}
+	t.sought[first] = nil
+	// The search leaves out the instruction's first byte, for zeros are everywhere.
+	at := bytes.Index(t.program, binary.LittleEndian.AppendUint64([]byte{9, lineSetAddress}, first)) - 1
+	if at < 0 || t.program[at] != lineExtended {
+		return nil
+	}
+	// The file and the column may be set before the address is.
+	start, before := 0, max(at-longestPrelude, 0)
+	endSequence := []byte{lineExtended, 1, lineEndSequence}
+	if i := bytes.LastIndex(t.program[before:at], endSequence); i >= 0 {
+		start = before + i + len(endSequence)
+	} else if before > 0 {
+		return nil
+	}
+	if s := t.sequenceStarting(uint64(start)); s.marks[0].addr == first && s.marks[0].next > uint64(at) {
+		t.sought[first] = s
+	}
+	return t.sought[first]
+}
+
+// sequenceAt returns the sequence that covers addr, or nil. It runs the program no further than that.
+func (t *lineTable) sequenceAt(addr uint64) *sequence {
+	found, _ := t.passed.Find(addr)
+	for found == nil && t.unread < uint64(len(t.program)) {
+		start := t.unread
+		t.unread = uint64(len(t.program)) // bad bytes end the program for good
+		s := t.sequenceStarting(start)
+		_, end := t.around(s, math.MaxUint64)
+		t.unread = end.next
+		if low := s.marks[0].addr; isKept(low) {
+			t.passed.Add(low, end.addr, s)
+			if low <= addr && addr < end.addr {
+				found = s
 			}
 		}
-		paths = append(paths, p)
 	}
-	return paths
+	return found
 }
 
-// run continues the program from the state row, and yields the rows up to the end of the
-// sequence. It returns the address of that end, if it gets there.
-func (t *lineTable) run(r *wire.Reader, row lineRow, yield func(lineRow) bool) (end uint64) {
-	firstSpecial := uint64(len(t.operandCounts)) + 1
-	for r.More() {
-		opcode := uint64(r.U8())
-		switch {
-		case opcode >= firstSpecial:
-			row.addr += uint64(t.special[opcode].addr)
-			row.line += uint32(t.special[opcode].line)
-			fallthrough
-		case opcode == lineCopy:
-			if !yield(row) {
-				return 0
+func (t *lineTable) sequenceStarting(offset uint64) *sequence {
+	_, first := t.run(lineState{next: offset, file: 1, line: 1}, math.MaxUint64, 1)
+	return &sequence{marks: []lineState{first}}
+}
+
+// rowIn returns the row for addr, if there is a sequence and it covers addr.
+func (t *lineTable) rowIn(s *sequence, addr uint64) (row lineState, ok bool) {
+	if s == nil || addr < s.marks[0].addr {
+		return row, false
+	}
+	row, next := t.around(s, addr)
+	return row, next.addr > addr
+}
+
+// around returns the last row of a sequence that is not past addr, and the row or the end that follows it.
+func (t *lineTable) around(s *sequence, addr uint64) (row, next lineState) {
+	i := sort.Search(len(s.marks), func(i int) bool { return s.marks[i].addr > addr })
+	for next = s.marks[max(i, 1)-1]; !next.ended; i++ {
+		if row, next = t.run(next, addr, markEvery); next.addr > addr {
+			break
+		}
+		if i == len(s.marks) && !next.ended {
+			s.marks = append(s.marks, next)
+		}
+	}
+	return row, next
+}
+
+// run continues the program for a number of rows, or until one is past addr or the sequence ends.
+// It returns where it stopped, and the row before that.
+func (t *lineTable) run(from lineState, addr uint64, rows int) (before, stop lineState) {
+	firstSpecial := len(t.operandCounts) + 1
+	r, state := wire.Reader{Data: t.program, Pos: from.next}, from
+	for before = from; r.More(); {
+		switch opcode := r.U8(); {
+		case int(opcode) >= firstSpecial || opcode == lineCopy:
+			state.addr += uint64(t.special[opcode].addr)
+			state.line += uint32(t.special[opcode].line)
+			if rows--; rows == 0 || state.addr > addr {
+				state.next = r.Pos
+				return before, state
 			}
+			before.file, before.line = state.file, state.line
+		case opcode == lineSetColumn:
+			r.ULEB()
+		case opcode == lineAdvanceLine:
+			state.line += uint32(r.SLEB())
+		case opcode == lineSetFile:
+			state.file = uint32(r.ULEB())
 		case opcode == lineExtended:
 			switch operands := (wire.Reader{Data: r.Bytes(r.ULEB())}); operands.U8() {
 			case lineEndSequence:
-				return row.addr
+				return before, lineState{addr: state.addr, next: r.Pos, ended: true}
 			case lineSetAddress:
-				row.addr = operands.Uint(8)
+				state.addr = operands.Uint(8)
 			}
 		case opcode == lineAdvancePC:
-			row.addr += t.minimumLength * r.ULEB()
-		case opcode == lineAdvanceLine:
-			row.line += uint32(r.SLEB())
-		case opcode == lineSetFile:
-			row.file = uint32(r.ULEB())
+			state.addr += t.minimumLength * r.ULEB()
 		case opcode == lineConstAddPC:
-			row.addr += uint64(t.special[255].addr)
+			state.addr += uint64(t.special[255].addr)
 		case opcode == lineFixedAdvance:
-			row.addr += r.Uint(2)
+			state.addr += r.Uint(2)
 		default:
 			for range t.operandCounts[opcode-1] {
 				r.ULEB()
 			}
 		}
 	}
-	return 0
-}
-
-// at returns the file and line of the instruction at addr.
-func (t *lineTable) at(addr uint64) (file string, line int) {
-	start, ok := t.sequenceAt(addr)
-	if !ok {
-		return "", 0
-	}
-	marks := t.marks[start]
-	from := marks[max(sort.Search(len(marks), func(i int) bool { return marks[i].addr > addr }), 1)-1]
-	found := from.lineRow
-	t.run(&wire.Reader{Data: t.unread.Data, Pos: from.next}, from.lineRow, func(row lineRow) bool {
-		if row.addr <= addr {
-			found = row
-		}
-		return row.addr <= addr
-	})
-	return t.file(uint64(found.file)), int(found.line)
-}
-
-// file returns the full path of a file by its number, or "".
-func (t *lineTable) file(number uint64) string {
-	if number >= uint64(len(t.files)) {
-		return ""
-	}
-	u, file := t.unit, t.files[number]
-	name := u.text(file.name)
-	if name == "" {
-		return ""
-	}
-	// In DWARF 5 the first directory is the compiler's own.
-	if !path.IsAbs(name) && file.directory != 0 && file.directory < uint64(len(t.directories)) {
-		name = path.Join(u.text(t.directories[file.directory].name), name)
-	}
-	if !path.IsAbs(name) {
-		name = path.Join(u.text(u.root.get(dwarf.AttrCompDir)), name)
-	}
-	return name
+	return before, lineState{next: r.Pos, ended: true}
 }

@@ -62,58 +62,17 @@ func (e entry) children() iter.Seq2[entry, int] { return e.below(func(entry) boo
 // sibling returns the offset of what follows e's children, if gcc has put that last
 // among its attributes, which end at end. Otherwise it returns 0.
 func (e entry) sibling(end uint64) uint64 {
-	if last := len(e.fields) - 1; last >= 0 && e.fields[last].is(dwarf.AttrSibling) {
-		if e.fields[last].form == formRef4 {
-			return (&wire.Reader{Data: e.unit.bytes, Pos: end - 4}).Uint(4)
-		}
+	switch {
+	case !e.hasSibling:
+		return 0
+	case e.fields[len(e.fields)-1].form == formRef4:
+		return (&wire.Reader{Data: e.unit.bytes, Pos: end - 4}).Uint(4)
+	default:
 		return e.get(dwarf.AttrSibling).number
 	}
-	return 0
 }
 
-// functionAt returns the function whose code covers addr. Nearly all stand outside types
-// and other functions, so at first it skips those, which is most of a unit.
-func (u *unit) functionAt(addr uint64) (entry, bool) {
-	if offset, ok := u.functions.Find(addr); ok {
-		return u.entryAt(offset), true
-	}
-	for e, depth := range u.from(u.unsearched, func(e entry) bool { return e.tag == dwarf.TagNamespace }) {
-		if depth == 1 {
-			u.unsearched = e.offset
-		}
-		if e.hasCode && u.indexFunction(e, addr) && depth == 1 {
-			return e, true
-		}
-	}
-	u.unsearched = uint64(len(u.bytes))
-	offset, ok := u.functions.Find(addr)
-	if !ok && !u.searchedWhole {
-		u.searchedWhole = true
-		for e, depth := range u.root.descendants() {
-			if e.hasCode && depth > 1 {
-				u.indexFunction(e, addr)
-			}
-		}
-		offset, ok = u.functions.Find(addr)
-	}
-	if !ok {
-		return entry{}, false
-	}
-	return u.entryAt(offset), true
-}
-
-// indexFunction notes e's code, if it is a function, and reports whether that covers addr.
-func (u *unit) indexFunction(e entry, addr uint64) (covers bool) {
-	if e.tag == dwarf.TagSubprogram {
-		for low, high := range e.ranges() {
-			u.functions.Add(low, high, e.offset)
-			covers = covers || low <= addr && addr < high
-		}
-	}
-	return covers
-}
-
-// extent is the offsets of an entry and of its next sibling.
+// extent is a part of a unit, such as an entry with its children.
 type extent struct{ start, end uint64 }
 
 // scope returns the namespace, type or function that e is declared in.

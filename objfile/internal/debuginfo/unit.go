@@ -2,8 +2,6 @@ package debuginfo
 
 import (
 	"debug/dwarf"
-
-	"lockspy/objfile/internal/ranges"
 )
 
 // Kinds of unit, DW_UT_*, whose headers are longer.
@@ -22,12 +20,9 @@ type unit struct {
 
 	base, addrBase, strOffsetsBase, rangeListsBase uint64
 
-	// functions has the offset of each function by its addresses, as far as the unit has been searched.
-	functions     ranges.Index[uint64]
-	unsearched    uint64
-	searchedWhole bool
-	parents       map[uint64][]extent // by the offset of an entry, its children that have some too
-	lines         *lineTable
+	functions functionIndex
+	parents   map[uint64][]extent // by the offset of an entry, its children that have some too
+	lines     *lineTable
 }
 
 func (d *Data) readUnit(start uint64) *unit {
@@ -47,7 +42,7 @@ func (d *Data) readUnit(start uint64) *unit {
 		}
 	}
 	u.root = u.entryAt(r.Pos)
-	u.unsearched = u.root.firstChild()
+	u.functions.unsearched = extent{u.root.firstChild(), uint64(len(u.bytes))}
 	u.addrBase = max(u.root.get(dwarf.AttrAddrBase).number, u.root.get(attrGNUAddrBase).number)
 	u.strOffsetsBase = u.root.get(dwarf.AttrStrOffsetsBase).number
 	u.rangeListsBase = u.root.get(dwarf.AttrRnglistsBase).number

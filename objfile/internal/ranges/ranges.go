@@ -14,14 +14,15 @@ const scansBeforeSorting = 64
 
 // Index holds ranges, which may overlap, each with a value. It is not safe for concurrent use.
 type Index[V any] struct {
-	ranges []entry[V]
+	ranges []Range[V]
 	reach  []uint64 // once sorted, the greatest end up to each range
 	scans  int
 }
 
-type entry[V any] struct {
-	start, end uint64
-	value      V
+// Range is the addresses from Start up to End, and their value.
+type Range[V any] struct {
+	Start, End uint64
+	Value      V
 }
 
 // Grow makes room for n more ranges.
@@ -30,17 +31,17 @@ func (x *Index[V]) Grow(n int) { x.ranges = slices.Grow(x.ranges, n) }
 // Add adds the range from start up to end, unless it is empty.
 func (x *Index[V]) Add(start, end uint64, value V) {
 	if start < end {
-		x.ranges = append(x.ranges, entry[V]{start, end, value})
+		x.ranges = append(x.ranges, Range[V]{start, end, value})
 		x.reach, x.scans = nil, 0
 	}
 }
 
-// Covering yields the values of the ranges that contain addr, in no particular order.
-func (x *Index[V]) Covering(addr uint64) iter.Seq[V] {
-	return func(yield func(V) bool) {
+// Covering yields the ranges that contain addr, in no particular order.
+func (x *Index[V]) Covering(addr uint64) iter.Seq[Range[V]] {
+	return func(yield func(Range[V]) bool) {
 		candidates := x.candidates(addr)
 		for i := range candidates {
-			if r := &candidates[i]; addr-r.start < r.end-r.start && !yield(r.value) {
+			if r := &candidates[i]; addr-r.Start < r.End-r.Start && !yield(*r) {
 				return
 			}
 		}
@@ -49,26 +50,26 @@ func (x *Index[V]) Covering(addr uint64) iter.Seq[V] {
 
 // Find returns the value of one range that contains addr.
 func (x *Index[V]) Find(addr uint64) (value V, ok bool) {
-	for value := range x.Covering(addr) {
-		return value, true
+	for r := range x.Covering(addr) {
+		return r.Value, true
 	}
 	return value, false
 }
 
-func (x *Index[V]) candidates(addr uint64) []entry[V] {
+func (x *Index[V]) candidates(addr uint64) []Range[V] {
 	if x.scans++; x.scans <= scansBeforeSorting {
 		return x.ranges
 	}
 	if x.reach == nil {
-		slices.SortFunc(x.ranges, func(a, b entry[V]) int { return cmp.Compare(a.start, b.start) })
+		slices.SortFunc(x.ranges, func(a, b Range[V]) int { return cmp.Compare(a.Start, b.Start) })
 		x.reach = make([]uint64, len(x.ranges))
 		var reach uint64
 		for i, r := range x.ranges {
-			reach = max(reach, r.end)
+			reach = max(reach, r.End)
 			x.reach[i] = reach
 		}
 	}
-	last := sort.Search(len(x.ranges), func(i int) bool { return x.ranges[i].start > addr })
+	last := sort.Search(len(x.ranges), func(i int) bool { return x.ranges[i].Start > addr })
 	first := sort.Search(last, func(i int) bool { return x.reach[i] > addr })
 	return x.ranges[first:last]
 }

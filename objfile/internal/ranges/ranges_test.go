@@ -22,7 +22,11 @@ func TestAgreesWithBruteForce(t *testing.T) {
 					want = append(want, i)
 				}
 			}
-			if got := slices.Sorted(index.Covering(addr)); !slices.Equal(got, want) {
+			var got []int
+			for r := range index.Covering(addr) {
+				got = append(got, r.Value)
+			}
+			if slices.Sort(got); !slices.Equal(got, want) {
 				t.Fatalf("at %d: got %v, want %v", addr, got, want)
 			}
 		}

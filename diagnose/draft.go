@@ -178,6 +178,9 @@ func (d *draft) name() {
 		s.named.Store(&stack)
 	})
 	d.named.Store(true)
+	for _, s := range d.shown {
+		s.Space.Release()
+	}
 }
 
 func (d *draft) observation() *model.Observation {

@@ -38,9 +38,6 @@ func (s *Store) Open(path string) (*Binary, error) {
 // Is reports whether two binaries are one file.
 func (b *Binary) Is(other *Binary) bool { return b.file == other.file }
 
-// Release takes the pages that have been read out of this process's memory. The file stays readable.
-func (b *Binary) Release() { b.file.Release(b.file.data) }
-
 // Machine returns the processor that it is for.
 func (b *Binary) Machine() elf.Machine { return b.file.machine }
 

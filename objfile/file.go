@@ -36,6 +36,8 @@ type file struct {
 	foundSource atomic.Pointer[source]
 	// trouble is the first thing in it that could not be read.
 	trouble atomic.Pointer[Gap]
+	// dwarfUsed is set if its debug info has been read since its pages were last released.
+	dwarfUsed atomic.Bool
 
 	// What follows is read when it is first needed.
 	mu                  sync.Mutex

@@ -131,6 +131,7 @@ func (s *source) withDWARF(use func(*debuginfo.Data)) {
 		f.dwarf = debuginfo.New(s.sectionsOf(f), shared)
 	}
 	if f.dwarf != nil {
+		f.dwarfUsed.Store(true)
 		use(f.dwarf)
 	}
 }

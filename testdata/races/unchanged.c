@@ -52,13 +52,18 @@ static NOINLINE double churn(long rounds) {
     return sum;
 }
 
+static bool is_blocked(int number) {
+    sigset_t blocked;
+    return pthread_sigmask(SIG_BLOCK, NULL, &blocked), sigismember(&blocked, number);
+}
+
 static void storm(void) {
     void *frame;
     double calm = churn(3000);
     backtrace(&frame, 1);  // which loads the unwinder
     signal(SIGALRM, tick);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
-    while (ticks < 1000) EXPECT(churn(3000) == calm);
+    while (ticks < 1000) EXPECT(churn(3000) == calm && !is_blocked(SIGALRM));
     signal(SIGUSR1, flee);
     if (!sigsetjmp(escape, 1)) raise(SIGUSR1), EXPECT(!"returned");
 }

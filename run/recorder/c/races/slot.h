@@ -77,7 +77,12 @@ extern uint32_t slot_count;
 // NULL in a thread that has never run translated code, whose gs is not its own.
 extern __thread struct thread_slot *own_slot;
 
-INLINE struct thread_slot *current(void) { return *(struct thread_slot *volatile __seg_gs *)0; }
+// Written in C, this is a load from address 0, and gcc then drops some stores through the result as dead.
+INLINE struct thread_slot *current(void) {
+    struct thread_slot *self;
+    __asm__ volatile("mov %%gs:0, %0" : "=r"(self));
+    return self;
+}
 
 void signals_resume(struct thread_slot *self);
 

@@ -74,7 +74,7 @@ linters:
           files: ["**/disasm/*.go", "**/disasm/**/*.go", "!$test"]
           list-mode: lax
           deny: *other-layers
-          allow: [lockspy/internal/, lockspy/objfile/cfi, lockspy/snapshot]
+          allow: [lockspy/internal/, lockspy/disasm/x86, lockspy/objfile/cfi, lockspy/snapshot]
         stacks:
           files: ["**/unwind/*.go", "!$test"]
           list-mode: lax

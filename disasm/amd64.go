@@ -13,7 +13,7 @@ func mayBeCall(code []byte) bool { return len(code) > 0 && (code[0] == 0xe8 || c
 
 // amd64 is an instruction that is being translated.
 type amd64 struct {
-	x86
+	decoded
 	next    uint64
 	effects []effect
 }

@@ -2,8 +2,6 @@ package disasm
 
 import (
 	"slices"
-
-	"lockspy/snapshot"
 )
 
 // callee is what a call of a function does, in terms of the registers that it is entered with.
@@ -81,7 +79,7 @@ func (f *Function) calleeAt(entry uint64) *callee {
 			c.cutAt = f.depth
 		}
 		if f.steps > f.limit { // the next question may have more time for it
-			f.hurried = append(f.hurried, c)
+			f.cutShort = append(f.cutShort, c)
 		}
 	}
 	f.callees[entry] = c
@@ -103,20 +101,6 @@ func (a *Analyzer) allowance() int {
 	default:
 		return 0
 	}
-}
-
-// outlinedAtomic recognises the likes of __aarch64_cas4_acq: a test for the processor's features, the instruction, and a return.
-func (a *Analyzer) outlinedAtomic(entry uint64) []effect {
-	if a.arch != snapshot.ARM64 {
-		return nil
-	}
-	for _, pc := range []uint64{entry + 12, entry + 16} { // it may begin with a landing pad
-		in := a.decode(pc)
-		if len(in.effects) == 1 && in.effects[0].action.isAtomic() && a.decode(pc-4).flow == flowBranch && a.decode(pc+4).flow == flowReturn {
-			return in.effects
-		}
-	}
-	return nil
 }
 
 // summarise records what the function does for its callers.
@@ -149,9 +133,6 @@ func (f *Function) summarise(c *callee) {
 
 // needsReading reports whether only its code tells what a function with this role does.
 func (r Role) needsReading() bool { return r == NoRole || r == Reenters }
-
-// isPrivate reports whether a value rests on something that only its own function knows.
-func (v Value) isPrivate() bool { return v.term != nil && v.term.isPrivate }
 
 // call applies a call, and reports whether it returns.
 func (f *Function) call(s *state, in *located) bool {
@@ -196,7 +177,7 @@ func (f *Function) call(s *state, in *located) bool {
 	for _, register := range f.scratch {
 		// gcc keeps values in the registers that it knows a callee to leave alone.
 		if c.exit == nil || !c.exit.registers[register].isEntry(register) {
-			s.registers[register] = spoiled
+			s.registers[register] = clobbered
 		}
 	}
 	s.registers[0], s.registers[temporary], s.registers[segment] = result, Value{}, Value{}
@@ -240,7 +221,7 @@ func (f *Function) applySummary(s, before, exit *state, pc uint64) Value {
 // inCaller translates a value of the function that is called at pc, in the state s.
 func (f *Function) inCaller(s *state, v Value, pc uint64) Value {
 	t := v.term
-	if t == nil || v == spoiled {
+	if t == nil || v == clobbered {
 		return v
 	}
 	var result Value
@@ -263,5 +244,5 @@ func (f *Function) inCaller(s *state, v Value, pc uint64) Value {
 	if result.depth() > deepest {
 		result = f.value(term{origin: inCallee, at: pc, left: Value{term: t}})
 	}
-	return result.plus(v.offset)
+	return result.Plus(v.offset)
 }

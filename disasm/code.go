@@ -1,6 +1,9 @@
-// Package disasm is the one place where machine code is read, for x86-64 and arm64: bytes go in
-// and facts come out. Code tells what a function does to the stack, which stands in for a missing
-// unwind table. Analyzer tells which locks a function holds at a point; see docs/holders.md.
+// Package disasm is the one place where machine code is read, for x86-64 and arm64: bytes go in and facts come out.
+// Both processors' instructions are decoded into a few kinds of effect, on which three readers work:
+//
+//   - Code tells what a function does to the stack, which stands in for a missing unwind table (frames*.go).
+//   - Analyzer tells which locks a function holds at a point, with one symbolic state for all the paths there; see docs/holders.md.
+//   - Tracer summarises whole functions for lint. It keeps apart the paths that hold different locks, and calls each such set a way (trace*.go).
 package disasm
 
 import (
@@ -34,7 +37,7 @@ func (c *Code) bytes(addr uint64) []byte {
 
 func (c *Code) decode(addr uint64) instruction { return c.decodeInto(nil, addr) }
 
-// peek is decode for one who needs the effects only until the next peek.
+// peek is decode without an allocation. The effects last until the next peek.
 func (c *Code) peek(addr uint64) instruction { return c.decodeInto(c.room[:], addr) }
 
 func (c *Code) decodeInto(room []effect, addr uint64) instruction {

@@ -26,7 +26,7 @@ func (ts *terms) ordered(r relation, left, right Value) Value {
 		left, right = right, left
 	}
 	if left.term == nil && right.term != nil {
-		left, right, r = right, left.plus(1), r^isNegated
+		left, right, r = right, left.Plus(1), r^isNegated
 	}
 	condition := ts.combine(below, left, right, int64(r&isUnsigned))
 	if r&isNegated != 0 {

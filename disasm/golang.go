@@ -1,7 +1,6 @@
 package disasm
 
 import (
-	"encoding/binary"
 	"iter"
 	"slices"
 	"strings"
@@ -55,7 +54,7 @@ func (f *Function) callInGo(s *state, in *located) bool {
 		}
 	}
 	for _, register := range f.scratch {
-		s.registers[register] = spoiled
+		s.registers[register] = clobbered
 	}
 	// Each result gets its name now, so that all the ways on from here agree on it.
 	for _, register := range f.arguments[:2] {
@@ -140,62 +139,12 @@ func (f *Function) Walk(pc uint64, back bool, stop func(pc uint64) bool) (escape
 	return true
 }
 
-// Word returns the variable on the stack at an address, if its value is known at this point.
-func (p *Point) Word(address Value) (Value, bool) {
-	if c := p.state.cell(address); c != nil {
-		return c.value, true
-	}
-	return Value{}, false
-}
+// Variable returns what the function has stored at an address, if that is known at this point.
+func (p *Point) Variable(address Value) (Value, bool) { return p.state.stored(address) }
 
 // FromCallee translates a value of the function that is called at this point, which is at pc.
 func (p *Point) FromCallee(v Value, pc uint64) Value {
 	return p.function.inCaller(p.state.clone(), v, pc)
-}
-
-// FirstParameter returns what the function at this point was given as its first argument, such as its receiver.
-func (p *Point) FirstParameter() Value { return entryValue(p.function.arguments[0]) }
-
-// Plus returns the value n more.
-func (v Value) Plus(n int64) Value { return v.plus(n) }
-
-// Field parts an address into that of some object, and an offset in it.
-func (v Value) Field() (object Value, offset int64) { return Value{term: v.term}, v.offset }
-
-// Unindexed returns the object in which an address with indices lies, or what Field does.
-func (v Value) Unindexed() Value {
-	for v.is(summed) {
-		v = v.term.left
-	}
-	return Value{term: v.term}
-}
-
-// LoadedFrom returns the address from which a value was loaded, if it was.
-func (v Value) LoadedFrom() (address Value, ok bool) {
-	if !v.is(loaded) || v.offset != 0 {
-		return Value{}, false
-	}
-	return v.term.left, true
-}
-
-// MayCall yields all that some code at an address calls directly, among some addresses that it does not.
-// It decodes nothing, and so is a hundred times faster than an analysis.
-func MayCall(arch *snapshot.Arch, code []byte, at uint64) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		if arch == snapshot.ARM64 {
-			for i := 0; i+4 <= len(code); i += 4 {
-				if w := word(binary.LittleEndian.Uint32(code[i:])); w.is(0x7c000000, 0x14000000) && !yield(at+uint64(i)+uint64(4*w.signed(0, 26))) { // b, bl
-					return
-				}
-			}
-			return
-		}
-		for i := 0; i+5 <= len(code); i++ {
-			if code[i]&^1 == 0xe8 && !yield(at+uint64(i+5)+uint64(int32(binary.LittleEndian.Uint32(code[i+1:])))) { // call, jmp
-				return
-			}
-		}
-	}
 }
 
 // CallSize is the size of a direct call.

@@ -1,8 +1,6 @@
 package disasm
 
-import (
-	"slices"
-)
+import "slices"
 
 // block is a run of instructions that is entered at its first and left at its last.
 type block struct {
@@ -208,7 +206,7 @@ func (g *builder) discover(from uint64, limit int) bool {
 }
 
 // discoverCases takes all the code that nothing else leads to for the cases of the function's jump tables.
-// That needs no knowledge of how each compiler lays a table out, and a way too many only loses certainty.
+// That needs no knowledge of how each compiler lays a table out, and a case too many only loses certainty.
 func (g *builder) discoverCases(limit int) bool {
 	var cases []uint64
 	direct := int32(len(g.nodes))

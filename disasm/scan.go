@@ -72,3 +72,15 @@ func (c *Code) hasEpilogue(start, end uint64) bool {
 	}
 	return false
 }
+
+// CallsIndirectly reports whether the code from start up to end calls or jumps through a register.
+func (c *Code) CallsIndirectly(start, end uint64) bool {
+	for pc := start; pc < end; {
+		in := c.peek(pc)
+		if (in.flow == flowCall || in.flow == flowLost) && in.target == 0 && in.slot == 0 {
+			return true
+		}
+		pc += max(in.size, 1)
+	}
+	return false
+}

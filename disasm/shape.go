@@ -52,5 +52,5 @@ func (f *Function) ownAtomics() (own []event) {
 	for _, events := range f.events {
 		own = append(own, events...)
 	}
-	return slices.DeleteFunc(own, func(e event) bool { return !e.atomic.isAtomic() || e.lock != object && e.lock != object.plus(4) })
+	return slices.DeleteFunc(own, func(e event) bool { return !e.atomic.isAtomic() || e.lock != object && e.lock != object.Plus(4) })
 }

@@ -12,15 +12,16 @@ type Value struct {
 	offset int64
 }
 
-// spoiled is what a call leaves in the registers that it need not preserve.
-var spoiled = Value{term: &term{origin: computed, isPrivate: true}}
+// clobbered is what a call leaves in the registers that it need not preserve.
+var clobbered = Value{term: &term{origin: computed, isPrivate: true}}
 
 func constant(n int64) Value { return Value{offset: n} }
 
 // Constant returns the value's number, if the code alone fixes it.
 func (v Value) Constant() (uint64, bool) { return uint64(v.offset), v.term == nil }
 
-func (v Value) plus(n int64) Value { return Value{v.term, v.offset + n} }
+// Plus adds a number.
+func (v Value) Plus(n int64) Value { return Value{v.term, v.offset + n} }
 
 // mayAlias reports whether two values could be the same number.
 func (v Value) mayAlias(other Value) bool { return v.term != other.term || v == other }
@@ -167,14 +168,14 @@ func entryValue(register int) Value {
 }
 
 func (ts *terms) sum(base, index Value, scale int64) Value {
-	base = base.plus(index.offset * scale)
+	base = base.Plus(index.offset * scale)
 	switch {
 	case index.term == nil || scale == 0:
 		return base
 	case base.term == nil && scale == 1:
 		return Value{index.term, base.offset}
 	default:
-		return ts.value(term{origin: summed, left: Value{term: base.term}, right: Value{term: index.term}, n: scale}).plus(base.offset)
+		return ts.value(term{origin: summed, left: Value{term: base.term}, right: Value{term: index.term}, n: scale}).Plus(base.offset)
 	}
 }
 
@@ -193,3 +194,8 @@ func (ts *terms) equal(left, right Value) Value {
 		return ts.value(term{origin: equality, left: left, right: right})
 	}
 }
+
+// isPrivate reports whether a value rests on something that only its own function knows.
+func (v Value) isPrivate() bool { return v.term != nil && v.term.isPrivate }
+
+func (v Value) isSmall() bool { return v.term == nil && v.offset < smallestAddress }

@@ -26,7 +26,7 @@ func (c *checker) leaks() (faults []fault) {
 				}
 				if lock := c.names.ofHold(t, h); lock != nil && !told[lock] && !slices.ContainsFunc(handedOver, lock.mayBe) {
 					told[lock] = true
-					faults = append(faults, fault{model.LeakedLock, []party{{lock, lock, pathOf(h), []uint64{h.Turn}, t.Entry}}})
+					faults = append(faults, fault{model.LeakedLock, []party{{lock, lock, pathOf(h), []uint64{h.LastBranch}, t.Entry}}})
 				}
 			}
 		}
@@ -78,7 +78,7 @@ func (c *checker) doubleLocks(leaks []fault) (faults []fault) {
 	for _, o := range c.relocks {
 		// In a loop, the same call may be given another object under the same name.
 		_, isGlobal := o.value.Constant()
-		isUnsure := (o.isOptional || len(o.doubts) > 0) && !o.inTaker || o.chances > 1 && o.hinges > 0 || o.holds.IsChancy() && o.holds.Callee.Entry == o.taker().site.Callee || !isGlobal && o.holds.PC == o.site.PC
+		isUnsure := (o.isOptional || len(o.doubts) > 0) && !o.inTaker || o.chances > 1 && o.hinges > 0 || o.holds.IsConditional() && o.holds.Callee.Entry == o.taker().site.Callee || !isGlobal && o.holds.PC == o.site.PC
 		key := holder{c.image.FunctionAt(o.holds.by.trace().Entry), o.holds.object}
 		if told[key] || isUnsure || o.call.Reads && o.holds.Reads || !c.isPlain(o.object) {
 			continue

@@ -172,16 +172,16 @@ func legacyAccess(code []byte) (size int, writes bool) {
 	return in.MemBytes, writes
 }
 
-// Sweep is a string instruction, which works through the memory at RSI, RDI or both.
-type Sweep struct {
+// StringOp is a string instruction. It works through the memory at RSI, RDI or both.
+type StringOp struct {
 	Size            int
 	Reads, Repeated bool
 }
 
-// Sweep returns what a movs or a stos does. Its Size is 0 for any other instruction.
-func (in *Instruction) Sweep() Sweep {
+// StringOp returns what a movs or a stos does. Its Size is 0 for any other instruction.
+func (in *Instruction) StringOp() StringOp {
 	if op := in.Opcode &^ 1; (op == 0xa4 || op == 0xaa) && in.vector == 0 && !in.Memory.Narrow && in.Memory.Segment == 0 {
-		return Sweep{in.sizeByOpcode(), op == 0xa4, in.repeat != 0}
+		return StringOp{in.sizeByOpcode(), op == 0xa4, in.repeat != 0}
 	}
-	return Sweep{}
+	return StringOp{}
 }

@@ -45,9 +45,10 @@ type Instruction struct {
 	HasMemory bool
 	RM        Register
 	Locked    bool
+	// VectorRegister is the further operand that a vector prefix names, or None.
+	VectorRegister Register
 
 	vector            byte // the first byte of a VEX, EVEX or XOP prefix
-	vectorRegister    Register
 	vectorBytes       uint8
 	masked, wide      bool
 	short             bool // it has the prefix 66
@@ -74,7 +75,7 @@ const shapes = "" +
 func (in *Instruction) Decode(code []byte) bool {
 	var padded [3 * longest]byte
 	copy(padded[:longest], code)
-	*in = Instruction{Reg: None, RM: None, vectorRegister: None}
+	*in = Instruction{Reg: None, RM: None, VectorRegister: None}
 	at := in.opcode(&padded, in.prefixes(&padded))
 	shape := byte('m')
 	switch table := in.Opcode >> 8; {
@@ -159,7 +160,7 @@ func (in *Instruction) vectorOpcode(code *[3 * longest]byte, at int) (next int) 
 	default:
 		next, in.vectorBytes = at+3, 16<<(details>>2&1)
 	}
-	in.rex, in.wide, in.vectorRegister = extensions, details&0x80 != 0, Register(^details>>3&15)
+	in.rex, in.wide, in.VectorRegister = extensions, details&0x80 != 0, Register(^details>>3&15)
 	in.short, in.repeat = details&3 == 1, [4]byte{2: 0xf3, 3: 0xf2}[details&3]
 	in.Opcode = uint16(table)<<8 | uint16(code[next])
 	return next + 1
@@ -249,7 +250,7 @@ func (in *Instruction) sizeByOpcode() int {
 // Spare returns a register that an instruction with a memory operand does not otherwise use.
 func (in *Instruction) Spare() Register {
 	for _, r := range [...]Register{RSI, RDI} {
-		if r != in.Reg && r != in.vectorRegister {
+		if r != in.Reg && r != in.VectorRegister {
 			return r
 		}
 	}

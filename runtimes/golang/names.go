@@ -129,7 +129,7 @@ func (n *names) name(o *object, a activation, p location) (string, field) {
 	if _, isGlobal := p.address.Constant(); isGlobal {
 		return n.variable(p.at, p.size), field{}
 	}
-	pointer, offset := p.address.Field()
+	pointer, offset := p.address.Split()
 	if root := p.address.Unindexed(); root != pointer {
 		at, _ := a.evaluate(root)
 		pointer, offset = root, int64(p.at-at)
@@ -273,14 +273,14 @@ func (n *names) usesBeyond(a activation, pointer disasm.Value, f field) bool {
 // package, and those of the packages that it calls, of which it can use only the exported fields. The latter are nil if the type is sure.
 func (n *names) typesOf(a activation, pointer disasm.Value, depth int) (own, foreign []*image.Type) {
 	f := a.frame()
-	if pkg, receiver := splitName(f.Name); receiver != "" && a.point() != nil && pointer == a.point().FirstParameter() {
+	if pkg, receiver := splitName(f.Name); receiver != "" && a.point() != nil && pointer == a.point().Passed(0) {
 		return list.Filter(n.structsOf(pkg), func(t *image.Type) bool { return withoutShapes(t.Name) == pkg+"."+receiver }), nil
 	}
 	if _, isGlobal := pointer.Constant(); isGlobal || pointer.IsClosure(n.Arch) {
 		return nil, nil
 	}
 	if slot, isLoaded := pointer.LoadedFrom(); isLoaded && depth > 0 {
-		base, offset := slot.Field()
+		base, offset := slot.Split()
 		if owners, others := n.typesOf(a, base, depth-1); len(owners) == 1 && others == nil && offset >= 0 {
 			if path, t := owners[0].PathTo(uint64(offset), func(t *image.Type) bool { return t.Kind == reflect.Pointer }); path != "" {
 				return []*image.Type{t.Element()}, nil

@@ -176,7 +176,7 @@ func (r *reading) ownersOf(o *object) (owners []uint64) {
 	a, v, found := r.expressionOf(r.heap, o)
 	for found {
 		var base disasm.Value
-		base, _ = v.Field()
+		base, _ = v.Split()
 		if at, ok := a.evaluate(base); ok && at != 0 {
 			owners = append(owners, at)
 		}

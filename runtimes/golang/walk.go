@@ -207,7 +207,7 @@ func (a activation) top() uint64 { return a.sp() + a.frame().size - 8 }
 // firstArgument returns what the function was given first, or 0 if that is kept nowhere.
 func (a activation) firstArgument() uint64 {
 	if p := a.point(); p != nil {
-		if argument, ok := p.Evaluate(p.FirstParameter(), a); ok {
+		if argument, ok := p.Evaluate(p.Passed(0), a); ok {
 			return argument
 		}
 	}

@@ -64,7 +64,7 @@ type Function struct {
 	Callers, Callees []*Function
 	// IsThreads is set if it belongs to the thread library, and Uses if it is or may call such a one.
 	IsThreads, Uses bool
-	// Level is as in disasm.Standing.
+	// Level is as in disasm.CallInfo.
 	Level int
 
 	isPart, visited bool
@@ -272,14 +272,14 @@ func (m *Image) Table(addr uint64, size int64) (int64, bool) {
 	return int64(binary.LittleEndian.Uint64(word[:])) << (64 - 8*size) >> (64 - 8*size), true
 }
 
-// Standing implements disasm.Image.
-func (m *Image) Standing(entry uint64) disasm.Standing {
+// CallInfo implements disasm.Image.
+func (m *Image) CallInfo(entry uint64) disasm.CallInfo {
 	const rare, longestSmallChain = 8, 32
 	f := m.targets[entry]
 	if f == nil {
-		return disasm.Standing{}
+		return disasm.CallInfo{}
 	}
-	return disasm.Standing{
+	return disasm.CallInfo{
 		Level: f.Level, UsesThreads: f.Uses, IsSmall: 0 < f.smallChain && f.smallChain <= longestSmallChain,
 		// A compiler that knows so of an import often puts nothing after a call of it.
 		NeverReturns: f.Module == nil && f.lastCalls > 0 && f.lastCalls*rare >= f.calls,

@@ -17,7 +17,7 @@ const (
 	jumpStub
 	beforeSystemCallStub
 	afterSystemCallStub
-	sweepStub
+	stringOpStub
 	accessStub
 	quickStubs // by the size, then for writes, then those that keep the flags
 )

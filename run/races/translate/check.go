@@ -19,8 +19,8 @@ func (t *translator) checkBefore(i int) (after x86.Access) {
 	if t.level != Accesses {
 		return after
 	}
-	if sweep := s.Sweep(); sweep.Size > 0 {
-		t.check(sweepStub, describe(sweep.Size, sweep.Reads, bit(sweep.Repeated)), func() {})
+	if stringOp := s.StringOp(); stringOp.Size > 0 {
+		t.check(stringOpStub, describe(stringOp.Size, stringOp.Reads, bit(stringOp.Repeated)), func() {})
 		return after
 	}
 	access := s.Access()

@@ -139,7 +139,7 @@ func casesAt(point *disasm.Point, pc uint64) (cases []operation) {
 	sends, _ := point.Argument(3).Constant()
 	receives, _ := point.Argument(4).Constant()
 	for i := range min(sends+receives, most) {
-		if channel, known := point.Word(point.Argument(0).Plus(int64(i) * caseSize)); known {
+		if channel, known := point.Variable(point.Argument(0).Plus(int64(i) * caseSize)); known {
 			action := Receive
 			if i < sends {
 				action = Send

@@ -28,14 +28,14 @@ func (r *Reader) outline(f *image.Func) *outline {
 		return o
 	}
 	code, seen := make([]byte, min(f.End-f.Entry, largest)), map[uint64]bool{}
-	for target := range disasm.MayCall(r.image.Arch, code[:r.image.Read(code, f.Entry)], f.Entry) {
-		if seen[target] || f.Entry <= target && target < f.End {
-			continue
+	disasm.Transfers(r.image.Arch, code[:r.image.Read(code, f.Entry)], f.Entry, func(t disasm.Transfer) {
+		if t.IsShort || t.Target == f.Entry || seen[t.Target] {
+			return
 		}
-		if callee := r.image.FuncAt(target); callee != nil && callee.Entry == target {
-			seen[target], o.direct, o.callees = true, o.direct|primitiveNamed(callee.Name).Action, append(o.callees, callee)
+		if callee := r.image.FuncAt(t.Target); callee != nil && callee.Entry == t.Target {
+			seen[t.Target], o.direct, o.callees = true, o.direct|primitiveNamed(callee.Name).Action, append(o.callees, callee)
 		}
-	}
+	})
 	return o
 }
 

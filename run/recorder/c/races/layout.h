@@ -10,7 +10,7 @@
 #define AT_ROUTE 48
 #define AT_BEFORE_CALL 56
 #define AT_AFTER_CALL 64
-#define AT_SWEEP 72
+#define AT_STRING_OP 72
 #define AT_RAX 80
 #define AT_RCX 88
 #define AT_RDX 96

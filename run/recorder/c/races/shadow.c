@@ -267,7 +267,7 @@ void shadow_check_range(struct access *access, uintptr_t address, size_t size) {
 }
 
 // A movs or a stos, which is checked before it runs. A count that no memory could satisfy is left to fault.
-void shadow_check_sweep(struct saved *saved) {
+void shadow_check_string_op(struct saved *saved) {
     enum { READS = WRITES, REPEATED = 1 << MANNER_AT, BACKWARDS = 1 << 10, MOST = 1 << 28 };
     const uint8_t *site = (const uint8_t *)saved->above[0];
     uintptr_t count = site[3] & REPEATED ? saved->rcx : 1, size = count << (site[3] & SIZE_SHIFT);

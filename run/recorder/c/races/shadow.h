@@ -46,7 +46,7 @@ void shadow_attach(struct thread_slot *slot);
 
 // These two are for stubs.
 void shadow_check(uintptr_t address, const uint8_t *site, uintptr_t sp, uintptr_t fp);
-void shadow_check_sweep(struct saved *saved);
+void shadow_check_string_op(struct saved *saved);
 
 void shadow_check_range(struct access *access, uintptr_t address, size_t size);
 

@@ -38,7 +38,7 @@ static struct thread_slot *slot_new(void) {
     slot->self = slot;
     slot->number = slot_count;
     slot->routes = routes;
-    const void *entries[] = {shadow_check, route_find, before_system_call, after_system_call, shadow_check_sweep};
+    const void *entries[] = {shadow_check, route_find, before_system_call, after_system_call, shadow_check_string_op};
     memcpy(slot->entries, entries, sizeof entries);
     shadow_attach(slot);
     // Slots start far apart, so that the low half of a clock tells whose epoch it is.

@@ -154,7 +154,7 @@ quick_\keep_flags\writes\size:
     .section .stubs, "a", @progbits
     .balign 64
 stubs:
-    .irp stub, on_return, on_call, on_jump, before_call, after_call, sweep, any_access
+    .irp stub, on_return, on_call, on_jump, before_call, after_call, string_op, any_access
     .long \stub - stubs
     .endr
     for_each_quick_check list_quick_check
@@ -197,8 +197,8 @@ after_call:
     call_saving *%gs:AT_AFTER_CALL
     ret $RED_ZONE
 
-sweep:
-    call_saving *%gs:AT_SWEEP
+string_op:
+    call_saving *%gs:AT_STRING_OP
     ret $RED_ZONE + 8
 
 any_access:

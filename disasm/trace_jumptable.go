@@ -25,7 +25,7 @@ func (w *walk) jump(b *block, on *way) {
 		}
 		return
 	}
-	on.turn, on.retested = last.pc, nil
+	on.lastBranch, on.retested = last.pc, nil
 	for _, same := range list.Partition(cases, func(c tableCase) uint64 { return c.pc }) {
 		pc := same[0].pc
 		if n := slices.IndexFunc(b.next, func(next *block) bool { return next != nil && next.start == pc }); n >= 0 {

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 )
 
-// x86 is an instruction of x86-64. Unlike an x86asm.Inst it needs no allocation.
-type x86 struct {
+// decoded is an instruction of x86-64 with its operands. Unlike an x86asm.Inst it needs no allocation.
+type decoded struct {
 	op       x86asm.Op
 	size     uint8
 	memBytes uint8
@@ -15,7 +15,7 @@ type x86 struct {
 	args     [3]argument
 }
 
-// argument is an operand of an x86 instruction.
+// argument is an operand of an x86-64 instruction.
 type argument struct {
 	kind argumentKind
 	// register is a general register or the base of an address, by DWARF number, or else none.
@@ -53,10 +53,10 @@ func dwarfNumber(encoded byte) int8 {
 }
 
 // decodeAny decodes what x86asm can, and reports whether the bytes are understood.
-func (x *x86) decodeAny(code []byte) (ok bool) {
+func (x *decoded) decodeAny(code []byte) (ok bool) {
 	defer func() { ok = recover() == nil && ok }()
 	in, err := decodeX86(code)
-	*x = x86{op: in.Op, size: uint8(in.Len), memBytes: uint8(in.MemBytes)}
+	*x = decoded{op: in.Op, size: uint8(in.Len), memBytes: uint8(in.MemBytes)}
 	x.isLocked = slices.ContainsFunc(in.Prefix[:], func(p x86asm.Prefix) bool { return p&0xff == x86asm.PrefixLOCK })
 	for i := range x.args {
 		switch arg := in.Args[i].(type) {

@@ -38,9 +38,9 @@ func (w *walk) callOn(on *way, in *located) []*way {
 	w.forgetGiven(on, func(c cell) bool { return !c.value.is(started) && on.find(c.value, false) < 0 })
 	// Code that is not at hand may release a lock that it is given, as a cleanup handler does. A bare pointer is rather that of the lock's object.
 	if given := on.get(w.arguments[0]); to.Level == 0 && given.offset != 0 && on.find(given, false) >= 0 {
-		on.offer(on.find(given, false))
+		on.markMayBeReleased(on.find(given, false))
 	}
-	w.returnFrom(on, spoiled)
+	w.returnFrom(on, clobbered)
 	if callee != nil && !callee.Failed {
 		w.doubtAll(on)
 	}
@@ -61,9 +61,9 @@ func (w *walk) forgetGiven(on *way, forgets func(cell) bool) {
 
 func (w *walk) returnFrom(on *way, result Value) {
 	for _, register := range w.scratch {
-		on.registers[register] = spoiled
+		on.registers[register] = clobbered
 	}
-	on.registers[0], on.registers[temporary], on.compared[0] = result, Value{}, spoiled
+	on.registers[0], on.registers[temporary], on.compared[0] = result, Value{}, clobbered
 }
 
 // operate applies a call of the thread library. One that has no reason to fail is taken to succeed.
@@ -112,38 +112,19 @@ func (w *walk) operate(on *way, action Action, pc uint64) []*way {
 	case Unlocks:
 		w.releaseOn(on, Hold{Lock: site.Object, Action: action, PC: pc})
 	case Waits, WaitsAWhile:
-		// Others have had their turn, as they were meant to.
+		// Other threads have run meanwhile, so what was known of memory may no longer hold.
 		on.facts = w.unlearn(on.facts, func(t *term) bool { return t.origin == loaded && len(on.locks) == 0 })
-		result = spoiled
+		result = clobbered
 	case Starts:
 		w.overwrite(&on.state, site.Object, 8)
 		on.remember(cell{site.Object, site.Other, 8})
-		result = spoiled
+		result = clobbered
 	case Signals:
 	default:
-		result = spoiled
+		result = clobbered
 	}
 	w.returnFrom(on, result)
 	return ways
-}
-
-// find returns the place of the latest hold on a lock, or of its release for the caller, or -1.
-func (w *way) find(lock Value, dropped bool) int {
-	for i, h := range slices.Backward(w.locks) {
-		if h.Lock == lock && h.IsDropped() == dropped {
-			return i
-		}
-	}
-	return -1
-}
-
-func (w *way) remove(i int) { w.locks = slices.Delete(slices.Clone(w.locks), i, i+1) }
-
-func (w *way) release(i int) {
-	if h := w.locks[i]; h.isInherited() {
-		h.Callee.HandsOver.Store(true)
-	}
-	w.remove(i)
 }
 
 // takeOn takes a lock, and reports whether the way goes on. One that has come round to the same call has nothing new to show.
@@ -170,7 +151,7 @@ func (w *walk) releaseOn(on *way, h Hold) {
 		on.release(i)
 		// A way that has taken a lock twice may be one that cannot be taken.
 		if other := on.find(h.Lock, false); other >= 0 {
-			on.offer(other)
+			on.markMayBeReleased(other)
 		}
 		if len(on.passed) < mostPassed && !slices.Contains(on.passed, h.Lock) {
 			on.passed = append(w.facts.copy(on.passed, 1), h.Lock)
@@ -246,7 +227,7 @@ func (w *walk) applyTrace(on *way, callee *Trace, pc uint64) (ways []*way) {
 		after.facts = this.facts
 		for _, other := range outcomes {
 			if other.releases >= 0 && this.releases < 0 {
-				after.offer(other.releases)
+				after.markMayBeReleased(other.releases)
 			}
 		}
 		for _, lock := range callee.unsure {
@@ -261,12 +242,12 @@ func (w *walk) applyTrace(on *way, callee *Trace, pc uint64) (ways []*way) {
 			lacksIt := func(o outcome) bool {
 				return !slices.ContainsFunc(o.Holds, func(other Hold) bool { return other.Lock == inner.Lock })
 			}
-			if h.chancy = inner.chancy || !h.IsDropped() && slices.ContainsFunc(outcomes, lacksIt); h.chancy && h.Operation == Acquires {
-				h.wrappers += 2 // so that it does not burden every caller
+			if h.conditional = inner.conditional || !h.IsDropped() && slices.ContainsFunc(outcomes, lacksIt); h.conditional && h.Operation == Acquires {
+				h.wrappers += 2 // so that it is passed up through fewer callers
 			}
-			if !callee.isSmall && (inner.chancy || h.IsDropped() && len(outcomes) > 1 && h.Lock.is(loaded)) {
-				if h.wrappers += 3; h.chancy && h.wrappers >= mostWrappers {
-					continue // it is hearsay by now, and would only multiply the ways
+			if !callee.isSmall && (inner.conditional || h.IsDropped() && len(outcomes) > 1 && h.Lock.is(loaded)) {
+				if h.wrappers += 3; h.conditional && h.wrappers >= mostWrappers {
+					continue // after so many large callees it is too uncertain to be worth more ways
 				}
 			}
 			if h.IsDropped() {

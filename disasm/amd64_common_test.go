@@ -17,7 +17,7 @@ func TestCommonInstructionsAreDecodedAsX86asmDoes(t *testing.T) {
 			continue
 		}
 		if common++; !slow.decodeAny(code) || !reflect.DeepEqual(quick.instruction(1<<20), slow.instruction(1<<20)) {
-			t.Fatalf("% x:\n got %+v\nwant %+v", code, quick.x86, slow.x86)
+			t.Fatalf("% x:\n got %+v\nwant %+v", code, quick.decoded, slow.decoded)
 		}
 	}
 	if common < 50_000 {

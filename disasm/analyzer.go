@@ -49,7 +49,7 @@ type Analyzer struct {
 
 	functions map[uint64]*Function
 	callees   map[uint64]*callee
-	hurried   []*callee
+	cutShort  []*callee
 	// depth is that of the calls being summarised, and steps and limit are the work done and allowed.
 	depth, steps, limit int
 }
@@ -74,10 +74,10 @@ func (a *Analyzer) Function(entry uint64) *Function {
 		a.limit = a.steps + stepsPerQuestion
 		f = a.analyse(entry, largestFunction)
 		a.functions[entry] = f
-		for _, c := range a.hurried {
+		for _, c := range a.cutShort {
 			c.unread = c.Role == NoRole
 		}
-		a.hurried = nil
+		a.cutShort = nil
 	}
 	return f
 }

@@ -11,7 +11,7 @@ const rexB, rexX, rexR, rexW = 1, 2, 4, 8
 
 // x86Reader reads the parts of one instruction.
 type x86Reader struct {
-	*x86
+	*decoded
 	code []byte
 	at   uint8
 	rex  byte
@@ -19,12 +19,12 @@ type x86Reader struct {
 
 // decodeCommon decodes the instructions that make up nearly all compiled code, twenty times
 // as fast as x86asm does. It reports false for any other, and near the end of the code.
-func (x *x86) decodeCommon(code []byte) bool {
+func (x *decoded) decodeCommon(code []byte) bool {
 	if len(code) < longestInstruction {
 		return false
 	}
-	*x = x86{}
-	r := x86Reader{x86: x, code: code}
+	*x = decoded{}
+	r := x86Reader{decoded: x, code: code}
 	if code[0]&0xf0 == 0x40 {
 		r.rex = r.byte()
 	}

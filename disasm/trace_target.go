@@ -11,7 +11,7 @@ const deepestEnd = 8
 // target is what is known of a function before it is traced.
 type target struct {
 	Action
-	Standing
+	CallInfo
 	// resolved is the function itself, beyond any stub, or 0.
 	resolved uint64
 	// endsUnlessZero is set for error(3), which exits if its first argument is not 0.
@@ -48,7 +48,7 @@ func (w *worker) newTarget(entry uint64) *target {
 	if entry == 0 {
 		return &target{}
 	}
-	to := &target{Standing: image.Standing(entry), resolved: entry}
+	to := &target{CallInfo: image.CallInfo(entry), resolved: entry}
 	if to.Level == 0 { // what has a level is none of these
 		name := image.Name(entry)
 		_, _, hasCode := image.Bounds(entry)
@@ -121,16 +121,4 @@ func (w *worker) returnsFrom(in *instruction, depth int) bool {
 		entry, _, _ = w.tracer.image.Link(in.slot)
 	}
 	return !w.ends(w.target(entry), depth)
-}
-
-// CallsIndirectly reports whether the code from start up to end calls or jumps through a register.
-func (c *Code) CallsIndirectly(start, end uint64) bool {
-	for pc := start; pc < end; {
-		in := c.peek(pc)
-		if (in.flow == flowCall || in.flow == flowLost) && in.target == 0 && in.slot == 0 {
-			return true
-		}
-		pc += max(in.size, 1)
-	}
-	return false
 }

@@ -27,17 +27,11 @@ type checker struct {
 	acquisitions map[uint64][]*use
 	orders       []*order
 	relocks      []*order
-	// nested has the orders that some path makes while it holds another object of the later lock's type. Such objects have roles.
+	// nested has the orders that some path makes while it holds another object of the later lock's type.
+	// Objects of that type then have different roles, such as parent and child, so those orders are left out.
 	nested map[[2]*object]bool
-	// named has the calls that ask for a lock of which it is known, for some caller, which it is.
+	// named has the calls whose lock some caller identifies.
 	named map[uint64]bool
-}
-
-// order is a use that blocks while a lock is held.
-type order struct {
-	*use
-	holds    held
-	contexts []*use // found when they are first needed
 }
 
 // fault is a finding, before it is worded.
@@ -67,13 +61,13 @@ func newChecker(m *image.Image, progress func(percent int)) *checker {
 func (c *checker) check() []fault {
 	c.traces = c.traceLockers()
 	c.addResolvedCalls()
-	s := c.newSpreader()
+	s := c.newPropagator()
 	into := func(uses *[]*use) func(*use) { return func(u *use) { *uses = append(*uses, u) } }
-	s.spread(into(&c.starts), disasm.Starts)
+	s.propagate(into(&c.starts), disasm.Starts)
 	for _, u := range c.starts {
 		c.threadEntries[c.entryOf(u.other)] = true
 	}
-	s.spread(into(&c.joins), disasm.Joins)
+	s.propagate(into(&c.joins), disasm.Joins)
 	for _, join := range c.joins {
 		if len(join.held) > 0 {
 			for _, entry := range c.joined(join) {
@@ -82,13 +76,13 @@ func (c *checker) check() []fault {
 			}
 		}
 	}
-	s.spread(c.acquired, disasm.Acquires)
-	s.spread(into(&c.waits), disasm.Waits)
+	s.propagate(c.acquired, disasm.Acquires)
+	s.propagate(into(&c.waits), disasm.Waits)
 	if c.waits = slices.DeleteFunc(c.waits, func(u *use) bool { return u.object == nil }); len(c.waits) > 0 {
-		s.spread(into(&c.signals), disasm.Signals)
+		s.propagate(into(&c.signals), disasm.Signals)
 	}
 	if len(c.waits) > 0 || len(c.relocks) > 0 {
-		s.spread(into(&c.initialisations), disasm.Initialises)
+		s.propagate(into(&c.initialisations), disasm.Initialises)
 	}
 	c.names.unify()
 	leaks := c.leaks()
@@ -101,67 +95,3 @@ func (c *checker) check() []fault {
 
 // isOwn reports whether an address is the binary's own, and not a library's.
 func (c *checker) isOwn(addr uint64) bool { return c.image.ModuleAt(addr) == c.image.Main() }
-
-// acquired records the orders that a request for a lock makes with the locks that are held.
-func (c *checker) acquired(u *use) {
-	if u.object == nil {
-		return
-	}
-	c.named[u.taker().site.PC] = true
-	if c.threadEntries[u.trace().Entry] {
-		c.acquisitions[u.trace().Entry] = append(c.acquisitions[u.trace().Entry], u)
-	}
-	for _, h := range u.held {
-		switch {
-		case h.object != nil && h.value != u.value && slices.ContainsFunc(u.held, u.isOfTypeOf):
-			c.nested[[2]*object{h.object, u.object}] = true
-		case h.isTold || h.isDoubtful || h.object == nil || u.chances > mostChances:
-		case h.value == u.value:
-			c.relocks = append(c.relocks, &order{use: u, holds: h})
-		case !u.holdsOwn() && !u.mayHoldOwn && !h.object.mayBe(u.object) && !h.object.mayPointTo(u.object) && !u.object.mayPointTo(h.object) && !isSorted(h, u):
-			c.orders = append(c.orders, &order{use: u, holds: h})
-		}
-	}
-}
-
-// isOfTypeOf reports whether a hold is on another object of the type that a use asks for.
-func (u *use) isOfTypeOf(h held) bool {
-	return h.object == u.object && h.value != u.value && u.object.address == 0 && u.object.pointer == 0 && h.Operation == disasm.Acquires
-}
-
-// isSorted reports whether two locks of one sort are taken in an order that a comparison has chosen.
-func isSorted(h held, u *use) bool {
-	areBare := len(h.object.parts) == 1 && len(u.object.parts) == 1 && h.object.address != 0 && u.object.address != 0
-	return u.compares && (h.object.field() == u.object.field() || areBare && h.isPassedIn && u.isPassedIn)
-}
-
-// contextsOf returns the contexts in which an order's lock is really waited for: one that is held already is recursive.
-func (c *checker) contextsOf(o *order) []*use {
-	if o.contexts == nil {
-		o.contexts = slices.DeleteFunc(append([]*use{}, c.contexts(o.use)...), func(u *use) bool {
-			return u.mayHoldOwn || slices.ContainsFunc(u.held, func(h held) bool { return h.value == u.value || h.object != nil && h.object.mayBe(o.object) })
-		})
-	}
-	return o.contexts
-}
-
-// party tells an order, as it is reached in a context.
-func (o *order) party(context *use) party {
-	wantsAt := context.path()
-	return party{decidedAt: o.site.PC, holds: o.holds.object, wants: o.object, wantsAt: wantsAt, heldAt: append(pathOf(o.holds.Hold), wantsAt[len(o.holds.by.path()):]...)}
-}
-
-// path returns the calls of a use, the innermost first.
-func (u *use) path() []uint64 {
-	if u.inner == nil {
-		return []uint64{u.site.PC}
-	}
-	return append(u.inner.path(), u.site.PC)
-}
-
-func pathOf(h *disasm.Hold) []uint64 {
-	if h.Inner == nil {
-		return []uint64{h.PC}
-	}
-	return append(pathOf(h.Inner), h.PC)
-}

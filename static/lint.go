@@ -27,7 +27,7 @@ func Lint(files []string, options Options) (r *model.Report, failures []error) {
 	options.Files.KeepsUnpacked = true
 	var given []image.Given
 	for i := 0; len(files) > 1 && i < len(files); i++ {
-		if known, ok := image.Introduce(objfile.NewStore(options.Files), files[i]); ok {
+		if known, ok := image.Describe(objfile.NewStore(options.Files), files[i]); ok {
 			given = append(given, known)
 		}
 	}

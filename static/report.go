@@ -16,8 +16,8 @@ import (
 // builder makes one report of the faults of several files.
 type builder struct {
 	*model.Report
-	// told has the places in the source of each finding so far. Inlining and shared libraries repeat them.
-	told map[string]bool
+	// reported has the places in the source of each finding so far. Inlining and shared libraries repeat them.
+	reported map[string]bool
 
 	// These belong to the file that is being added.
 	*checker
@@ -26,7 +26,7 @@ type builder struct {
 }
 
 func newBuilder() *builder {
-	return &builder{Report: &model.Report{Verdict: model.Clear, Lint: &model.Lint{}}, told: map[string]bool{}}
+	return &builder{Report: &model.Report{Verdict: model.Clear, Lint: &model.Lint{}}, reported: map[string]bool{}}
 }
 
 func (b *builder) add(c *checker, allOrders bool) {
@@ -34,8 +34,8 @@ func (b *builder) add(c *checker, allOrders bool) {
 	b.checker, b.pid, b.resources = c, len(b.Processes)+1, map[*object]string{}
 	b.Processes = append(b.Processes, model.Process{PID: b.pid, Name: path.Base(main.Path), Executable: main.Path, NotRun: true})
 	for _, f := range c.check() {
-		if key := b.keyOf(f); !b.told[key] {
-			b.told[key], b.Findings = true, append(b.Findings, b.finding(f))
+		if key := b.keyOf(f); !b.reported[key] {
+			b.reported[key], b.Findings = true, append(b.Findings, b.finding(f))
 		}
 	}
 	if allOrders {
@@ -126,75 +126,4 @@ func (b *builder) resource(o *object) string {
 	return b.resources[o]
 }
 
-// count says how much was analysed, and what was not.
-func (b *builder) count() {
-	main := b.image.Main()
-	note := func(n model.Note, needed bool) {
-		if n.PID, n.Subject = b.pid, path.Base(main.Path); needed {
-			b.Notes = append(b.Notes, n)
-		}
-	}
-	var functions, unread int
-	asked := map[uint64]bool{}
-	for _, t := range b.traces {
-		if b.isOwn(t.Entry) {
-			if functions++; t.Failed || t.Partial {
-				unread++
-			}
-			for _, site := range t.Sites {
-				if b.asksForItself(site) {
-					asked[site.PC] = true
-				}
-			}
-		}
-	}
-	unknown := len(asked)
-	for pc := range b.named {
-		if asked[pc] {
-			unknown--
-		}
-	}
-	calls := len(asked)
-	b.Lint.Calls += calls - unknown
-	note(model.Note{Kind: model.NoLockCalls}, functions == 0)
-	note(model.Note{Kind: model.GlobalsOnly}, functions > 0 && !main.HasDebugInfo())
-	note(model.Note{Kind: model.UnknownLocks, Number: unknown, Total: calls}, unknown > 0)
-	note(model.Note{Kind: model.UnreadFunctions, Number: unread, Total: functions}, unread > 0)
-	note(model.Note{Kind: model.MissingLibraries, Cause: strings.Join(b.image.Missing, ", ")}, len(b.image.Missing) > 0)
-	for _, gap := range main.Gaps() {
-		b.Notes = append(b.Notes, gap.Note())
-	}
-}
-
-// asksForItself reports whether a call asks for a lock, itself or through a wrapper, and is not a wrapper's own.
-func (c *checker) asksForItself(site *disasm.Site) bool {
-	asks := site.Operation == disasm.Acquires
-	if callee := c.image.FunctionAt(site.Callee); callee != nil && c.changesLocks(callee) {
-		asks = slices.ContainsFunc(c.tracer.Trace(site.Callee).Exits, func(e *disasm.Exit) bool {
-			return slices.ContainsFunc(e.Holds, func(h disasm.Hold) bool { return h.Operation == disasm.Acquires })
-		})
-	}
-	return asks && (c.named[site.PC] || len(c.image.FunctionAt(site.Trace.Entry).Callers) == 0 || !slices.ContainsFunc(site.Trace.Exits, func(e *disasm.Exit) bool {
-		return slices.ContainsFunc(e.Holds, func(h disasm.Hold) bool { return h.PC == site.PC })
-	}))
-}
-
-// wording is how a report speaks of one kind of fault. owes is said of a party that holds nothing.
-type wording struct{ cause, cure, owes string }
-
-func wordingOf(flaw model.Flaw) wording {
-	switch flaw {
-	case model.DoubleLock:
-		return wording{cause: "A path asks for a lock that it holds already, and the lock is not recursive.", cure: "Release the lock first, or call a variant that expects it to be held."}
-	case model.LeakedLock:
-		return wording{cause: "A path returns with a lock that the function's other paths release. The next thread to ask for it waits for ever.", cure: "Release the lock on every path, best with one exit or a guard."}
-	case model.JoinUnderLock:
-		return wording{"A thread is joined under a lock that it may still need.", "Release the lock before the join.", "before it can end"}
-	case model.WaitUnderLock:
-		return wording{"A thread waits without a time limit under a lock that every signaller needs first.", "Release the lock before the wait.", "before it signals"}
-	case model.NeverSignalled:
-		return wording{"No code signals what this path waits on, and the wait has no time limit.", "Signal it where the awaited state comes about, or wait on the one that is signalled.", "and nothing signals it"}
-	default:
-		return wording{cause: "These paths take the same locks in different orders. Two threads that are on them at once deadlock.", cure: "Take the locks in one order everywhere, or take the later one with trylock and back off."}
-	}
-}
+func last[T any](list []T) T { return list[len(list)-1] }

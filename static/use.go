@@ -15,9 +15,9 @@ type use struct {
 	site, call *disasm.Site
 	inner      *use
 	subject    // the call's Object
-	// chances counts the callees that might have returned without making their call.
-	// hinges counts those of them in which that may hinge on the program's state, and not on arguments and results alone.
-	chances, hinges int
+	// optionalCalls counts the callees that might have returned without making their call.
+	// stateDependent counts those of them in which that may depend on the program's state, and not on arguments and results alone.
+	optionalCalls, stateDependent int
 
 	other  disasm.Value // the call's Other
 	object *object
@@ -46,8 +46,8 @@ type held struct {
 	object *object
 	// by is the use in the function that took it.
 	by *use
-	// isTold is set once its relation to the use has been recorded.
-	isDoubtful, isPassedIn, isTold bool
+	// isRecorded is set once its relation to the use has been recorded.
+	isDoubtful, isPassedIn, isRecorded bool
 }
 
 func (u *use) trace() *disasm.Trace { return u.site.Trace }
@@ -80,11 +80,11 @@ func (c *checker) lift(inner *use, site *disasm.Site) *use {
 	}
 	u := new(named)
 	u.mayHoldOwn = inner.mayHoldOwn
-	u.chances, u.hinges, u.passed, u.isOptional, u.compares, u.isPassedIn = inner.chances, inner.hinges, slices.Clip(inner.passed), inner.isOptional, inner.compares, inner.isPassedIn
+	u.optionalCalls, u.stateDependent, u.passed, u.isOptional, u.compares, u.isPassedIn = inner.optionalCalls, inner.stateDependent, slices.Clip(inner.passed), inner.isOptional, inner.compares, inner.isPassedIn
 	if !u.inTaker && !inner.site.IsCertain {
-		u.chances++
+		u.optionalCalls++
 		if facts := inner.site.Facts(); len(facts) == 0 || slices.ContainsFunc(facts, disasm.Value.ReadsMemory) {
-			u.hinges++
+			u.stateDependent++
 		}
 	}
 	if !u.isKnown() && u.call.Operation != disasm.Starts && !c.isGiven(site.Trace, u.value, u.subject) {
@@ -112,14 +112,14 @@ func (c *checker) lift(inner *use, site *disasm.Site) *use {
 			h := &holds[i]
 			wasPassedIn := inner.trace().IsPassedIn(h.value)
 			if h.value = site.Lift(h.value); wasPassedIn {
-				h.object = better(c.names.at(site, h.value, h.Sort), h.object)
+				h.object = moreSpecific(c.names.at(site, h.value, h.Sort), h.object)
 			}
 		}
 		return holds
 	}
 	u.held, u.dropped = lifted(inner.held), lifted(inner.dropped)
 	c.complete(u)
-	// A callee that lets go of a lock on some condition may know more of that than can be told here.
+	// A callee that releases a caller's lock on some condition may have done so here, so that hold is doubtful.
 	for _, lock := range slices.Concat(inner.lent, inner.trace().Lent) {
 		if lock = site.Lift(lock); !slices.Contains(u.lent, lock) {
 			u.lent = append(u.lent, lock)
@@ -140,7 +140,7 @@ func (c *checker) name(u *use) {
 			address, ok = u.other.Source()
 		}
 		if ok {
-			u.object = better(c.names.at(u.site, address, u.call.Sort), u.object)
+			u.object = moreSpecific(c.names.at(u.site, address, u.call.Sort), u.object)
 		}
 	}
 }
@@ -176,12 +176,16 @@ func (c *checker) complete(u *use) {
 	u.mayHoldOwn = u.mayHoldOwn || slices.ContainsFunc(trace.CallsOf(site.Callee), func(other *disasm.Site) bool {
 		return other.PC == site.PC && slices.ContainsFunc(other.Holds, func(h disasm.Hold) bool { return h.Lock == u.value && !h.IsDropped() })
 	})
+	if u.blocks() { // no other use needs its conditions
+		u.addConditions()
+	}
+}
+
+// addConditions adds what the use's own site has tested to its guards and doubts.
+func (u *use) addConditions() {
+	site, trace := u.site, u.trace()
 	mayAsk := !u.isOptional && !site.IsCertain && !u.holdsOwn()
-	// Only what blocks needs its conditions.
 	for _, fact := range site.Facts() {
-		if !u.blocks() {
-			break
-		}
 		if u.compares = u.compares || fact.IsOrdering(); len(u.guards) < mostGuards && !trace.IsPrivate(fact) && !slices.Contains(u.guards, fact) {
 			u.guards = append(u.guards, fact)
 		}
@@ -189,8 +193,7 @@ func (c *checker) complete(u *use) {
 			u.doubts = append(u.doubts, fact)
 		}
 	}
-	u.isOptional = u.isOptional || slices.ContainsFunc(u.doubts, trace.IsPrivate)
-	u.isOptional = u.isOptional || len(u.doubts) > mostGuards/2
+	u.isOptional = u.isOptional || slices.ContainsFunc(u.doubts, trace.IsPrivate) || len(u.doubts) > mostGuards/2
 	if u.isOptional {
 		u.doubts = nil
 	}
@@ -215,7 +218,7 @@ func (u *use) identity() disasm.Value {
 func (c *checker) isOpen(u *use) bool {
 	t := u.trace()
 	return c.isGiven(t, u.identity(), u.subject) || u.call.Operation == disasm.Starts && c.entryOf(u.other) == 0 ||
-		u.isKnown() && slices.ContainsFunc(u.held, func(h held) bool { return !h.isTold && t.IsPassedIn(h.value) })
+		u.isKnown() && slices.ContainsFunc(u.held, func(h held) bool { return !h.isRecorded && t.IsPassedIn(h.value) })
 }
 
 // isKnown reports whether it is known which object or thread a use is of.
@@ -224,4 +227,24 @@ func (u *use) isKnown() bool { return u.object != nil || u.call.Operation == dis
 // holdsOwn reports whether the lock that is asked for is held already, whichever name it has.
 func (u *use) holdsOwn() bool {
 	return slices.ContainsFunc(u.held, func(h held) bool { return h.value == u.value })
+}
+
+// path returns the calls of a use, the innermost first.
+func (u *use) path() []uint64 {
+	if u.inner == nil {
+		return []uint64{u.site.PC}
+	}
+	return append(u.inner.path(), u.site.PC)
+}
+
+func pathOf(h *disasm.Hold) []uint64 {
+	if h.Inner == nil {
+		return []uint64{h.PC}
+	}
+	return append(pathOf(h.Inner), h.PC)
+}
+
+// blocks reports whether a hold keeps a request for a lock waiting.
+func (h held) blocks(lock *object, reads bool) bool {
+	return !h.isDoubtful && h.object != nil && lock != nil && h.object.same == lock.same && (!h.Reads || !reads)
 }

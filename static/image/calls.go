@@ -28,6 +28,16 @@ type scanner struct {
 
 // findCalls scans every function of the binary, and those of its libraries that they lead to.
 func (m *Image) findCalls() {
+	functions := m.scanReachable()
+	linkCallers(functions)
+	markThreadUsers(functions)
+	for _, f := range functions {
+		m.addAfterCallees(f)
+	}
+}
+
+// scanReachable returns the functions and parts that it has found the callees of.
+func (m *Image) scanReachable() []*Function {
 	s := &scanner{Image: m, code: disasm.New(m.Arch, m), ownThreads: m.Main().FunctionsNamed(disasm.IsThreadFunction)}
 	own := m.Main().allFunctions()
 	m.targets = make(map[uint64]*Function, len(own))
@@ -49,9 +59,16 @@ func (m *Image) findCalls() {
 		}
 		done += len(functions)
 	}
-	var users []*Function
 	for _, f := range queue {
-		if f.visited = false; f.isPart {
+		f.visited = false
+	}
+	return queue
+}
+
+// linkCallers gives each function the calls of its parts, and then its callers.
+func linkCallers(functions []*Function) {
+	for _, f := range functions {
+		if f.isPart {
 			continue
 		}
 		for i := 0; i < len(f.Callees); i++ {
@@ -63,7 +80,14 @@ func (m *Image) findCalls() {
 		for _, callee := range f.Callees {
 			callee.Callers = append(callee.Callers, f)
 		}
-		if f.Uses = f.IsThreads; f.Uses {
+	}
+}
+
+// markThreadUsers sets Uses in the functions of the thread library, and in all that lead to those.
+func markThreadUsers(functions []*Function) {
+	var users []*Function
+	for _, f := range functions {
+		if f.Uses = f.IsThreads && !f.isPart; f.Uses {
 			users = append(users, f)
 		}
 	}
@@ -73,9 +97,6 @@ func (m *Image) findCalls() {
 				caller.Uses, users = true, append(users, caller)
 			}
 		}
-	}
-	for _, f := range queue {
-		m.addAfterCallees(f)
 	}
 }
 
@@ -104,7 +125,7 @@ func (m *Image) addAfterCallees(f *Function) {
 	m.Functions = append(m.Functions, f)
 }
 
-// transfer is a call or a jump, with what can be found out about it side by side with others.
+// transfer is a call or a jump, resolved as far as that is safe to do in parallel.
 type transfer struct {
 	target uint64
 	// known is the function that it leads to, if that has been met before or is a part.

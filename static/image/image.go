@@ -2,15 +2,12 @@
 package image
 
 import (
-	"cmp"
 	"encoding/binary"
-	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
 
 	"lockspy/disasm"
-	"lockspy/internal/list"
 	"lockspy/objfile"
 	"lockspy/objfile/cfi"
 	"lockspy/snapshot"
@@ -39,21 +36,6 @@ type Image struct {
 	mu      sync.Mutex
 	symbols map[string]uint64
 	imports []string
-}
-
-// Module is one file of an image.
-type Module struct {
-	*objfile.Binary
-	objfile.Dynamic
-	// Bias is an address in the image less the same address in the file.
-	Bias uint64
-
-	segments []objfile.Segment
-	// These are found when they are first needed.
-	allFunctions func() []Function
-	hasDebugInfo func() bool
-	imports      func() map[string]bool
-	names        func() map[uint64]string // of the exports
 }
 
 // Function is a function, a part of one such as its .cold code, or an import without code.
@@ -89,55 +71,6 @@ func (m *Image) ModuleAt(addr uint64) *Module {
 		return nil
 	}
 	return m.Modules[i]
-}
-
-func (m *Module) has(addr uint64, test func(*objfile.Segment) bool) bool {
-	for i := range m.segments {
-		if s := &m.segments[i]; s.Start <= addr-m.Bias && addr-m.Bias < s.End && test(s) {
-			return true
-		}
-	}
-	return false
-}
-
-// HasDebugInfo is that of the binary, which is asked once.
-func (m *Module) HasDebugInfo() bool { return m.hasDebugInfo() }
-
-// IsVariable reports whether an address lies in memory that the program may write.
-func (m *Module) IsVariable(addr uint64) bool {
-	return !m.has(addr, func(s *objfile.Segment) bool { return s.IsFixed })
-}
-
-// Imports reports whether the module refers to a symbol through the loader.
-func (m *Module) Imports(name string) bool { return m.imports()[name] }
-
-// Export returns the name under which an address is exported, or "".
-func (m *Module) Export(addr uint64) string { return m.names()[addr-m.Bias] }
-
-func newModule(b *objfile.Binary) *Module {
-	m := &Module{Binary: b, segments: b.Segments(), hasDebugInfo: sync.OnceValue(b.HasDebugInfo)}
-	m.imports = sync.OnceValue(func() map[string]bool {
-		imports := map[string]bool{}
-		for _, p := range m.Pointers {
-			if p.Symbol != "" {
-				imports[p.Symbol] = true
-			}
-		}
-		return imports
-	})
-	m.names = sync.OnceValue(func() map[uint64]string {
-		names := make(map[uint64]string, len(m.Exports))
-		for name, at := range m.Exports {
-			names[at] = max(names[at], name)
-		}
-		return names
-	})
-	m.allFunctions = sync.OnceValue(func() []Function {
-		return list.Map(m.Functions(), func(e objfile.Extent) Function {
-			return Function{Entry: e.Start + m.Bias, End: e.End + m.Bias, Module: m}
-		})
-	})
-	return m
 }
 
 // FunctionAt returns the function or the part around pc, or nil.
@@ -198,63 +131,6 @@ func (m *Image) Name(pc uint64) string {
 	default:
 		return module.SymbolAt(pc - module.Bias).Name
 	}
-}
-
-// Link implements disasm.Program. Every import is bound: if no module defines it, to an address of its own.
-func (m *Image) Link(addr uint64) (pointer uint64, name string, ok bool) {
-	module := m.ModuleAt(addr)
-	if module == nil {
-		return 0, "", false
-	}
-	isFixed := !module.IsVariable(addr)
-	i, found := slices.BinarySearchFunc(module.Pointers, addr-module.Bias, func(p objfile.Pointer, at uint64) int { return cmp.Compare(p.At, at) })
-	switch {
-	case found && module.Pointers[i].Symbol != "":
-		p := module.Pointers[i]
-		return m.symbol(p.Symbol) + p.Addend, p.Symbol, isFixed || p.IsSlot
-	case found:
-		return module.Bias + module.Pointers[i].Addend, "", isFixed
-	case isFixed: // it needs no relocation, or has a packed one
-		word, _ := snapshot.Uint64(m, addr)
-		const lowest = 4096
-		return module.Bias + word, "", word >= lowest && m.ModuleAt(module.Bias+word) == module
-	default:
-		return 0, "", false
-	}
-}
-
-func (m *Image) importAt(addr uint64) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if i := (addr - firstImport) / importSpacing; i < uint64(len(m.imports)) {
-		return m.imports[i]
-	}
-	return ""
-}
-
-func (m *Image) symbol(name string) uint64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	addr, known := m.symbols[name]
-	if known {
-		return addr
-	}
-	if module := m.definer(name); module != nil {
-		addr = module.Bias + module.Exports[name]
-	} else {
-		addr, m.imports = firstImport+importSpacing*uint64(len(m.imports)), append(m.imports, name)
-	}
-	m.symbols[name] = addr
-	return addr
-}
-
-func (m *Image) definer(name string) *Module {
-	for _, module := range m.Modules {
-		if _, ok := module.Exports[name]; ok {
-			return module
-		}
-	}
-	return nil
 }
 
 // IsLibc implements disasm.Program. The C library is never loaded beside another file.

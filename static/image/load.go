@@ -53,24 +53,21 @@ func (m *Image) addLibraries(store *objfile.Store, others []Given) {
 	}
 }
 
-// IsShared reports whether the module is a library.
-func (m *Module) IsShared() bool { return m.Name != "" || !m.IsProgram }
-
 // Given is a file that was named on the command line, as far as another needs to know it.
 type Given struct {
 	path, name string
 	exports    map[string]bool // of a program
 }
 
-// Introduce reads what other files need to know of one. It reports false if the file is of no use to them.
-func Introduce(store *objfile.Store, file string) (Given, bool) {
+// Describe reads what other files need to know of one. It reports false if the file is of no use to them.
+func Describe(store *objfile.Store, file string) (Given, bool) {
 	module, err := openModule(store, file)
 	if err != nil {
 		return Given{}, false
 	}
 	given := Given{path: file, name: module.Name, exports: map[string]bool{}}
 	for name := range module.Exports {
-		// What begins so may be a copy of the C or C++ library's.
+		// A name with a leading underscore, or an allocator's, may be a copy of the C or C++ library's.
 		if !module.IsShared() && !strings.HasPrefix(name, "_") && module.has(module.Exports[name], func(s *objfile.Segment) bool { return s.IsCode }) && !isAllocator(name) {
 			given.exports[name] = true
 		}

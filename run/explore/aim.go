@@ -41,7 +41,7 @@ func (a *Aim) Choose(m *Machine, enabled []*Thread) *Thread {
 			first = append(first, t)
 		}
 	}
-	if late := slices.IndexFunc(m.live, isOnItsWayBack); least > 0 && late >= 0 {
+	if late := slices.IndexFunc(m.live, mayYetTakeRole); least > 0 && late >= 0 {
 		return m.live[late]
 	}
 	if a.Attempt == 0 {
@@ -54,8 +54,8 @@ func (a *Aim) Choose(m *Machine, enabled []*Thread) *Thread {
 	return t
 }
 
-// isOnItsWayBack reports whether a thread might yet take a role. One that sleeps again and again is taken not to.
-func isOnItsWayBack(t *Thread) bool {
+// mayYetTakeRole reports whether a thread might yet take a role. One that sleeps again and again is taken not to.
+func mayYetTakeRole(t *Thread) bool {
 	return t.State == Away && !t.Overdue || t.isAsleep() && t.naps[len(t.naps)-1] == 0
 }
 

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// turns is what fairness needs to know of a thread. Times count the machine's steps.
-type turns struct {
+// fairness is what a fair schedule needs to know of a thread. Times count the machine's steps.
+type fairness struct {
 	ranAt  int
 	naps   [3]int // when it last slept, yielded, gave up or polled, newest first
 	early  int    // how many of its sleeps and timeouts in a row have ended while another thread was held back
@@ -43,7 +43,7 @@ func (m *Machine) Enabled() []*Thread {
 		return m.enabled
 	}
 	for i := 0; i < len(enabled); i++ {
-		if enabled[i].mustGiveWay(enabled) || m.mustSleepOn(enabled[i], enabled) {
+		if enabled[i].mustYield(enabled) || m.mustSleepOn(enabled[i], enabled) {
 			enabled, m.Cut = slices.Delete(enabled, i, i+1), true
 			i--
 		}
@@ -57,7 +57,7 @@ func (m *Machine) IsPossible(t *Thread) bool {
 	return t.State == Parked && (t.IsReady() || t.Next().brief || t.Next().Flags.Has(Timed) && t.deadline <= m.Now)
 }
 
-// mayExit keeps a process alive while its other threads have something to do, for to end them early could only hide a bug.
+// mayExit keeps a process alive while its other threads have something to do, since ending them early could only hide a bug.
 func (m *Machine) mayExit(t *Thread) bool {
 	const longest = 200 // steps
 	if len(m.Steps)-t.ranAt > longest {
@@ -70,8 +70,8 @@ func (m *Machine) mayExit(t *Thread) bool {
 	})
 }
 
-// mustGiveWay reports whether the thread polls, and another has stood by for its last three rounds.
-func (t *Thread) mustGiveWay(enabled []*Thread) bool {
+// mustYield reports whether the thread polls, and another has stood by for its last three rounds.
+func (t *Thread) mustYield(enabled []*Thread) bool {
 	s, since := t.Next(), t.naps[len(t.naps)-1]
 	if since == 0 || s.Op != Nap && !s.polls && (s.Object == nil || s.fits(s.Object.level())) {
 		return false
@@ -81,7 +81,7 @@ func (t *Thread) mustGiveWay(enabled []*Thread) bool {
 	})
 }
 
-// mustSleepOn keeps bad luck from lasting. A test may well count on its threads' meeting in one of many sleeps.
+// mustSleepOn limits how many of a thread's sleeps in a row end early. A test that retries with sleeps counts on one of them lasting.
 func (m *Machine) mustSleepOn(t *Thread, enabled []*Thread) bool {
 	const mostEarly = 2
 	return t.early >= mostEarly && len(m.Steps)-t.ranAt < m.Patience && t.wouldOvertake(enabled)

@@ -5,47 +5,6 @@ import (
 	"time"
 )
 
-// State is where a thread is.
-type State uint8
-
-// The states.
-const (
-	Parked  State = iota
-	Running       // it has been let go, and is expected back
-	Away          // it blocks or spins where the scheduler cannot see, and the others go on without it
-	Free          // it is steered no longer
-	Ended
-)
-
-// Thread is a thread of the program.
-type Thread struct {
-	// ID counts the threads in the order of their creation.
-	ID, Process int
-	// Kind counts the routines that threads start in, in the order of their first use.
-	Kind  int
-	State State
-	// Held are the locks that it holds, in the order of their taking.
-	Held []*Object
-	// Shared has those objects of its request that are in other processes too.
-	Shared []Shared
-	// Overdue is set while it is Away and has been waited for in vain.
-	Overdue bool
-
-	self      *Object
-	steps     []Step // what is left of its request
-	buffer    [5]Step
-	answer    Answer
-	cancelled bool
-	deadline  time.Duration
-	tookAt    uint64 // where it last took from a semaphore
-	visiting  bool
-	taken     int // steps
-	turns
-}
-
-// Next is the step that a parked thread takes next.
-func (t *Thread) Next() *Step { return &t.steps[0] }
-
 // Machine follows one run: what each thread is about to do, and the state of the objects.
 type Machine struct {
 	Threads []*Thread
@@ -117,133 +76,6 @@ func (m *Machine) object(t *Thread, sort Sort, at uint64) *Object {
 	}
 	return m.objects[key]
 }
-
-// Ask parks a thread at its next request. Other is the thread that it creates, joins or cancels, if that is known.
-func (m *Machine) Ask(t *Thread, r Request, other *Thread) {
-	s := Step{Thread: t, Op: r.Op, Flags: r.Flags, Stack: r.Stack, Timeout: max(r.Timeout, 0), brief: m.isBrief(r)}
-	switch {
-	case other != nil:
-		s.Object = other.self
-	case r.Op == End || r.Op == Start && t.self.count == 0:
-		s.Object = t.self
-	case r.Sort > OfThread:
-		s.Object = m.object(t, r.Sort, r.Object)
-		s.Object.observe(t, r)
-	}
-	isRepeat := len(t.steps) > 0 && t.Next().Op == s.Op && t.Next().Object == s.Object
-	if t.State, t.Overdue = Parked, false; isRepeat {
-		m.Inexact = m.Inexact || t.Next().Flags.Has(Interrupted) != r.Flags.Has(Interrupted)
-		t.Next().Flags = r.Flags
-		return
-	}
-	m.abandon(t)
-	t.answer, t.deadline = Go, m.Now+min(s.Timeout, longestTimeout)
-	if r.Sort == Memory {
-		t.answer = m.access(&s, r)
-	}
-	t.steps = m.plan(t.buffer[:0], s, r)
-	m.reach(t)
-}
-
-const longestTimeout = 365 * 24 * time.Hour
-
-// observe brings an object into line with its memory, which may have been reused, or changed by someone unseen.
-func (o *Object) observe(asker *Thread, r Request) {
-	switch r.Op {
-	case Take, Post, Once:
-		o.count = int(r.Value)
-	}
-	// A thread that is on its way may have been given the lock, and not have taken it yet.
-	isUnderWay := func(h Hold) bool { return h.Thread != asker && (h.Thread.State == Running || h.Thread.State == Away) }
-	for r.Flags.Has(Vacant) && r.Op != Unlock && o.releasing == 0 && len(o.Holds) > 0 && !slices.ContainsFunc(o.Holds, isUnderWay) {
-		o.release(nil)
-	}
-}
-
-// plan splits a request into steps. After one that lets another thread go on, that thread may come first.
-func (m *Machine) plan(steps []Step, s Step, r Request) []Step {
-	t, o := s.Thread, s.Object
-	part := func(op Op, o *Object) Step { return Step{Thread: t, Op: op, Object: o, Stack: s.Stack} }
-	switch r.Op {
-	case Start, Take:
-		if o != nil {
-			s.need = 1
-		}
-	case Join:
-		if o == nil { // the thread is not steered, so only libc knows when it ends
-			t.answer = Unsteered
-			return append(steps, part(Start, nil))
-		}
-		if o != t.self {
-			s.need = 2
-		}
-	case Lock, Once:
-		s.need = writable
-		if s.Flags.Has(WritersFirst) && !s.Flags.Has(Try) {
-			steps = append(steps, part(Queue, o))
-		}
-	case ReadLock:
-		s.need = readable
-	case Unlock:
-		o.releasing++
-		return append(steps, s, part(Start, nil))
-	case Create, Signal, Broadcast:
-		return append(steps, s, part(Start, nil))
-	case Wait:
-		if r.Sort == Futex { // it compares the word next, and then asks to Wake
-			return append(steps, s)
-		}
-		lock := part(Lock, m.object(t, Mutex, r.Mutex))
-		lock.need, lock.Flags, s.Op = writable, s.Flags&(Reentrant|Robust), Wake
-		lock.Object.releasing++
-		return append(steps, part(Wait, o), part(Unlock, lock.Object), s, lock)
-	case Wake:
-		s.need = o.enqueue()
-	case Arrive:
-		s.Count = int(r.Value)
-		return append(steps, s, part(Pass, o))
-	}
-	return append(steps, s)
-}
-
-// reach is called when a thread has a new next step.
-func (m *Machine) reach(t *Thread) {
-	s := t.Next()
-	if (s.Op == Lock || s.Op == ReadLock) && s.Flags.Has(Reentrant) && s.Object.isOwnedBy(t) {
-		s.need = 0
-	}
-	if t.cancelled && s.Flags.Has(Cancellable) {
-		s.Flags |= Interrupted
-	}
-	m.Deadlocked = m.Deadlocked || t.waitsFor(t, 0)
-}
-
-// waitsFor follows the holders of locks and the threads that are joined. A thread that waits
-// only for itself is left out, since it may use its mutex as a semaphore.
-func (t *Thread) waitsFor(goal *Thread, depth int) bool {
-	const longest = 64
-	if t.State != Parked || depth > longest || t.visiting || !t.IsBlocked() {
-		return false
-	}
-	t.visiting = true
-	defer func() { t.visiting = false }()
-	leads := func(next *Thread) bool {
-		return next != nil && next != t && (next == goal || next.waitsFor(goal, depth+1))
-	}
-	o := t.Next().Object
-	return leads(o.Thread) || slices.ContainsFunc(o.Holds, func(h Hold) bool { return leads(h.Thread) })
-}
-
-// IsReady reports whether a parked thread can go on without time passing.
-func (t *Thread) IsReady() bool {
-	s := t.Next()
-	return s.Flags.Has(Try|Interrupted) || s.Op != Nap && (s.need == 0 || s.fits(s.Object.level()))
-}
-
-func (t *Thread) isAsleep() bool { return t.State == Parked && t.Next().Op == Nap }
-
-// IsBlocked reports whether a parked thread waits for something that only another can bring about.
-func (t *Thread) IsBlocked() bool { return !t.Next().Flags.Has(Timed) && !t.IsReady() }
 
 // Take takes a parked thread's next step. If that was the last of its request, the thread is to be given the answer.
 func (m *Machine) Take(t *Thread) (answer Answer, isLast bool) {
@@ -342,7 +174,7 @@ func (m *Machine) abandon(t *Thread) {
 	t.steps = nil
 }
 
-// End ends a thread, which may have vanished without a word.
+// End ends a thread, which may have gone without a request to End.
 func (m *Machine) End(t *Thread) {
 	t.State = Ended
 	m.live = slices.DeleteFunc(m.live, func(other *Thread) bool { return other == t })

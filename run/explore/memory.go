@@ -9,7 +9,7 @@ const mostVisits = 256
 type memory struct {
 	visits map[address]int // by the point's number
 	owners map[address]*Object
-	loads  map[load]sight
+	loads  map[load]observed
 }
 
 // load is one thread at one point.
@@ -18,8 +18,8 @@ type load struct {
 	point  uint32
 }
 
-// sight is what a load has seen: an object after so many stores.
-type sight struct {
+// observed is what a load has seen: an object after so many stores.
+type observed struct {
 	object *Object
 	stores int
 }
@@ -27,7 +27,7 @@ type sight struct {
 // access looks at a request to load or store, and returns its answer.
 func (m *Machine) access(s *Step, r Request) Answer {
 	if m.visits == nil {
-		m.memory = memory{map[address]int{}, map[address]*Object{}, map[load]sight{}}
+		m.memory = memory{map[address]int{}, map[address]*Object{}, map[load]observed{}}
 	}
 	o, point, size := s.Object, r.Value>>8, uint64(r.Value&0xff)
 	// Accesses are told apart by where they start, so the order of two that only overlap is not searched.
@@ -38,7 +38,7 @@ func (m *Machine) access(s *Step, r Request) Answer {
 		m.owners[at] = o
 	}
 	if r.Op == Load {
-		who, now := load{s.Thread, point}, sight{o, o.count}
+		who, now := load{s.Thread, point}, observed{o, o.count}
 		s.polls, m.loads[who] = m.loads[who] == now, now
 	}
 	at := address{o.Process, Memory, uint64(point)}

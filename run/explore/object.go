@@ -120,3 +120,16 @@ func (o *Object) dequeue(ticket int) bool {
 	o.settle()
 	return i >= 0
 }
+
+// observe brings an object into line with its memory, which may have been reused, or changed by someone unseen.
+func (o *Object) observe(asker *Thread, r Request) {
+	switch r.Op {
+	case Take, Post, Once:
+		o.count = int(r.Value)
+	}
+	// A thread that is on its way may have been given the lock, and not have taken it yet.
+	isUnderWay := func(h Hold) bool { return h.Thread != asker && (h.Thread.State == Running || h.Thread.State == Away) }
+	for r.Flags.Has(Vacant) && r.Op != Unlock && o.releasing == 0 && len(o.Holds) > 0 && !slices.ContainsFunc(o.Holds, isUnderWay) {
+		o.release(nil)
+	}
+}

@@ -52,7 +52,7 @@ type pos struct {
 
 func (p *pos) Choose(m *Machine, enabled []*Thread) *Thread {
 	t := p.highest(m, enabled)
-	if i := slices.IndexFunc(enabled, isOnItsWay); p.hurried && i >= 0 {
+	if i := slices.IndexFunc(enabled, isNoOp); p.hurried && i >= 0 {
 		return enabled[i]
 	}
 	for _, other := range m.live {
@@ -63,10 +63,11 @@ func (p *pos) Choose(m *Machine, enabled []*Thread) *Thread {
 	return t
 }
 
-func isOnItsWay(t *Thread) bool { return t.Next().Op == Start && t.Next().Object == nil }
+// isNoOp reports whether a thread's next step only lets it go on.
+func isNoOp(t *Thread) bool { return t.Next().Op == Start && t.Next().Object == nil }
 
 // roadblock holds all the threads of one kind before their nth step, while any other can go on. In a pool of alike
-// threads, the other methods leave a window open only until the first of them gets through it.
+// threads, the other methods seldom keep all of them out of a critical window at once.
 type roadblock struct {
 	pos
 	kind, nth int
@@ -80,7 +81,7 @@ func (r *roadblock) Choose(m *Machine, enabled []*Thread) *Thread {
 	for _, t := range enabled {
 		switch {
 		case t.Kind == r.kind && t.taken == r.nth:
-		case r.gathers && (t.Next().Op == Create || isOnItsWay(t)):
+		case r.gathers && (t.Next().Op == Create || isNoOp(t)):
 			return t
 		default:
 			r.free = append(r.free, t)

@@ -9,28 +9,28 @@ type Op uint8
 
 // What a thread can ask for.
 const (
-	Start     Op = iota + 1 // it only goes on
-	Create                  // it has created the thread whose seat is Value
-	End                     // of the thread
-	Join                    // Object is a pthread_t, as for Cancel
-	Cancel                  //
-	Exit                    // of the process
-	Crash                   // Value is the signal
-	Lock                    //
-	ReadLock                //
-	Unlock                  // libc has done that already
-	Once                    // Value is 1 if it is done
-	Take                    // from a semaphore, whose count is Value, as for Post
-	Post                    //
-	Wait                    // it joins the waiters. On a condition variable it goes on to unlock Mutex, wake and lock
-	Wake                    // it stays a waiter until it is woken
-	Signal                  //
-	Broadcast               //
-	Arrive                  // at a barrier for Value threads
-	Nap                     // it sleeps or yields
-	Load                    // Value is the number of its point, times 256, plus its size, as for Store
-	Store                   //
-	Probe                   // it only asks who shares Object, which is no step. Value is 1 if all its relatives are steered
+	Start  Op = iota + 1 // it only goes on
+	Create               // it has created the thread whose seat is Value
+	End                  // of the thread
+	Join                 // Object is a pthread_t, as for Cancel
+	Cancel
+	Exit  // of the process
+	Crash // Value is the signal
+	Lock
+	ReadLock
+	Unlock // libc has done that already
+	Once   // Value is 1 if it is done
+	Take   // from a semaphore, whose count is Value, as for Post
+	Post
+	Wait // it joins the waiters. On a condition variable it goes on to unlock Mutex, wake and lock
+	Wake // it stays a waiter until it is woken
+	Signal
+	Broadcast
+	Arrive // at a barrier for Value threads
+	Nap    // it sleeps or yields
+	Load   // Value is the number of its point, times 256, plus its size, as for Store
+	Store
+	Probe // it only asks who shares Object, which is no step. Value is 1 if all its relatives are steered
 
 	// These are parts of other requests.
 	Queue // a writer begins to hold back new readers
@@ -59,14 +59,14 @@ type Flags uint16
 
 // The flags.
 const (
-	Try          Flags = 1 << iota // it gives up at once
-	Timed                          // it gives up after Timeout
-	Vacant                         // the lock's own memory says that it is free
-	Reentrant                      // its owner does not block on it
-	Robust                         // it is free once its owner has ended
-	WritersFirst                   //
-	Cancellable                    //
-	Interrupted                    // the wait is over for a reason that only the thread could see
+	Try       Flags = 1 << iota // it gives up at once
+	Timed                       // it gives up after Timeout
+	Vacant                      // the lock's own memory says that it is free
+	Reentrant                   // its owner does not block on it
+	Robust                      // it is free once its owner has ended
+	WritersFirst
+	Cancellable
+	Interrupted // the wait is over for a reason that only the thread could see
 )
 
 // Has reports whether any of some flags is set.
@@ -111,7 +111,9 @@ type Answer uint32
 const (
 	Unsteered Answer = iota // it is to make the call as if lockspy were not there
 	Go
-	Refused // it gives up. It also tells a waker that nobody waited, and a thread at a barrier that it was not the last, and one at a point not to stop there again
+	// Refused makes it give up. It also tells a waker that nobody waited, a thread at a barrier
+	// that it was not the last, and one at a point not to stop there again.
+	Refused
 	Cancelled
 	Again // it is to look at its object, and ask once more
 )

@@ -23,7 +23,7 @@ type hangWatch struct {
 }
 
 // stall sets all threads free.
-func (t *trial) stall() {
+func (t *liveRun) stall() {
 	t.Stalled, t.Inexact = true, true
 	t.HadCycle, t.Deadlocked = t.HadCycle || t.Deadlocked, false
 	if t.Quick {
@@ -56,7 +56,7 @@ func (task *Task) switches() uint64 {
 }
 
 // watchForHang is called again and again while no thread is steered.
-func (t *trial) watchForHang() {
+func (t *liveRun) watchForHang() {
 	const interval, lookShare = 200 * time.Millisecond, 10
 	began := time.Now()
 	if t.nextLook.IsZero() {
@@ -87,7 +87,7 @@ func hasHandlers(look *model.Report, f model.Finding) bool {
 	return slices.ContainsFunc(x.ActorsOf(f.Actors), func(a *model.Actor) bool { return x.Process(a.Process()).Handlers })
 }
 
-func (t *trial) look() (*model.Report, error) {
+func (t *liveRun) look() (*model.Report, error) {
 	pids := []int{t.PID}
 	for task, before := range t.switches {
 		if task.switches() != before {
@@ -103,7 +103,7 @@ func (t *trial) look() (*model.Report, error) {
 	return look, err
 }
 
-func (t *trial) holders(pid int, address uint64) (tids []int, known bool) {
+func (t *liveRun) holders(pid int, address uint64) (tids []int, known bool) {
 	for _, task := range t.Tasks {
 		_, isStill := t.switches[task]
 		if task.PID == pid && (isStill || task.State == explore.Ended) && slices.ContainsFunc(task.Held, func(o *explore.Object) bool { return o.Address == address }) {
@@ -111,17 +111,4 @@ func (t *trial) holders(pid int, address uint64) (tids []int, known bool) {
 		}
 	}
 	return tids, len(tids) > 0
-}
-
-// Turns returns the turns that repeat the run. Of an overlong one, they end where the last thread blocked.
-func (r *Run) Turns() []model.Turn {
-	const withoutBlocked = 1000
-	end := len(r.Steps)
-	for r.Overlong && end > 0 && !r.Tasks[r.Steps[end-1].Thread.ID].Blocked {
-		end--
-	}
-	if end == 0 {
-		end = min(len(r.Steps), withoutBlocked)
-	}
-	return explore.TurnsOf(r.Steps[:end])
 }

@@ -3,19 +3,17 @@ package steer
 import (
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"lockspy/internal/procfs"
-	"lockspy/ptrace/peers"
 	"lockspy/run/explore"
 )
 
 // A thread that has been let go may never ask again by itself: it reads a pipe, waits for a child or spins on a
 // flag. /proc tells, and then the others go on beside it, as they could have without lockspy.
 
-// glance is how soon such a thread is first looked for.
-const glance = 200 * time.Microsecond
+// checkInterval is how soon such a thread is first looked for.
+const checkInterval = 200 * time.Microsecond
 
 // watch is what has been seen of a thread since it was let go.
 type watch struct {
@@ -39,9 +37,9 @@ func isRunning(t *explore.Thread) bool { return t.State == explore.Running }
 func isAway(t *explore.Thread) bool { return t.State == explore.Away }
 
 // settle returns once every thread is parked or away.
-func (t *trial) settle() {
+func (t *liveRun) settle() {
 	defer t.endPolling(t.beginPolling())
-	for pause := glance; ; {
+	for pause := checkInterval; ; {
 		if t.receive(); t.isOver() || !slices.ContainsFunc(t.Live(), isRunning) && !t.findWoken() {
 			return
 		}
@@ -55,12 +53,12 @@ func (t *trial) settle() {
 				t.check(t.Tasks[thread.ID])
 			}
 		}
-		pause = min(2*pause, 10*glance)
+		pause = min(2*pause, 10*checkInterval)
 	}
 }
 
 // check finds out why a running thread has not asked again.
-func (t *trial) check(task *Task) {
+func (t *liveRun) check(task *Task) {
 	const busyTicks, afterJoin = 2, 20 * time.Millisecond
 	stat, isAlive := task.stat()
 	if t.receive(); !isRunning(task.Thread) {
@@ -80,14 +78,14 @@ func (t *trial) check(task *Task) {
 	case isEarly && time.Since(task.since) < time.Second:
 	case sleeps && (task.slept || task.wasAway), stat.State == 'D' && time.Since(task.since) > time.Second:
 		task.State, task.wasAway = explore.Away, true
-	case !sleeps && (stat.Ticks-task.ticks >= busyTicks || t.spins[at] && time.Since(task.since) > glance):
+	case !sleeps && (stat.Ticks-task.ticks >= busyTicks || t.spins[at] && time.Since(task.since) > checkInterval):
 		task.State, task.wasAway, task.spinning, t.spins[at] = explore.Away, true, true, true
 	}
 	task.slept = sleeps
 }
 
 // findWoken reports whether the last step has woken a thread that slept outside, which is then waited for.
-func (t *trial) findWoken() (found bool) {
+func (t *liveRun) findWoken() (found bool) {
 	if !t.mayHaveWoken {
 		return false
 	}
@@ -104,17 +102,17 @@ func (t *trial) findWoken() (found bool) {
 }
 
 // listen lets real time pass, and reports whether a thread has come back meanwhile.
-func (t *trial) listen(longest time.Duration) bool {
-	news, threads, began := t.news, len(t.Threads), time.Now()
-	for left := longest; left > 0 && t.news == news && len(t.Threads) == threads && !t.isOver(); left = longest - time.Since(began) {
-		t.wait(min(left, 100*glance))
+func (t *liveRun) listen(longest time.Duration) bool {
+	comebacks, threads, began := t.comebacks, len(t.Threads), time.Now()
+	for left := longest; left > 0 && t.comebacks == comebacks && len(t.Threads) == threads && !t.isOver(); left = longest - time.Since(began) {
+		t.wait(min(left, 100*checkInterval))
 		t.receive()
 	}
-	return t.news != news || len(t.Threads) != threads
+	return t.comebacks != comebacks || len(t.Threads) != threads
 }
 
 // await waits for a thread that is away, because the strategy wants it next.
-func (t *trial) await(task *Task) {
+func (t *liveRun) await(task *Task) {
 	for giveUp := time.Now().Add(t.patience()); isAway(task.Thread) && !t.isOver(); {
 		if t.listen(time.Until(giveUp)); time.Now().After(giveUp) {
 			task.Overdue = isAway(task.Thread)
@@ -124,108 +122,17 @@ func (t *trial) await(task *Task) {
 }
 
 // patience is how long the run may go without a step.
-func (t *trial) patience() time.Duration {
+func (t *liveRun) patience() time.Duration {
 	if t.Usual.Real == 0 {
 		return 2 * time.Second
 	}
 	return 2*t.Usual.Real + 100*time.Millisecond
 }
 
-func (t *trial) awaitSleep(task *Task) {
-	for giveUp := time.Now().Add(time.Second); time.Now().Before(giveUp); time.Sleep(glance / 4) {
+func (t *liveRun) awaitSleep(task *Task) {
+	for giveUp := time.Now().Add(time.Second); time.Now().Before(giveUp); time.Sleep(checkInterval / 4) {
 		if stat, isAlive := task.stat(); !isAlive || stat.State == 'S' {
 			return
 		}
-	}
-}
-
-// hasCompany reports whether something unsteered may act in real time: a thread, a child process or a timer's signal.
-func (t *trial) hasCompany() bool {
-	const timerSignals = 1<<(syscall.SIGALRM-1) | (1<<64 - 1<<34)
-	if slices.ContainsFunc(t.Live(), isAway) {
-		return true
-	}
-	threads := map[int]int{}
-	for _, thread := range t.Live() {
-		threads[t.Tasks[thread.ID].PID]++
-	}
-	for pid, steered := range threads {
-		status, err := procfs.Root.Status(procfs.Path(pid, "status"))
-		if status.Exited() {
-			steered++ // the first thread is counted until the last has ended
-		}
-		if err != nil || status.Threads > steered || status.Caught&timerSignals != 0 || len(peers.New().Children(pid)) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// pace is called when only timers can end. Beside company they take their real time, or a thread that polls for
-// it would run out of tries. A few are spared that if no run has needed it. It reports whether there is news.
-func (t *trial) pace(enabled []*explore.Thread) bool {
-	const spared = 16
-	if t.naps++; t.Usual.Steps > 0 && !t.hasNews && t.naps < spared {
-		return false
-	}
-	if !t.hasCompany() {
-		t.naps = 0
-		return false
-	}
-	soonest := time.Hour
-	for _, thread := range enabled {
-		soonest = min(soonest, t.Remaining(thread))
-	}
-	news := t.news
-	isNews := t.listen(max(soonest, glance)) || t.recheck() || t.news != news
-	t.hasNews = t.hasNews || isNews
-	return isNews || t.isOver() || slices.ContainsFunc(enabled, func(thread *explore.Thread) bool { return thread.State != explore.Parked })
-}
-
-// recheck has the threads ask again whose waits something unseen can end, and reports whether one of them now can go on.
-func (t *trial) recheck() bool {
-	var asked []*explore.Thread
-	for _, thread := range t.Live() {
-		if thread.State == explore.Parked && !thread.IsReady() && thread.Next().MayEndUnseen() {
-			thread.State, asked = explore.Running, append(asked, thread)
-			t.Tasks[thread.ID].requests--
-			t.let(t.Tasks[thread.ID], explore.Again)
-		}
-	}
-	t.settle()
-	isNews := slices.ContainsFunc(asked, func(thread *explore.Thread) bool { return thread.State == explore.Parked && thread.IsReady() })
-	t.Inexact = t.Inexact || isNews
-	return isNews
-}
-
-// idle is called when no thread can take a step.
-func (t *trial) idle() {
-	if t.idleSince.IsZero() {
-		t.idleSince = time.Now()
-	}
-	quiet := time.Since(t.idleSince)
-	pause := min(max(quiet/4, glance), 50*time.Millisecond)
-	if len(t.Live()) == 0 {
-		t.watchForHang()
-		t.listen(max(pause, 2*time.Millisecond))
-		return
-	}
-	news := t.news
-	if t.recheck() || t.news != news || t.isOver() || len(t.Live()) == 0 {
-		return
-	}
-	timer, hasCompany := t.NextTimer(), t.hasCompany()
-	switch {
-	case timer != nil && !hasCompany:
-		t.Now += t.Remaining(timer)
-	case timer == nil && (!hasCompany || quiet > t.patience()):
-		t.isAlone = !hasCompany
-		t.stall()
-	default:
-		began := time.Now()
-		t.listen(pause)
-		t.Now += time.Since(began)
-		t.mayHaveWoken = true
-		t.trimOutput()
 	}
 }

@@ -41,7 +41,7 @@ func (s *Stage) start(options Options) (pid int, err error) {
 
 func (s *Stage) awaitSpare() (pid int) {
 	for giveUp := time.Now().Add(2 * time.Second); pid == 0 && time.Now().Before(giveUp); {
-		pid = s.board.Spare(100 * glance)
+		pid = s.board.Spare(100 * checkInterval)
 	}
 	return pid
 }

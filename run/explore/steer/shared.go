@@ -9,7 +9,7 @@ import (
 
 // probe tells a thread whether an object that may be shared between processes can be steered. It can if its memory
 // has no name, for then only fork has passed it on. A process that lockspy does not see may use any other.
-func (t *trial) probe(seat *recorder.Seat, r explore.Request) {
+func (t *liveRun) probe(seat *recorder.Seat, r explore.Request) {
 	var m *snapshot.Mapping
 	if r.Value == 1 {
 		mappings, _ := procfs.Root.Mappings(procfs.Path(int(seat.TID), "maps"))

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -42,12 +40,12 @@ type Stage struct {
 	env     []string
 	output  *os.File
 	forkServer
-	// debt runs ahead of the clock when polling has cost time.
-	debt time.Time
+	// pollingDebt is moved ahead of the clock by each slow step, and polling pauses while it is too far ahead.
+	pollingDebt time.Time
 	// spins are the requests after which a thread has kept a processor busy in some run.
 	spins map[place]bool
-	// hasNews is set once a thread has come back from outside while others only waited for timers.
-	hasNews bool
+	// hasComebacks is set once a thread has come back from outside while others only waited for timers.
+	hasComebacks bool
 }
 
 // place counts a thread's requests.
@@ -75,95 +73,8 @@ func (s *Stage) Close() {
 	s.output.Close()
 }
 
-// Options say how to make one run.
-type Options struct {
-	Strategy explore.Strategy
-	// Usual is the most that a run has taken and passed. It is zero if none has.
-	Usual Length
-	// Detailed gives steps their stacks and threads their names, and has a crash looked at.
-	Detailed bool
-	// Punctual is as in explore.Machine.
-	Punctual bool
-	// Lent, if set, is what the threads are to read from the clocks.
-	Lent *recorder.Readings
-	// Points are the instructions at which threads switch too.
-	Points []recorder.Point
-	// Checked, if set, is the environment of a search for races, which the run then takes part in.
-	Checked []string
-	// Quick ends the run once it is Stalled, without a look.
-	Quick bool
-	// Keep leaves a hung or crashed command as it is.
-	Keep bool
-}
-
-// Length is how long a run was.
-type Length struct {
-	Steps int
-	// Real is the time that it took, and Virtual what passed for the threads that were steered.
-	Real, Virtual time.Duration
-}
-
-// Max returns the greater of each part.
-func (l Length) Max(other Length) Length {
-	return Length{max(l.Steps, other.Steps), max(l.Real, other.Real), max(l.Virtual, other.Virtual)}
-}
-
-// Run is what became of one run.
-type Run struct {
-	*explore.Machine
-	Length Length
-	PID    int
-	// Tasks has an entry for each thread of the machine.
-	Tasks []*Task
-	// Exited is set if the command ended by itself, and then Status says how.
-	Exited bool
-	Status syscall.WaitStatus
-	// Output is the last lines of a command that has failed.
-	Output []string
-	// Kept is set if it has been left as it is. After a crash, it counts as Exited.
-	Kept bool
-	// Trapped is set if one of lockspy's breakpoints may have killed it.
-	Trapped bool
-	// Stalled is set if threads had to be set free. They HadCycle, the run was Overlong, or else none could go on.
-	Stalled, HadCycle, Overlong bool
-	// Hang is the look at a command that has hung. It has no findings if the command only would not end.
-	Hang *model.Report
-	// Crash is the last in a detailed run, if there was one.
-	Crash *Crash
-	// Readings are what it read from the clocks, if anything, and if there was no Usual length.
-	Readings *recorder.Readings
-	// Events are the modules and stacks of a detailed run. Their Thread is a PID.
-	Events []trace.Event
-}
-
-// Task is a thread as the kernel knows it.
-type Task struct {
-	*explore.Thread
-	PID, TID int
-	Name     string
-	// Blocked is set if it waited for another when it was set free.
-	Blocked bool
-
-	seat     *recorder.Seat
-	requests int
-	watch
-}
-
-// Crash is a thread that has got a fatal signal.
-type Crash struct {
-	Task   *Task
-	Signal syscall.Signal
-	Look   *model.Report // nil if that failed
-}
-
-// Passed reports whether the command has ended with the status 0.
-func (r *Run) Passed() bool { return r.Exited && r.Status == 0 }
-
-// Failed reports whether the command has ended badly, under a schedule that could well happen.
-func (r *Run) Failed() bool { return r.Exited && r.Status != 0 && !r.Hastened && !r.Trapped }
-
-// trial is a run under way.
-type trial struct {
+// liveRun is a run under way.
+type liveRun struct {
 	*Stage
 	*Run
 	Options
@@ -180,14 +91,14 @@ type trial struct {
 	shared  map[*recorder.Seat][]explore.Shared // has been probed for the next request
 	free    map[int]bool                        // processes
 	asked   []*recorder.Seat
-	// news counts the threads that have come back from outside.
-	news int
+	// comebacks counts the threads that have come back from outside.
+	comebacks int
 	// Threads are steered for no more than longest at a stretch.
 	steeredSince time.Time
 	longest      time.Duration
 	// idleSince is when a step was last taken, or zero if that was just now.
 	idleSince time.Time
-	naps      int // in a row, without news
+	naps      int // in a row, since a thread last came back
 	// mayHaveWoken is set if those outside have not been looked at since a thread was let go.
 	mayHaveWoken bool
 	hangWatch
@@ -201,7 +112,7 @@ type handle struct {
 // Run runs the command until it ends or hangs, or until the deadline of ctx, and then ends its process group.
 func (s *Stage) Run(ctx context.Context, options Options) (*Run, error) {
 	const leastPatience = 500
-	t := &trial{
+	t := &liveRun{
 		Stage: s, Options: options, ctx: ctx, Run: &Run{Machine: explore.NewMachine(max(leastPatience, options.Usual.Steps/2))},
 		tasks: map[*recorder.Seat]*Task{}, handles: map[handle]*Task{}, unborn: map[*recorder.Seat]bool{}, free: map[int]bool{},
 		shared: map[*recorder.Seat][]explore.Shared{},
@@ -236,7 +147,7 @@ func (s *Stage) Run(ctx context.Context, options Options) (*Run, error) {
 	return t.Run, s.output.Truncate(0)
 }
 
-func (t *trial) endGroup() {
+func (t *liveRun) endGroup() {
 	_ = unix.Kill(-t.PID, unix.SIGKILL)
 	_ = unix.Kill(t.PID, unix.SIGKILL) // it may have left its group
 	if t.waited != nil {
@@ -255,12 +166,12 @@ func reapGroup(group int) {
 		case pid < 0:
 			return
 		case pid == 0:
-			time.Sleep(glance)
+			time.Sleep(checkInterval)
 		}
 	}
 }
 
-func (t *trial) collectEvents() {
+func (t *liveRun) collectEvents() {
 	if t.Detailed {
 		t.board.Drain(func(e *trace.Event) {
 			if seat := t.board.Seat(e.Thread); seat != nil {
@@ -269,28 +180,5 @@ func (t *trial) collectEvents() {
 				last.Payload, last.Thread = bytes.Clone(e.Payload), uint32(seat.PID)
 			}
 		})
-	}
-}
-
-const mostOutputBytes, mostOutputLines = 2000, 12
-
-func (s *Stage) outputSize() int64 {
-	var stat unix.Stat_t
-	_ = unix.Fstat(int(s.output.Fd()), &stat)
-	return stat.Size
-}
-
-func (s *Stage) lastLines() []string {
-	tail := make([]byte, mostOutputBytes)
-	n, _ := s.output.ReadAt(tail, max(s.outputSize()-mostOutputBytes, 0))
-	lines := slices.DeleteFunc(strings.Split(strings.ToValidUTF8(string(tail[:n]), "?"), "\n"), func(line string) bool { return line == "" })
-	return lines[max(len(lines)-mostOutputLines, 0):]
-}
-
-// trimOutput keeps a command that writes without end from filling the disk.
-func (s *Stage) trimOutput() {
-	const kept = 1 << 20
-	if size := s.outputSize(); size > 2*kept {
-		_ = unix.Fallocate(int(s.output.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, 0, size-kept)
 	}
 }

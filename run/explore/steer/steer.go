@@ -9,12 +9,12 @@ import (
 	"lockspy/run/recorder"
 )
 
-func (t *trial) isOver() bool {
+func (t *liveRun) isOver() bool {
 	return t.exited.Load() || t.Hang != nil || t.Quick && t.Stalled || t.ctx.Err() != nil
 }
 
 // steer takes steps until the run is over.
-func (t *trial) steer() {
+func (t *liveRun) steer() {
 	for t.settle(); !t.isOver(); t.settle() {
 		if t.Deadlocked || t.isOverlong() {
 			t.Overlong = !t.Deadlocked
@@ -32,13 +32,13 @@ func (t *trial) steer() {
 }
 
 // isOverlong bounds a run that a busy or polling thread keeps alive.
-func (t *trial) isOverlong() bool {
+func (t *liveRun) isOverlong() bool {
 	const ever, margin, factor = 1_000_000, 20_000, 20
 	steps := len(t.Steps)
 	return len(t.Live()) > 0 && (steps > ever || t.Usual.Steps > 0 && steps > margin+factor*t.Usual.Steps || time.Since(t.steeredSince) > t.longest)
 }
 
-func (t *trial) step(task *Task) {
+func (t *liveRun) step(task *Task) {
 	if task.State == explore.Away {
 		t.await(task)
 		return
@@ -53,21 +53,21 @@ func (t *trial) step(task *Task) {
 }
 
 // let lets a thread go. What it does may wake those that are outside.
-func (t *trial) let(task *Task, answer explore.Answer) {
+func (t *liveRun) let(task *Task, answer explore.Answer) {
 	task.watch = watch{}
 	task.seat.Answer(answer)
 	t.mayHaveWoken = true
 }
 
 // receive takes in the new requests.
-func (t *trial) receive() {
+func (t *liveRun) receive() {
 	t.asked = t.board.Asked(t.asked[:0])
 	for _, seat := range slices.Backward(t.asked) {
 		t.hear(seat)
 	}
 }
 
-func (t *trial) hear(seat *recorder.Seat) {
+func (t *liveRun) hear(seat *recorder.Seat) {
 	r, process, task := seat.Request, int(seat.Process), t.tasks[seat]
 	switch {
 	case r.Op == explore.Crash && task != nil:
@@ -94,7 +94,7 @@ func (t *trial) hear(seat *recorder.Seat) {
 		return
 	}
 	if task.State == explore.Away || task.wasAway {
-		t.news++
+		t.comebacks++
 		t.naps, t.Inexact = 0, true
 		r.Flags &^= explore.Vacant // it ran beside others, which may have taken the lock since
 	}
@@ -109,7 +109,7 @@ func (t *trial) hear(seat *recorder.Seat) {
 	t.Ask(task.Thread, r, t.otherOf(task, r))
 }
 
-func (t *trial) add(seat *recorder.Seat, created bool) *Task {
+func (t *liveRun) add(seat *recorder.Seat, created bool) *Task {
 	task := &Task{Thread: t.Add(int(seat.Process), seat.Routine, created), seat: seat}
 	if first := t.board.Seat(seat.Process); first != nil {
 		task.PID = int(first.PID) // 0 for a child process that is yet to sit down
@@ -119,7 +119,7 @@ func (t *trial) add(seat *recorder.Seat, created bool) *Task {
 }
 
 // otherOf returns the thread that a request is about, or nil.
-func (t *trial) otherOf(task *Task, r explore.Request) *explore.Thread {
+func (t *liveRun) otherOf(task *Task, r explore.Request) *explore.Thread {
 	switch r.Op {
 	case explore.Create:
 		if seat := t.board.Seat(r.Value); seat != nil && t.tasks[seat] == nil {
@@ -138,7 +138,7 @@ func (t *trial) otherOf(task *Task, r explore.Request) *explore.Thread {
 	return nil
 }
 
-func (t *trial) crashed(task *Task, signal syscall.Signal) {
+func (t *liveRun) crashed(task *Task, signal syscall.Signal) {
 	look, _ := t.command.Look(t.ctx, t.PID, []int{task.PID}, nil)
 	t.Crash, task.Name = &Crash{task, signal, look}, task.seat.Name()
 	// A test may expect a child of its own to crash, but not once the schedule is at its end.
@@ -155,7 +155,7 @@ func (t *trial) crashed(task *Task, signal syscall.Signal) {
 }
 
 // setFree gives up some processes. Their blocked threads go first, each until it sleeps in libc, so that none misses a wake-up.
-func (t *trial) setFree(isAlive bool, processes ...int) {
+func (t *liveRun) setFree(isAlive bool, processes ...int) {
 	for _, process := range processes {
 		t.free[process] = true
 	}

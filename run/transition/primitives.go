@@ -1,6 +1,6 @@
 package transition
 
-// What each operation means, whether it comes from a recording or from a schedule.
+// This file says what each operation means, whether it comes from a recording or from a schedule.
 
 // access is a way to hold a lock.
 type access int

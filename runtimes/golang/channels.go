@@ -10,9 +10,9 @@ import (
 	"lockspy/mutexstate"
 )
 
-// mostApart bounds the objects that are told apart among those on which alike goroutines idle.
+// mostDistinct bounds the objects that are told apart among those on which alike goroutines idle.
 // A server may have a million sessions, each with channels of its own.
-const mostApart = 256
+const mostDistinct = 256
 
 // choice is a channel on which a goroutine waits, or a Cond.
 type choice struct {
@@ -25,11 +25,11 @@ const pipeElement = "io.Pipe"
 
 // readChannelWaits reads the waits on channels and Conds, once it is known who holds a lock.
 func (r *reading) readChannelWaits() {
-	type crowd struct {
+	type group struct {
 		*trace
 		timed bool
 	}
-	apart, crowds := map[*trace]int{}, map[crowd]*mutexstate.Wait{}
+	distinct, groups := map[*trace]int{}, map[group]*mutexstate.Wait{}
 	var choices []choice
 	for _, g := range r.goroutines {
 		var timed, ok bool
@@ -49,14 +49,14 @@ func (r *reading) readChannelWaits() {
 		}
 		switch isNew := ok && slices.ContainsFunc(choices, func(c choice) bool { return r.objects[c.objectKey] == nil }); {
 		case !ok:
-		case isNew && apart[g.trace] >= mostApart && !g.holds:
-			if g.Wait = crowds[crowd{g.trace, timed}]; g.Wait == nil {
-				g.Wait = r.crowdWait(g, choices[0], timed)
-				crowds[crowd{g.trace, timed}] = g.Wait
+		case isNew && distinct[g.trace] >= mostDistinct && !g.holds:
+			if g.Wait = groups[group{g.trace, timed}]; g.Wait == nil {
+				g.Wait = r.groupWait(g, choices[0], timed)
+				groups[group{g.trace, timed}] = g.Wait
 			}
 		default:
 			if g.Wait = r.waitFor(g, choices, timed); isNew {
-				apart[g.trace]++
+				distinct[g.trace]++
 			}
 		}
 	}
@@ -78,7 +78,7 @@ func (r *reading) choicesOf(g *goroutine, choices []choice) (_ []choice, timed, 
 	if len(choices) == 0 {
 		return append(choices, choice{objectKey: objectKey{kind: model.Channel}}), false, true
 	}
-	// The runtime orders them by address. What carries something says more than what only signals, so that goes first.
+	// The runtime orders them by address. A channel of values says more in a report than one that only signals, so it goes first.
 	rank := func(c choice) int { return slices.Index([]string{"struct {}", "time.Time"}, c.element) }
 	slices.SortStableFunc(choices, func(a, b choice) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(b.mode, a.mode), cmp.Compare(a.element, b.element))
@@ -128,8 +128,8 @@ func (r *reading) objectOf(g *goroutine, c choice) *object {
 	return o
 }
 
-// crowdWait stands for the waits of all the further goroutines that are like one.
-func (r *reading) crowdWait(g *goroutine, first choice, timed bool) *mutexstate.Wait {
+// groupWait is the one wait of all the further goroutines that have the same stack.
+func (r *reading) groupWait(g *goroutine, first choice, timed bool) *mutexstate.Wait {
 	name := "a sync.Cond each"
 	if first.kind == model.Channel {
 		name = "a chan " + first.element + " each"

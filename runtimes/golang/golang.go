@@ -26,8 +26,8 @@ type runtime struct {
 
 	// mu guards all that follows, and every use of image and code.
 	mu sync.Mutex
-	// turn orders the walkers of the one who has mu.
-	turn sync.Mutex
+	// sharing guards sites and traces among the walkers of one reading, which run side by side under mu.
+	sharing sync.Mutex
 	// code is nil until goroutines are first read. unknown says why the latest reading failed, if it did.
 	image   *image.Image
 	unknown error

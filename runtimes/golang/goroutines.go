@@ -105,7 +105,7 @@ func (r *reading) readPart(list, from, to, count uint64, before []*goroutine) (l
 		}
 		var g *goroutine
 		if i < uint64(len(before)) && r.hasSlept(before[i]) {
-			g = before[i].anew()
+			g = before[i].reset()
 		} else if g = r.readGoroutine(at); g != nil {
 			number := strconv.FormatUint(g.id, 10)
 			g.ID, g.Name = runtimes.TaskID(r.PID, "g"+number), "goroutine "+number
@@ -122,8 +122,8 @@ func (r *reading) hasSlept(g *goroutine) bool {
 		r.heap.U64(g.at+l.SP) == g.sp && r.progressOf(g.at, r.heap) == g.Progress
 }
 
-// anew returns a parked goroutine without what was made of it.
-func (g goroutine) anew() *goroutine {
+// reset returns a copy of a parked goroutine, without the wait and the holds that an earlier reading gave it.
+func (g goroutine) reset() *goroutine {
 	g.Task, g.holds = runtimes.Task{ID: g.ID, Name: g.Name, State: g.State, Progress: g.Progress}, false
 	return &g
 }
@@ -193,7 +193,7 @@ func (r *reading) readOnce(at uint64, memory *image.Reader) *goroutine {
 	return g
 }
 
-// tasks completes the goroutines.
+// tasks returns the goroutines as tasks, with their stacks and ages.
 func (r *reading) tasks(threadWaits []*mutexstate.Wait) []*runtimes.Task {
 	tasks := make([]*runtimes.Task, len(r.goroutines))
 	for i, g := range r.goroutines {

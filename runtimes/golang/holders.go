@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"iter"
 	"slices"
 
 	"lockspy/model"
@@ -85,7 +84,7 @@ func (r *reading) setHolders(o *object, claims []claim) {
 	case len(each) == 0:
 	case o.writer != nil && len(each) <= r.readersOf(o) && len(each) == len(claims):
 		o.Needs = each
-	default: // only one of them can be right, or one is to release what another took
+	default: // only one of them holds it, or one is to release what another took, so any that moves will do
 		o.Needs = []model.Need{all}
 	}
 }
@@ -118,7 +117,7 @@ func (r *reading) holdings(g *goroutine) map[hold]claim {
 			}
 			continue
 		}
-		for _, s := range r.code.Standings(f.Func, f.pc) {
+		for _, s := range r.code.LockStates(f.Func, f.pc) {
 			at, known := a.evaluate(s.Lock)
 			h := hold{at, s.Shared}
 			isAwaited := g.Wait != nil && g.Wait.Kind.IsLock() && g.Wait.At() == at
@@ -141,25 +140,4 @@ func (r *reading) holdings(g *goroutine) map[hold]claim {
 		}
 	}
 	return held
-}
-
-// pendingDefers yields the closures that a frame has deferred and not yet called.
-func (a activation) pendingDefers() iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		const most = 1 << 12
-		if f := a.frame(); !f.Defers || f.size == 0 {
-			return
-		}
-		for closure := range a.frame().OpenDefers(a.top(), a.memory) {
-			if !yield(closure) {
-				return
-			}
-		}
-		l := &a.image.Defer
-		for record, n := a.g.defers, 0; record != 0 && n < most; record, n = a.memory.U64(record+l.Link), n+1 {
-			if sp := a.memory.U64(record + l.SP); sp > a.sp() || sp == a.sp() && !yield(a.memory.U64(record+l.Closure)) {
-				return
-			}
-		}
-	}
 }

@@ -13,8 +13,8 @@ import (
 // end the wait. They are looked for only where a wait is no way of idling, for idle workers are
 // mostly fed by goroutines that do not exist yet. All other waits are up to anyone.
 
-// holdsUp reports whether a goroutine's wait is unlike idling, and so could be part of a cycle.
-func holdsUp(g *goroutine) bool {
+// isSuspect reports whether a goroutine's wait is unlike idling, and so could be part of a cycle.
+func isSuspect(g *goroutine) bool {
 	if !g.Wait.IsEndless() {
 		return false
 	}
@@ -22,9 +22,9 @@ func holdsUp(g *goroutine) bool {
 		g.Wait.Mode == model.Writing && len(g.Wait.Or) == 0 && g.Wait.At() != 0
 }
 
-// callsForPartners reports whether a suspect's wait is worth reading code for. Most
+// isWorthReading reports whether a suspect's wait is worth reading code for. Most
 // programs wait for a WaitGroup all their lives, so that takes some further sign.
-func (r *reading) callsForPartners(g *goroutine) bool {
+func (r *reading) isWorthReading(g *goroutine) bool {
 	if g.Wait.Kind != model.WaitGroup || g.holds {
 		return !g.Wait.Kind.IsLock()
 	}
@@ -37,11 +37,11 @@ func (r *reading) callsForPartners(g *goroutine) bool {
 }
 
 func (r *reading) findPartners() {
-	suspects := list.Filter(r.waitingForEachOther(), func(g *goroutine) bool { return !holdsUp(g) })
+	suspects := list.Filter(r.waitingForEachOther(), func(g *goroutine) bool { return !isSuspect(g) })
 	isWorthIt := len(suspects) > 0
 	for _, g := range r.goroutines {
-		if holdsUp(g) {
-			suspects, isWorthIt = append(suspects, g), isWorthIt || r.callsForPartners(g)
+		if isSuspect(g) {
+			suspects, isWorthIt = append(suspects, g), isWorthIt || r.isWorthReading(g)
 		}
 	}
 	if !isWorthIt {
@@ -110,9 +110,9 @@ func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uin
 	if !g.isWhole {
 		return
 	}
-	// Goroutines that wait alike are not one another's partners, as the users of a channel that is a semaphore show.
-	// But one that took from a queue and now adds to it is what that queue waits for.
-	const lookOut = 16 // callers, for whose sake a frame is asked what it bars
+	// Goroutines that wait on the same side of a channel are not each other's partners, or every semaphore would be a cycle.
+	// The exception is a consumer that is blocked adding to its own queue.
+	const lookOut = 16 // a frame's own waits can bar what its callers would do, so it is read if one of so many may act
 	var barred []uint64
 	if w := g.Wait; w != nil && len(w.Or) == 0 && w.Kind != model.WaitGroup && (objectKey{kind: w.Kind, mode: w.Mode}).ending() == actions && !w.Kind.IsLock() {
 		barred = append(barred, w.At())

@@ -18,35 +18,12 @@ type trace struct {
 	isWhole bool
 	// isSystem is set for the runtime's own goroutines, and isCalledBack if C has called into Go.
 	isSystem, isCalledBack bool
-	// park is how it waits, if it is parked. pastime describes that, where it is no wait for a resource.
+	// park is how it waits, if it is parked. activity describes that, where it is no wait for a resource.
 	park park
-	pastime
+	activity
 	// These index the frames of Cond.Wait, of the wait for a descriptor and of a write to an io.Pipe, or are -1.
 	inCond, inPoll, inPipe int
 }
-
-// pastime has the Doing and the Call of a runtimes.Task.
-type pastime struct{ doing, call string }
-
-// park is a way in which goroutines wait. It is told by their frames, which unlike the runtime's wait reasons are alike in all versions.
-type park uint8
-
-const (
-	otherwise park = iota
-	forEver
-	sending
-	receiving
-	ranging // receiving as idlers do: in a way that notices a close, or for the end of a test
-	selecting
-	onMutex
-	onOnce
-	behindWriter // on the mutex that an RWMutex's writers share
-	forReaders
-	forWriter
-	onWaitGroup
-	onCond
-	onDescriptor
-)
 
 func (r *runtime) newTrace(key string, frames []frame, creator uint64, isWhole bool) *trace {
 	t := &trace{frames: slices.Clone(frames), isWhole: isWhole}
@@ -71,63 +48,8 @@ func (r *runtime) newTrace(key string, frames []frame, creator uint64, isWhole b
 			}
 		}
 	}
-	t.park, t.pastime = parkOf(names)
+	t.park, t.activity = parkOf(names)
 	return t
-}
-
-// parkOf tells a way of waiting by the innermost calls.
-func parkOf(names []string) (park, pastime) {
-	for i, name := range names {
-		caller := ""
-		if rest := slices.DeleteFunc(slices.Clone(names[i+1:]), func(name string) bool { return name == "sync.(*Mutex).Lock" }); len(rest) > 0 {
-			caller = rest[0]
-		}
-		switch {
-		case name == "runtime.block":
-			return forEver, pastime{}
-		case name == "runtime.chansend":
-			return sending, pastime{}
-		case name == "runtime.chanrecv" && (caller == "runtime.chanrecv2" || i+2 < len(names) && strings.HasPrefix(names[i+2], "testing.")):
-			return ranging, pastime{}
-		case name == "runtime.chanrecv":
-			return receiving, pastime{}
-		case name == "runtime.selectgo":
-			return selecting, pastime{}
-		case name == "sync.(*Mutex).lockSlow" && caller == "sync.(*Once).doSlow":
-			return onOnce, pastime{}
-		case name == "sync.(*Mutex).lockSlow" && caller == "sync.(*RWMutex).Lock":
-			return behindWriter, pastime{}
-		case name == "sync.(*Mutex).lockSlow":
-			return onMutex, pastime{}
-		case name == "sync.(*RWMutex).Lock":
-			return forReaders, pastime{}
-		case name == "sync.(*RWMutex).RLock":
-			return forWriter, pastime{}
-		case name == "sync.(*WaitGroup).Wait":
-			return onWaitGroup, pastime{}
-		case name == "sync.runtime_notifyListWait":
-			return onCond, pastime{"waits on a sync.Cond", "futex"}
-		case name == "poll.(*FD).Accept":
-			return otherwise, pastime{"waits for a connection", "accept"}
-		case name == "poll.(*pollDesc).waitRead" && caller != "poll.(*FD).Accept":
-			return onDescriptor, pastime{"waits for input", "read"}
-		case name == "poll.(*pollDesc).waitWrite":
-			return onDescriptor, pastime{"waits to write", "write"}
-		case name == "poll.runtime_Semacquire":
-			return otherwise, pastime{"waits for its turn at a descriptor", "futex"}
-		case name == "time.Sleep":
-			return otherwise, pastime{"sleeps", "nanosleep"}
-		case name == "os/signal.signal_recv":
-			return otherwise, pastime{"waits for a signal", "pause"}
-		case name == "runtime.cgocall":
-			return otherwise, pastime{"is in a call of C", ""}
-		case strings.HasPrefix(name, "syscall."), strings.HasPrefix(name, "golang.org/x/sys/unix."):
-			return otherwise, pastime{"is in a system call", ""}
-		case !strings.HasPrefix(name, "runtime.") && !strings.HasPrefix(name, "sync.") && !strings.HasPrefix(name, "poll."):
-			return otherwise, pastime{"waits in Go's runtime", "futex"}
-		}
-	}
-	return otherwise, pastime{"waits in Go's runtime", "futex"}
 }
 
 // nameFrames returns a trace as Go's own traceback would. A goroutine that is in C has its thread's frames first.

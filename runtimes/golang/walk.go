@@ -26,7 +26,9 @@ func (r *runtime) siteAt(pc uint64) *site {
 	}
 	if f := r.image.FuncAt(pc); f != nil {
 		if size := f.FrameSize(pc); size >= 0 {
-			s = &site{f, pc, uint64(size), f.IsOutermost() || f.Name == "runtime.mcall" || f.Name == "runtime.morestack", f.Name == "runtime.asyncPreempt" || f.Name == "runtime.sigpanic"}
+			s = &site{Func: f, pc: pc, size: uint64(size)}
+			s.isLast = f.IsOutermost() || f.Name == "runtime.mcall" || f.Name == "runtime.morestack"
+			s.interrupts = f.Name == "runtime.asyncPreempt" || f.Name == "runtime.sigpanic"
 		}
 	}
 	r.sites[pc] = s
@@ -51,7 +53,7 @@ type start struct {
 // walker steps through stacks by the table of frame sizes. It keeps its buffers from one to the next.
 type walker struct {
 	*runtime
-	// ownSites and ownTraces are in front of the runtime's, which walkers that run side by side take turns at.
+	// ownSites and ownTraces cache the runtime's, which need a lock.
 	ownSites  map[uint64]*site
 	ownTraces map[string]*trace
 	frames    []frame
@@ -72,8 +74,8 @@ func newWalker(r *runtime) walker {
 func (w *walker) siteAt(pc uint64) *site {
 	s, known := w.ownSites[pc]
 	if !known {
-		w.turn.Lock()
-		defer w.turn.Unlock()
+		w.sharing.Lock()
+		defer w.sharing.Unlock()
 		s = w.runtime.siteAt(pc)
 		w.ownSites[pc] = s
 	}
@@ -133,7 +135,7 @@ func (w *walker) walk(from start) (sp uint64, t *trace) {
 	}
 	isWhole := from.stack.Has(from.sp) && w.step(pc, from)
 	if first := w.siteAt(from.function); !isWhole && len(w.frames) < deepest {
-		// What was read is of no one instant. All that is sure is what it was started with.
+		// The stack changed while it was read, so only the function that it was started with is sure.
 		if w.frames = w.frames[:0]; first != nil {
 			w.frames = append(w.frames, frame{site: first})
 		}
@@ -143,8 +145,8 @@ func (w *walker) walk(from start) (sp uint64, t *trace) {
 		w.key = binary.LittleEndian.AppendUint64(w.key, f.pc)
 	}
 	if t = w.ownTraces[string(w.key)]; t == nil {
-		w.turn.Lock()
-		defer w.turn.Unlock()
+		w.sharing.Lock()
+		defer w.sharing.Unlock()
 		key := string(w.key)
 		if t = w.traces[key]; t == nil {
 			t = w.newTrace(key, w.frames, from.creator, isWhole || len(w.frames) == deepest)
@@ -181,66 +183,4 @@ func (w *walker) step(pc uint64, from start) bool {
 		}
 	}
 	return false
-}
-
-// activation is one frame of one goroutine, as a disasm.Frame.
-type activation struct {
-	*runtime
-	memory *image.Reader
-	g      *goroutine
-	index  int
-	// steps is how many more callers may be asked for their arguments.
-	steps *int
-}
-
-func (r *runtime) activation(memory *image.Reader, g *goroutine, index int) activation {
-	return activation{r, memory, g, index, new(32)}
-}
-
-func (a activation) frame() frame { return a.g.frames[a.index] }
-
-func (a activation) sp() uint64 { return a.g.sp + a.frame().offset }
-
-// top returns where the frame's variables end, beneath the saved frame pointer.
-func (a activation) top() uint64 { return a.sp() + a.frame().size - 8 }
-
-// firstArgument returns what the function was given first, or 0 if that is kept nowhere.
-func (a activation) firstArgument() uint64 {
-	if p := a.point(); p != nil {
-		if argument, ok := p.Evaluate(p.Passed(0), a); ok {
-			return argument
-		}
-	}
-	return 0
-}
-
-func (a activation) point() *disasm.Point { return a.code.Point(a.frame().Func, a.frame().pc) }
-
-func (a activation) evaluate(v disasm.Value) (uint64, bool) {
-	if p := a.point(); p != nil {
-		return p.Evaluate(v, a)
-	}
-	return 0, false
-}
-
-// Register knows the stack pointer alone: in Go no other survives a call.
-func (a activation) Register(number int) (uint64, bool) { return a.sp(), number == a.Arch.SP }
-
-func (a activation) Load(addr uint64, size int) (uint64, bool) { return a.memory.Load(addr, size) }
-
-func (a activation) Passed(register int) (uint64, bool) {
-	entry := a.frame().Entry
-	if *a.steps--; *a.steps < 0 || a.index+1 >= len(a.g.frames) {
-		return 0, false
-	}
-	a.index++
-	p := a.point()
-	if p == nil || p.Call == nil {
-		return 0, false
-	}
-	// A wrapper that has jumped here may have changed the arguments.
-	if target, ok := p.Evaluate(p.Call.Target, a); !ok || target != entry {
-		return 0, false
-	}
-	return p.Evaluate(p.Register(register), a)
 }

@@ -68,7 +68,7 @@ func (r *Reader) effects(c Call, family Action, depth int) (effects []Effect) {
 		object, _ := c.Passed(receiver)
 		return []Effect{{p.Action, object}}
 	}
-	frame := unmade{c}
+	frame := pendingFrame{c}
 	for _, o := range r.operationsOf(f, family, depth) {
 		if object, ok := r.Point(f, f.Entry).Evaluate(o.object, frame); ok {
 			effects = append(effects, Effect{o.Action, object})
@@ -92,11 +92,13 @@ func (r *Reader) effects(c Call, family Action, depth int) (effects []Effect) {
 	return effects
 }
 
-// unmade is the frame of a call that has yet to be made.
-type unmade struct{ call Call }
+// pendingFrame is the frame of a call that has yet to be made.
+type pendingFrame struct{ call Call }
 
-func (unmade) Register(int) (uint64, bool) { return 0, false }
+func (pendingFrame) Register(int) (uint64, bool) { return 0, false }
 
-func (u unmade) Passed(register int) (uint64, bool) { return u.call.Passed(register) }
+func (u pendingFrame) Passed(register int) (uint64, bool) { return u.call.Passed(register) }
 
-func (u unmade) Load(addr uint64, size int) (uint64, bool) { return u.call.Memory.Load(addr, size) }
+func (u pendingFrame) Load(addr uint64, size int) (uint64, bool) {
+	return u.call.Memory.Load(addr, size)
+}

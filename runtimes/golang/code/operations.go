@@ -14,7 +14,7 @@ type Reader struct {
 	outlines    map[*image.Func]*outline
 	reaches     map[depthIn]Action
 	operations  map[depthIn][]operation
-	standings   map[uint64][]Standing
+	lockStates  map[uint64][]LockState
 	prospects   map[question]*Prospects
 	commitments map[uint64]*Commitments
 }
@@ -23,7 +23,7 @@ type Reader struct {
 func NewReader(im *image.Image) *Reader {
 	return &Reader{
 		image: im, analyzer: disasm.NewGoAnalyzer(im.Arch, im), outlines: map[*image.Func]*outline{}, reaches: map[depthIn]Action{},
-		operations: map[depthIn][]operation{}, standings: map[uint64][]Standing{}, prospects: map[question]*Prospects{},
+		operations: map[depthIn][]operation{}, lockStates: map[uint64][]LockState{}, prospects: map[question]*Prospects{},
 		commitments: map[uint64]*Commitments{},
 	}
 }
@@ -100,8 +100,8 @@ func withFastPaths(body *disasm.Function, calls []operation) []operation {
 }
 
 func (r *Reader) ofCall(body *disasm.Function, pc uint64, callee *image.Func, family Action, depth int) (all []operation) {
-	p, lent := primitiveNamed(callee.Name), r.lent(callee, family, depth)
-	if p.Action&family == 0 && lent == 0 {
+	p, inherited := primitiveNamed(callee.Name), r.inherited(callee, family, depth)
+	if p.Action&family == 0 && inherited == 0 {
 		return nil
 	}
 	point := body.At(pc)
@@ -123,7 +123,7 @@ func (r *Reader) ofCall(body *disasm.Function, pc uint64, callee *image.Func, fa
 		return nil
 	}
 	for _, o := range inner {
-		if o.Action&lent == 0 || o.Action&(Lock|RLock) != 0 && !r.always(callee, inner, o) {
+		if o.Action&inherited == 0 || o.Action&(Lock|RLock) != 0 && !r.always(callee, inner, o) {
 			continue
 		}
 		if o = (operation{o.Action, point.FromCallee(o.object, pc), pc, pc, o.polls, false}); !slices.Contains(all, o) {

@@ -54,14 +54,14 @@ func (r *Reader) reach(f *image.Func, family Action, depth int) Action {
 	o := r.outline(f)
 	actions = o.direct & family
 	for _, callee := range o.callees {
-		actions |= r.lent(callee, family, depth)
+		actions |= r.inherited(callee, family, depth)
 	}
 	r.reaches[depthIn{f, family, depth}] = actions
 	return actions
 }
 
-// lent returns the actions of a callee that count as its caller's. For locks those are what it leaves undone.
-func (r *Reader) lent(callee *image.Func, family Action, depth int) Action {
+// inherited returns the actions of a callee that count as its caller's. For locks those are what it leaves undone.
+func (r *Reader) inherited(callee *image.Func, family Action, depth int) Action {
 	const largestWrapper = 512
 	if depth == 0 || family == locking && depth < lockDepth && callee.End-callee.Entry > largestWrapper {
 		return 0

@@ -8,48 +8,6 @@ import (
 	"lockspy/runtimes/golang/code"
 )
 
-// waits is what the goroutines wait for.
-type waits struct {
-	objects map[objectKey]*object
-	ordered []*object
-	// anyone is the needs of a wait that nobody in particular is known to end.
-	anyone []model.Need
-	names  *names
-}
-
-type objectKey struct {
-	kind model.Kind
-	at   uint64
-	// mode tells apart the two sides of a channel.
-	mode model.Mode
-}
-
-// object is a resource with what its holders are found by.
-type object struct {
-	mutexstate.Resource
-	objectKey
-	// waiter is one of its waiters, whose code may name it.
-	waiter *goroutine
-	// wait is shared by those who wait for it alone.
-	wait *mutexstate.Wait
-	// writer is the goroutine that has the next turn at an RWMutex, and waits for its readers.
-	writer *goroutine
-}
-
-func (r *reading) object(key objectKey, g *goroutine) (o *object, isNew bool) {
-	if o = r.objects[key]; o != nil {
-		return o, false
-	}
-	o = &object{objectKey: key, waiter: g}
-	o.Key = model.Key{Kind: key.kind, PID: r.PID, Address: model.Address(key.at), Variant: string(key.mode)}
-	o.Kind, o.Address, o.Needs, o.Lax = key.kind, o.Key.Address, r.anyone, key.kind.IsLock()
-	names := r.names
-	o.Named = func() string { return names.of(o) }
-	r.objects[key], r.ordered = o, append(r.ordered, o)
-	names.objects = r.ordered
-	return o, true
-}
-
 // readSemaphoreWaits reads the waits for locks and WaitGroups.
 func (r *reading) readSemaphoreWaits() {
 	r.objects, r.anyone = map[objectKey]*object{}, []model.Need{{Anyone: true, Open: len(r.callbacks) > 0 || r.missed}}
@@ -75,14 +33,6 @@ func (r *reading) readSemaphoreWaits() {
 			g.Wait.HeldBack, g.Wait.BehindTask = true, writer.ID
 		}
 	}
-}
-
-// only returns the wait for this object and nothing else.
-func (o *object) only() *mutexstate.Wait {
-	if o.wait == nil {
-		o.wait = &mutexstate.Wait{Resource: &o.Resource, Mode: o.mode}
-	}
-	return o.wait
 }
 
 // place is where a goroutine is queued.
@@ -117,12 +67,12 @@ func (r *reading) readSemaphores() map[uint64]place {
 }
 
 func (r *reading) lockWait(g *goroutine, p place) *mutexstate.Wait {
-	key, size, mode := objectKey{kind: model.RWLock}, uint64(24), model.Writing
+	key, mode := objectKey{kind: model.RWLock}, model.Writing
 	switch g.park {
 	case onMutex:
-		key, size, mode = objectKey{kind: model.Mutex, at: p.semaphore - code.MutexSemaphore}, 8, ""
+		key, mode = objectKey{kind: model.Mutex, at: p.semaphore - code.MutexSemaphore}, ""
 	case onOnce:
-		key, size, mode = objectKey{kind: model.Once, at: p.semaphore - code.MutexSemaphore - code.OnceMutex}, 12, ""
+		key, mode = objectKey{kind: model.Once, at: p.semaphore - code.MutexSemaphore - code.OnceMutex}, ""
 	case behindWriter:
 		key.at = p.semaphore - code.MutexSemaphore
 	case forReaders:
@@ -131,8 +81,9 @@ func (r *reading) lockWait(g *goroutine, p place) *mutexstate.Wait {
 		key.at, mode = p.semaphore-code.ReaderSemaphore, model.Reading
 	}
 	o, _ := r.object(key, g)
+	_, o.Size = o.goType()
 	// Every release wakes the first in a queue, so that one's progress tells whether the lock changes hands.
-	if o.Size = size; p.isFirst {
+	if p.isFirst {
 		o.HandOvers = uint64(uint32(o.HandOvers + g.id<<8 + g.Progress))
 	}
 	if g.park == forReaders {
@@ -151,5 +102,3 @@ func (r *reading) readersOf(o *object) int {
 
 // pendingIn returns a WaitGroup's counter.
 func (r *reading) pendingIn(o *object) int { return int(int32(r.heap.U32(o.at + 4))) }
-
-const justWoken = "has just been woken"

@@ -7,8 +7,8 @@ import (
 	"lockspy/runtimes/golang/image"
 )
 
-// Standing is how a frame stands with one lock that its function names.
-type Standing struct {
+// LockState is what a frame has done, and will do, to one lock that its function names.
+type LockState struct {
 	Lock   disasm.Value
 	Shared bool
 	// Taking is set if its present call takes the lock. That call is left out of what follows.
@@ -20,27 +20,27 @@ type Standing struct {
 	MayRelease, WillRelease bool
 }
 
-// Standings returns how a frame at pc stands with the locks that it has to do with.
-func (r *Reader) Standings(f *image.Func, pc uint64) (standings []Standing) {
-	if known, ok := r.standings[pc]; ok {
+// LockStates returns those of a frame at pc.
+func (r *Reader) LockStates(f *image.Func, pc uint64) (lockStates []LockState) {
+	if known, ok := r.lockStates[pc]; ok {
 		return known
 	}
-	all, seen := r.operationsOf(f, locking, lockDepth), map[Standing]bool{}
+	all, seen := r.operationsOf(f, locking, lockDepth), map[LockState]bool{}
 	for _, o := range all {
-		s := Standing{Lock: o.object, Shared: o.Action&(RLock|RUnlock) != 0}
+		s := LockState{Lock: o.object, Shared: o.Action&(RLock|RUnlock) != 0}
 		if seen[s] || o.Action == tryLock {
 			continue
 		}
 		seen[s] = true
-		if s = r.standing(r.analyzer.Function(f.Entry), all, pc, s); s.Taken || s.Released || s.MayRelease {
-			standings = append(standings, s)
+		if s = r.lockState(r.analyzer.Function(f.Entry), all, pc, s); s.Taken || s.Released || s.MayRelease {
+			lockStates = append(lockStates, s)
 		}
 	}
-	r.standings[pc] = standings
-	return standings
+	r.lockStates[pc] = lockStates
+	return lockStates
 }
 
-func (r *Reader) standing(body *disasm.Function, all []operation, here uint64, s Standing) Standing {
+func (r *Reader) lockState(body *disasm.Function, all []operation, here uint64, s LockState) LockState {
 	take, release := Lock, Unlock
 	if s.Shared {
 		take, release = RLock, RUnlock

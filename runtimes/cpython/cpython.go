@@ -26,14 +26,14 @@ type python struct {
 	layout   func() (*heap.Layout, string)
 	handlers func() signalSet
 
-	mu        sync.Mutex
-	portraits map[int]portrait // by TID
+	mu          sync.Mutex
+	threadInfos map[int]threadInfo // by TID
 	// scheduler names a library that runs tasks of its own on one of the threads.
 	scheduler string
 }
 
-// portrait is what a reading found of a thread, for the report.
-type portrait struct {
+// threadInfo is what a reading found of a thread, for the report.
+type threadInfo struct {
 	of    *snapshot.Thread
 	name  string
 	stack *runtimes.Stack
@@ -43,7 +43,7 @@ type portrait struct {
 func Find(t *mutexstate.Target) runtimes.Runtime {
 	for _, m := range []*objfile.Module{t.ModuleNamed("libpython"), t.Program()} {
 		if m != nil && (m.HasSection(".PyRuntime") || m.MayExport(heap.RuntimeSymbol) || isNamedPython(m.Path) && hasRuntime(m)) {
-			py := &python{Target: t, binary: m, portraits: map[int]portrait{}}
+			py := &python{Target: t, binary: m, threadInfos: map[int]threadInfo{}}
 			py.layout = sync.OnceValues(py.findLayout)
 			py.handlers = sync.OnceValue(py.findHandlers)
 			return py
@@ -54,7 +54,7 @@ func Find(t *mutexstate.Target) runtimes.Runtime {
 
 func (py *python) findLayout() (*heap.Layout, string) {
 	layout, version := heap.FindLayout(py.Memory, py.binary)
-	py.binary.Interpreter.Store(layout != nil && isNamedPython(py.binary.Path)) // else it has the program's own code too
+	py.binary.Interpreter.Store(layout != nil && isNamedPython(py.binary.Path)) // a program that embeds it has code of its own in that file
 	return layout, version
 }
 
@@ -99,8 +99,8 @@ func (py *python) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtime
 	for _, t := range r.threads {
 		py.scheduler = cmp.Or(py.scheduler, t.scheduler())
 		// A later pass may find other frames on a thread that it has not read anew, and they would not fit its native ones.
-		if py.portraits[t.TID].of != t.Thread {
-			py.portraits[t.TID] = portrait{t.Thread, t.name, r.stackOf(t.frames, true)}
+		if py.threadInfos[t.TID].of != t.Thread {
+			py.threadInfos[t.TID] = threadInfo{t.Thread, t.name, r.stackOf(t.frames, true)}
 		}
 	}
 	return tasks
@@ -121,7 +121,7 @@ func (t *thread) scheduler() string {
 	return ""
 }
 
-// Duties returns the locks of multiprocessing that are held here, and what each worker of a pool is at.
+// Duties returns the locks of multiprocessing that are held here, and the job of a worker of a pool.
 func (py *python) Duties(p *mutexstate.Pass) []mutexstate.Duty {
 	layout, _ := py.layout()
 	if layout == nil {
@@ -137,17 +137,17 @@ func (py *python) Duties(p *mutexstate.Pass) []mutexstate.Duty {
 	return duties
 }
 
-func (py *python) portrait(t *snapshot.Thread) portrait {
+func (py *python) threadInfo(t *snapshot.Thread) threadInfo {
 	py.mu.Lock()
 	defer py.mu.Unlock()
-	return py.portraits[t.TID]
+	return py.threadInfos[t.TID]
 }
 
-func (py *python) StackOf(t *snapshot.Thread) *runtimes.Stack { return py.portrait(t).stack }
+func (py *python) StackOf(t *snapshot.Thread) *runtimes.Stack { return py.threadInfo(t).stack }
 
 // Describe gives a thread its Python name, unless that is a mere number and the program has told the kernel a better one.
 func (py *python) Describe(t *snapshot.Thread, a *model.Actor) {
-	name := py.portrait(t).name
+	name := py.threadInfo(t).name
 	isDefault := name == "MainThread" || strings.HasPrefix(name, "Thread-") || strings.HasPrefix(name, "Dummy-")
 	isRenamed := !strings.HasPrefix(name, t.Name) && !strings.HasPrefix(t.Name, "python") && (t.TID == py.PID || t.Name != py.Name)
 	if name != t.Name && (!isDefault || !isRenamed) {

@@ -45,14 +45,6 @@ func (r *reading) producerOf(future heap.Object) producer {
 	return r.producers[future.Addr]
 }
 
-func (a *actor) frame(module string, functions ...string) (f heap.Frame, ok bool) {
-	i := slices.IndexFunc(a.frames, func(f heap.Frame) bool { return f.Is(module, functions...) })
-	if i < 0 {
-		return f, false
-	}
-	return a.frames[i], true
-}
-
 func (r *reading) findRunning() {
 	for _, t := range r.threads {
 		for _, f := range t.frames {

@@ -106,7 +106,7 @@ func (r *reading) heldIn(frames []heap.Frame, depth int) (held []claim) {
 func (r *reading) heldInIterators(f heap.Frame, depth int) (held []claim) {
 	for _, iterator := range f.Operands() {
 		if depth > 0 && iterator.Is("generator", "async_generator") {
-			if frames, isRunning := iterator.Suspended(); !isRunning && len(frames) > 0 && names(f, frames[len(frames)-1].Code) {
+			if frames, isRunning := iterator.Suspended(); !isRunning && len(frames) > 0 && mayHaveCalled(f, frames[len(frames)-1].Code) {
 				held = append(held, r.heldIn(frames, depth-1)...)
 			}
 		}
@@ -114,8 +114,8 @@ func (r *reading) heldInIterators(f heap.Frame, depth int) (held []claim) {
 	return held
 }
 
-// names reports whether a frame's code can have called a generator. A stale place on its stack may point to any.
-func names(f heap.Frame, generator *heap.Code) bool {
+// mayHaveCalled reports whether a frame's code can have called a generator. A stale place on its stack may point to any.
+func mayHaveCalled(f heap.Frame, generator *heap.Code) bool {
 	return f.Code.Mentions(generator.Name) || f.Local(generator.Name).Exists() || generator.Name == "__iter__" && !f.Code.InLibrary
 }
 

@@ -21,7 +21,7 @@ func jobKey(number heap.Object) model.Key {
 // noJob is the key of a worker that waits for work.
 func noJob() model.Key { return model.Key{Kind: model.Future, Variant: "idle"} }
 
-// job returns what a thread is at, and the frame of its loop, if it is such a worker. A forked one has its parent's frames beneath its own.
+// job returns the job that a thread works on, and the frame of its loop, if it is such a worker. A forked one has its parent's frames beneath its own.
 func (t *thread) job() (duty mutexstate.Duty, loop heap.Frame, isWorker bool) {
 	i := slices.IndexFunc(t.frames, func(f heap.Frame) bool {
 		return f.Is(multiprocessingPool, "worker") || f.Is(processPoolModule, "_process_worker")
@@ -100,7 +100,7 @@ func (w *waiter) poolWait(result heap.Object) *mutexstate.Wait {
 		wait.Name = w.title(result, w.frames)
 		pool := result.Attr("_pool")
 		workers, all := w.workersOf(pool)
-		// The one hands out the jobs, and the other takes in the results.
+		// The feeder hands out the jobs, and the collector takes in the results.
 		feeder, collector := w.byIdent[pool.Attr("_task_handler").Attr("_ident").Uint()], w.byIdent[pool.Attr("_result_handler").Attr("_ident").Uint()]
 		if !all || feeder == nil || collector == nil || !collector.isParkedIn("_handle_results") {
 			return

@@ -1,6 +1,8 @@
 package cpython
 
 import (
+	"slices"
+
 	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
@@ -129,4 +131,12 @@ func (r *reading) await(kind model.Kind, addr uint64, variant string, describe f
 	wait.Address, r.resources[key] = key.Address, wait.Resource
 	describe(wait)
 	return wait
+}
+
+func (a *actor) frame(module string, functions ...string) (f heap.Frame, ok bool) {
+	i := slices.IndexFunc(a.frames, func(f heap.Frame) bool { return f.Is(module, functions...) })
+	if i < 0 {
+		return f, false
+	}
+	return a.frames[i], true
 }

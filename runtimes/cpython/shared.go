@@ -18,7 +18,7 @@ func (w *waiter) sharedLockWait(lock heap.Object) *mutexstate.Wait {
 	shared := *w.wait.Resource
 	isMutex, _ := lock.SemLockState()
 	caller := slices.IndexFunc(w.frames, func(f heap.Frame) bool { return f.Code.Module != "multiprocessing.synchronize" })
-	// A pool's idle workers queue at one in the standard library.
+	// A pool's idle workers wait for such a lock inside the standard library, and that is no contention.
 	if isMutex && caller >= 0 && !w.frames[caller].Code.InLibrary && w.takesAsMutex(&w.actor) {
 		shared.Kind, shared.Key.Kind, shared.Lax = model.Mutex, model.Mutex, true
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	pageSize = 2048 // half of the kernel's, for objects lie far apart and fresh memory is dear
+	pageSize = 2048 // half of the kernel's, since objects lie far apart and larger buffers cost more to allocate
 	// mostPages bounds the cache, mostReads the work on one Heap, and mostItems any one collection.
 	mostPages = 8192
 	mostReads = 50_000_000

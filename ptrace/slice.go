@@ -2,7 +2,6 @@ package ptrace
 
 import (
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -16,15 +15,6 @@ const (
 	hurrying  = 100 * time.Microsecond // in the tracer, for which a stopped thread waits
 	usual     = time.Duration(0)
 )
-
-// setUrgent makes the calling thread a real-time one, where that is allowed, or an ordinary one again.
-func setUrgent(urgent bool) {
-	policy, priority := unix.SCHED_NORMAL, int32(0)
-	if urgent {
-		policy, priority = unix.SCHED_FIFO, 1
-	}
-	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_SETSCHEDULER, 0, uintptr(policy), uintptr(unsafe.Pointer(&priority)))
-}
 
 // setTimeSlice applies to every thread of this process, and to the threads and children that they start.
 func setTimeSlice(slice time.Duration) {

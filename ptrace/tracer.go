@@ -114,11 +114,8 @@ func visit(r request) (*tracee, error) {
 		return skipped, nil
 	}
 	defer unix.Close(file)
-	// To lose the processor between the last check and the stop would give the thread time to wake.
-	setUrgent(true)
-	defer setUrgent(false)
-	call, err := procfs.ReadSyscall(file)
-	if err != nil || call.Running || !r.stillHolds() {
+	var call callText
+	if call.read(file); !call.isAsleep() || !r.stillHolds() {
 		return skipped, nil
 	}
 	e, err := seize(skipped.tid)
@@ -128,11 +125,8 @@ func visit(r request) (*tracee, error) {
 		return nil, err
 	}
 	// Seizing is slow and stops nothing, so the last check comes after it.
-	if now, err := procfs.ReadSyscall(file); err != nil || now != call {
+	if !interruptIfStill(e.tid, file, &call) {
 		return nil, unix.EAGAIN
-	}
-	if err := unix.PtraceInterrupt(e.tid); err != nil {
-		return nil, err
 	}
 	awaitStops([]*tracee{e}, stopLimit, func() {})
 	return e, e.detach()

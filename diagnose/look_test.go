@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,7 +70,8 @@ func TestReadThatNeverReturns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !r.TimedOut || len(r.Findings) > 0 || len(r.Threads) != 3 || r.Threads[1].Name != "left" || len(r.Notes) == 0 {
+	isLeft := func(a model.Actor) bool { return a.Name == "left" }
+	if !r.TimedOut || len(r.Findings) > 0 || len(r.Threads) != 3 || !slices.ContainsFunc(r.Threads, isLeft) || len(r.Notes) == 0 {
 		t.Errorf("%+v", r)
 	}
 }

@@ -61,9 +61,7 @@ func TestUnitAllowsEverySystemCall(t *testing.T) {
 func TestOnlyRemovalStopsTheUnit(t *testing.T) {
 	fixture.NeedRoot(t)
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "systemctl"), []byte("#!/bin/sh\necho \"$@\"\n"), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	fixture.WriteProgram(t, filepath.Join(dir, "systemctl"), []byte("#!/bin/sh\necho \"$@\"\n"))
 	const booted = `mount -t tmpfs none /run && mkdir -p /run/systemd/system && PATH=$0 exec "$@"`
 	for reason, stops := range map[string]bool{"remove": true, "0": true, "upgrade": false, "failed-upgrade": false, "1": false} {
 		got := fixture.Run(t, "unshare", "-m", "sh", "-c", booted, dir, fixture.Path("../packaging/preremove"), reason)

@@ -179,12 +179,9 @@ func TestGoService(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		future := filepath.Join(t.TempDir(), "future")
 		info := bytes.Index(program, []byte("\xff Go buildinf:"))
 		copy(program[info+bytes.Index(program[info:], []byte("go1.")):], "go1.99")
-		if err := os.WriteFile(future, program, 0o755); err != nil {
-			t.Fatal(err)
-		}
+		future := fixture.WriteProgram(t, filepath.Join(t.TempDir(), "future"), program)
 		r := fixture.Snapshot(t, fixture.Start(t, future, "hangs").Arg())
 		if expectNote(t, r, "Go 1.99"); len(r.Tasks) > 0 || len(r.Findings) > 0 {
 			t.Errorf("%d tasks and %d findings, want none", len(r.Tasks), len(r.Findings))

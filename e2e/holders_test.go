@@ -58,10 +58,7 @@ func TestInferredHolderWithoutSectionHeaders(t *testing.T) {
 		t.Fatal(err)
 	}
 	clear(image[offsetOfHeaders:][:8])
-	if err := os.WriteFile(binary, image, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	runShapes(t, binary, "holds_by_argument", "free_after_use")
+	runShapes(t, fixture.WriteProgram(t, binary, image), "holds_by_argument", "free_after_use")
 }
 
 func TestInferredHoldersInCPlusPlus(t *testing.T) {

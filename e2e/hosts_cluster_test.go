@@ -73,11 +73,7 @@ func inNetwork(t testing.TB, pid, script string) {
 }
 
 func (c *cluster) write(name, text string) string {
-	path := filepath.Join(c.dir, name)
-	if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
-		c.t.Fatal(err)
-	}
-	return path
+	return fixture.WriteProgram(c.t, filepath.Join(c.dir, name), []byte(text))
 }
 
 // command returns the arguments that run a command on the host.

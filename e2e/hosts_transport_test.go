@@ -54,10 +54,7 @@ func TestAHangIsFoundThoughAHostIsDown(t *testing.T) {
 }
 
 func TestAHostsNameStaysOneArgument(t *testing.T) {
-	via := filepath.Join(t.TempDir(), "via")
-	if err := os.WriteFile(via, []byte("#!/bin/sh\necho \"<$1><$2><$3>\" >&2; exit 1\n"), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	via := writeScript(t, "#!/bin/sh\necho \"<$1><$2><$3>\" >&2; exit 1\n")
 	scan := func(hosts, via string) fixture.Result {
 		return fixture.Exec(t, fixture.Lockspy(t), "scan", "--hosts="+hosts, "--via", via)
 	}

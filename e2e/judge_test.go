@@ -70,6 +70,16 @@ func (want wantedWait) mismatch(r *model.Report, symbols bool) string {
 	}
 }
 
+// threadNamed returns the first thread of that name. A thread's place in a report tells nothing, as TIDs wrap around.
+func threadNamed(t *testing.T, r *model.Report, name string) *model.Actor {
+	t.Helper()
+	i := slices.IndexFunc(r.Threads, func(a model.Actor) bool { return a.Name == name })
+	if i < 0 {
+		t.Fatalf("no thread is named %s:\n%s", name, reporttest.Text(r, true))
+	}
+	return &r.Threads[i]
+}
+
 func threadNames(r *model.Report, ids []model.ID) (names []string) {
 	for _, t := range r.Threads {
 		if slices.Contains(ids, t.ID()) {

@@ -240,7 +240,7 @@ func TestPythonFramesAgreeWithTheInterpreter(t *testing.T) {
 		p := fixture.Start(t, append(python, fixture.Path("python/threads.py"), "self_dump")...).Settle()
 		r := fixture.Snapshot(t, p.Arg())
 		var seen []string
-		for _, thread := range r.Threads[1:] {
+		for _, thread := range list.Filter(r.Threads, func(a model.Actor) bool { return a.TID != p.PID }) {
 			line := fmt.Sprint(thread.TID)
 			for _, f := range list.Filter(r.Stacks[thread.Stack], func(f model.Frame) bool { return f.Module == "" && f.File != "" }) {
 				line += fmt.Sprintf("|%s:%d:%s", f.File, f.Line, f.Function[strings.LastIndexByte(f.Function, '.')+1:])

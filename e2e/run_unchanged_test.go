@@ -27,11 +27,7 @@ func expectSame(t *testing.T, launcher []string, command ...string) string {
 
 func writeScript(t *testing.T, text string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "script")
-	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return fixture.WriteProgram(t, filepath.Join(t.TempDir(), "script"), []byte(text))
 }
 
 func TestRunHandsOnWhatItInherited(t *testing.T) {
@@ -71,9 +67,13 @@ func TestRunSurvivesSeccomp(t *testing.T) {
 					return
 				}
 				r := expectPotential(t, result, 1, model.Likely)
-				x := report.NewView(r)
-				for _, step := range r.Findings[0].Schedule {
-					if site := x.Stack(step.Stack).Site(); site.Function != "take_both" || step.TID < r.Processes[0].PID {
+				x, pid, steps := report.NewView(r), r.Processes[0].PID, r.Findings[0].Schedule
+				if !slices.ContainsFunc(steps, func(step model.Step) bool { return step.TID == pid }) {
+					t.Errorf("no step is the main thread's: %+v", steps)
+				}
+				const firstAfterWrap = 300
+				for _, step := range steps {
+					if site := x.Stack(step.Stack).Site(); site.Function != "take_both" || step.TID < min(pid, firstAfterWrap) {
 						t.Errorf("thread %d locks at %+v", step.TID, site)
 					}
 				}

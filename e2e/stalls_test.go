@@ -101,7 +101,7 @@ func TestBusyAndIdleProgramsNeverStall(t *testing.T) {
 				if len(r.Findings) > 0 {
 					t.Fatal(reporttest.Text(r, true))
 				}
-				return r.Threads[0].Age() > model.AgeOf(3*time.Second)
+				return threadNamed(t, r, "main").Age() > model.AgeOf(3*time.Second)
 			})
 		})
 	}
@@ -113,7 +113,7 @@ func TestAnAgeIsTheTimeSinceTheWaitBegan(t *testing.T) {
 	p := fixture.Start(t, stalls, "holder_forgot")
 	ageNow := func() time.Duration {
 		r := fixture.Snapshot(t, p.Arg())
-		return time.Duration(r.Threads[len(r.Threads)-1].Age())
+		return time.Duration(threadNamed(t, r, "waiter").Age())
 	}
 	fixture.Until(t, "it waits", func() bool { return ageNow() > 0 })
 	latest := time.Now()

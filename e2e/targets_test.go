@@ -177,7 +177,7 @@ func TestVforkParent(t *testing.T) {
 	p := fixture.Start(t, fixture.Build(t, "harm/restless.c"), "vforking")
 	fixture.Until(t, "the child exists", func() bool { return len(p.Family()) == 2 })
 	r := fixture.Snapshot(t, p.Settle().Arg())
-	forker := r.Threads[1]
+	forker := threadNamed(t, r, "forker")
 	if r.Verdict != model.Clear || forker.State != model.Uninterruptible || len(r.Stacks[forker.Stack]) == 0 {
 		t.Errorf("verdict %s, thread %+v", r.Verdict, forker)
 	}

@@ -40,6 +40,11 @@ func completeAll(t *testing.T, options Options, pid int) (stopped []*snapshot.Th
 	})
 }
 
+// others returns the threads but for the leader, which need not come first: TIDs wrap around.
+func others(p *snapshot.Process) []*snapshot.Thread {
+	return slices.DeleteFunc(slices.Clone(p.Threads), func(thread *snapshot.Thread) bool { return thread.TID == p.PID })
+}
+
 func names(threads []*snapshot.Thread) (names []string) {
 	for _, thread := range threads {
 		names = append(names, thread.Name)
@@ -115,7 +120,7 @@ func TestAStopIsNotTakenForProgress(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stopped := host.Complete(t.Context(), p, p.Threads[:3])
+	stopped := host.Complete(t.Context(), p, append([]*snapshot.Thread{p.Thread(p.PID)}, others(p)[:2]...))
 	if len(stopped) != 3 {
 		t.Fatalf("stopped %d threads of 3", len(stopped))
 	}
@@ -215,9 +220,9 @@ func TestAsleepIsHowLongAThreadHasSlept(t *testing.T) {
 	})
 	asked := time.Now()
 	target.Ask("")
-	for i, thread := range read() {
+	for _, thread := range read() {
 		most := time.Since(started)
-		if i == 0 {
+		if thread.TID == target.PID {
 			most = time.Since(asked)
 		}
 		if thread.Asleep > most {
@@ -261,7 +266,7 @@ func TestMergedStacksAreCopiedOnlyToTheirTops(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, thread := range p.Threads[1:] {
+	for _, thread := range others(p) {
 		if len(thread.Stack) == 0 || cap(thread.Stack) > stackTop {
 			t.Fatalf("thread %d has a copy of %d bytes in %d", thread.TID, len(thread.Stack), cap(thread.Stack))
 		}
@@ -433,7 +438,7 @@ func TestMissingPageDoesNotBlockARead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, ok := snapshot.Uint32(p.Memory, p.Threads[1].Call.Args[0]); ok {
+	if _, ok := snapshot.Uint32(p.Memory, others(p)[0].Call.Args[0]); ok {
 		t.Error("a missing page was read")
 	}
 }

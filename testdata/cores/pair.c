@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         long n = i + 1 < argc ? atol(argv[i + 1]) : 0;
         if (!strcmp(argv[i], "handler")) signal(SIGABRT, on_abort);
-        if (!strcmp(argv[i], "spinner")) start("spinner", spinner, NULL);
+        if (!strcmp(argv[i], "spinner")) for (start("spinner", spinner, NULL); !turns;) usleep(200);
         if (!strcmp(argv[i], "threads")) while (n--) start("pooled", pooled, NULL);
         if (!strcmp(argv[i], "heap")) memset(map(n << 20, MAP_PRIVATE), 1, n << 20);
     }

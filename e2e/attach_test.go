@@ -13,6 +13,7 @@ import (
 
 	"lockspy/internal/testkit/fixture"
 	"lockspy/internal/testkit/vterm"
+	"lockspy/model"
 )
 
 // onTerminal is a command that runs on a terminal of its own.
@@ -77,13 +78,20 @@ func hungLedger(t *testing.T) *fixture.Process {
 
 func TestAttachBrowsesALiveDeadlock(t *testing.T) {
 	target := hungLedger(t)
+	r := fixture.Snapshot(t, target.Arg())
+	// The ring is shown from its lowest TID, which is the flusher's unless TIDs have wrapped around.
+	first := model.NewIndex(r).Actor(r.Findings[0].Actors[0]).Name
+	next := map[string]string{"flusher": "rotator", "rotator": "auditor", "auditor": "flusher"}[first]
+	waitsAt := map[string]string{
+		"flusher": "pthread_mutex_lock(&journal_lock);", "rotator": "pthread_mutex_lock(&segment_lock);", "auditor": "pthread_mutex_lock(&account->lock);",
+	}
 	ui := startOnTerminal(t, fixture.Lockspy(t), "attach", target.Arg())
-	ui.expect("", "DEADLOCK", "3 threads in a cycle, 37 blocked behind them", "bank.accounts[3].lock", "pthread_mutex_lock(&journal_lock);")
+	ui.expect("", "DEADLOCK", "3 threads in a cycle, 37 blocked behind them", "bank.accounts[3].lock", waitsAt[first])
 	if status, _ := os.ReadFile("/proc/" + target.Arg() + "/status"); !strings.Contains(string(status), "TracerPid:\t0\n") {
 		t.Errorf("the target is held while the UI is open:\n%s", status)
 	}
-	ui.expect("\r", "── rotator (", "pthread_mutex_lock(&segment_lock);")
-	ui.expect("r", "── rotator (", "has not run for")
+	ui.expect("\r", "── "+next+" (", waitsAt[next])
+	ui.expect("r", "── "+next+" (", "has not run for")
 	ui.expect("S\x15hang.txt\r", "Saved hang.txt")
 	if saved, _ := os.ReadFile(filepath.Join(ui.cmd.Dir, "hang.txt")); !strings.HasPrefix(string(saved), "DEADLOCK in ledgerd") {
 		t.Errorf("it saved:\n%s", saved)

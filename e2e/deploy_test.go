@@ -5,8 +5,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"lockspy/internal/testkit/fixture"
 )
@@ -47,7 +50,7 @@ func TestUnitAllowsEverySystemCall(t *testing.T) {
 		}
 		for _, use := range used.FindAllStringSubmatch(string(source), -1) {
 			if call := bare(use[1] + use[2]); call != "syscall" && slices.Contains(known, call) {
-				if made[call] = true; !slices.Contains(allowed, call) {
+				if made[call] = true; !slices.Contains(allowed, call) && call != "bpf" { // see the next test
 					t.Errorf("the unit refuses %s in %s", use[0], path)
 				}
 			}
@@ -55,6 +58,19 @@ func TestUnitAllowsEverySystemCall(t *testing.T) {
 	}
 	if !made["pidfdgetfd"] || !made["kcmp"] {
 		t.Errorf("the search misses calls; it found %v", made)
+	}
+}
+
+// So the unit need not allow it.
+func TestBPFIsNotTriedUnderAFilter(t *testing.T) {
+	fixture.NeedRoot(t)
+	crowd := fixture.Start(t, fixture.Build(t, "harm/restless.c"), "crowd").Settle()
+	triesBPF := func(wrapper ...string) bool {
+		look := slices.Concat(wrapper, []string{fixture.Lockspy(t)}, snapshotArgs, []string{crowd.Arg()})
+		return strings.Contains(fixture.Run(t, append([]string{"strace", "-f", "-e", "trace=bpf"}, look...)...), "bpf(")
+	}
+	if free, filtered := triesBPF(), triesBPF(fixture.Build(t, "peers/refuse.c"), strconv.Itoa(unix.SYS_REBOOT)); !free || filtered {
+		t.Errorf("it is tried without a filter: %t, and under one: %t", free, filtered)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 type checker struct {
 	image    *image.Image
 	tracer   *disasm.Tracer
+	analyzer *disasm.Analyzer
 	names    *namer
 	search   nameSearch
 	progress func(percent int)
@@ -21,6 +22,7 @@ type checker struct {
 	// traces are those of the functions that do.
 	traces        []*disasm.Trace
 	threadEntries map[uint64]bool
+	lifetimes     map[uint64][]lifetime // by a thread's function
 	// These are the settled uses, by their operation.
 	starts, initialisations, signals, waits, joins []*use
 	// acquisitions has the locks that each thread's function asks for.
@@ -53,6 +55,7 @@ func newChecker(m *image.Image, progress func(percent int)) *checker {
 	c := &checker{
 		image: m, names: newNamer(m), progress: progress, search: nameSearch{answers: map[nameQuestion]bool{}},
 		threadEntries: map[uint64]bool{}, acquisitions: map[uint64][]*use{}, nested: map[[2]*object]bool{}, named: map[uint64]bool{},
+		analyzer: disasm.NewAnalyzer(m.Arch, m), lifetimes: map[uint64][]lifetime{},
 	}
 	c.tracer = disasm.NewTracer(m.Arch, m, c.takesLocks)
 	return c

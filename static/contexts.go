@@ -25,8 +25,12 @@ func (c *checker) contexts(u *use) []*use {
 			lifted, isCalled = c.liftAll(u, callers[:min(len(callers), mostFound)])
 			lifts += len(lifted)
 		}
-		if (!isCalled || c.threadEntries[f.Entry]) && len(found) < mostFound && !slices.ContainsFunc(found, func(other *use) bool { return c.overlapsAsMuch(other, u) }) {
-			found = append(found, u)
+		if !isCalled || c.threadEntries[f.Entry] {
+			if i := slices.IndexFunc(found, func(other *use) bool { return c.overlapsAsMuch(other, u) }); i >= 0 {
+				found[i].standsFor = append(found[i].standsFor, u)
+			} else if len(found) < mostFound {
+				found, u.standsFor = append(found, u), []*use{u}
+			}
 		}
 		for _, outer := range lifted {
 			climb(outer, path)
@@ -44,11 +48,13 @@ func (c *checker) overlapsAsMuch(one, other *use) bool {
 	})
 }
 
-func (c *checker) runsInMain(u *use) bool { return c.image.Name(u.trace().Entry) == "main" }
+func (c *checker) isMain(t *disasm.Trace) bool { return c.image.Name(t.Entry) == "main" }
+
+func (c *checker) runsInMain(u *use) bool { return c.isMain(u.trace()) }
 
 // canOverlap reports whether two threads could stand at two uses at the same time.
 func (c *checker) canOverlap(one, other *use) bool {
-	if len(c.threadEntries) > 0 && c.runsInMain(one) && c.runsInMain(other) {
+	if len(c.threadEntries) > 0 && c.runsInMain(one) && c.runsInMain(other) || !c.mayCoexist(one, other) {
 		return false
 	}
 	for _, mine := range one.held {

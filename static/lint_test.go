@@ -83,7 +83,7 @@ func TestFaultsAndLookAlikes(t *testing.T) {
 		for _, level := range []string{"-O0", "-O1", "-O2", "-O3"} {
 			t.Run(tools.c+tools.target+level, func(t *testing.T) {
 				t.Parallel()
-				for _, source := range []string{"static/faulty.c", "static/sound.c"} {
+				for _, source := range []string{"static/faulty.c", "static/sound.c", "static/phases.c"} {
 					expectAnnounced(t, lint(t, Options{}, fixture.BuildWith(t, tools.c, source, append(strings.Fields(tools.target), level)...)), source)
 				}
 				const guards = "static/guards.cc"

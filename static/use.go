@@ -35,6 +35,8 @@ type use struct {
 	// mayHoldOwn is set if another way to one of its calls holds the lock that it asks for.
 	mayHoldOwn bool
 	contexts   []*use // found when they are first needed
+	// standsFor is set in a context. It has that context, and those that were left out in its favour.
+	standsFor []*use
 	// isPassedIn is set if the object was an argument's at some depth.
 	isPassedIn bool
 }

@@ -29,8 +29,8 @@ func (r *reading) readTasks(interpreters []heap.Interpreter) {
 	}
 	carriers := map[uint64]*thread{} // by frame
 	for _, t := range r.threads {
-		if f, ok := t.frame("asyncio.base_events", "run_forever"); ok {
-			r.loops[f.Local("self").Addr] = t
+		if i := slices.IndexFunc(t.frames, runsLoop); i >= 0 {
+			r.loops[t.frames[i].Local("self").Addr] = t
 		}
 		for i := 0; i < len(t.frames) && len(objects) > 0; i++ {
 			carriers[t.frames[i].Addr] = t
@@ -42,12 +42,22 @@ func (r *reading) readTasks(interpreters []heap.Interpreter) {
 		}
 		t := &task{Object: o}
 		frames, isRunning := o.Coroutine().Suspended()
+		if len(frames) > 1 && frames[0].Is("asyncio.futures", "__await__") { // a Future in C has no such frame
+			frames = frames[1:]
+		}
 		if t.frames, t.loop = frames, r.loops[o.Loop().Addr]; isRunning {
 			t.carrier = carriers[frames[0].Addr]
 		}
 		t.holder = model.Holder{PID: r.PID, Task: runtimes.TaskID(r.PID, fmt.Sprintf("t%x", o.Addr))}
 		r.tasks, r.byTask[o.Addr] = append(r.tasks, t), t
 	}
+}
+
+const baseLoop = "asyncio.base_events.BaseEventLoop"
+
+// runsLoop reports whether a frame runs its self as an event loop. nest_asyncio puts functions of its own in the place of these.
+func runsLoop(f heap.Frame) bool {
+	return (f.Code.Name == "run_forever" || f.Code.Name == "_run_once") && f.Local("self").Is(baseLoop)
 }
 
 func (r *reading) describeTasks() []*runtimes.Task {
@@ -63,7 +73,7 @@ func (r *reading) describeTasks() []*runtimes.Task {
 			described.Progress = 31*described.Progress + f.Addr + uint64(f.Position)
 		}
 		switch {
-		case t.loop == nil && t.Loop().Is("asyncio.base_events.BaseEventLoop"):
+		case t.loop == nil && t.Loop().Is(baseLoop):
 			described.Doing, described.Internal = "is on a loop that does not run", true
 			return described
 		case !t.Awaited().IsPending():
@@ -145,7 +155,7 @@ func (r *reading) asyncLockWait(t *task, lock heap.Object) *mutexstate.Wait {
 // children returns the pending futures that a task awaits, if those are tasks or it awaits several. Cancelling it cancels them.
 func (t *task) children() (futures []heap.Object) {
 	switch awaited := t.Awaited(); {
-	case awaited.Is(heap.Task):
+	case awaited.IsTask():
 		futures = []heap.Object{awaited}
 	case awaited.Is("asyncio.tasks._GatheringFuture"):
 		futures = awaited.Attr("_children").Items()
@@ -163,7 +173,7 @@ func (t *task) watched() (futures []heap.Object, isTimed bool) {
 	if len(t.frames) > 0 && t.frames[0].Is("asyncio.tasks", "_wait") {
 		futures, isTimed = t.frames[0].Local("fs").Items(), t.frames[0].Local("timeout").Exists()
 	} else if callback := t.Awaited().FirstCallback(); callback.Code() != nil && callback.Code().Name == "_outer_done_callback" {
-		futures = list.Filter(callback.Captured(), func(o heap.Object) bool { return o.Is(heap.Task) && o.Addr != t.Addr })
+		futures = list.Filter(callback.Captured(), func(o heap.Object) bool { return o.IsTask() && o.Addr != t.Addr })
 	}
 	return list.Filter(futures, heap.Object.IsPending), isTimed
 }

@@ -54,6 +54,8 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "The only receiver of a channel sends to it too, and it is full.", "Send from another goroutine, or keep the extra work in a list."
 	case alone && involves(model.WaitGroup):
 		return "A goroutine waits for a WaitGroup that counts the goroutine itself.", "Call Done before Wait, or wait from outside the group."
+	case only(model.Channel) && !w.some(h.causes, func(a actor) bool { return a.Wait.Mode == model.Writing }):
+		return "Each waits to receive what another would send only afterwards.", "Let one of them send first, or put the first value in a buffer."
 	case only(model.Channel):
 		return "Each sends to a channel that the other would receive from only afterwards.", "Send in a select that receives too, or from a goroutine of its own."
 	case only(model.Channel, model.WaitGroup):
@@ -64,6 +66,8 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "A goroutine holds a lock while it waits for a WaitGroup, and one of the group needs that lock in order to finish.", "Release the lock before Wait."
 	case involves(model.Condvar) && w.some(h.causes, actor.waitsForLock):
 		return "The waiter on a condition variable holds another lock, which those who would signal it need first.", "Release the outer lock before waiting."
+	case only(model.Condvar):
+		return "Each waits on a queue or a condition that only those in the cycle would serve, and only afterwards.", "Do not block on a bounded queue that you also have to drain: leave it unbounded, or add to it without waiting."
 	case alone:
 		return "The " + noun + " wants a lock that it already holds.", "Release it first, or call a version of the function that expects it to be held."
 	case only(model.Pipe, model.Socket) && w.count(h.causes, actor.isBlockedWrite) == len(h.causes):

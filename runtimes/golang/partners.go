@@ -150,8 +150,9 @@ func (a activation) deferredWakes(actions code.Action) (objects []uint64) {
 	return objects
 }
 
-// possiblePartners returns the goroutines of which it cannot be told whether they are partners: those that run, and
-// those that will act on some object that their frames do not give away, and have a pointer to this one or to its owner.
+// possiblePartners returns the goroutines of which it cannot be told whether they are partners: those that run, those
+// that may end the wait through an indirect call, and those that will act on some object that their frames do not give away,
+// and have a pointer to this one or to its owner.
 func (r *reading) possiblePartners(o *object, known []claim) (possible []claim) {
 	isKnown := make(map[*goroutine]bool, len(known))
 	for _, c := range known {
@@ -164,11 +165,27 @@ func (r *reading) possiblePartners(o *object, known []claim) (possible []claim) 
 		}
 		may := !g.isWhole && r.code.MayDo(g.frames[0].Func, o.ending())
 		r.prospects(g, o.ending(), func(_ uint64, known bool, _ claim) { may = may || !known })
-		if may && (!g.isWhole || r.pointsTo(g, pointers)) {
+		if may && (!g.isWhole || r.pointsTo(g, pointers)) || r.wakesIndirectly(g, o) {
 			possible = append(possible, claim{g, mayRelease, g.frames[0].Name})
 		}
 	}
 	return possible
+}
+
+// wakesIndirectly reports whether a call through an interface or a func value lies ahead of a goroutine, and would end a wait for an object.
+func (r *reading) wakesIndirectly(g *goroutine, o *object) bool {
+	const innermost = 16
+	if !g.isWhole || g.Wait != nil && g.Wait.Resource == &o.Resource {
+		return false
+	}
+	for i, f := range g.frames[:min(len(g.frames), innermost)] {
+		for _, point := range r.code.IndirectCalls(f.Func, f.pc) {
+			if slices.Contains(r.code.Wakes(code.CallAt(r.heap, point, r.activation(r.heap, g, i)), o.ending()), o.at) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // ownersOf returns the structs through which the waiter's code came by an object.

@@ -30,6 +30,12 @@ func MethodCall(memory *image.Reader, addr, n uint64) Call {
 	return Call{memory, memory.U64(memory.U64(addr) + methods + 8*n), func(register int) (uint64, bool) { return memory.U64(addr + 8), register == receiver }}
 }
 
+// CallAt returns the call that a frame would make at a point of its code, as its variables now stand.
+func CallAt(memory *image.Reader, point *disasm.Point, frame disasm.Frame) Call {
+	entry, _ := point.Evaluate(point.Call.Target, frame)
+	return Call{memory, entry, func(register int) (uint64, bool) { return point.Evaluate(point.Register(register), frame) }}
+}
+
 // receiver is the register of the first argument, on both processors.
 const receiver = 0
 
@@ -84,9 +90,7 @@ func (r *Reader) effects(c Call, family Action, depth int) (effects []Effect) {
 	}
 	for pc, target := range body.Sites() {
 		if point := body.At(pc); target == 0 && point != nil && point.Call != nil {
-			entry, _ := point.Evaluate(point.Call.Target, frame)
-			passed := func(register int) (uint64, bool) { return point.Evaluate(point.Register(register), frame) }
-			effects = append(effects, r.effects(Call{c.Memory, entry, passed}, family, depth-1)...)
+			effects = append(effects, r.effects(CallAt(c.Memory, point, frame), family, depth-1)...)
 		}
 	}
 	return effects

@@ -9,14 +9,15 @@ import (
 
 // Reader reads the code of one image, and remembers it. It is not safe for concurrent use.
 type Reader struct {
-	image       *image.Image
-	analyzer    *disasm.Analyzer
-	outlines    map[*image.Func]*outline
-	reaches     map[depthIn]Action
-	operations  map[depthIn][]operation
-	lockStates  map[uint64][]LockState
-	prospects   map[question]*Prospects
-	commitments map[uint64]*Commitments
+	image         *image.Image
+	analyzer      *disasm.Analyzer
+	outlines      map[*image.Func]*outline
+	reaches       map[depthIn]Action
+	operations    map[depthIn][]operation
+	lockStates    map[uint64][]LockState
+	prospects     map[question]*Prospects
+	commitments   map[uint64]*Commitments
+	indirectCalls map[uint64][]*disasm.Point
 }
 
 // NewReader returns a reader that has read nothing yet.
@@ -24,7 +25,7 @@ func NewReader(im *image.Image) *Reader {
 	return &Reader{
 		image: im, analyzer: disasm.NewGoAnalyzer(im.Arch, im), outlines: map[*image.Func]*outline{}, reaches: map[depthIn]Action{},
 		operations: map[depthIn][]operation{}, lockStates: map[uint64][]LockState{}, prospects: map[question]*Prospects{},
-		commitments: map[uint64]*Commitments{},
+		commitments: map[uint64]*Commitments{}, indirectCalls: map[uint64][]*disasm.Point{},
 	}
 }
 

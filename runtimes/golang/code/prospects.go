@@ -1,6 +1,7 @@
 package code
 
 import (
+	"maps"
 	"slices"
 
 	"lockspy/disasm"
@@ -104,3 +105,24 @@ func (r *Reader) Commitments(f *image.Func, here uint64) *Commitments {
 
 // MayCommit reports cheaply whether a function's own code may send or close.
 func (r *Reader) MayCommit(f *image.Func) bool { return r.reach(f, Send|Close, 0) != 0 }
+
+// IndirectCalls returns the calls through an interface or a func value that a frame at pc may yet make.
+func (r *Reader) IndirectCalls(f *image.Func, here uint64) []*disasm.Point {
+	calls, known := r.indirectCalls[here]
+	if known {
+		return calls
+	}
+	if file, _ := f.Line(here); !r.image.IsStandard(file) && r.analyzer.CallsIndirectly(f.Entry, f.End) {
+		if body := r.analyzer.Function(f.Entry); body != nil {
+			targets := maps.Collect(body.Sites())
+			body.Walk(here, false, func(pc uint64) bool {
+				if target, isSite := targets[pc]; isSite && target == 0 && body.At(pc) != nil && body.At(pc).Call != nil {
+					calls = append(calls, body.At(pc))
+				}
+				return false
+			})
+		}
+	}
+	r.indirectCalls[here] = calls
+	return calls
+}

@@ -1,0 +1,26 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
+)
+
+func TestAPartnerBehindAnIndirectCallIsAWayOut(t *testing.T) {
+	t.Parallel()
+	for _, release := range []string{"", "1.20.14"} {
+		t.Run(release, func(t *testing.T) {
+			t.Parallel()
+			r := fixture.Snapshot(t, fixture.Start(t, buildGo(t, release, "indirect", "-ldflags=-s -w")).Arg())
+			expectGoFindings(t, r, "deadlock (*outbox).deliver (*outbox).post", "deadlock answer answer")
+			x := model.NewIndex(r)
+			for _, f := range r.Findings {
+				if goFunction(x, x.Actor(f.Actors[0])) == "answer" && !strings.Contains(f.Cause, "waits to receive") {
+					t.Errorf("a cycle of receives has the cause %q", f.Cause)
+				}
+			}
+		})
+	}
+}

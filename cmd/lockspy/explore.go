@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/charmbracelet/x/term"
 	"github.com/urfave/cli/v3"
 
 	"lockspy/model"
@@ -70,7 +69,7 @@ func exploreAndReport(ctx context.Context, command *cli.Command) error {
 		progress := newProgress(command.Duration("time"))
 		budget := supervise.Budget{
 			Time: command.Duration("time"), Runs: command.Int("runs"), Jobs: command.Int("jobs"), Seed: command.Uint64("seed"),
-			Punctual: command.Bool("punctual"), Races: command.Bool("races"), Progress: progress.show,
+			Punctual: command.Bool("punctual"), Races: command.Bool("races"), Progress: progress.update,
 		}
 		r, err = program.Explore(ctx, options, budget, command.Bool("keep"))
 		progress.erase()
@@ -79,7 +78,7 @@ func exploreAndReport(ctx context.Context, command *cli.Command) error {
 		return statusOfStart(err)
 	}
 	if command.Bool("attach") && len(r.Findings) > 0 && tui.Available() {
-		if _, err := tui.Browse(ctx, tui.Target{Name: command.Args().First(), First: func(context.Context) (*model.Report, error) { return r, nil }}); err != nil {
+		if err := tui.Show(ctx, r, nil); err != nil {
 			say("%v", err)
 		}
 	}
@@ -111,15 +110,15 @@ func replay(ctx context.Context, command *cli.Command, program *supervise.Comman
 	return program.Replay(ctx, options, saved, command.Duration("time"), command.Bool("keep"))
 }
 
-// progress is one line that is drawn again and again on a terminal. A log gets a line now and then.
+// progress tells how far a search has got. A log gets a line now and then.
 type progress struct {
+	*statusLine
 	began, next time.Time
 	budget      time.Duration
-	onTerminal  bool
 }
 
 func newProgress(budget time.Duration) *progress {
-	p := &progress{began: time.Now(), budget: budget, onTerminal: term.IsTerminal(os.Stderr.Fd())}
+	p := &progress{statusLine: newStatusLine(), began: time.Now(), budget: budget}
 	p.next = p.began.Add(p.interval())
 	return p
 }
@@ -131,7 +130,7 @@ func (p *progress) interval() time.Duration {
 	return 30 * time.Second
 }
 
-func (p *progress) show(runs int, found bool) {
+func (p *progress) update(runs int, found bool) {
 	now := time.Now()
 	if now.Before(p.next) && (!found || !p.onTerminal) {
 		return
@@ -141,15 +140,9 @@ func (p *progress) show(runs int, found bool) {
 	if found {
 		line = "a run has gone wrong; shrinking its schedule"
 	}
-	if p.erase(); p.onTerminal {
-		fmt.Fprint(os.Stderr, "lockspy: ", line)
+	if p.onTerminal {
+		p.show("lockspy: " + line)
 	} else {
 		say("%s", line)
-	}
-}
-
-func (p *progress) erase() {
-	if p.onTerminal {
-		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
 }

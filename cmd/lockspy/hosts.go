@@ -10,12 +10,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/charmbracelet/x/term"
 	"github.com/urfave/cli/v3"
 
 	"lockspy/fleet"
 	"lockspy/model"
-	"lockspy/report"
 	"lockspy/tui"
 )
 
@@ -120,17 +118,14 @@ func (l *hostsLook) look(ctx context.Context, f fleet.Fleet, targets []model.Pro
 func (l *hostsLook) inForeground(ctx context.Context) (*model.Report, error) {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	f := l.fleet
-	if width, _, err := term.GetSize(os.Stderr.Fd()); err == nil && os.Getenv("TERM") != "dumb" {
-		const clearLine = "\r\x1b[K"
-		defer fmt.Fprint(os.Stderr, clearLine)
-		f.Progress = func(round, asked int, pending []string) {
-			line := fmt.Sprintf("Round %d: %d of %s done", round, asked-len(pending), model.Count(asked, "host"))
-			if len(pending) > 0 {
-				line += "; waiting for " + strings.Join(pending[:min(len(pending), 8)], ", ")
-			}
-			fmt.Fprint(os.Stderr, clearLine+report.Clip(line, max(width-1, 40)))
+	f, status := l.fleet, newStatusLine()
+	defer status.erase()
+	f.Progress = func(round, asked int, pending []string) {
+		line := fmt.Sprintf("Round %d: %d of %s done", round, asked-len(pending), model.Count(asked, "host"))
+		if len(pending) > 0 {
+			line += "; waiting for " + strings.Join(pending[:min(len(pending), 8)], ", ")
 		}
+		status.show(line)
 	}
 	return l.look(ctx, f, l.targets)
 }

@@ -10,10 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/charmbracelet/x/term"
 	"github.com/urfave/cli/v3"
 
-	"lockspy/model"
 	"lockspy/objfile"
 	"lockspy/static"
 )
@@ -49,7 +47,7 @@ With --all, a DOT or JSON report has the whole lock-order graph.
 			})
 			clearProgress()
 			for _, failure := range failures {
-				fmt.Fprintln(os.Stderr, "lockspy:", model.Plain(failure.Error()))
+				say("%v", failure)
 			}
 			if r != nil {
 				r.Taken = time.Now()
@@ -64,20 +62,15 @@ With --all, a DOT or JSON report has the whole lock-order graph.
 
 // lintProgress keeps one line up to date on a terminal, once the work has lasted a moment.
 func lintProgress() (show func(file string, percent int), erase func()) {
-	const eraseLine, interval = "\r\x1b[K", 500 * time.Millisecond
-	isTerminal, isShown, last := term.IsTerminal(os.Stderr.Fd()), false, time.Now()
+	const interval = 500 * time.Millisecond
+	status, last := newStatusLine(), time.Now()
 	var mu sync.Mutex
-	show = func(file string, percent int) {
+	return func(file string, percent int) {
 		mu.Lock()
 		defer mu.Unlock()
-		if isTerminal && time.Since(last) >= interval {
-			isShown, last = true, time.Now()
-			fmt.Fprintf(os.Stderr, "%schecking %.50s: %d%%", eraseLine, model.Plain(path.Base(file)), percent)
+		if time.Since(last) >= interval {
+			last = time.Now()
+			status.show(fmt.Sprintf("checking %s: %d%%", path.Base(file), percent))
 		}
-	}
-	return show, func() {
-		if isShown {
-			fmt.Fprint(os.Stderr, eraseLine)
-		}
-	}
+	}, status.erase
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"os"
 
-	"lockspy/model"
-
 	"github.com/urfave/cli/v3"
 )
 
@@ -39,7 +37,7 @@ func main() {
 	}
 	status := exitFailed
 	if !errors.As(err, &status) {
-		fmt.Fprintln(os.Stderr, "lockspy:", model.Plain(err.Error()))
+		say("%v", err)
 	}
 	os.Exit(int(status))
 }

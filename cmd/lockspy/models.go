@@ -62,11 +62,11 @@ func exportModel(command *cli.Command) error {
 
 func readSystems(command *cli.Command, in *input) ([]*transition.System, *model.Report, error) {
 	if trace.Is(in.Reader) {
-		f, r, err := replayTrace(command, in)
+		recorded, r, err := replayTrace(command, in)
 		if err != nil {
 			return nil, nil, err
 		}
-		return f.Systems(), r, nil
+		return recorded.Systems(), r, nil
 	}
 	r, err := model.Read(in)
 	if err != nil {

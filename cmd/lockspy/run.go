@@ -147,10 +147,6 @@ func statusOfStart(err error) error {
 	return exitCannotStart
 }
 
-func say(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "lockspy:", model.Plain(fmt.Sprintf(format, args...)))
-}
-
 // onHang shows a hang once it has lasted, and returns whether to end it.
 func onHang(ctx context.Context, command *cli.Command, hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
 	ends := len(run.WorthEnding(lasting)) > 0

@@ -33,11 +33,11 @@ func createTrace(path string) (savedTrace, error) {
 	return savedTrace{trace.NewWriter(file), file}, nil
 }
 
-func (t savedTrace) finish(f *analysis.Analysis, outcome analysis.Outcome) error {
+func (t savedTrace) finish(recorded *analysis.Analysis, outcome analysis.Outcome) error {
 	if t.file == nil {
 		return nil
 	}
-	summary, err := f.Summary(outcome)
+	summary, err := recorded.Summary(outcome)
 	if err == nil {
 		t.Write(summary)
 	}
@@ -61,7 +61,7 @@ func replayTrace(command *cli.Command, in *input) (*analysis.Analysis, *model.Re
 		}
 		saved = bytes.NewReader(all)
 	}
-	f := analysis.New(lookOptions(command).Files, root)
-	r, err := f.Replay(saved)
-	return f, r, err
+	recorded := analysis.New(lookOptions(command).Files, root)
+	r, err := recorded.Replay(saved)
+	return recorded, r, err
 }

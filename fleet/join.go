@@ -74,7 +74,7 @@ func (l *look) finish(r *model.Report, open []judge.OpenEnd) *model.Report {
 	const mostPeers = 3
 	if l.isSurvey {
 		x := model.NewIndex(r)
-		hung := hungActors(x)
+		hung := x.HungOrInCycle()
 		shown := reachedFrom(x, hung)
 		if r = r.Only(func(p model.ProcessID) bool { return shown[p] }); len(hung) == 0 {
 			r.Verdict = model.Clear

@@ -24,7 +24,7 @@ func (l *look) leadsOf(r *model.Report) leads {
 	remoteWaits := func(a *model.Actor) []*model.Resource {
 		return list.Filter(awaitedBy(x, a), (*model.Resource).IsRemote)
 	}
-	hung, next := hungActors(x), leads{hosts: map[string]bool{}}
+	hung, next := x.HungOrInCycle(), leads{hosts: map[string]bool{}}
 	var starts []*model.Actor
 	for _, cause := range list.Partition(hung, x.FindingOf) {
 		waits := slices.Concat(list.Map(cause, remoteWaits)...)
@@ -55,17 +55,6 @@ func awaitedBy(x *model.Index, a *model.Actor) []*model.Resource {
 		return nil
 	}
 	return list.Map(a.Wait.Resources(), x.Resource)
-}
-
-// hungActors returns those of the findings, and of the cycles that are suspects.
-func hungActors(x *model.Index) []*model.Actor {
-	actors := x.Hung()
-	for _, s := range x.Suspects {
-		if s.IsCycle() {
-			actors = append(actors, x.ActorsOf(s.Actors)...)
-		}
-	}
-	return actors
 }
 
 // reachedFrom returns the processes of some actors, and of all that they wait for.

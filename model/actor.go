@@ -1,12 +1,23 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // ID identifies an actor: a thread by its TID, or a task by its name. The zero ID is nobody.
 type ID struct {
 	Host string `json:"host,omitempty"`
 	TID  int    `json:"tid,omitempty"`
 	Task string `json:"task,omitempty"`
+}
+
+// String is the TID or the task, after its host if it has one.
+func (id ID) String() string {
+	if id.Task != "" {
+		return strings.TrimPrefix(id.Host+":", ":") + id.Task
+	}
+	return ProcessID{id.Host, id.TID}.String()
 }
 
 // Actor is something that can wait: a kernel thread, or a task of a language's runtime, such as a goroutine.

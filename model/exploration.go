@@ -70,7 +70,29 @@ const (
 	OpWrite     Operation = "write"
 )
 
-func (n Note) ofExploration() string {
+// What an exploration has covered, and why its finding is only likely.
+const (
+	AllSchedules    NoteKind = "all-schedules"
+	LoopsCut        NoteKind = "loops-cut"
+	SomeSchedules   NoteKind = "some-schedules"
+	UnseenEffects   NoteKind = "unseen-effects"
+	Unrepeatable    NoteKind = "unrepeatable"
+	FailsByTiming   NoteKind = "fails-by-timing"
+	ThreadDelayed   NoteKind = "thread-delayed"
+	NothingSteered  NoteKind = "nothing-steered"
+	UnendedRun      NoteKind = "unended-run"
+	FoundSchedule   NoteKind = "found-schedule"
+	EverySchedule   NoteKind = "every-schedule"
+	ReplayStrayed   NoteKind = "replay-strayed"
+	LeftHung        NoteKind = "left-hung"
+	LeftCrashed     NoteKind = "left-crashed"
+	RacesSwitched   NoteKind = "races-switched"
+	NotRepeated     NoteKind = "not-repeated"
+	NoLongerPasses  NoteKind = "no-longer-passes"
+	OutlastedOthers NoteKind = "outlasted-others"
+)
+
+func (n Note) explorationSentence() string {
 	switch n.Kind {
 	case AllSchedules:
 		return "That is every order of the operations on each lock, condition variable and the like. It leaves out races on plain or atomic memory (under --races, those not seen), " +

@@ -37,14 +37,8 @@ func (r *Report) Only(keep func(ProcessID) bool) *Report {
 
 // OnlyHung returns the part of a report that is about the processes in its findings and its suspect cycles.
 func (r *Report) OnlyHung() *Report {
-	x, hung := NewIndex(r), map[ProcessID]bool{}
-	actors := x.Hung()
-	for _, s := range r.Suspects {
-		if s.IsCycle() {
-			actors = append(actors, x.ActorsOf(s.Actors)...)
-		}
-	}
-	for _, a := range actors {
+	hung := map[ProcessID]bool{}
+	for _, a := range NewIndex(r).HungOrInCycle() {
 		hung[a.Process()] = true
 	}
 	part := r.Only(func(p ProcessID) bool { return hung[p] })

@@ -135,6 +135,17 @@ func (x *Index) Hung() []*Actor {
 	return list.Filter(x.all, func(a *Actor) bool { return x.FindingOf(a) != nil })
 }
 
+// HungOrInCycle returns those, and the actors of the cycles that are only suspects.
+func (x *Index) HungOrInCycle() []*Actor {
+	actors := x.Hung()
+	for _, s := range x.Suspects {
+		if s.IsCycle() {
+			actors = append(actors, x.ActorsOf(s.Actors)...)
+		}
+	}
+	return actors
+}
+
 // WaitsForLock reports whether an actor's wait is contention, not an idle wait.
 func (x *Index) WaitsForLock(a *Actor) bool {
 	return a.Wait != nil && x.Resource(a.Wait.Resource).Kind.IsLock()

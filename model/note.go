@@ -23,7 +23,8 @@ type Note struct {
 // IsSet reports whether there is a note.
 func (n Note) IsSet() bool { return n.Kind != "" }
 
-// NoteKind is a kind of Note. wording.go has the sentence for each.
+// NoteKind is a kind of Note. wording.go has the sentences of those in this file.
+// The kinds for explorations, races and lint stand beside their sentences, in files of their own.
 type NoteKind string
 
 // Verbatim is a note that was saved only as its sentence, which is its Cause.
@@ -121,28 +122,6 @@ const (
 	OtherNamespace     NoteKind = "other-namespace"
 	UnrecordedOrder    NoteKind = "unrecorded-order"
 	NotSteered         NoteKind = "not-steered"
-)
-
-// What an exploration has covered, and why its finding is only likely.
-const (
-	AllSchedules    NoteKind = "all-schedules"
-	LoopsCut        NoteKind = "loops-cut"
-	SomeSchedules   NoteKind = "some-schedules"
-	UnseenEffects   NoteKind = "unseen-effects"
-	Unrepeatable    NoteKind = "unrepeatable"
-	FailsByTiming   NoteKind = "fails-by-timing"
-	ThreadDelayed   NoteKind = "thread-delayed"
-	NothingSteered  NoteKind = "nothing-steered"
-	UnendedRun      NoteKind = "unended-run"
-	FoundSchedule   NoteKind = "found-schedule"
-	EverySchedule   NoteKind = "every-schedule"
-	ReplayStrayed   NoteKind = "replay-strayed"
-	LeftHung        NoteKind = "left-hung"
-	LeftCrashed     NoteKind = "left-crashed"
-	RacesSwitched   NoteKind = "races-switched"
-	NotRepeated     NoteKind = "not-repeated"
-	NoLongerPasses  NoteKind = "no-longer-passes"
-	OutlastedOthers NoteKind = "outlasted-others"
 )
 
 // String returns the note as a sentence.

@@ -9,6 +9,8 @@ package model
 import (
 	"fmt"
 	"iter"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -64,6 +66,11 @@ type Survey struct {
 type ProcessID struct {
 	Host string
 	PID  int
+}
+
+// String is the PID, after its host if it has one.
+func (p ProcessID) String() string {
+	return strings.TrimPrefix(p.Host+":", ":") + strconv.Itoa(p.PID)
 }
 
 // Process is a process that the observation has threads of.

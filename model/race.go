@@ -122,7 +122,7 @@ const (
 // TellsOfRaceSearch reports whether the note says that data races were looked for.
 func (n Note) TellsOfRaceSearch() bool { return n.Kind == RacesChecked || n.Kind == RacesSampled }
 
-func (n Note) ofRaces() string {
+func (n Note) raceSentence() string {
 	switch n.Kind {
 	case RacesChecked:
 		return "Memory accesses were checked for data races, in the code that ran."

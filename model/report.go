@@ -106,8 +106,11 @@ func (r *Restart) Process() ProcessID { return ProcessID{r.Host, r.PID} }
 func (f *Finding) IsCertain() bool { return f.Certainty == Proven || f.Stalled }
 
 // IsHung reports whether some finding IsCertain.
-func (r *Report) IsHung() bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.IsCertain() })
+func (r *Report) IsHung() bool { return AnyCertain(r.Findings) }
+
+// AnyCertain reports whether one of some findings IsCertain.
+func AnyCertain(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.IsCertain() })
 }
 
 // SortFindings puts the worst findings first, and sets the verdict if there are any.

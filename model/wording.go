@@ -12,19 +12,12 @@ func (n Note) wording() (text string, isClause bool) {
 	if clause := n.clause(); clause != "" {
 		return clause, true
 	}
-	if sentence := n.sentence(); sentence != "" {
-		return sentence, false
+	for _, word := range []func(Note) string{Note.sentence, Note.explorationSentence, Note.raceSentence, Note.lintSentence, Note.doubt} {
+		if sentence := word(n); sentence != "" {
+			return sentence, false
+		}
 	}
-	if sentence := n.ofExploration(); sentence != "" {
-		return sentence, false
-	}
-	if sentence := n.ofRaces(); sentence != "" {
-		return sentence, false
-	}
-	if sentence := n.lintSentence(); sentence != "" {
-		return sentence, false
-	}
-	return n.doubt(), false
+	return "", false
 }
 
 func (n Note) clause() string {
@@ -255,17 +248,4 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
-}
-
-// String is the PID, after its host if it has one.
-func (p ProcessID) String() string {
-	return strings.TrimPrefix(p.Host+":", ":") + strconv.Itoa(p.PID)
-}
-
-// String is the TID or the task, after its host if it has one.
-func (id ID) String() string {
-	if id.Task != "" {
-		return strings.TrimPrefix(id.Host+":", ":") + id.Task
-	}
-	return ProcessID{id.Host, id.TID}.String()
 }

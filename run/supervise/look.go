@@ -25,10 +25,10 @@ var ErrExited = errors.New("the command has exited")
 
 type looker func(context.Context, snapshot.Host, []int, diagnose.Options) (*model.Report, error)
 
-// tally counts the findings of a poll: all, those that have lasted, and whether one of these is proven.
+// tally counts the findings of a poll: all, those that have lasted, and whether one of these is certain.
 type tally struct {
 	hangs, lasting int
-	proven         bool
+	certain        bool
 }
 
 // poll looks for hangs without stopping anything, and takes a full look if there is news.
@@ -38,7 +38,7 @@ func (r *Run) poll(ctx context.Context) {
 		return
 	}
 	lasting := r.remember(survey)
-	now := tally{len(survey.Findings), len(lasting), IsProven(lasting)}
+	now := tally{len(survey.Findings), len(lasting), model.AnyCertain(lasting)}
 	isNew := func(f model.Finding) bool { return r.history.JustLasted(f, 0) }
 	if r.Seen != nil && now == r.surveyed && !slices.ContainsFunc(survey.Findings, isNew) {
 		return
@@ -50,11 +50,6 @@ func (r *Run) poll(ctx context.Context) {
 		r.Seen = hang
 		r.Ended = r.options.OnHang(hang, r.remember(hang), r)
 	}
-}
-
-// IsProven reports whether one of some findings is proven.
-func IsProven(findings []model.Finding) bool {
-	return slices.ContainsFunc(findings, func(f model.Finding) bool { return f.IsCertain() })
 }
 
 func (r *Run) survey(ctx context.Context) (*model.Report, error) {

@@ -27,8 +27,8 @@ type recording struct {
 	incomplete         bool
 }
 
-func startRecording(f *analysis.Analysis, options Options) (*recording, error) {
-	r := &recording{stopping: make(chan struct{}), stopped: make(chan struct{}), analysis: f, trace: options.Trace}
+func startRecording(into *analysis.Analysis, options Options) (*recording, error) {
+	r := &recording{stopping: make(chan struct{}), stopped: make(chan struct{}), analysis: into, trace: options.Trace}
 	if err := r.open(options); err != nil {
 		return nil, err
 	}

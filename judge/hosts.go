@@ -11,10 +11,15 @@ import (
 
 // This file tells a look at several hosts what one of them must send, and what to ask them next.
 
+// peersBlocked assumes that no remote peer can proceed, and that every absent process of this host can.
+func peersBlocked() assumptions {
+	return assumptions{unexplored: func(model.ProcessID) bool { return false }}
+}
+
 // Exposed returns the actors that may be part of a hang which runs through another
 // network namespace, and whether any of them waits for a peer there.
 func Exposed(o *model.Observation) (actors []*model.Actor, reachesOut bool) {
-	w := newWaitGraph(o, assumptions{unexplored: func(model.ProcessID) bool { return false }})
+	w := newWaitGraph(o, peersBlocked())
 	limit := o.StalledAfter
 	var roots []graph.Node
 	for n := range graph.Node(len(w.actors)) {
@@ -43,7 +48,7 @@ type OpenEnd struct {
 // OpenEnds returns those worth following: not the ones on which a working server waits for its clients.
 func OpenEnds(o *model.Observation) (ends []OpenEnd) {
 	const young = model.Age(200 * time.Millisecond)
-	w := newWaitGraph(o, assumptions{unexplored: func(model.ProcessID) bool { return false }})
+	w := newWaitGraph(o, peersBlocked())
 	for _, a := range w.actors {
 		if !w.waitsForRemote(a) || a.Wait.Age > 0 && a.Wait.Age < young || a.Wait.Idle && !w.Blocked(a.process.anyActor) {
 			continue

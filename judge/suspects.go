@@ -92,9 +92,9 @@ func (a actor) suspicion(alike int) int {
 // bystander: a thread that only idles, or a handler that a child inherited and has yet to lose by exec.
 func (w *waitGraph) bystanderCycles() (assumed *waitGraph, cycles []*hang) {
 	// A full pipe is usual for a moment, while its reader is between two reads.
-	const moment = model.Age(200 * time.Millisecond)
+	const briefly = model.Age(200 * time.Millisecond)
 	holdsUp := func(a actor) bool {
-		return (a.waitsForLock() || a.isBlockedWrite()) && (a.Wait.Age == 0 || a.Wait.Age >= moment)
+		return (a.waitsForLock() || a.isBlockedWrite()) && (a.Wait.Age == 0 || a.Wait.Age >= briefly)
 	}
 	dependsOnProcess := func(a actor) bool {
 		return a.resource != nil && (a.resource.Kind.IsStream() || a.Wait.Alarm || a.resource.hasHolder(func(h model.Holder) bool { return h.IsProcess() }))
@@ -106,7 +106,8 @@ func (w *waitGraph) bystanderCycles() (assumed *waitGraph, cycles []*hang) {
 	for _, h := range assumed.knots() {
 		isAsked := func(a actor) bool { return !a.process.Followed }
 		// Hosts are read one after another, and a call over a bad link takes a while.
-		isFleeting := w.some(h.causes, func(a actor) bool { return a.Host != w.actors[h.causes[0]].Host && a.Wait.Age < 25*moment })
+		const slowCall = model.Age(5 * time.Second)
+		isFleeting := w.some(h.causes, func(a actor) bool { return a.Host != w.actors[h.causes[0]].Host && a.Wait.Age < slowCall })
 		if h.kind == model.Deadlock && !isFleeting && !w.Blocked(h.causes[0]) && w.some(h.causes, holdsUp) && w.some(slices.Concat(h.causes, h.blocked), isAsked) {
 			h.support = assumed.Support(h.causes)
 			cycles = append(cycles, h)

@@ -16,17 +16,17 @@ type logger struct {
 
 func newLogger(out io.Writer) *logger { return &logger{out: out, failing: map[string]bool{}} }
 
-func (j *logger) printf(format string, args ...any) {
-	fmt.Fprintf(j.out, "lockspy: %s %s\n", time.Now().Format(time.RFC3339), model.Plain(fmt.Sprintf(format, args...)))
+func (l *logger) printf(format string, args ...any) {
+	fmt.Fprintf(l.out, "lockspy: %s %s\n", time.Now().Format(time.RFC3339), model.Plain(fmt.Sprintf(format, args...)))
 }
 
 // noteOutcome logs when a task starts and stops failing, not in every round between.
-func (j *logger) noteOutcome(task string, err error) {
+func (l *logger) noteOutcome(task string, err error) {
 	switch {
-	case err != nil && !j.failing[task]:
-		j.printf("%s failed: %v", task, err)
-	case err == nil && j.failing[task]:
-		j.printf("%s works again", task)
+	case err != nil && !l.failing[task]:
+		l.printf("%s failed: %v", task, err)
+	case err == nil && l.failing[task]:
+		l.printf("%s works again", task)
 	}
-	j.failing[task] = err != nil
+	l.failing[task] = err != nil
 }

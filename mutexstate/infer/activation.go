@@ -85,15 +85,15 @@ type step struct {
 type routeKey struct{ called, pc uint64 }
 
 // routeInto finds the way into a frame, from its caller's frame if it has one.
-func (t *Holders) routeInto(a *mutexstate.Analysis, frame unwind.Frame, outer []unwind.Frame, caller *activation) route {
+func (hs *Holders) routeInto(a *mutexstate.Analysis, frame unwind.Frame, outer []unwind.Frame, caller *activation) route {
 	key := routeKey{pc: frame.Address()}
-	if m := t.Space.Module(key.pc); m != nil && m.Interpreter.Load() {
+	if m := hs.Space.Module(key.pc); m != nil && m.Interpreter.Load() {
 		return route{}
 	}
 	switch {
 	case caller != nil && caller.Call != nil:
 		target, isConstant := caller.Call.Target.Constant()
-		if start, _, ok := t.BoundsAround(key.pc); !isConstant && (!ok || t.IsPart(start)) {
+		if start, _, ok := hs.BoundsAround(key.pc); !isConstant && (!ok || hs.IsPart(start)) {
 			target, isConstant = caller.evaluate(caller.Call.Target)
 		}
 		if isConstant {
@@ -102,7 +102,7 @@ func (t *Holders) routeInto(a *mutexstate.Analysis, frame unwind.Frame, outer []
 	case len(outer) > 0 && !outer[0].Signal:
 		key.called, _ = a.CallBefore(outer[0].PC)
 	}
-	r, known := t.routes[key]
+	r, known := hs.routes[key]
 	if known {
 		return r
 	}
@@ -110,12 +110,12 @@ func (t *Holders) routeInto(a *mutexstate.Analysis, frame unwind.Frame, outer []
 	if key.called != 0 {
 		r = routeFrom(a, key.called, key.pc, mostTailCalls)
 	}
-	if start, _, ok := t.BoundsAround(key.pc); r.steps == nil && ok {
+	if start, _, ok := hs.BoundsAround(key.pc); r.steps == nil && ok {
 		if point := a.PointIn(start, key.pc); point != nil {
 			r.steps = []step{{start, point}}
 		}
 	}
-	t.routes[key] = r
+	hs.routes[key] = r
 	return r
 }
 

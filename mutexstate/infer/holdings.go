@@ -27,9 +27,9 @@ type holdings map[uint64]holding
 
 // holdingsOf goes through a thread's frames from the outermost in, and adds up what each has taken and released.
 // It also reports whether a lock's address was lost for want of a register.
-func (t *Holders) holdingsOf(a *mutexstate.Analysis, thread *snapshot.Thread) (held holdings, wantsRegisters bool) {
+func (hs *Holders) holdingsOf(a *mutexstate.Analysis, thread *snapshot.Thread) (held holdings, wantsRegisters bool) {
 	counter := holdingsCounter{holdings: holdings{}}
-	t.walk(a, thread, t.Stack(thread).Frames, &counter)
+	hs.walk(a, thread, hs.Stack(thread).Frames, &counter)
 	return counter.holdings, counter.wantsRegisters
 }
 
@@ -43,8 +43,8 @@ type visitor interface {
 }
 
 // walk goes through the activations of a thread's innermost frames, from the outermost in.
-func (t *Holders) walk(a *mutexstate.Analysis, thread *snapshot.Thread, frames []unwind.Frame, v visitor) {
-	code := &threadCode{Target: t.Target, thread: thread, registers: map[int]*snapshot.Registers{}}
+func (hs *Holders) walk(a *mutexstate.Analysis, thread *snapshot.Thread, frames []unwind.Frame, v visitor) {
+	code := &threadCode{Target: hs.Target, thread: thread, registers: map[int]*snapshot.Registers{}}
 	var caller *activation
 	for i, frame := range slices.Backward(frames) {
 		if frame.Signal {
@@ -52,7 +52,7 @@ func (t *Holders) walk(a *mutexstate.Analysis, thread *snapshot.Thread, frames [
 			caller = nil
 			continue
 		}
-		route := t.routeInto(a, frame, frames[i+1:], caller)
+		route := hs.routeInto(a, frame, frames[i+1:], caller)
 		if route.mayRelease {
 			v.passUnknown()
 		}
@@ -78,49 +78,49 @@ type holdingsCounter struct {
 	wantsRegisters bool
 }
 
-func (t *holdingsCounter) add(a *activation, calling bool) {
-	if t.inPrimitive = t.inPrimitive || a.Role().IsPrimitive(); !t.inPrimitive {
-		t.addLocks(a)
+func (c *holdingsCounter) add(a *activation, calling bool) {
+	if c.inPrimitive = c.inPrimitive || a.Role().IsPrimitive(); !c.inPrimitive {
+		c.addLocks(a)
 	}
 	call := a.Call
 	if !calling || call == nil {
 		return
 	}
-	if !t.inPrimitive && len(t.holdings) > 0 && (call.Role == disasm.Releases || call.Role == disasm.Lends) {
-		if lock, ok := t.address(a, call.Lock); ok {
-			t.release(lock)
+	if !c.inPrimitive && len(c.holdings) > 0 && (call.Role == disasm.Releases || call.Role == disasm.Lends) {
+		if lock, ok := c.address(a, call.Lock); ok {
+			c.release(lock)
 		} else {
-			t.markAllUnsure(call.Role == disasm.Lends)
+			c.markAllUnsure(call.Role == disasm.Lends)
 		}
 	}
-	t.inPrimitive = t.inPrimitive || call.Role.IsPrimitive()
+	c.inPrimitive = c.inPrimitive || call.Role.IsPrimitive()
 	if call.Initialises != (disasm.Value{}) {
-		t.inPrimitive = false
-		if once, ok := t.address(a, call.Initialises); ok {
-			t.holdings[once] = holding{initialises: true}
+		c.inPrimitive = false
+		if once, ok := c.address(a, call.Initialises); ok {
+			c.holdings[once] = holding{initialises: true}
 		}
 	}
 }
 
-func (t *holdingsCounter) addLocks(a *activation) {
-	if len(t.holdings) == 0 && !slices.ContainsFunc(a.Locks, func(l disasm.Lock) bool { return l.MayHold }) {
+func (c *holdingsCounter) addLocks(a *activation) {
+	if len(c.holdings) == 0 && !slices.ContainsFunc(a.Locks, func(l disasm.Lock) bool { return l.MayHold }) {
 		return // there is nothing to release
 	}
 	var released []uint64
 	taken := holdings{}
 	for _, l := range a.Locks {
-		lock, ok := t.address(a, l.Address)
+		lock, ok := c.address(a, l.Address)
 		switch {
 		case !ok && l.Unlocks:
-			t.markAllUnsure(false)
+			c.markAllUnsure(false)
 		case !ok:
 		case !l.MayHold:
 			released = append(released, lock)
 		default:
 			if l.MayRelease {
-				t.release(lock)
+				c.release(lock)
 			}
-			if succeeded, known := t.succeeded(a, l); known && !succeeded {
+			if succeeded, known := c.succeeded(a, l); known && !succeeded {
 				continue
 			} else if known {
 				l.Held = 1
@@ -129,59 +129,59 @@ func (t *holdingsCounter) addLocks(a *activation) {
 		}
 	}
 	for lock, more := range taken {
-		h := t.holdings[lock]
+		h := c.holdings[lock]
 		h.takes, h.possible, h.awaited = h.takes+more.takes, true, h.awaited || more.awaited
-		t.holdings[lock] = h
+		c.holdings[lock] = h
 	}
 	// These come last, since the function itself may have taken them by another name.
 	for _, lock := range released {
-		t.release(lock)
+		c.release(lock)
 	}
 }
 
-func (t *holdingsCounter) address(a *activation, lock disasm.Value) (uint64, bool) {
+func (c *holdingsCounter) address(a *activation, lock disasm.Value) (uint64, bool) {
 	a.lacked = false
 	addr, ok := a.evaluate(lock)
-	t.wantsRegisters = t.wantsRegisters || !ok && a.lacked
+	c.wantsRegisters = c.wantsRegisters || !ok && a.lacked
 	return addr, ok
 }
 
 // succeeded tells whether a lock that was tried, or taken under a condition, is held.
-func (t *holdingsCounter) succeeded(a *activation, l disasm.Lock) (held, known bool) {
+func (c *holdingsCounter) succeeded(a *activation, l disasm.Lock) (held, known bool) {
 	a.lacked = false
 	held, known = a.IsZero(l.Unless, a)
-	t.wantsRegisters = t.wantsRegisters || !known && a.lacked
+	c.wantsRegisters = c.wantsRegisters || !known && a.lacked
 	return held, known
 }
 
-func (t *holdingsCounter) release(lock uint64) {
-	if h, ok := t.holdings[lock]; ok {
+func (c *holdingsCounter) release(lock uint64) {
+	if h, ok := c.holdings[lock]; ok {
 		h.takes = max(h.takes-1, 0)
 		h.possible = h.takes > 0
-		t.holdings[lock] = h
+		c.holdings[lock] = h
 	}
 }
 
 // markAllUnsure notes that some lock has been released, and that there is no telling which.
-func (t *holdingsCounter) markAllUnsure(evenAwaited bool) {
-	for lock, h := range t.holdings {
+func (c *holdingsCounter) markAllUnsure(evenAwaited bool) {
+	for lock, h := range c.holdings {
 		if !h.awaited || evenAwaited {
 			h.takes = 0
-			t.holdings[lock] = h
+			c.holdings[lock] = h
 		}
 	}
 }
 
-func (t *holdingsCounter) passUnknown() {
-	if !t.inPrimitive {
-		t.markAllUnsure(false)
+func (c *holdingsCounter) passUnknown() {
+	if !c.inPrimitive {
+		c.markAllUnsure(false)
 	}
 }
 
-func (t *holdingsCounter) enterHandler() {
-	t.inPrimitive = false
-	for lock, h := range t.holdings {
+func (c *holdingsCounter) enterHandler() {
+	c.inPrimitive = false
+	for lock, h := range c.holdings {
 		h.interrupted = h.possible
-		t.holdings[lock] = h
+		c.holdings[lock] = h
 	}
 }

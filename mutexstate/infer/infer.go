@@ -24,11 +24,11 @@ func New(t *mutexstate.Target) *Holders {
 }
 
 // WantsRegisters reports whether all of a thread's registers might show that it holds a lock that others wait for.
-func (d *Holders) WantsRegisters(thread *snapshot.Thread) bool { return d.unclear[thread.TID] }
+func (hs *Holders) WantsRegisters(thread *snapshot.Thread) bool { return hs.unclear[thread.TID] }
 
 // Infer names the holders of the locks that record none: the threads whose code stands
 // between taking and releasing them. The waits are in the order of the threads.
-func (d *Holders) Infer(waits []*mutexstate.Wait) {
+func (hs *Holders) Infer(waits []*mutexstate.Wait) {
 	locks := map[uint64]*mutexstate.Resource{}
 	for _, wait := range waits {
 		if wait != nil && wait.Ownerless {
@@ -38,18 +38,18 @@ func (d *Holders) Infer(waits []*mutexstate.Wait) {
 	if len(locks) == 0 {
 		return
 	}
-	parallel.For(len(d.Threads), 32, func(i int) { d.Stack(d.Threads[i]) })
-	a := d.Analyse()
+	parallel.For(len(hs.Threads), 32, func(i int) { hs.Stack(hs.Threads[i]) })
+	a := hs.Analyse()
 	defer a.Unlock()
 	suspects := map[*mutexstate.Resource][]model.Holder{}
-	for i, t := range d.Threads {
-		held, wantsRegisters := d.holdingsOf(a, t)
-		if wantsRegisters || d.Stack(t).NeedsRegisters {
-			d.unclear[t.TID] = true
+	for i, t := range hs.Threads {
+		held, wantsRegisters := hs.holdingsOf(a, t)
+		if wantsRegisters || hs.Stack(t).NeedsRegisters {
+			hs.unclear[t.TID] = true
 		}
 		for addr, h := range held {
 			if lock := locks[addr]; lock != nil {
-				if holder, ok := d.suspect(t, h, lock, waits[i] != nil && waits[i].Resource == lock); ok {
+				if holder, ok := hs.suspect(t, h, lock, waits[i] != nil && waits[i].Resource == lock); ok {
 					suspects[lock] = append(suspects[lock], holder)
 				}
 			}
@@ -57,21 +57,21 @@ func (d *Holders) Infer(waits []*mutexstate.Wait) {
 	}
 	for lock, holders := range suspects {
 		if lock.Needs = needsOf(lock, holders); lock.Kind == model.RWLock && len(holders) > 1 {
-			lock.HandOvers = d.progressOf(holders)
+			lock.HandOvers = hs.progressOf(holders)
 		}
 	}
 }
 
 // progressOf returns a number that stays the same from look to look only while one of some readers has not run.
 // Readers that overlap can be found holding the lock in every look, although each lets go of it all the time.
-func (d *Holders) progressOf(readers []model.Holder) uint64 {
-	threads := list.Map(readers, func(h model.Holder) *snapshot.Thread { return d.Thread(h.TID) })
+func (hs *Holders) progressOf(readers []model.Holder) uint64 {
+	threads := list.Map(readers, func(h model.Holder) *snapshot.Thread { return hs.Thread(h.TID) })
 	return slices.MaxFunc(threads, func(a, b *snapshot.Thread) int { return cmp.Compare(a.Asleep, b.Asleep) }).Switches
 }
 
 // suspect returns a thread as a holder, which is vague unless the code leaves no doubt.
-func (d *Holders) suspect(t *snapshot.Thread, h holding, lock *mutexstate.Resource, waitsForIt bool) (holder model.Holder, ok bool) {
-	holder = model.Holder{PID: d.PID, TID: t.TID, Evidence: model.Inferred}
+func (hs *Holders) suspect(t *snapshot.Thread, h holding, lock *mutexstate.Resource, waitsForIt bool) (holder model.Holder, ok bool) {
+	holder = model.Holder{PID: hs.PID, TID: t.TID, Evidence: model.Inferred}
 	switch {
 	case h.initialises && lock.Kind == model.Once:
 		holder.Source = "it is running the routine that the others wait for"

@@ -185,13 +185,15 @@ func (e expected) check(t *testing.T, r *model.Report) {
 // await returns the first report that is as expected, once the scenes have come to rest.
 func (e expected) await(t *testing.T, p *fixture.Process) (r *model.Report) {
 	t.Helper()
-	const patience = 20
-	for range patience {
-		if r = fixture.Snapshot(t, p.Arg()); len(e.mismatches(r)) == 0 {
-			break
+	defer func() {
+		if r != nil && t.Failed() {
+			e.check(t, r)
 		}
-	}
-	e.check(t, r)
+	}()
+	fixture.Until(t, "the report is right", func() bool {
+		r = fixture.Snapshot(t, p.Arg())
+		return len(e.mismatches(r)) == 0
+	})
 	return r
 }
 

@@ -20,7 +20,8 @@ def book() -> None:
     global booked
     with seats:
         with fares:  # book wants fares
-            booked = True
+            pass
+    booked = True
 
 
 def refund() -> None:

@@ -12,6 +12,11 @@ struct hold {
     struct lock *lock;
     uint64_t key;    // hashes this hold and all those below it
     uint64_t again;  // times that it was taken while held
+
+    // These let the next request at this depth skip work: see hooks/fast_path.h.
+    uint64_t call;  // hashes where it came from, or is 0 if the rest mean nothing
+    const struct stack *stack;
+    uint64_t context;  // in which the same request is known to need no event, or 0
 };
 
 enum { DEFERRED_LOCKS = 4 };
@@ -27,10 +32,10 @@ struct backlog {
 };
 
 INLINE uint64_t key_above(uint64_t below, const struct claim *claim) {
-    return (below << 17 | below >> 47) + fold(claim->stack + (claim->address + ((uint64_t)claim->mode << 56)), GOLDEN + claim->serial);
+    return fold(below + claim->stack + claim->address + ((uint64_t)claim->mode << 56), GOLDEN) ^ claim->serial;
 }
 
-INLINE uint64_t request_key(const struct lock *wanted, uint64_t key, uint64_t epoch) { return seen_near(wanted->index, key + epoch * GOLDEN); }
+INLINE uint64_t request_key(uint32_t lock_index, uint64_t key, uint64_t epoch) { return seen_near(lock_index, key + epoch); }
 
 void log_request(struct thread *self, const struct hold *wanted);
 

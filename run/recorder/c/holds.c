@@ -2,31 +2,34 @@
 
 #include "log.h"
 
-OUT_OF_LINE bool holds_grow(struct thread *self) {
-    struct hold *old = self->holds, *holds = pages_take(4 * self->capacity * sizeof *holds);
-    if (!holds) return false;
-    memcpy(holds, old, self->depth * sizeof *holds);
-    self->holds = holds;
-    if (old != self->first_holds) pages_give_back(old, self->capacity * sizeof *old);
-    self->capacity *= 4;
+static OUT_OF_LINE bool grow(struct thread *self) {
+    struct hold *old = self->holds - 1;
+    size_t count = self->last + 1 - old;
+    struct hold *room = pages_take(4 * count * sizeof *room);
+    if (!room) return false;
+    memcpy(room, old, count * sizeof *room);
+    self->pinned = self->next = room + (self->next - old);
+    self->holds = room + 1;
+    self->last = room + 4 * count - 1;
+    if (old != self->first_holds) pages_give_back(old, count * sizeof *old);
     return true;
 }
 
-static void remove_hold(struct thread *self, uint64_t index) {
-    self->depth--;
-    for (uint64_t i = index; i < self->depth; i++) {
-        self->holds[i] = self->holds[i + 1];
-        self->holds[i].key = key_above(i ? self->holds[i - 1].key : 0, &self->holds[i].claim);
+static void remove_hold(struct thread *self, struct hold *hold) {
+    if (self->logged_depth > hold - self->holds) self->logged_depth = hold - self->holds;
+    if (self->pinned > hold) self->pinned--;
+    for (self->next--; hold < self->next; hold++) {
+        *hold = hold[1];
+        hold->key = key_above(hold[-1].key, &hold->claim);
+        hold->call = 0;
     }
-    if (self->logged_depth > index) self->logged_depth = index;
 }
 
-OUT_OF_LINE void holds_drop_disowned(struct thread *self) {
-    self->disowned = load(locks_disowned);
-    for (uint64_t i = self->depth; i--;) {
-        const struct hold *hold = &self->holds[i];
-        if (peek(hold->lock->disowned) || !lock_is_alive(hold->lock, &hold->claim)) remove_hold(self, i);
-    }
+OUT_OF_LINE void holds_refresh(struct thread *self) {
+    self->generation = holds_generation();
+    thread_forget_calls(self);
+    for (struct hold *hold = self->next; hold-- != self->holds;)
+        if (peek(hold->lock->disowned) || !lock_is_alive(hold->lock, &hold->claim)) remove_hold(self, hold);
 }
 
 static uint64_t hand_over_key(const struct hold *hold, uint32_t count) { return mix(mix(hold->claim.address, hold->claim.serial), count); }
@@ -35,10 +38,23 @@ OUT_OF_LINE void holds_take_over(struct thread *self, const struct hold *hold) {
     if (seen_add(&self->seen, hand_over_key(hold, load(hold->lock->hand_overs))))
         log_learning(self, (struct event){.kind = EVENT_TAKE_OVER, .object = hold->claim.address, .value = hold->claim.serial,
                                           .kept = hold->claim.mode});
-    if (peek(hold->lock->disowned)) self->disowned--;  // so that this hold is dropped again
+    if (peek(hold->lock->disowned)) self->generation--;  // so that this hold is dropped again
 }
 
-OUT_OF_LINE void holds_add_prepared(struct thread *self) { holds_add(self, &self->holds[self->depth]); }
+OUT_OF_LINE void holds_add(struct thread *self, const struct hold *taken) {
+    struct hold *earlier = taken->again ? hold_at(self, (void *)taken->claim.address) : NULL;
+    if (earlier) {
+        earlier->again++;
+        if (self->pinned <= earlier) self->pinned = earlier + 1;
+        return;
+    }
+    if (peek(taken->lock->hand_overs)) holds_take_over(self, taken);
+    struct hold *hold = self->next;
+    if (hold != taken) *hold = *taken;
+    hold->claim.epoch = self->epoch;
+    hold->again = 0;
+    if (hold < self->last || grow(self)) self->next++;
+}
 
 bool holds_offer(struct thread *self, const struct hold *hold) {
     if (!hold->lock || !lock_is_alive(hold->lock, &hold->claim)) return false;
@@ -66,8 +82,8 @@ OUT_OF_LINE void holds_release_slowly(struct thread *self, const void *address, 
         held->again--;
     } else {
         struct hold released = *held;
-        remove_hold(self, held - self->holds);
-        self->holds[self->depth] = released;
+        remove_hold(self, held);
+        *self->next = released;
         // Whoever has learnt that this thread took the lock, and takes it next, comes after this release.
         if (released.claim.epoch < self->shared_epoch) log_release(self, EVENT_HAND_OVER, &released);
     }

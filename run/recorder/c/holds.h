@@ -3,9 +3,11 @@
 #pragma once
 #include "threads.h"
 
-bool holds_grow(struct thread *self);
-void holds_add_prepared(struct thread *self);
-void holds_drop_disowned(struct thread *self);
+void holds_add(struct thread *self, const struct hold *taken);
+
+// Drops the holds of locks that are dead or disowned, and forgets the calls that all came from.
+void holds_refresh(struct thread *self);
+
 void holds_take_over(struct thread *self, const struct hold *hold);
 void holds_release_slowly(struct thread *self, const void *address, uint32_t mode, struct lock *lock);
 
@@ -13,61 +15,52 @@ void holds_release_slowly(struct thread *self, const void *address, uint32_t mod
 bool holds_offer(struct thread *self, const struct hold *hold);
 
 INLINE struct hold *hold_at(struct thread *self, const void *address) {
-    for (struct hold *hold = self->holds + self->depth; hold-- != self->holds;)
+    for (struct hold *hold = self->next; hold-- != self->holds;)
         if (hold->claim.address == (uintptr_t)address && lock_is_alive(hold->lock, &hold->claim)) return hold;
     return NULL;
 }
 
-INLINE uint64_t holds_key(const struct thread *self) { return self->depth ? self->holds[self->depth - 1].key : 0; }
+// Fills in a hold that has its stack already, and returns its key.
+INLINE uint64_t holds_describe(struct hold *wanted, struct lock *lock, uintptr_t address, uint32_t mode, uint64_t below, uint64_t epoch) {
+    struct claim claim = {address, lock->serial, mode, wanted->claim.stack, epoch};
+    wanted->claim.address = address;
+    wanted->claim.serial = claim.serial;
+    wanted->claim.mode = mode;
+    wanted->claim.epoch = epoch;
+    wanted->lock = lock;
+    wanted->again = 0;
+    return wanted->key = key_above(below, &claim);
+}
 
-// Fills in the hold that the thread will have, and returns the key of its request.
-INLINE uint64_t holds_describe(const struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
-    struct claim claim = {lock->address, lock->serial, mode, stack, self->epoch};
-    uint64_t key = key_above(holds_key(self), &claim), request = request_key(lock, key, claim.epoch);
-    *wanted = (struct hold){claim, lock, key, 0};
-    return request;
+// Changes whenever a lock is disowned or code is unloaded.
+INLINE uint32_t holds_generation(void) { return load(locks_disowned) + peek(code_generation); }
+
+INLINE bool holds_are_stale(const struct thread *self) { return self->generation != holds_generation(); }
+
+// Logs the request for a hold that has been described, if it is new. Returns false for one that cannot matter.
+INLINE bool holds_ask(struct thread *self, struct hold *wanted) {
+    uint32_t mode = wanted->claim.mode;
+    wanted->again = hold_at(self, (void *)wanted->claim.address) != NULL;
+    if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return false;
+    // Many locks die young, so the first request for one counts as seen only once it leaves the backlog.
+    bool is_newborn = wanted->lock == self->locks.newborn;
+    self->locks.newborn = NULL;
+    if (is_newborn || seen_add(&self->seen, request_key(wanted->lock->index, wanted->key, self->epoch))) log_request(self, wanted);
+    if (is_newborn) self->locks.asked_once = wanted->lock;
+    return true;
 }
 
 INLINE void holds_request(struct thread *self, struct hold *wanted, struct lock *lock, uint32_t mode, uint64_t stack) {
-    if (unlikely(self->disowned != peek(locks_disowned))) holds_drop_disowned(self);
-    uint64_t key = holds_describe(self, wanted, lock, mode, stack);
-    wanted->again = hold_at(self, (void *)wanted->claim.address) != NULL;
-    if (mode & MODE_TRIED || (wanted->again && !(mode & MODE_WRITERS_FIRST)) || !peek(threaded)) return;
-    // Many locks die young, so the first request for one counts as seen only once it leaves the backlog.
-    bool is_new = lock == self->newborn || seen_add(&self->seen, key);
-    self->newborn = NULL;
-    if (is_new) log_request(self, wanted);
+    if (unlikely(holds_are_stale(self))) holds_refresh(self);
+    wanted->claim.stack = stack;
+    wanted->call = 0;
+    holds_describe(wanted, lock, lock->address, mode, self->next[-1].key, self->epoch);
+    holds_ask(self, wanted);
 }
 
-// Prepares the hold of a request that needs no event, and returns false for any other.
-INLINE bool holds_prepare(struct thread *self, struct lock *lock, uint32_t mode, uint64_t stack) {
-    if (unlikely(self->unobserved) || unlikely(self->disowned != peek(locks_disowned)) || unlikely(self->depth == self->capacity)) return false;
-    uint64_t key = holds_describe(self, &self->holds[self->depth], lock, mode, stack);
-    if (unlikely(!peek(threaded))) return !hold_at(self, (void *)lock->address);
-    // No other request for a lock that the thread holds is ever seen.
-    return seen_has(&self->seen, key) && !(mode & MODE_WRITERS_FIRST && hold_at(self, (void *)lock->address));
-}
-
-INLINE void holds_add(struct thread *self, const struct hold *taken) {
-    struct hold *earlier = taken->again ? hold_at(self, (void *)taken->claim.address) : NULL;
-    if (earlier) {
-        earlier->again++;
-        return;
-    }
-    if (unlikely(peek(taken->lock->hand_overs))) holds_take_over(self, taken);
-    if (unlikely(self->depth == self->capacity) && !holds_grow(self)) return;
-    struct hold *hold = &self->holds[self->depth++];
-    hold->claim = (struct claim){taken->claim.address, taken->claim.serial, taken->claim.mode, taken->claim.stack, self->epoch};
-    hold->lock = taken->lock;
-    hold->key = taken->key;
-    hold->again = 0;
-}
-
-// Handles the release of the lock that was taken last, if that needs no event and lockspy does not know the hold.
+// Handles the release of the lock that was taken last, if that concerns no other thread and lockspy does not know the hold.
 INLINE bool holds_release_quickly(struct thread *self, const void *address) {
-    if (unlikely(self->depth <= self->logged_depth)) return false;
-    const struct hold *top = &self->holds[self->depth - 1];
-    if (unlikely(top->claim.address != (uintptr_t)address) || unlikely(top->again) || unlikely(top->claim.epoch < self->shared_epoch)) return false;
-    self->depth--;
+    if (unlikely(self->next <= self->pinned) || unlikely(self->next[-1].claim.address != (uintptr_t)address)) return false;
+    self->next--;
     return true;
 }

@@ -61,19 +61,21 @@ void log_give_up(void) {
     store(shared->incomplete, 1);
 }
 
-static uint64_t put(uint64_t *ring, uint64_t at, const uint64_t *words, size_t count) {
+INLINE uint64_t put(uint64_t *ring, uint64_t at, const uint64_t *words, size_t count) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) ring[at++ % LANE_WORDS] = words[i];
     return at;
 }
 
-static bool write_to(unsigned number, const struct event *event, const void *payload) {
+// New numbers are even. An event that follows its thread's last in the same lane may do with the odd one after the newest.
+INLINE bool write_to(unsigned number, const struct event *event, const void *payload, bool follows) {
     struct lane *lane = &shared->lanes[number];
     if (!replace(lane->borrowed, 0, 1)) return false;
     uint64_t at = lane->written;
     bool fits = at + 1 + WORDS(sizeof *event) + event->words - load(lane->read) <= LANE_WORDS;
     if (fits) {
-        uint64_t *ring = shared->words[number], sequence = increment(shared->sequence);
-        at = put(ring, at, &sequence, 1);
+        uint64_t *ring = shared->words[number];
+        ring[at++ % LANE_WORDS] = follows ? load(shared->sequence) + 1 : __atomic_add_fetch(&shared->sequence, 2, __ATOMIC_ACQ_REL);
         at = put(ring, at, (const uint64_t *)event, WORDS(sizeof *event));
         store(lane->written, put(ring, at, payload, event->words));
     }
@@ -81,11 +83,11 @@ static bool write_to(unsigned number, const struct event *event, const void *pay
     return fits;
 }
 
-void log_write(const struct event *event, const void *payload) {
+OUT_OF_LINE void log_append(const struct event *event, const void *payload, bool is_own_request) {
     unsigned rounds = 0;
     while (peek(recording) && log_is_read()) {
         for (unsigned i = 0; i < LANES; i++, last_lane = (last_lane + 1) % LANES)
-            if (write_to(last_lane, event, payload)) return;
+            if (write_to(last_lane, event, payload, is_own_request && !i && !rounds)) return;
         if (!wait_briefly(&rounds)) break;
     }
     log_give_up();

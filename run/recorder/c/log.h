@@ -18,7 +18,11 @@ uint32_t log_new_thread(void);
 // Whether lockspy is still there.
 bool log_is_read(void);
 
-void log_write(const struct event *event, const void *payload);
+// A request that a thread logs for itself causes nothing in other threads. Unlike other events it
+// takes no new sequence number, which would move a cache line between processors each time.
+void log_append(const struct event *event, const void *payload, bool is_own_request);
+
+INLINE void log_write(const struct event *event, const void *payload) { log_append(event, payload, false); }
 
 // Ends the recording of this process, and lets lockspy know.
 void log_give_up(void);

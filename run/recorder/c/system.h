@@ -7,8 +7,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE __attribute__((noinline))
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define likely(condition) __builtin_expect_with_probability(!!(condition), 1, 0.99)
+#define unlikely(condition) __builtin_expect_with_probability(!!(condition), 0, 0.99)
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 #define load(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
@@ -59,7 +59,7 @@ bool wait_briefly(unsigned *rounds);
 // A spin lock whose holder may be suspended for good, so that taking it may fail.
 typedef uint32_t latch;
 bool latch_wait(latch *l);
-INLINE bool latch_take(latch *l) { return likely(!__atomic_exchange_n(l, 1, __ATOMIC_ACQUIRE)) || latch_wait(l); }
+INLINE bool latch_take(latch *l) { return likely(!__atomic_exchange_n(l, 1, __ATOMIC_SEQ_CST)) || latch_wait(l); }
 INLINE void latch_drop(latch *l) { store(*l, 0); }
 
 // To multiply by this spreads a number over the upper bits, and to fold the product over them all.

@@ -28,8 +28,8 @@ struct thread *thread_new(void) {
     latch_drop(&spares_latch);
     if (!thread) {
         if (!(thread = pages_take(sizeof *thread))) return NULL;
-        thread->holds = thread->first_holds;
-        thread->capacity = LENGTH(thread->first_holds);
+        thread->holds = thread->first_holds + 1;
+        thread->last = thread->first_holds + LENGTH(thread->first_holds) - 1;
         static uint32_t records;
         uint32_t place = increment(records);
         if (place < LENGTH(thread_places)) thread_places[thread->place = place] = thread;
@@ -38,8 +38,10 @@ struct thread *thread_new(void) {
     thread->process = process;
     thread->busy = false;
     thread->epoch = thread->shared_epoch = 1;
-    thread->depth = thread->logged_depth = thread->requests = thread->exit_rounds = 0;
-    thread->holds->lock = NULL;
+    thread->pinned = thread->next = thread->holds;
+    thread->logged_depth = thread->requests = thread->exit_rounds = 0;
+    *thread->next = (struct hold){0};
+    thread_forget_calls(thread);
     thread->unwinder.bottom = 0;
     seen_reset(&thread->seen);
     return thread;
@@ -141,6 +143,7 @@ static void after_fork_in_child(void) {
     if (self && self != &absent) {
         self->number = log_new_thread();
         self->backlog.latch = self->backlog.count = self->logged_depth = 0;
+        thread_forget_calls(self);
         seen_reset(&self->seen);
         announce(self);
     }

@@ -6,21 +6,23 @@
 
 struct thread {
     // lockspy reads these three from a hung process: see recorder/held.go.
-    struct hold *holds;  // a hold that is released stays here, above the last
-    uint64_t depth;
+    struct hold *holds;  // an empty one lies before the first
+    struct hold *next;   // the one after the last, where a hold that is released stays
     uint32_t number;
 
     uint32_t process;
-    uint64_t capacity;
-    bool busy;      // inside the recorder, which a signal handler must not enter again
-    bool prepared;  // the hold above its last is filled in, and nothing has happened since
-    uint16_t place;  // in thread_places
+    struct hold *last;       // of its room for holds
+    struct hold *pinned;     // holds before this may have been logged, shared or taken again, so their release is slow
+    bool busy;               // inside the recorder, which a signal handler must not enter again
+    bool prepared;           // the next hold is filled in, and it has not been inside since
+    uint16_t place;          // in thread_places
     const void *unobserved;  // a futex or once that it has waited for, to be logged before all else
 
     uint64_t epoch;         // counts the events that order this thread with others
     uint64_t shared_epoch;  // the first of which no other thread can have learnt
-    uint64_t logged_depth;  // of holds that lockspy knows from this thread's last event
-    uint32_t disowned;      // locks_disowned when holds was last cleared of such locks
+    int64_t logged_depth;   // of holds that lockspy knows from this thread's last event
+    uint64_t salt;          // of the calls that its holds remember: to change it forgets them all
+    uint32_t generation;    // holds_generation when they were last refreshed
     uint32_t requests;
 
     struct thread *next_spare;
@@ -28,8 +30,7 @@ struct thread {
     void *(*routine)(void *);
     void *argument;
 
-    struct lock *newborn;  // made by this thread, and not yet asked for
-    struct lock *untagged[32];
+    struct thread_locks locks;
     struct hold first_holds[16];
     struct backlog backlog;
     struct seen seen;
@@ -63,9 +64,8 @@ INLINE bool thread_try_enter(struct thread *self) {
 INLINE struct thread *thread_enter(void) {
     struct thread *self = likely(this_thread) ? this_thread : thread_adopt();
     if (!thread_try_enter(self)) return NULL;
-    self->prepared = false;
     if (unlikely(!peek(recording))) {  // it stays busy for good, and shows lockspy no holds that it may have released
-        self->depth = 0;
+        self->next = self->holds;
         return NULL;
     }
     if (unlikely(self->unobserved)) thread_observe(self);
@@ -74,11 +74,25 @@ INLINE struct thread *thread_enter(void) {
 
 INLINE void thread_leave(struct thread *self) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    self->prepared = self->busy = false;
+}
+
+INLINE void thread_leave_prepared(struct thread *self) {
+    self->prepared = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     self->busy = false;
 }
 
 // Runs the next statement with self as the calling thread, if the call is to be recorded.
 #define RECORD(self) for (struct thread *self = thread_enter(); self; thread_leave(self), self = NULL)
+
+INLINE void thread_forget_calls(struct thread *self) { self->salt += GOLDEN; }
+
+// Notes that other threads may learn of all that this one has done, and so of its holds.
+INLINE void thread_note_sharing(struct thread *self) {
+    self->shared_epoch = self->epoch;
+    self->pinned = self->next;
+}
 
 struct thread *thread_new(void);
 void thread_begin(struct thread *self);

@@ -4,7 +4,7 @@
 static void before_signalling(const void *condition) {
     RECORD(self) {
         if (!peek(threaded)) continue;
-        const struct hold *guard = &self->holds[self->depth ? self->depth - 1 : 0];
+        const struct hold *guard = self->next > self->holds ? self->next - 1 : self->next;
         uint16_t words = holds_offer(self, guard) ? WORDS(sizeof guard->claim) : 0;
         log_sharing(self, (struct event){.kind = EVENT_SIGNAL, .words = words, .object = (uintptr_t)condition}, &guard->claim);
     }
@@ -20,7 +20,7 @@ static uint64_t lend(void *mutex, struct registers caller, bool timed) {
         struct lock *lock = hold->lock;
         holds_release_slowly(self, mutex, MODE_MUTEX, NULL);
         // A timed wait can come back for the mutex before any signal.
-        holds_request(self, &wanted, lock, timed && self->depth ? MODE_MUTEX : MODE_TRIED, stack);
+        holds_request(self, &wanted, lock, timed && self->next > self->holds ? MODE_MUTEX : MODE_TRIED, stack);
         wanted.claim.mode = MODE_LENT;
         holds_add(self, &wanted);
     }

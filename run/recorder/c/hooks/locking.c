@@ -4,20 +4,14 @@
 
 OUT_OF_LINE int after_granting(void *address, uint32_t mode, struct registers caller, int result) {
     if (result && result != EOWNERDEAD) return result;
-    struct hold taken;
-    before_locking(&taken, address, mode, caller);
-    return after_locking(&taken, result);
-}
-
-OUT_OF_LINE int lock_slowly(void *address, uint32_t mode, locking_function *next, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    struct hold wanted;
-    before_locking(&wanted, address, mode, (struct registers){pc, sp, fp});
-    return after_locking(&wanted, RESOLVED(*next)(address));
-}
-
-OUT_OF_LINE int unlock_slowly(void *address, uint32_t mode, locking_function *next) {
-    RECORD(self) if (!holds_release_quickly(self, address)) holds_release_slowly(self, address, mode, lock_tagged(address, tag_of(address, mode)));
-    return RESOLVED(*next)(address);
+    RECORD(self) {
+        struct lock *lock = lock_tagged(address, tag_at(address, mode)) ?: lock_without_tag(self, address, mode);
+        if (unlikely(!lock)) continue;
+        struct hold taken;
+        holds_request(self, &taken, lock, mode, stack_of(self, caller));
+        holds_add(self, &taken);
+    }
+    return result;
 }
 
 int forget_lock(const void *address, int result) {

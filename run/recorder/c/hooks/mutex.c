@@ -1,4 +1,4 @@
-#include "locking.h"
+#include "fast_path.h"
 
 HOOK int pthread_mutex_lock(void *mutex) { return lock_with(&real.pthread_mutex_lock, mutex, MODE_MUTEX); }
 
@@ -24,13 +24,13 @@ HOOK_SINCE(2.28, int, mtx_unlock)(void *mutex) { return unlock_with(&real.mtx_un
 
 // Only attributes can make a mutex that takes no tag.
 HOOK int pthread_mutex_init(void *mutex, const void *attributes) {
-    int result = REAL(pthread_mutex_init)(mutex, attributes);
-    return attributes ? forget_lock(mutex, result) : result;
+    if (!attributes) return REAL(pthread_mutex_init)(mutex, NULL);
+    return forget_lock(mutex, REAL(pthread_mutex_init)(mutex, attributes));
 }
 
-HOOK int pthread_mutex_destroy(void *mutex) { return forget_lock(mutex, REAL(pthread_mutex_destroy)(mutex)); }
+HOOK int pthread_mutex_destroy(void *mutex) { return after_destroying(mutex, MODE_MUTEX, REAL(pthread_mutex_destroy)(mutex)); }
 
 HOOK_SINCE(2.28, void, mtx_destroy)(void *mutex) {
     REAL(mtx_destroy)(mutex);
-    forget_lock(mutex, 0);
+    after_destroying(mutex, MODE_MUTEX, 0);
 }

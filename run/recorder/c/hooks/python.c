@@ -131,10 +131,10 @@ static struct lock *lock_of(struct thread *self, object *instance, bool reentran
     char *field = (char *)instance + header_size;
     if (!is_inline[reentrant]) return lock_untagged(self, *(void **)field);
     uint32_t *tag = (uint32_t *)field + 1;
-    struct lock *lock = lock_tagged(field, tag);
+    struct lock *lock = lock_tagged(field, load(*tag));
     if (lock) return lock;
     lock = lock_enrol(self, field, tag);
-    holds_drop_disowned(self);  // the last lock here may have been freed while it was held
+    holds_refresh(self);  // the last lock here may have been freed while it was held
     log_write(&(struct event){.kind = EVENT_CLOSE, .thread = self->number, .object = (uintptr_t)field}, NULL);
     return lock;
 }
@@ -250,9 +250,9 @@ static void hook_locks(void) {
 
     // To drop the GIL and take it again shows which mutex is the GIL's, if there is one.
     struct hold *released = NULL;
-    RECORD(self) if (self->depth < self->capacity) (released = &self->holds[self->depth])->lock = NULL;
+    RECORD(self) *(released = self->next) = (struct hold){0};
     PyEval_RestoreThread(PyEval_SaveThread());
-    RECORD(self) if (released == &self->holds[self->depth] && released->lock)
+    RECORD(self) if (released == self->next && released->lock)
         log_write(&(struct event){.kind = EVENT_INTERPRETER_LOCK, .thread = self->number, .object = released->claim.address}, NULL);
 }
 

@@ -1,4 +1,4 @@
-#include "locking.h"
+#include "fast_path.h"
 
 enum { WRITING = MODE_RWLOCK, READING = MODE_RWLOCK | MODE_READ };
 
@@ -34,6 +34,10 @@ HOOK_SINCE(2.30, int, pthread_rwlock_clockwrlock)(void *rwlock, int clock, deadl
 
 HOOK int pthread_rwlock_unlock(void *rwlock) { return unlock_with(&real.pthread_rwlock_unlock, rwlock, MODE_RWLOCK); }
 
-HOOK int pthread_rwlock_init(void *rwlock, const void *attributes) { return forget_lock(rwlock, REAL(pthread_rwlock_init)(rwlock, attributes)); }
+// Only attributes can make an rwlock that takes no tag.
+HOOK int pthread_rwlock_init(void *rwlock, const void *attributes) {
+    if (!attributes) return REAL(pthread_rwlock_init)(rwlock, NULL);
+    return forget_lock(rwlock, REAL(pthread_rwlock_init)(rwlock, attributes));
+}
 
-HOOK int pthread_rwlock_destroy(void *rwlock) { return forget_lock(rwlock, REAL(pthread_rwlock_destroy)(rwlock)); }
+HOOK int pthread_rwlock_destroy(void *rwlock) { return after_destroying(rwlock, MODE_RWLOCK, REAL(pthread_rwlock_destroy)(rwlock)); }

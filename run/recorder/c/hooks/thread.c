@@ -19,7 +19,7 @@ static struct thread *before_creating(void *(*routine)(void *), void *argument) 
         child->argument = argument;
         store(threaded, true);
         log_with_holds(self, (struct event){.kind = EVENT_CREATE, .value = child->number});
-        self->shared_epoch = self->epoch;
+        thread_note_sharing(self);
     }
     return child;
 }

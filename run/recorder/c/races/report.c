@@ -92,8 +92,10 @@ static enum region find_object(struct thread_slot *self, struct pair *pair, uint
     if ((pair->object = locate(self, address)).module) return IN_MODULE;
     enum region region = find_in_threads(pair, address);
     uintptr_t start;
-    uint64_t block = region ? 0 : heap_find(address, &start);
-    if (!block) return region;
+    // Where the first thread's locals start is a guess, and musl may have blocks just below them.
+    uint64_t block = region == IN_STACK ? 0 : heap_find(address, &start);
+    if (!block || (region && block & BLOCK_FREED)) return region;
+    pair->owner = (struct side){0};
     pair->object = (struct location){block >> BLOCK_SIZE_AT, address - start};
     if (block_context(block)) describe(self, &pair->owner, contexts[block_context(block)]);
     return IN_HEAP;

@@ -63,8 +63,7 @@ static const struct stack *walk(struct unwinder *unwinder, uint32_t thread, stru
 
     key += telling;
     struct stack *stack = table_find(&stacks, key);
-    if (stack || !(stack = table_allocate(unwinder, sizeof *stack + telling * sizeof *slots))) return stack;
-    stack->count = telling;
+    if (stack || !(stack = table_allocate(unwinder, sizeof *stack + (telling + 1) * sizeof *slots))) return stack;
     for (uint64_t i = 0; i < telling; i++) stack->slots[i] = slots[i];
     // Generated code has no address that lasts.
     for (uint64_t i = 0; i <= count; i++) stack->id = mix(stack->id + frames[i].module, frames[i].module ? frames[i].offset : 0);
@@ -73,12 +72,12 @@ static const struct stack *walk(struct unwinder *unwinder, uint32_t thread, stru
     return stack;
 }
 
-OUT_OF_LINE uint64_t stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+OUT_OF_LINE const struct stack *stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     struct registers caller = {pc, sp, fp};
     const struct stack *stack = walk(unwinder, thread, (struct registers){unsigned_pc(pc), sp, fp});
-    if (!stack) return 0;
+    if (!stack) return NULL;
     struct recent *recent = recent_for(unwinder, caller);
     for (size_t way = LENGTH(*unwinder->recent) - 1; way; way--) recent[way] = recent[way - 1];
     recent[0] = (struct recent){recent_key(thread, caller), stack};
-    return stack->id;
+    return stack;
 }

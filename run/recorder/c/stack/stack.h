@@ -32,8 +32,7 @@ struct entry {
 struct stack {
     struct entry entry;
     uint64_t id;  // the same in every process and every run of the same files
-    uint64_t count;  // of the slots that tell it from others
-    struct slot {
+    struct slot {  // those that tell it from others, and then an empty one
         uintptr_t distance, pc;
     } slots[];
 };
@@ -51,32 +50,33 @@ struct unwinder {
 // Counts the times that code may have been unloaded.
 extern uint32_t code_generation;
 
-uint64_t stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+const struct stack *stack_unwind(struct unwinder *unwinder, uint32_t thread, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
 INLINE bool stack_is_at(const struct stack *stack, uintptr_t sp) {
-    for (const struct slot *slot = stack->slots, *end = slot + stack->count; slot != end; slot++)
+    for (const struct slot *slot = stack->slots; slot->pc; slot++)
         if (unlikely(unsigned_pc(*(uintptr_t *)(sp + slot->distance)) != slot->pc)) return false;
     return true;
 }
 
-INLINE uint64_t place_of(struct registers caller) { return (caller.sp * 0x7feb352d + caller.pc) * GOLDEN; }
+// Hashes where a call comes from. A stack that the thread has had there may be tried with stack_is_at, until code is unloaded.
+INLINE uint64_t place_of(struct registers caller) { return caller.sp * 0x7feb352d + caller.pc; }
 
 INLINE struct recent *recent_for(struct unwinder *unwinder, struct registers caller) {
-    return unwinder->recent[part_of(place_of(caller), LENGTH(unwinder->recent))];
+    return unwinder->recent[part_of(place_of(caller) * GOLDEN, LENGTH(unwinder->recent))];
 }
 
-INLINE uint64_t recent_key(uint32_t thread, struct registers caller) { return place_of(caller) + ((uint64_t)peek(code_generation) << 32 | thread); }
+INLINE uint64_t recent_key(uint32_t thread, struct registers caller) { return place_of(caller) * GOLDEN + ((uint64_t)peek(code_generation) << 32 | thread); }
 
-// Returns NULL unless the thread has lately had this stack.
-INLINE const struct stack *stack_recall(struct unwinder *unwinder, uint32_t thread, struct registers caller) {
+// Returns NULL only if memory has run out.
+INLINE const struct stack *stack_find(struct unwinder *unwinder, uint32_t thread, struct registers caller) {
     uint64_t key = recent_key(thread, caller);
     const struct recent *recent = recent_for(unwinder, caller);
     for (size_t way = 0; way < LENGTH(*unwinder->recent); way++, recent++)
         if (likely(recent->key == key) && likely(stack_is_at(recent->stack, caller.sp))) return recent->stack;
-    return NULL;
+    return stack_unwind(unwinder, thread, caller.pc, caller.sp, caller.fp);
 }
 
 INLINE uint64_t stack_identify(struct unwinder *unwinder, uint32_t thread, struct registers caller) {
-    const struct stack *stack = stack_recall(unwinder, thread, caller);
-    return likely(stack) ? stack->id : stack_unwind(unwinder, thread, caller.pc, caller.sp, caller.fp);
+    const struct stack *stack = stack_find(unwinder, thread, caller);
+    return likely(stack) ? stack->id : 0;
 }

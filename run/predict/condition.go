@@ -11,8 +11,7 @@ func (c *Channel) signal(t *Thread, e *trace.Event) {
 		c.news, c.signallers[t.threadID] = c.news.with(t.now), c.seen+1
 	}
 	if e.Claims() > 0 {
-		guard := e.Claim(0)
-		t.Process.offersOf(t.Process.locks.of(&guard)).condition = c
+		t.Process.offersOf(t.Process.locks.of(e.Claim(0))).condition = c
 	}
 }
 

@@ -42,7 +42,7 @@ func (t *Thread) handOver(e *trace.Event) {
 		return
 	}
 	claim := e.Claim(0)
-	lock := t.Process.locks.of(&claim)
+	lock := t.Process.locks.of(claim)
 	t.step(e, Step{Lock: lock})
 	if e.Kind == trace.Disown {
 		lock.Disowned, t.Process.disowned[lock.Address] = true, lock

@@ -119,7 +119,9 @@ func (t *Thread) readHolds(e *trace.Event, count int) {
 	t.holds = t.holds[:min(e.Kept, uint64(len(t.holds)))]
 	for i := range count {
 		claim := e.Claim(i)
-		t.holds = append(t.holds, held{Hold: Hold{Lock: t.Process.locks.of(&claim), Stack: claim.Stack, Epoch: claim.Epoch, Mode: claim.Mode}})
+		t.holds = append(t.holds, held{})
+		h := &t.holds[len(t.holds)-1]
+		h.Lock, h.Stack, h.Epoch, h.Mode = t.Process.locks.of(claim), claim.Stack, claim.Epoch, claim.Mode
 	}
 }
 
@@ -131,12 +133,14 @@ func (t *Thread) request(e *trace.Event) {
 	t.readHolds(e, last)
 	t.keepPromise(t.holds)
 	wanted := e.Claim(last)
-	lock := t.Process.locks.of(&wanted)
+	lock := t.Process.locks.of(wanted)
 	if wanted.Mode.Has(trace.Semaphore|trace.Spinlock) && len(t.holds) > 0 {
 		t.Process.NestsQuietly = true
 	}
 	t.add(wanted.Stack, lock, wanted.Mode, nil)
-	t.step(e, Step{Lock: lock, Stack: wanted.Stack, Mode: wanted.Mode})
+	if t.Process.steps != nil {
+		t.step(e, Step{Lock: lock, Stack: wanted.Stack, Mode: wanted.Mode})
+	}
 }
 
 // waited notes that the thread could not have gone on before another thread's moment ended.

@@ -30,7 +30,7 @@ func Held(memory snapshot.Memory, record uint64, number uint32) []trace.Claim {
 	var claims []trace.Claim
 	for ; len(holds) > 0; holds = holds[holdSize:] {
 		if claim := trace.DecodeClaim(holds); !claim.Mode.Has(trace.Lent) {
-			claims = append(claims, claim)
+			claims = append(claims, *claim)
 		}
 	}
 	return claims

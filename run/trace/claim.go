@@ -12,10 +12,10 @@ type Claim struct {
 // ClaimSize is the size of an encoded Claim.
 const ClaimSize = 32
 
-// DecodeClaim reads a Claim.
-func DecodeClaim(data []byte) Claim {
+// DecodeClaim reads a Claim. Inlined, it allocates nothing, and a copy would take longer than the decoding.
+func DecodeClaim(data []byte) *Claim {
 	c := (*[ClaimSize]byte)(data)
-	return Claim{le.Uint64(c[:]), le.Uint32(c[8:]), Mode(le.Uint32(c[12:])), le.Uint64(c[16:]), le.Uint64(c[24:])}
+	return &Claim{le.Uint64(c[:]), le.Uint32(c[8:]), Mode(le.Uint32(c[12:])), le.Uint64(c[16:]), le.Uint64(c[24:])}
 }
 
 // Mode says what sort of lock was taken, and how. Without RWLock, Semaphore or Spinlock it is a mutex.

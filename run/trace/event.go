@@ -113,4 +113,4 @@ func (e *Event) Text(offset int) string {
 func (e *Event) Claims() int { return len(e.Payload) / ClaimSize }
 
 // Claim returns one of them.
-func (e *Event) Claim(i int) Claim { return DecodeClaim(e.Payload[i*ClaimSize:]) }
+func (e *Event) Claim(i int) *Claim { return DecodeClaim(e.Payload[i*ClaimSize:]) }

@@ -55,8 +55,9 @@ func runInGuest(t *testing.T, g *guest.Guest, source string, cases []hangCase, f
 				return
 			}
 			g.Run(t, "settle "+pid)
-			c.check(t, look("--no-stop "+pid), symbols)
-			live := look(pid)
+			withoutBPF := func(args string) *model.Report { return g.Sh(t, "LOCKSPY_NO_BPF=1 "+guestSnapshot+args).Report(t) }
+			c.check(t, withoutBPF("--no-stop "+pid), symbols)
+			live := withoutBPF(pid)
 			c.check(t, live, symbols)
 			c.check(t, look(pid), symbols)
 			if c.traits&liveOnly != 0 {
@@ -173,7 +174,7 @@ func testNoHarm(t *testing.T, g *guest.Guest) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			pid := g.Start(t, c.command)
-			reports := g.Run(t, fmt.Sprintf("%s %s; for look in $(seq 10); do %s; done", c.prepare, pid, guestSnapshot+pid))
+			reports := g.Run(t, fmt.Sprintf("%s %s; for off in 1 1 1 1 1 1 1 1 '' ''; do LOCKSPY_NO_BPF=$off %s; done", c.prepare, pid, guestSnapshot+pid))
 			if !strings.Contains(reports, `"`+c.frame+`"`) {
 				t.Errorf("no report has a frame %s", c.frame)
 			}

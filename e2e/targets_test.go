@@ -188,7 +188,7 @@ func TestEveryStackWithoutHarm(t *testing.T) {
 	for _, optimise := range []string{"-O0", "-O2"} {
 		canary := fixture.Start(t, fixture.Build(t, "harm/canary.c", optimise)).Settle()
 		for _, stopping := range []string{"--no-stop=false", "--no-stop"} {
-			r := fixture.Snapshot(t, stopping, canary.Arg())
+			r := fixture.SnapshotWithoutBPF(t, stopping, canary.Arg())
 			for _, thread := range r.Threads {
 				if thread.PID == canary.PID && thread.TID != canary.PID && !threadHasFrame(r, thread, "in_"+thread.Name) {
 					t.Errorf("%s %s: %s has the stack %+v", optimise, stopping, thread.Name, r.Stacks[thread.Stack])

@@ -12,7 +12,7 @@ import (
 // bulkThreads is about how many threads make up for loading the task iterator.
 const bulkThreads = 200
 
-// bulk is the threads of a large process as the task iterator gave them, by TID.
+// bulk is the threads of a process as the task iterator gave them, by TID.
 type bulk []taskiter.Task
 
 // readBulk returns nil if the iterator cannot be used.
@@ -49,17 +49,43 @@ func (t *target) readSleepers(ctx context.Context, tasks bulk, keep func(*snapsh
 	return threads, others
 }
 
+// completeSleepers gets all the registers of the threads that sleep and have not run since they were read, without a stop.
+// It also returns the threads that are left to other means, which are all of them if the iterator cannot be used.
+func (t *target) completeSleepers(ctx context.Context, p *snapshot.Process, threads []*snapshot.Thread) (learned, left []*snapshot.Thread) {
+	switches := make(map[int]uint64, len(threads))
+	for _, thread := range threads {
+		if thread.State == snapshot.Sleeping {
+			switches[thread.TID] = thread.Switches + thread.OwnSwitches
+		} else {
+			left = append(left, thread)
+		}
+	}
+	if len(switches) == 0 {
+		return nil, threads
+	}
+	tasks := readBulk(t.pid, len(p.Threads))
+	if len(tasks) == 0 {
+		return nil, threads
+	}
+	tasks = slices.DeleteFunc(tasks, func(task taskiter.Task) bool {
+		before, wanted := switches[int(task.TID)]
+		return !wanted || before != task.Sched().Switches
+	})
+	learned, _ = t.readSleepers(ctx, tasks, snapshot.KeepStacks(p))
+	return learned, left
+}
+
 // fromBulk makes a thread of a task that is asleep.
 func (t *target) fromBulk(task *taskiter.Task, copyStack bool) *snapshot.Thread {
-	sched, call := task.Sched(), task.Syscall()
+	sched, regs := task.Sched(), task.Registers()
 	thread := &snapshot.Thread{TID: int(task.TID), InnerTID: int(task.InnerTID), Name: sched.Name, Switches: sched.Switches}
 	if t.clocks != nil {
 		thread.Asleep = t.clocks.of(int(task.Processor)).since(sched.LastRan)
 	}
-	if copyStack {
-		thread.Stack = t.copyStack(call.SP, func() uint64 { return task.RobustList })
+	if sp, _ := regs.Get(snapshot.Native().SP); copyStack {
+		thread.Stack = t.copyStack(sp, func() uint64 { return task.RobustList })
 	}
-	t.place(thread, 'S', call)
+	t.place(thread, 'S', task.CallNumber(), regs)
 	return thread
 }
 

@@ -43,6 +43,11 @@ func TestBulkGivesWhatProcGives(t *testing.T) {
 				if (thread.InnerTID != thread.TID) != (prefix != nil) || thread.Asleep > byFiles[i].Asleep+time.Since(began)+time.Second {
 					t.Fatalf("thread %d is %d inside, and has slept for %v", thread.TID, thread.InnerTID, thread.Asleep)
 				}
+				for register := range 32 {
+					if _, known := byFiles[i].Regs.Get(register); !known {
+						thread.Regs.Forget(register)
+					}
+				}
 				if thread.Asleep = byFiles[i].Asleep; !reflect.DeepEqual(thread, byFiles[i]) {
 					t.Fatalf("in bulk: %+v\nfrom /proc: %+v", thread, byFiles[i])
 				}
@@ -75,4 +80,33 @@ func TestAThreadThatRunsDuringABulkReadIsReadAgain(t *testing.T) {
 			t.Errorf("the leader is still as it was before it ran: %+v", thread)
 		}
 	}
+}
+
+func TestTheIteratorGivesWhatAStopGives(t *testing.T) {
+	canary := fixture.Start(t, fixture.Build(t, "harm/canary.c")).Settle()
+	registers := func(threads []*snapshot.Thread) map[string][]uint64 {
+		byName := map[string][]uint64{}
+		for _, thread := range threads {
+			for _, register := range snapshot.Native().CalleeSaved {
+				value, _ := thread.Regs.Get(register)
+				byName[thread.Name] = append(byName[thread.Name], value)
+			}
+		}
+		return byName
+	}
+	threads := readThreadsOf(t, canary.PID, nil)
+	quiet := registers(completeAll(t, Options{}, canary.PID))
+	for i, status := range statuses(canary.PID) {
+		if thread := threads[i]; status.Switches != thread.Switches || quiet[thread.Name] == nil {
+			t.Errorf("%s has run, or its registers are missing: %x", thread.Name, quiet[thread.Name])
+		}
+	}
+	needStops(t)
+	stopped := registers(completeAll(t, Options{}, canary.PID))
+	for _, name := range []string{"endless_poll", "mutex", "pause", "pipe_read"} {
+		if !slices.Equal(quiet[name], stopped[name]) {
+			t.Errorf("%s has the registers %x, and %x when it is stopped", name, quiet[name], stopped[name])
+		}
+	}
+	expectUnharmed(t, canary, "disturbed:")
 }

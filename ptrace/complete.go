@@ -23,6 +23,7 @@ func (h *Host) Complete(ctx context.Context, p *snapshot.Process, threads []*sna
 		return t.completeByStop(ctx, threads)
 	}
 	began := time.Now()
+	learned, threads := t.completeSleepers(ctx, p, threads)
 	var running, stoppable []*snapshot.Thread
 	for _, thread := range threads {
 		if thread.State == snapshot.Running {
@@ -31,7 +32,7 @@ func (h *Host) Complete(ctx context.Context, p *snapshot.Process, threads []*sna
 			stoppable = append(stoppable, thread)
 		}
 	}
-	learned := t.watch(ctx, running, t.clocks != nil)
+	learned = append(learned, t.watch(ctx, running, t.clocks != nil)...)
 	if len(stoppable) > 0 && slices.ContainsFunc(p.Threads, t.signalsDisturb) {
 		stoppable = slices.DeleteFunc(stoppable, t.receivesProcessSignals)
 	}

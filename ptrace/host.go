@@ -2,9 +2,9 @@
 //
 // A ptrace stop is not harmless: it makes some twenty blocking calls fail with EINTR
 // or return short. So every thread is first read through /proc, which disturbs nothing.
-// A running thread is sampled. A thread is stopped only for registers that /proc lacks, only if it has long
-// been in a wait that a stop does not disturb, and only by a short-lived child process.
-// docs/safety.md has the rules.
+// A running thread is sampled. Registers that /proc lacks come from the task iterator. Without that a thread
+// is stopped for them, but only if it has long been in a wait that a stop does not disturb, and only by a
+// short-lived child process. docs/safety.md has the rules.
 package ptrace
 
 import (

@@ -77,9 +77,10 @@ func expectUnharmed(t *testing.T, p *fixture.Process, want string) {
 	}
 }
 
-// needStops skips where Yama lets the tracer, which is not the fixture's ancestor, do nothing.
+// needStops turns off the task iterator, which makes stops needless. It skips where Yama lets the tracer, which is not the fixture's ancestor, do nothing.
 func needStops(t *testing.T) {
 	t.Helper()
+	t.Setenv("LOCKSPY_NO_BPF", "1")
 	if scope, _ := procfs.Root.Text("/proc/sys/kernel/yama/ptrace_scope"); scope >= "2" && os.Geteuid() != 0 {
 		fixture.Unavailable(t, "Yama forbids ptrace")
 	}
@@ -99,6 +100,7 @@ func TestOnlyEndlessCallsThatRestartAreStopped(t *testing.T) {
 }
 
 func TestNoStopStopsNothing(t *testing.T) {
+	needStops(t)
 	p := restless(t, "crowd").Settle()
 	before := statuses(p.PID)
 	if stopped := completeAll(t, Options{NoStop: true}, p.PID); len(stopped) > 0 {
@@ -182,6 +184,7 @@ func TestRunningThreadsAreSampledNotStopped(t *testing.T) {
 }
 
 func TestThreadsThatWakeAreNotStopped(t *testing.T) {
+	needStops(t)
 	p := restless(t, "napping")
 	stoppedWorker := 0
 	for range 20 {
@@ -274,6 +277,7 @@ func TestMergedStacksAreCopiedOnlyToTheirTops(t *testing.T) {
 }
 
 func TestFlittingThreadsAreNotDisturbed(t *testing.T) {
+	needStops(t)
 	p := restless(t, "flitting")
 	for range 60 {
 		completeAll(t, Options{}, p.PID)
@@ -316,6 +320,7 @@ func TestNoSignalIsLost(t *testing.T) {
 }
 
 func TestIgnoredSignalsStayIgnored(t *testing.T) {
+	needStops(t)
 	p := restless(t, "ignoring").Settle()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
@@ -392,6 +397,7 @@ func signalTracer(pid int, signal syscall.Signal, done <-chan struct{}) bool {
 }
 
 func TestChangingTargetsAreLetGo(t *testing.T) {
+	needStops(t)
 	for _, scenario := range []string{"churning", "execing"} {
 		p := restless(t, scenario)
 		read := 0

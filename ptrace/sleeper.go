@@ -54,6 +54,6 @@ func (t *target) trySleeper(tid int, copyStack bool) *snapshot.Thread {
 		return nil
 	}
 	thread.Stack, thread.Asleep = stack, clock.since(sched.LastRan)
-	t.place(thread, 'S', call)
+	t.place(thread, 'S', call.Number, registersIn(call))
 	return thread
 }

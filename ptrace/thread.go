@@ -133,7 +133,7 @@ func (t *target) readThread(tid int, copyStack bool) (thread *snapshot.Thread) {
 			return thread
 		}
 		if steady {
-			t.place(thread, state, call)
+			t.place(thread, state, call.Number, registersIn(call))
 			return thread
 		}
 	}
@@ -202,17 +202,25 @@ func (t *target) readCall(thread *snapshot.Thread, copyStack bool) (call procfs.
 	return call, again == call, err
 }
 
-// place records where a thread that is off the processor stands.
-func (t *target) place(thread *snapshot.Thread, state byte, call procfs.Syscall) {
+// registersIn returns the few registers that a syscall file shows.
+func registersIn(call procfs.Syscall) (regs snapshot.Registers) {
 	arch := snapshot.Native()
-	thread.State = stateOf(state)
-	thread.Regs.PC = t.originalPC(call.PC)
-	thread.Regs.Set(arch.SP, call.SP)
+	regs.PC = call.PC
+	regs.Set(arch.SP, call.SP)
 	if call.Number >= 0 {
-		thread.Call = &snapshot.Call{Number: call.Number, Name: arch.CallName(call.Number), Args: call.Args}
 		for i, register := range arch.CallArgs {
-			thread.Regs.Set(register, call.Args[i])
+			regs.Set(register, call.Args[i])
 		}
+	}
+	return regs
+}
+
+// place records where a thread that is off the processor stands. The number of its call is negative for none.
+func (t *target) place(thread *snapshot.Thread, state byte, number int, regs snapshot.Registers) {
+	thread.State, thread.Regs = stateOf(state), regs
+	thread.Regs.PC = t.originalPC(regs.PC)
+	if number >= 0 {
+		thread.Call = snapshot.Native().CallIn(number, &regs)
 	}
 	if thread.State == snapshot.Uninterruptible || thread.Call != nil && thread.Call.Name == "restart_syscall" {
 		if wchan, _ := t.tasks.Text(taskFile(thread.TID, "wchan")); wchan != "0" {

@@ -25,8 +25,8 @@ type Host interface {
 	// Process reads the process that id, a PID or a TID, belongs to. It stops nothing.
 	// If stacks is nil, the threads' stacks are left to be read from Memory.
 	Process(ctx context.Context, id int, stacks Stacks) (*Process, error)
-	// Complete tries to get all the registers of some threads, by stopping those that
-	// a stop does not disturb. It returns the threads of which it learned more.
+	// Complete tries to get all the registers of some threads. It stops only those that
+	// a stop does not disturb, and only if it has no other way. It returns the threads of which it learned more.
 	Complete(ctx context.Context, p *Process, threads []*Thread) []*Thread
 	// Recheck returns t itself if it has not run since it was read, nil if it has
 	// exited, and otherwise the thread as it is now.

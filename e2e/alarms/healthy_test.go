@@ -13,8 +13,17 @@ import (
 
 var looks = flag.Int("looks", 200, "how many looks to take at the busy programs, in all")
 
-// ways are the flags that the looks take turns with.
-var ways = [][]string{{"--tree"}, {"--tree", "--no-stop"}, {}}
+type looker func(t testing.TB, args ...string) *model.Report
+
+// The looks take turns: registers come from the task iterator, are missing, or come from stops.
+var ways = []struct {
+	look  looker
+	flags []string
+}{
+	{fixture.Snapshot, []string{"--tree"}},
+	{fixture.SnapshotWithoutBPF, []string{"--tree", "--no-stop"}},
+	{fixture.SnapshotWithoutBPF, nil},
+}
 
 // eachScene runs a test on every scene of a source file, with every build.
 func eachScene(t *testing.T, source string, test func(t *testing.T, argv []string, scenes int)) {
@@ -31,12 +40,13 @@ func eachScene(t *testing.T, source string, test func(t *testing.T, argv []strin
 
 func lookAt(t *testing.T, p *fixture.Process, turn int) model.Verdict {
 	t.Helper()
-	return expectNoFinding(t, append([]string{p.Arg()}, ways[turn%len(ways)]...)...)
+	way := ways[turn%len(ways)]
+	return expectNoFinding(t, way.look, append([]string{p.Arg()}, way.flags...)...)
 }
 
-func expectNoFinding(t *testing.T, args ...string) model.Verdict {
+func expectNoFinding(t *testing.T, look looker, args ...string) model.Verdict {
 	t.Helper()
-	r := fixture.Snapshot(t, args...)
+	r := look(t, args...)
 	if len(r.Findings) > 0 && !t.Failed() {
 		text := reporttest.Text(r, false)
 		t.Errorf("false alarm with %v:\n%s", args, text)
@@ -73,9 +83,9 @@ func TestHaltedBusyProgramsAreNotHung(t *testing.T) {
 			lookAt(t, p, turn)
 			_ = syscall.Kill(-p.PID, syscall.SIGCONT)
 			if turn > 0 { // gdb is slow, and is left to long runs
-				expectNoFinding(t, fixture.Gcore(t, p.PID))
+				expectNoFinding(t, fixture.Snapshot, fixture.Gcore(t, p.PID))
 			}
 		}
-		expectNoFinding(t, fixture.KernelCore(t, p.PID))
+		expectNoFinding(t, fixture.Snapshot, fixture.KernelCore(t, p.PID))
 	})
 }

@@ -73,7 +73,8 @@ func (p *program) try(t *testing.T, binary string) {
 			t.Fatalf("%s: %s\n%s\n%s", how, wrong, text, p.source())
 		}
 	}
-	judge(noStop, fixture.Snapshot(t, "--tree", "--no-stop", running.Arg()))
+	judge(noStop, fixture.SnapshotWithoutBPF(t, "--tree", "--no-stop", running.Arg()))
+	judge("with stops", fixture.SnapshotWithoutBPF(t, "--tree", running.Arg()))
 	judge("live", fixture.Snapshot(t, "--tree", running.Arg()))
 	// A core has only one process, and the fixture needs a live leader to find it by.
 	if p.kind == threads && p.actors[0].fate != exited {

@@ -31,7 +31,7 @@ var wantedStacks = map[string]string{
 
 func look(t *testing.T, binary string, flags ...string) *model.Report {
 	t.Helper()
-	return fixture.Snapshot(t, append(flags, fixture.Start(t, binary).Settle().Arg())...)
+	return fixture.SnapshotWithoutBPF(t, append(flags, fixture.Start(t, binary).Settle().Arg())...)
 }
 
 func threadNamed(t *testing.T, r *model.Report, name string) (model.Actor, model.Stack) {
@@ -133,7 +133,7 @@ func TestStacksOnARM64(t *testing.T) {
 	for _, flags := range []string{"-O2", "-O0", "-static", "-fomit-frame-pointer"} {
 		t.Run(flags, func(t *testing.T) {
 			pid := g.Start(t, g.Build(t, "symbols/stacks.c", flags))
-			r := g.Sh(t, "settle "+pid+"; lockspy snapshot --no-stop --timeout 60 --format json "+pid).Report(t)
+			r := g.Sh(t, "settle "+pid+"; LOCKSPY_NO_BPF=1 lockspy snapshot --no-stop --timeout 60 --format json "+pid).Report(t)
 			checkStacks(t, r, "dirty", "generator", "locker")
 			checkLines(t, r)
 		})
@@ -149,7 +149,7 @@ func TestGoFramesBeneathC(t *testing.T) {
 			var thread model.Actor
 			var stack model.Stack
 			fixture.Until(t, "the thread rests", func() bool {
-				thread, stack = threadNamed(t, fixture.Snapshot(t, "--no-stop", process.Arg()), "caller")
+				thread, stack = threadNamed(t, fixture.SnapshotWithoutBPF(t, "--no-stop", process.Arg()), "caller")
 				return len(stack) > 0 && strings.Contains(stack[0].Function, "pause")
 			})
 			i := slices.IndexFunc(stack, func(f model.Frame) bool { return f.Function == "main.callC" })

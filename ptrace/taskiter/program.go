@@ -71,11 +71,13 @@ func assemble(b *btf) ([]instruction, error) {
 	a.move(r1, task)
 	a.call(taskRegisters)
 	a.move(pointer, r0)
-	number, words := a.callRegisters()
-	a.copy(into(unsafe.Pointer(&t.number), 4), pointer, span{number.offset, 4})
-	for i, word := range words {
-		a.copy(into(unsafe.Pointer(&t.words[i]), 8), pointer, word)
+	// pt_regs starts as ptrace's set of registers does.
+	number, last := "pt_regs.orig_ax", "pt_regs.sp"
+	if runtime.GOARCH == "arm64" {
+		number, last = "pt_regs.syscallno", "pt_regs.pc"
 	}
+	a.copy(into(unsafe.Pointer(&t.number), 4), pointer, span{a.find(number).offset, 4})
+	a.copy(into(unsafe.Pointer(&t.registers), len(t.registers)), pointer, span{0, a.find(last).offset + 8})
 
 	a.copyTID(into(unsafe.Pointer(&t.InnerTID), 4), task)
 	a.call(getCurrentTask)
@@ -88,21 +90,6 @@ func assemble(b *btf) ([]instruction, error) {
 	a.call(seqWrite)
 	a.exit()
 	return a.code, a.err
-}
-
-// callRegisters returns where pt_regs has what the syscall file shows: the number, and then the arguments, SP and PC.
-func (a *assembler) callRegisters() (number span, words []span) {
-	if runtime.GOARCH == "amd64" {
-		for _, name := range [...]string{"di", "si", "dx", "r10", "r8", "r9", "sp", "ip"} {
-			words = append(words, a.find("pt_regs."+name))
-		}
-		return a.find("pt_regs.orig_ax"), words
-	}
-	words = append(words, a.find("pt_regs.orig_x0"))
-	for x := 1; x < 6; x++ {
-		words = append(words, span{a.find("pt_regs.regs").offset + 8*x, 8})
-	}
-	return a.find("pt_regs.syscallno"), append(words, a.find("pt_regs.sp"), a.find("pt_regs.pc"))
 }
 
 // copyTID copies the thread's ID as it is in the PID namespace of a viewer.

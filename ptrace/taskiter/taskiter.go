@@ -1,6 +1,6 @@
 // Package taskiter reads all the threads of a process from one file, with a BPF task iterator. It tells what their
-// sched, stat and syscall files would, in a small part of the time. The iterator runs in lockspy's own read, and the
-// target takes no part.
+// sched, stat and syscall files would, in a small part of the time, and also the registers that otherwise take a stop.
+// The iterator runs in lockspy's own read, and the target takes no part.
 package taskiter
 
 import (
@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lockspy/internal/procfs"
+	"lockspy/snapshot"
 )
 
 // Task is a thread as the program writes it. Its fields are read one by one while the thread
@@ -27,7 +28,7 @@ type Task struct {
 	state, queued, running uint32
 	sleeps, preemptions    uint64
 	name                   [16]byte
-	words                  [8]uint64 // the arguments of a call, SP and PC
+	registers              [unsafe.Sizeof(unix.PtraceRegs{})]byte
 	number                 int32
 }
 
@@ -42,14 +43,11 @@ func (t *Task) Sched() procfs.Sched {
 	return procfs.Sched{Name: unix.ByteSliceToString(t.name[:]), LastRan: t.LastRan, Switches: t.sleeps + t.preemptions}
 }
 
-// Syscall returns what the syscall file of a thread that is asleep would say.
-func (t *Task) Syscall() procfs.Syscall {
-	call := procfs.Syscall{Number: -1, SP: t.words[6], PC: t.words[7]}
-	if t.number >= 0 {
-		call.Number, call.Args = int(t.number), [6]uint64(t.words[:6])
-	}
-	return call
-}
+// Registers returns those that a thread which is asleep had as it entered the kernel.
+func (t *Task) Registers() snapshot.Registers { return snapshot.Native().Registers(t.registers[:]) }
+
+// CallNumber returns the number of the system call that it is in, which is negative for none.
+func (t *Task) CallNumber() int { return int(t.number) }
 
 // Each visits the threads of a process, in the order in which they were started. It may miss some if others exit.
 // It fails without the privileges, and before Linux 6.1.
@@ -65,7 +63,7 @@ func Each(pid int, visit func(*Task)) error {
 	defer unix.Close(file)
 	// The kernel hands over whole tasks while the buffer has room for them.
 	const size = int(unsafe.Sizeof(Task{}))
-	tasks := make([]Task, 128)
+	tasks := make([]Task, 64)
 	for {
 		n, err := unix.Read(file, unsafe.Slice((*byte)(unsafe.Pointer(&tasks[0])), len(tasks)*size))
 		if n <= 0 {

@@ -11,6 +11,7 @@ import (
 
 	"lockspy/internal/procfs"
 	"lockspy/internal/testkit/fixture"
+	"lockspy/snapshot"
 )
 
 func tasksOf(t *testing.T, pid int) map[int]Task {
@@ -60,7 +61,9 @@ func TestTasksAgreeWithProc(t *testing.T) {
 			stat, _ = procfs.Root.Stat(procfs.Path(tid, "stat"))
 			return call.Number == unix.SYS_RECVFROM && task.IsAsleep() && task == tasksOf(t, os.Getpid())[tid]
 		})
-		if task.Syscall() != call || task.Sched() != sched || sched.Name != name || int(task.Processor) != stat.Processor ||
+		regs, arch := task.Registers(), snapshot.Native()
+		sp, _ := regs.Get(arch.SP)
+		if (procfs.Syscall{Number: task.CallNumber(), Args: arch.CallIn(0, &regs).Args, SP: sp, PC: regs.PC}) != call || task.Sched() != sched || sched.Name != name || int(task.Processor) != stat.Processor ||
 			int(task.InnerTID) != tid || task.RobustList == 0 {
 			t.Errorf("the iterator gives %+v,\nand /proc %+v, %+v, %+v", task, call, sched, stat)
 		}

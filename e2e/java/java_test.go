@@ -246,6 +246,7 @@ func TestJava(t *testing.T) {
 			const compiled = "-Xcomp -XX:-TieredCompilation -XX:CompileCommand=compileonly,java.util.concurrent.CompletableFuture*::* -XX:CompileCommand=compileonly,java.util.concurrent.ForkJoinTask::*"
 			futures.await(t, j.start(t, release, compiled, "Futures"))
 		})
+		run(fmt.Sprint("children ", release), func(t *testing.T) { j.testChildren(t, release) })
 	}
 	run("healthy", j.testHealthy)
 	run("stopped and dumped", j.testStoppedAndDumped)

@@ -34,10 +34,19 @@ func Child(w *mutexstate.Waiter) *mutexstate.Wait {
 	if byPidfd.RefersTo > 0 {
 		awaited, children = int32(byPidfd.RefersTo), list.Filter(children, func(child snapshot.Task) bool { return child.PID == byPidfd.RefersTo })
 	}
+	return childWait(w, int(awaited), children, options&unix.WALL != 0)
+}
+
+// ForChild returns the wait of a thread that has another one make that call for it. The PID is as the process knows it.
+func ForChild(w *mutexstate.Waiter, pid int) *mutexstate.Wait {
+	return childWait(w, pid, awaitedChildren(w, pid), false)
+}
+
+func childWait(w *mutexstate.Waiter, awaited int, children []snapshot.Task, mayTrace bool) *mutexstate.Wait {
 	wait := mutexstate.NewWait(model.Key{Kind: model.Child, PID: w.Target.PID, Address: model.Address(max(awaited, 0))}, "any child")
 	w.Target.AllowForAlarm(wait)
 	// A debugger also waits for processes that are not its children.
-	need := model.Need{Open: options&unix.WALL != 0}
+	need := model.Need{Open: mayTrace}
 	for _, child := range children {
 		need.Holders = append(need.Holders, model.Holder{PID: child.PID, Source: fmt.Sprintf("process %d is a child of %d", child.PID, w.Target.PID)})
 	}

@@ -184,9 +184,9 @@ func (r *reading) threadWait(a *actor, w *mutexstate.Waiter) (wait *mutexstate.W
 	case len(r.inJava) > 0 && w.CalledThrough("SafepointSynchronize5block"):
 		return r.safepoint(), true
 	case t.Awaited.Addr != 0:
-		return r.await(waiter, t.Awaited, w.Timed), true
+		return r.orForChild(r.await(waiter, t.Awaited, w.Timed), waiter, w), true
 	case a.status&parked != 0:
-		return r.park(waiter, w.Timed || a.status&withTimeout != 0), true
+		return r.orForChild(r.park(waiter, w.Timed || a.status&withTimeout != 0), waiter, w), true
 	case a.status&sleeping != 0:
 		return nil, true
 	default:

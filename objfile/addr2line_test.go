@@ -35,7 +35,7 @@ func addr2line(t *testing.T, program, binary string, addresses []uint64) (all []
 		place, _, _ := strings.Cut(lines[1], " (discriminator")
 		file, number, _ := strings.Cut(place, ":")
 		line, _ := strconv.Atoi(number)
-		all[len(all)-1] = append(all[len(all)-1], Location{shortName(lines[0]), path.Clean(file), line})
+		all[len(all)-1] = append(all[len(all)-1], Location{ShortName(lines[0]), path.Clean(file), line})
 		lines = lines[2:]
 	}
 	return all

@@ -44,6 +44,9 @@ func (b *Binary) Machine() elf.Machine { return b.file.machine }
 // BuildID returns the GNU build ID in hexadecimal, or "".
 func (b *Binary) BuildID() string { return b.file.buildID }
 
+// HasSection reports whether the binary has a section of this name.
+func (b *Binary) HasSection(name string) bool { return b.file.has(name) }
+
 // Segment is a part of a binary that is loaded.
 type Segment struct {
 	Start, End uint64
@@ -77,6 +80,20 @@ func (b *Binary) Row(pc uint64) *cfi.Row { return b.file.ehRow(pc) }
 
 // Extent is the code of a function, or of a part of one.
 type Extent struct{ Start, End uint64 }
+
+// Instructions returns the sections of code in a segment, or all of it if it has none. Some linkers put constants there too.
+func (b *Binary) Instructions(s Segment) (code []Extent) {
+	whole := Extent{s.Start, min(s.End, s.Start+s.Stored)}
+	for _, section := range b.file.sections {
+		if section.flags&elf.SHF_EXECINSTR != 0 && whole.Start <= section.addr && section.addr < whole.End {
+			code = append(code, Extent{section.addr, min(whole.End, section.addr+uint64(len(section.data)))})
+		}
+	}
+	if code == nil {
+		return []Extent{whole}
+	}
+	return code
+}
 
 // Functions returns the functions in the order of their addresses: those of the unwind table, which
 // stripping leaves, and those that only a symbol tells of.

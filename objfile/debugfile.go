@@ -128,11 +128,6 @@ func (d *finder) linkedFrom(f *file) iter.Seq[*file] {
 	}
 }
 
-func (f *file) has(section string) bool {
-	defer f.leave(f.enter())
-	return f.section(section) != nil
-}
-
 // hasCode tells a binary from its debug file.
 func (f *file) hasCode() bool { return f.has(".text") }
 

@@ -10,6 +10,8 @@ import (
 	"lockspy/objfile/internal/wire"
 )
 
+const relocationSize = 24
+
 // Dynamic is what a binary tells the loader.
 type Dynamic struct {
 	// Name is its soname, and Needed are those of its libraries, which are looked for in Paths first.
@@ -38,18 +40,15 @@ func (b *Binary) Dynamic() (d Dynamic) {
 	const typeAt = 16
 	d.IsFixed = elf.Type((&wire.Reader{Data: f.data, Pos: typeAt}).Uint(2)) == elf.ET_EXEC
 	d.IsProgram = d.IsFixed || f.segmentOf(elf.PT_INTERP) != nil
-	segment := f.segmentOf(elf.PT_DYNAMIC)
-	if segment == nil {
+	if f.segmentOf(elf.PT_DYNAMIC) == nil {
 		return d
 	}
 	entries, names := f.dynamicSymbols()
 	symbols := &symbolTable{entries: entries, names: names}
 	text := func(offset uint64) string { return wire.String(wire.From(names, offset)) }
 	values := map[elf.DynTag]uint64{}
-	for r := (wire.Reader{Data: f.Fetch(segment.data)}); len(r.Rest()) >= 16; {
-		switch tag, value := elf.DynTag(r.Uint(8)), r.Uint(8); tag {
-		case elf.DT_NULL:
-			r.Bytes(uint64(len(r.Rest())))
+	for tag, value := range f.dynamicEntries {
+		switch tag {
 		case elf.DT_NEEDED:
 			d.Needed = append(d.Needed, text(value))
 		case elf.DT_SONAME:
@@ -69,7 +68,6 @@ func (b *Binary) Dynamic() (d Dynamic) {
 	// A hash table need not count the symbols that are only imported.
 	imports := f.loaded(values[elf.DT_SYMTAB])
 	table := func(start, size elf.DynTag) []byte { return wire.Clip(f.loaded(values[start]), 0, values[size]) }
-	const relocationSize = 24
 	data, calls := table(elf.DT_RELA, elf.DT_RELASZ), table(elf.DT_JMPREL, elf.DT_PLTRELSZ) //nolint:misspell // ELF's own name
 	d.Pointers = make([]Pointer, 0, (len(data)+len(calls))/relocationSize)
 	for _, rest := range [][]byte{data, calls} {
@@ -87,6 +85,59 @@ func (b *Binary) Dynamic() (d Dynamic) {
 	}
 	sortPointers(d.Pointers)
 	return d
+}
+
+// dynamicEntries yields the tags and values of the dynamic segment, if there is one.
+func (f *file) dynamicEntries(yield func(elf.DynTag, uint64) bool) {
+	segment := f.segmentOf(elf.PT_DYNAMIC)
+	if segment == nil {
+		return
+	}
+	for r := (wire.Reader{Data: f.Fetch(segment.data)}); len(r.Rest()) >= 16; {
+		if tag := elf.DynTag(r.Uint(8)); tag == elf.DT_NULL || !yield(tag, r.Uint(8)) {
+			return
+		}
+	}
+}
+
+// dynamicSymbols finds .dynsym as the loader does, for a file without section headers.
+func (f *file) dynamicSymbols() (entries, names []byte) {
+	tables := map[elf.DynTag][]byte{}
+	for tag, addr := range f.dynamicEntries {
+		switch tag {
+		case elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_HASH, elf.DT_GNU_HASH:
+			if f.segmentAt(addr) == nil {
+				addr -= f.imageBias // glibc relocates these entries in memory
+			}
+			tables[tag] = f.loaded(addr)
+		default:
+		}
+	}
+	var count uint64
+	if hash := tables[elf.DT_HASH]; len(hash) > 0 {
+		count = (&wire.Reader{Data: hash, Pos: 4}).Uint(4)
+	} else if hash := tables[elf.DT_GNU_HASH]; len(hash) > 0 {
+		count = countByGNUHash(hash)
+	}
+	return wire.Clip(tables[elf.DT_SYMTAB], 0, count*elf.Sym64Size), tables[elf.DT_STRTAB]
+}
+
+// countByGNUHash follows the last chain of a hash table to its end, which is the last symbol.
+func countByGNUHash(hash []byte) uint64 {
+	r := wire.Reader{Data: hash}
+	buckets, first, bloomWords := r.Uint(4), r.Uint(4), r.Uint(4)
+	r.Bytes(4 + 8*bloomWords)
+	var last uint64
+	for range buckets {
+		last = max(last, r.Uint(4))
+	}
+	if last < first {
+		return first
+	}
+	for r.Bytes(4 * (last - first)); r.Uint(4)&1 == 0; {
+		last++
+	}
+	return last + 1
 }
 
 // sortPointers sorts by address. A linker puts the pointers without a symbol first and in order, and they are most.

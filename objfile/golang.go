@@ -56,15 +56,3 @@ func (m *Module) GoSection(name string) (addr, size uint64) {
 	}
 	return 0, 0
 }
-
-// PathThrough returns the way to a lock at some offset in what the global pointer at addr points to, such as ".accounts[3].mu", or "".
-func (m *Module) PathThrough(addr, offset, size uint64) (path string) {
-	m.source().withDWARF(func(d *debuginfo.Data) { path = d.PathThrough(addr-m.Bias, offset, size) })
-	return path
-}
-
-// LocalTypes returns the types of the parameters and variables of the function at pc, if there is debug info.
-func (m *Module) LocalTypes(pc uint64) (names []string) {
-	m.source().withDWARF(func(d *debuginfo.Data) { names = d.LocalTypes(pc - m.Bias) })
-	return names
-}

@@ -1,6 +1,7 @@
 package objfile
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"strings"
@@ -8,14 +9,19 @@ import (
 	"lockspy/objfile/internal/wire"
 )
 
+// MayExport reports whether a name occurs among the object's dynamic symbols. Unlike Lookup it
+// reads neither the full symbol table nor a debug file, so it is cheap to ask of every program.
+func (m *Module) MayExport(name string) bool {
+	f := m.open()
+	defer f.leave(f.enter())
+	return bytes.Contains(f.Fetch(f.section(".dynstr").stored()), []byte(name+"\x00"))
+}
+
 // GOTEntry reports whether addr is in the global offset table, and names the symbol that the loader puts there, if any.
 func (m *Module) GOTEntry(addr uint64) (symbol string, ok bool) {
 	f := m.open()
 	return f.gotEntry(addr - m.Bias)
 }
-
-// HasSections reports whether the object has section headers, which one that was read from memory lacks.
-func (m *Module) HasSections() bool { return len(m.open().sections) > 0 }
 
 // InPLT reports whether addr is in the procedure linkage table, where an entry of the GOT points until it is bound.
 func (m *Module) InPLT(addr uint64) bool {
@@ -24,10 +30,7 @@ func (m *Module) InPLT(addr uint64) bool {
 	return f.section(".plt").covers(addr - m.Bias)
 }
 
-func (s *section) covers(addr uint64) bool { return s != nil && addr-s.addr < uint64(len(s.data)) }
-
 func (f *file) gotEntry(addr uint64) (symbol string, ok bool) {
-	const relocationSize = 24
 	defer f.leave(f.enter())
 	lazy, eager := f.section(".got.plt"), f.section(".got")
 	if !lazy.covers(addr) && !eager.covers(addr) {

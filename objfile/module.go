@@ -162,6 +162,12 @@ func (m *Module) Lookup(name string) (addr, size uint64, ok bool) {
 	return s.addr + m.Bias, s.size, true
 }
 
+// HasSections reports whether the object has section headers, which one that was read from memory lacks.
+func (m *Module) HasSections() bool { return len(m.open().sections) > 0 }
+
+// HasSection reports whether the object has a section of this name.
+func (m *Module) HasSection(name string) bool { return m.open().has(name) }
+
 // IsGo reports whether the object holds Go code.
 func (m *Module) IsGo() bool {
 	f := m.open()

@@ -8,9 +8,9 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
-// shortName turns a symbol into the qualified name in the source, without
+// ShortName turns a symbol into the qualified name in the source, without
 // parameters, template arguments or a compiler's suffixes.
-func shortName(raw string) (name string) {
+func ShortName(raw string) (name string) {
 	defer func() {
 		if recover() != nil {
 			name = raw

@@ -20,7 +20,7 @@ func TestShortName(t *testing.T) {
 		"_RNvCs1234_4bank8transfer":         "bank::transfer",
 		"_ZN53_$LT$bank..Vault$u20$as$u20$core..ops..drop..Drop$GT$4drop17h0123456789abcdefE": "<bank::Vault as core::ops::drop::Drop>::drop",
 	} {
-		if got := shortName(raw); got != want {
+		if got := ShortName(raw); got != want {
 			t.Errorf("%s: got %s, want %s", raw, got, want)
 		}
 	}

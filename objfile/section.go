@@ -52,6 +52,13 @@ func (f *file) section(name string) *section {
 	return nil
 }
 
+func (f *file) has(section string) bool {
+	defer f.leave(f.enter())
+	return f.section(section) != nil
+}
+
+func (s *section) covers(addr uint64) bool { return s != nil && addr-s.addr < uint64(len(s.data)) }
+
 // stored returns the bytes that the file has for a section, which may be nil.
 func (s *section) stored() []byte {
 	if s == nil {

@@ -87,7 +87,7 @@ func (s *source) locate(addr uint64) []Location {
 	}
 	var locations []Location
 	for _, call := range calls {
-		locations = append(locations, Location{shortName(call.Function), call.File, call.Line})
+		locations = append(locations, Location{ShortName(call.Function), call.File, call.Line})
 	}
 	s.locations.Store(addr, locations)
 	return locations
@@ -109,7 +109,7 @@ func (s *source) variable(addr, size uint64) string {
 			}
 		})
 	}
-	return shortName(symbol.name) + path
+	return ShortName(symbol.name) + path
 }
 
 // withDWARF calls use inside the fence, if there is DWARF.

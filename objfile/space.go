@@ -142,7 +142,7 @@ func (s *Space) Locate(pc uint64) []Location {
 		return m.source().locate(pc - m.Bias)
 	}
 	if name := s.Function(pc); name != "" {
-		return []Location{{Function: shortName(name)}}
+		return []Location{{Function: ShortName(name)}}
 	}
 	return nil
 }

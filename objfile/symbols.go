@@ -50,50 +50,6 @@ func (f *file) symbolTable() *symbolTable {
 	return t
 }
 
-// dynamicSymbols finds .dynsym as the loader does, for a file without section headers.
-func (f *file) dynamicSymbols() (entries, names []byte) {
-	dynamic := f.segmentOf(elf.PT_DYNAMIC)
-	if dynamic == nil {
-		return nil, nil
-	}
-	tables := map[elf.DynTag][]byte{}
-	for r := (wire.Reader{Data: f.Fetch(dynamic.data)}); len(r.Rest()) >= 16; {
-		switch tag, addr := elf.DynTag(r.Uint(8)), r.Uint(8); tag {
-		case elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_HASH, elf.DT_GNU_HASH:
-			if f.segmentAt(addr) == nil {
-				addr -= f.imageBias // glibc relocates these entries in memory
-			}
-			tables[tag] = f.loaded(addr)
-		default:
-		}
-	}
-	var count uint64
-	if hash := tables[elf.DT_HASH]; len(hash) > 0 {
-		count = (&wire.Reader{Data: hash, Pos: 4}).Uint(4)
-	} else if hash := tables[elf.DT_GNU_HASH]; len(hash) > 0 {
-		count = countByGNUHash(hash)
-	}
-	return wire.Clip(tables[elf.DT_SYMTAB], 0, count*elf.Sym64Size), tables[elf.DT_STRTAB]
-}
-
-// countByGNUHash follows the last chain of a hash table to its end, which is the last symbol.
-func countByGNUHash(hash []byte) uint64 {
-	r := wire.Reader{Data: hash}
-	buckets, first, bloomWords := r.Uint(4), r.Uint(4), r.Uint(4)
-	r.Bytes(4 + 8*bloomWords)
-	var last uint64
-	for range buckets {
-		last = max(last, r.Uint(4))
-	}
-	if last < first {
-		return first
-	}
-	for r.Bytes(4 * (last - first)); r.Uint(4)&1 == 0; {
-		last++
-	}
-	return last + 1
-}
-
 func (t *symbolTable) count() uint32 { return uint32(len(t.entries) / elf.Sym64Size) }
 
 // entry decodes all of a symbol but its name, and reports whether it is a definition.

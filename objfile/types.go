@@ -40,3 +40,30 @@ func (b *Binary) PointerIn(t Type, offset uint64) (m Member, ok bool) {
 	b.source().withDWARF(func(*debuginfo.Data) { m, ok = t.MemberAt(offset, true) })
 	return m, ok
 }
+
+// PathThrough returns the way to a lock at some offset in what the global pointer at addr points to, such as ".accounts[3].mu", or "".
+func (m *Module) PathThrough(addr, offset, size uint64) (path string) {
+	m.source().withDWARF(func(d *debuginfo.Data) { path = d.PathThrough(addr-m.Bias, offset, size) })
+	return path
+}
+
+// LocalTypes returns the types of the parameters and variables of the function at pc, if there is debug info.
+func (m *Module) LocalTypes(pc uint64) (names []string) {
+	m.source().withDWARF(func(d *debuginfo.Data) { names = d.LocalTypes(pc - m.Bias) })
+	return names
+}
+
+// Unit is what a compilation unit tells of its source.
+type Unit struct {
+	Files []string
+	// Atomics are the variables and members whose type is _Atomic. A pointer to one is there as "*name".
+	Atomics map[string]bool
+}
+
+// UnitAt returns the unit that has the code at an address. It is empty without debug info.
+func (s *Space) UnitAt(addr uint64) (unit Unit) {
+	if m := s.Module(addr); m != nil {
+		m.source().withDWARF(func(d *debuginfo.Data) { unit = Unit{d.FilesAt(addr - m.Bias), d.AtomicNames(addr - m.Bias)} })
+	}
+	return unit
+}

@@ -8,14 +8,14 @@ import (
 
 // What a whole answer holds.
 const (
-	verdict      = "DEADLOCK"
-	workerFrame  = "await_work"
-	sessionFrame = "(*session).serve"
+	verdict     = "DEADLOCK"
+	workerFrame = "await_work"
 )
 
 func tables() []table {
 	return []table{
 		{"Beside other tools", "peer", peerRows()},
+		{"Go, Python and Java", "peer", languageRows()},
 		{"Ten times the input", "a tenth of the input", growthRows()},
 		{"Start-up and background cost", "beside", overheadRows()},
 		{"Recording with `lockspy run`", "beside", recorderRows()},
@@ -52,14 +52,6 @@ func longHungBesideEuStack(threads int, goals ...goal) []line {
 	return []line{compare(r[0], r[1], goals...), compare(r[0], r[2]), compare(r[3], besideNoBPF(r[1]))}
 }
 
-func besideJstack(after time.Duration) []line {
-	const frame = "Pool.serve"
-	pid := start("java", source("Pool.java"), "2000").pid
-	time.Sleep(after)
-	r := race(snapshot(frame, pid), tool{name: "jstack -l", argv: []string{"jstack", "-l", pid}, want: frame}, withoutBPF(snapshot(frame, pid)))
-	return []line{compare(r[0], r[1], faster(3)), compare(r[2], besideNoBPF(r[1]))}
-}
-
 // withoutBPF has lockspy read /proc, as it does for a user who may not load a BPF program.
 func withoutBPF(t tool) tool {
 	t.env = []string{"LOCKSPY_NO_BPF=1"}
@@ -79,11 +71,17 @@ func pauseBesideEuStack(t *target) []line {
 	return []line{compare(r[0], r[1], atMost(1))}
 }
 
-func coreBesideEuStack(t *target, goals ...goal) []line {
+// besideOnCore dumps a target, and times lockspy beside a peer on the core.
+func besideOnCore(t *target, peerFor func(core string) tool, goals ...goal) []line {
 	core := t.core()
 	defer os.Remove(core)
-	r := race(snapshot(workerFrame, core), euStack(workerFrame, "--core", core, "-e", compile("service.c")))
+	peer := peerFor(core)
+	r := race(snapshot(peer.want, core), peer)
 	return []line{compare(r[0], r[1], goals...)}
+}
+
+func coreBesideEuStack(t *target, goals ...goal) []line {
+	return besideOnCore(t, func(core string) tool { return euStack(workerFrame, "--core", core, "-e", compile("service.c")) }, goals...)
 }
 
 func peerRows() []row {
@@ -105,28 +103,6 @@ func peerRows() []row {
 		}},
 		{name: "longest pause, 1,000 threads", measure: func() []line { return pauseBesideEuStack(service(1000)) }},
 		{name: "longest pause, 10,000 threads", measure: func() []line { return pauseBesideEuStack(service(10000)) }},
-		{name: "JVM, 200 threads, with its DWARF", debugFiles: true, measure: func() []line {
-			const file = "objectMonitor.cpp"
-			pid := start("java", source("Pool.java"), "200").pid
-			peer := euStack(file, "-s", "-i", "-p", pid)
-			peer.name += " -s -i"
-			r := race(snapshot(file, pid), peer)
-			return []line{compare(r[0], r[1], faster(10), memoryAtMost(0.5))}
-		}},
-		{name: "Python, 500 threads", measure: func() []line {
-			pid := start("/usr/bin/python3", source("workers.py"), "500").pid
-			r := race(snapshot(workerFrame, pid), tool{name: "py-spy dump", argv: []string{"py-spy", "dump", "--pid", pid}, want: workerFrame})
-			return []line{compare(r[0], r[1], faster(3))}
-		}},
-		{name: "JVM, 2,000 threads", measure: func() []line { return besideJstack(0) }},
-		{name: "JVM, 2,000 threads, hung for 30 s", measure: func() []line { return besideJstack(hungFor) }},
-		{name: "10,000 goroutines", measure: func() []line {
-			pid := goroutines(10_000).pid
-			dlv := tool{name: "dlv attach, goroutines -t", want: sessionFrame}
-			dlv.argv = []string{"sh", "-c", "echo goroutines -t | " + delve() + " attach --allow-non-terminal-interactive " + pid}
-			r := race(snapshot(sessionFrame, pid), dlv)
-			return []line{compare(r[0], r[1], faster(50))}
-		}},
 		{name: "C++ service, 120 libraries, 200 threads", measure: func() []line {
 			return besideEuStack(pipeline(200, 120), "run_stage", faster(4))
 		}},
@@ -184,6 +160,10 @@ func growthRows() []row {
 			host(processes)
 			return spy(verdict, "scan")
 		}, under(time.Second)),
+		growth("`scan`, 30 services in Java, Go and Python", 30, func(services int) tool {
+			mixedHost(services)
+			return spy("processes", "scan")
+		}),
 		growth("following a wait among 2,000 processes", 2000, func(processes int) tool {
 			return spy(verdict, "snapshot", host(processes).pid)
 		}, under(time.Second)),
@@ -222,13 +202,19 @@ func overheadRows() []row {
 			r := race(spy("", "run", "--", "true"), tool{name: "`true`", argv: []string{"true"}})
 			return []line{compare(r[0], r[1])}
 		}},
-		{name: "CPU time of `watch`, 1,000 threads", measure: func() []line {
-			const span = 30*time.Second - 100*time.Millisecond // three looks, at the default interval
-			used := cpuTime(span, *lockspy, "watch", "--dir", "reports", service(1000, "healthy", 1).pid)
-			onePercent := goal{"under 1% of a core", func(ours, other result) bool { return ratio(ours, other) < 0.01 }}
-			return []line{{ours: result{time: used}, other: result{name: "time watched", time: span}, goals: []goal{onePercent}, share: true}}
+		{name: "CPU time of `watch`, 1,000 threads", measure: func() []line { return costOfWatch(service(1000, "healthy", 1).pid) }},
+		{name: "CPU time of `watch`, 12 services in Java, Go and Python", measure: func() []line {
+			mixedHost(12)
+			return costOfWatch()
 		}},
 	}
+}
+
+func costOfWatch(pids ...string) []line {
+	const span = 30*time.Second - 100*time.Millisecond // three looks, at the default interval
+	used := cpuTime(span, append([]string{*lockspy, "watch", "--dir", "reports"}, pids...)...)
+	onePercent := goal{"under 1% of a core", func(ours, other result) bool { return ratio(ours, other) < 0.01 }}
+	return []line{{ours: result{time: used}, other: result{name: "time watched", time: span}, goals: []goal{onePercent}, share: true}}
 }
 
 func recorderRows() []row {

@@ -125,8 +125,8 @@ func goroutines(count int) *target {
 	return start(binary, "crowd", strconv.Itoa(count))
 }
 
-// delve builds the release of Delve that this module has, and returns its path.
-func delve() string {
+// buildDelve builds the release of Delve that this module has, and returns its path.
+func buildDelve() string {
 	version := must(exec.Command("go", "-C", fixture.Path(""), "list", "-m", "-f", "{{.Version}}", "github.com/go-delve/delve").Output())
 	run("env", "GOBIN="+must(os.Getwd()), "go", "install", "github.com/go-delve/delve/cmd/dlv@"+strings.TrimSpace(string(version)))
 	return "./dlv"

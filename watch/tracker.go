@@ -23,16 +23,22 @@ type hungProcess struct {
 	saved *savedReport
 }
 
-// update takes the next look.
-func (k *tracker) update(x *report.View) {
+// update takes the next look, unless it blames a process that was known to hang and has now ended.
+// That may be the old hang once more, or one of another process that has got the PID.
+func (k *tracker) update(x *report.View) (taken bool) {
 	var stopped []model.ProcessID
+	stale := false
 	for pid, p := range k.processes {
 		if p.closeIfEnded() {
 			k.history = k.history.Without(model.ProcessID{PID: pid})
 			delete(k.processes, pid)
+			stale = stale || slices.ContainsFunc(x.Hung(), func(t *model.Actor) bool { return t.PID == pid })
 		} else if p.isStopped() {
 			stopped = append(stopped, model.ProcessID{PID: pid})
 		}
+	}
+	if stale {
+		return false
 	}
 	k.history = k.history.After(x.Index, stopped...)
 	k.remember(x)
@@ -43,6 +49,7 @@ func (k *tracker) update(x *report.View) {
 			delete(k.processes, pid)
 		}
 	}
+	return true
 }
 
 // justLasted returns the hangs that have reached an age of least with the last look.

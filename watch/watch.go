@@ -112,7 +112,10 @@ func (w *watcher) act(ctx context.Context, look *model.Report) (lasted bool) {
 	r := *look
 	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f model.Finding) bool { return w.Proven && !f.IsCertain() })
 	x := report.NewView(&r)
-	w.tracker.update(x)
+	if !w.tracker.update(x) {
+		w.graceOver = time.After(0)
+		return false
+	}
 	for _, hang := range w.tracker.justLasted(x, r.Findings, 0) {
 		w.metrics.hangs[hang[0].Kind]++
 		w.publish(x, excerptOf(&r, hang))

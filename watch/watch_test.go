@@ -270,6 +270,17 @@ func TestMetrics(t *testing.T) {
 	}
 }
 
+func TestAHangThatEndsDuringALookIsNotNew(t *testing.T) {
+	pid, end := sleeper(t)
+	other, _ := sleeper(t)
+	one, another := stuck{pid, 0x10, []int{1}}, stuck{other, 0x10, []int{2}}
+	ends := func() (*model.Report, error) { end(); return reportOf(one, another), nil }
+	shown, log := play(t, Options{Command: "exit 3"}, sees(one), ends, sees(another))
+	if len(shown) != 2 || shown[1].Processes[0].PID != other || strings.Count(log, "the command for") != 2 {
+		t.Errorf("%d shown, want one for each process; log: %s", len(shown), log)
+	}
+}
+
 func TestEndsWithItsTargets(t *testing.T) {
 	pid, end := sleeper(t)
 	ends := func() (*model.Report, error) { end(); return reportOf(), nil }

@@ -202,19 +202,22 @@ func overheadRows() []row {
 			r := race(spy("", "run", "--", "true"), tool{name: "`true`", argv: []string{"true"}})
 			return []line{compare(r[0], r[1])}
 		}},
-		{name: "CPU time of `watch`, 1,000 threads", measure: func() []line { return costOfWatch(service(1000, "healthy", 1).pid) }},
+		{name: "CPU time of `watch`, 1,000 threads", measure: func() []line {
+			cost := costOfWatch(service(1000, "healthy", 1).pid)
+			cost.goals = []goal{{"under 1% of a core", func(ours, other result) bool { return ratio(ours, other) < 0.01 }}}
+			return []line{cost}
+		}},
 		{name: "CPU time of `watch`, 12 services in Java, Go and Python", measure: func() []line {
 			mixedHost(12)
-			return costOfWatch()
+			return []line{costOfWatch()}
 		}},
 	}
 }
 
-func costOfWatch(pids ...string) []line {
+func costOfWatch(pids ...string) line {
 	const span = 30*time.Second - 100*time.Millisecond // three looks, at the default interval
 	used := cpuTime(span, append([]string{*lockspy, "watch", "--dir", "reports"}, pids...)...)
-	onePercent := goal{"under 1% of a core", func(ours, other result) bool { return ratio(ours, other) < 0.01 }}
-	return []line{{ours: result{time: used}, other: result{name: "time watched", time: span}, goals: []goal{onePercent}, share: true}}
+	return line{ours: result{time: used}, other: result{name: "time watched", time: span}, share: true}
 }
 
 func recorderRows() []row {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"lockspy/internal/list"
-	"lockspy/internal/parallel"
 	"lockspy/judge"
 	"lockspy/model"
 	"lockspy/mutexstate"
@@ -230,8 +229,7 @@ func (l *look) refresh(s *subject, ids []model.ID, restless bool) (moved []int) 
 	threads := list.Filter(list.Map(ids, func(id model.ID) *snapshot.Thread { return s.Thread(id.TID) }), func(t *snapshot.Thread) bool {
 		return t != nil && s.waits[t.TID].Restless == restless
 	})
-	rechecked := make([]*snapshot.Thread, len(threads))
-	parallel.For(len(threads), 16, func(i int) { rechecked[i] = l.host.Recheck(s.Process, threads[i]) })
+	rechecked := l.host.Recheck(s.Process, threads...)
 	for i, t := range threads {
 		switch now := rechecked[i]; {
 		case now == t:

@@ -35,8 +35,8 @@ func (h *meddlingHost) Process(ctx context.Context, id int, stacks snapshot.Stac
 	return p, err
 }
 
-func (h *meddlingHost) Recheck(p *snapshot.Process, t *snapshot.Thread) *snapshot.Thread {
-	return h.recheck(h.Host.Recheck(p, t))
+func (h *meddlingHost) Recheck(p *snapshot.Process, threads ...*snapshot.Thread) []*snapshot.Thread {
+	return list.Map(h.Host.Recheck(p, threads...), h.recheck)
 }
 
 func deadlocked(t *testing.T) []int {

@@ -100,7 +100,7 @@ func (l *look) read(s *subject, everyStack bool) {
 	for round := 0; round < 2 && l.host != nil; round++ {
 		inferring := slices.ContainsFunc(s.Threads, func(t *snapshot.Thread) bool {
 			wait := s.waits[t.TID]
-			return wait.IsEndless() && wait.Ownerless && (wait.Restless || l.host.Recheck(s.Process, t) == t)
+			return wait.IsEndless() && wait.Ownerless && (wait.Restless || l.host.Recheck(s.Process, t)[0] == t)
 		})
 		var wanted []*snapshot.Thread
 		for _, t := range s.Threads {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"lockspy/internal/list"
 	"lockspy/ptrace/taskiter"
 	"lockspy/snapshot"
 )
@@ -52,27 +53,47 @@ func (t *target) readSleepers(ctx context.Context, tasks bulk, keep func(*snapsh
 // completeSleepers gets all the registers of the threads that sleep and have not run since they were read, without a stop.
 // It also returns the threads that are left to other means, which are all of them if the iterator cannot be used.
 func (t *target) completeSleepers(ctx context.Context, p *snapshot.Process, threads []*snapshot.Thread) (learned, left []*snapshot.Thread) {
-	switches := make(map[int]uint64, len(threads))
-	for _, thread := range threads {
-		if thread.State == snapshot.Sleeping {
-			switches[thread.TID] = thread.Switches + thread.OwnSwitches
-		} else {
-			left = append(left, thread)
-		}
-	}
-	if len(switches) == 0 {
+	isAwake := func(thread *snapshot.Thread) bool { return thread.State != snapshot.Sleeping }
+	if left = list.Filter(threads, isAwake); len(left) == len(threads) {
 		return nil, threads
 	}
 	tasks := readBulk(t.pid, len(p.Threads))
 	if len(tasks) == 0 {
 		return nil, threads
 	}
-	tasks = slices.DeleteFunc(tasks, func(task taskiter.Task) bool {
+	learned, _ = t.readSleepers(ctx, tasks.sameAs(threads), snapshot.KeepStacks(p))
+	return learned, left
+}
+
+// stillSleepers returns the TIDs of threads that have slept ever since they were read, if there are enough to ask the iterator.
+func (t *target) stillSleepers(p *snapshot.Process, threads []*snapshot.Thread) map[int]bool {
+	const tasksPerFile = 8 // that two passes of the iterator read in the time
+	if len(p.Threads) < bulkThreads || len(threads)*tasksPerFile < len(p.Threads) {
+		return nil
+	}
+	tasks := readBulk(t.pid, len(p.Threads)).sameAs(threads)
+	if len(tasks) == 0 {
+		return nil
+	}
+	still := make(map[int]bool, len(tasks))
+	for i, unmoved := range tasks.unmoved(t.pid) {
+		still[int(tasks[i].TID)] = unmoved && tasks[i].IsAsleep()
+	}
+	return still
+}
+
+// sameAs keeps the tasks of those threads that were read asleep and have not been switched out since.
+func (b bulk) sameAs(threads []*snapshot.Thread) bulk {
+	switches := make(map[int]uint64, len(threads))
+	for _, thread := range threads {
+		if thread.State == snapshot.Sleeping {
+			switches[thread.TID] = thread.Switches + thread.OwnSwitches
+		}
+	}
+	return slices.DeleteFunc(b, func(task taskiter.Task) bool {
 		before, wanted := switches[int(task.TID)]
 		return !wanted || before != task.Sched().Switches
 	})
-	learned, _ = t.readSleepers(ctx, tasks, snapshot.KeepStacks(p))
-	return learned, left
 }
 
 // fromBulk makes a thread of a task that is asleep.

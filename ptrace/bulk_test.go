@@ -82,6 +82,27 @@ func TestAThreadThatRunsDuringABulkReadIsReadAgain(t *testing.T) {
 	}
 }
 
+func TestARecheckInBulkFindsTheThreadThatRan(t *testing.T) {
+	target := restless(t, "crowd").Settle()
+	readThreadsOf(t, target.PID, nil) // which needs the iterator
+	host := NewHost(Options{})
+	defer host.Close()
+	p, err := host.Process(t.Context(), target.PID, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	target.Ask("")
+	target.Settle()
+	if still := host.open[p].stillSleepers(p, p.Threads); len(still) < bulkThreads/2 || still[target.PID] {
+		t.Errorf("the iterator vouches for %v", still)
+	}
+	for i, now := range host.Recheck(p, p.Threads...) {
+		if before := p.Threads[i]; (now != before) != (before.TID == target.PID) {
+			t.Errorf("thread %d was %+v, and is %+v", before.TID, before, now)
+		}
+	}
+}
+
 func TestTheIteratorGivesWhatAStopGives(t *testing.T) {
 	canary := fixture.Start(t, fixture.Build(t, "harm/canary.c")).Settle()
 	registers := func(threads []*snapshot.Thread) map[string][]uint64 {

@@ -127,12 +127,12 @@ func TestAStopIsNotTakenForProgress(t *testing.T) {
 		t.Fatalf("stopped %d threads of 3", len(stopped))
 	}
 	for _, thread := range stopped {
-		if host.Recheck(p, thread) != thread {
+		if host.Recheck(p, thread)[0] != thread {
 			t.Errorf("thread %d seems to have moved", thread.TID)
 		}
 	}
 	target.Ask("")
-	if leader := stopped[0]; host.Recheck(p, leader) == leader {
+	if leader := stopped[0]; host.Recheck(p, leader)[0] == leader {
 		t.Error("the leader has answered, and seems not to have moved")
 	}
 }
@@ -428,7 +428,7 @@ func TestEndedProcessYieldsNothingMore(t *testing.T) {
 	}
 	_ = syscall.Kill(target.PID, syscall.SIGKILL)
 	fixture.Until(t, "its memory is gone", func() bool { return p.Memory.Read(make([]byte, 4), p.Mappings[0].Start) == 0 })
-	if now := host.Recheck(p, p.Threads[0]); now == p.Threads[0] {
+	if now := host.Recheck(p, p.Threads[0])[0]; now == p.Threads[0] {
 		t.Error("a dead thread seems not to have moved")
 	}
 }

@@ -62,10 +62,7 @@ func (p *Process) latestRequests() []bool {
 		if r.Lock != nil && identity(r.Lock) == 0 {
 			continue
 		}
-		key := mix(r.key(p.round, identity), who(r.Thread))
-		if r.Wait != nil {
-			key = mix(key, who(r.Wait.For.Thread))
-		}
+		key := r.keyWithThreads(p.round, identity, who)
 		if k := seen[key]; k.last != r.Thread.Number && k.count < keptOfExited {
 			seen[key], keep[i] = kept{k.count + 1, r.Thread.Number}, true
 		}

@@ -36,9 +36,8 @@ func (d *Deadlock) Behind(i int) bool {
 
 func (s *search) deadlock() *Deadlock {
 	d := &Deadlock{Process: s.process, Steps: s.process.steps}
-	for i, h := range s.path {
-		before := s.path[(i+len(s.path)-1)%len(s.path)]
-		d.Parties = append(d.Parties, &Party{*h.time(), h.time().Holds.Of(before.Lock)})
+	for i, dep := range s.path {
+		d.Parties = append(d.Parties, &Party{*dep.time(), dep.time().Holds.Of(s.wantedOf(i))})
 	}
 	return d
 }

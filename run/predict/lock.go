@@ -22,7 +22,7 @@ func (l *Lock) Sort() trace.Mode { return trace.Mode(l.sort) }
 // lockTable numbers locks by their age, from 1, and finds those that are alive.
 // A map would take twice the room, and miss the processor's cache for each lock of an array.
 type lockTable struct {
-	byNumber pile[*Lock]
+	byNumber chunked[*Lock]
 	buckets  []uint32
 	alive    int
 }

@@ -2,9 +2,9 @@ package predict
 
 import "slices"
 
-// scheduler orders the takings of a deadlock. A party that used a lock on the way to its request
+// takingOrder orders the takings of a deadlock. A party that used a lock on the way to its request
 // must have done so before another party took that lock for good.
-type scheduler struct {
+type takingOrder struct {
 	takings []Taking
 	byLock  map[*Lock][]int
 	before  [][]int // the takings that each must follow
@@ -12,7 +12,7 @@ type scheduler struct {
 
 // schedule gives a deadlock its Schedule, and reports whether there is one.
 func (s *search) schedule(d *Deadlock) bool {
-	o := &scheduler{byLock: map[*Lock][]int{}}
+	o := &takingOrder{byLock: map[*Lock][]int{}}
 	for _, party := range d.Parties {
 		for _, hold := range party.Holds.All() {
 			var own []int
@@ -65,7 +65,7 @@ func (s *search) requestsOf(t *Thread) []uint32 {
 }
 
 // addWay reads a party's requests backwards from the one in the deadlock, until each of its locks is taken.
-func (o *scheduler) addWay(party *Party, requests []uint32) {
+func (o *takingOrder) addWay(party *Party, requests []uint32) {
 	open := map[*Lock]int{}
 	for hold := range party.Holds.down() {
 		open[hold.Lock] = o.byLock[hold.Lock][slices.IndexFunc(o.byLock[hold.Lock], func(i int) bool { return o.takings[i].Party == party })]
@@ -92,7 +92,7 @@ func (o *scheduler) addWay(party *Party, requests []uint32) {
 }
 
 // addPass notes that the party of a taking needed another lock for a while, at that taking or after it.
-func (o *scheduler) addPass(i int, passed *Hold) {
+func (o *takingOrder) addPass(i int, passed *Hold) {
 	for _, j := range o.byLock[passed.Lock] {
 		if o.takings[j].Party != o.takings[i].Party && passed.Mode.Excludes(o.takings[j].Hold.Mode) {
 			o.before[j] = append(o.before[j], i)

@@ -27,17 +27,17 @@ func (s *search) sharesGate() bool {
 		holder *Thread
 	}
 	gates := map[*Lock][]gate{}
-	for _, h := range s.path {
-		for hold := range h.time().Holds.down() {
-			gates[hold.Lock] = append(gates[hold.Lock], gate{hold, h.Thread})
+	for _, dep := range s.path {
+		for hold := range dep.time().Holds.down() {
+			gates[hold.Lock] = append(gates[hold.Lock], gate{hold, dep.Thread})
 		}
 	}
-	for _, h := range s.path {
+	for _, dep := range s.path {
 		s.budget -= len(s.process.spans)
 		for _, span := range s.process.spans {
 			holder := span.end.Thread
 			for hold := range span.holds.down() {
-				if holder == h.Thread || hold.Lock.Disowned || !span.end.after(h.time().Moment) || h.time().Knows(holder) < hold.Epoch {
+				if holder == dep.Thread || hold.Lock.Disowned || !span.end.after(dep.time().Moment) || dep.time().Knows(holder) < hold.Epoch {
 					continue
 				}
 				if slices.ContainsFunc(gates[hold.Lock], func(other gate) bool { return other.holder != holder && other.Mode.Excludes(hold.Mode) }) {

@@ -23,13 +23,9 @@ type suspects struct {
 
 // gated are dependencies of one thread that all hold one lock. A path with either can pass them over at once.
 type gated struct {
-	barred
+	thread       *Thread
+	gate         *interest // or nil
 	dependencies []*dependency
-}
-
-type barred struct {
-	thread *Thread
-	gate   *interest // or nil
 }
 
 func (p *Process) suspects() *suspects {
@@ -54,10 +50,7 @@ func (p *Process) suspects() *suspects {
 			continue
 		}
 		r := p.unpack(i, new(unpacked))
-		key := mix(r.key(p.round, byNumber), uint64(r.Thread.Number))
-		if r.Wait != nil {
-			key = mix(key, uint64(r.Wait.For.Thread.Number))
-		}
+		key := r.keyWithThreads(p.round, lockNumber, threadNumber)
 		if dependencies[key] == nil {
 			dependencies[key] = s.add(r, writes, awaited)
 		}
@@ -68,15 +61,15 @@ func (p *Process) suspects() *suspects {
 }
 
 func (s *suspects) add(r *Request, writes, awaited bool) *dependency {
-	h := &dependency{Request: r}
-	s.all = append(s.all, h)
+	dep := &dependency{Request: r}
+	s.all = append(s.all, dep)
 	if writes {
-		s.writers[h.Lock] = append(s.writers[h.Lock], h)
+		s.writers[dep.Lock] = append(s.writers[dep.Lock], dep)
 	}
 	if awaited {
-		s.threads[h.Thread] = append(s.threads[h.Thread], h)
+		s.threads[dep.Thread] = append(s.threads[dep.Thread], dep)
 	}
-	return h
+	return dep
 }
 
 // interest is how the suspects use a lock.
@@ -90,8 +83,8 @@ type interest struct {
 
 func (s *suspects) measureInterest() {
 	interests := map[*Lock]*interest{}
-	for _, h := range s.all {
-		for hold := range h.Holds.down() {
+	for _, dep := range s.all {
+		for hold := range dep.Holds.down() {
 			if interests[hold.Lock] == nil {
 				interests[hold.Lock] = new(interest)
 			}
@@ -99,10 +92,10 @@ func (s *suspects) measureInterest() {
 			hold.dependencies++
 		}
 	}
-	for _, h := range s.all {
-		if in := interests[h.Lock]; in != nil {
-			in.several = in.several || in.wantedBy != nil && in.wantedBy != h.Thread
-			in.wantedBy = h.Thread
+	for _, dep := range s.all {
+		if in := interests[dep.Lock]; in != nil {
+			in.several = in.several || in.wantedBy != nil && in.wantedBy != dep.Thread
+			in.wantedBy = dep.Thread
 		}
 	}
 }
@@ -111,29 +104,30 @@ func (s *suspects) measureInterest() {
 func (s *suspects) findHolders() {
 	s.measureInterest()
 	type group struct {
-		held *Lock
-		barred
+		held   *Lock
+		thread *Thread
+		gate   *interest
 	}
 	groups := map[group]*gated{}
-	for _, h := range s.all {
-		gate := likelyGate(h)
-		for hold := range h.Holds.down() {
-			if by := hold.wantedBy; by == nil || by == h.Thread && !hold.several {
+	for _, dep := range s.all {
+		gate := likelyGate(dep)
+		for hold := range dep.Holds.down() {
+			if by := hold.wantedBy; by == nil || by == dep.Thread && !hold.several {
 				continue
 			}
-			key := group{hold.Lock, barred{h.Thread, gate}}
+			key := group{hold.Lock, dep.Thread, gate}
 			if groups[key] == nil {
-				groups[key] = &gated{barred: key.barred}
+				groups[key] = &gated{thread: dep.Thread, gate: gate}
 				s.holders[hold.Lock] = append(s.holders[hold.Lock], groups[key])
 			}
-			h.holds, groups[key].dependencies = append(h.holds, hold), append(groups[key].dependencies, h)
+			dep.holds, groups[key].dependencies = append(dep.holds, hold), append(groups[key].dependencies, dep)
 		}
 	}
 }
 
 // likelyGate returns the lock that most dependencies hold, of those that this one has to itself.
-func likelyGate(h *dependency) (gate *interest) {
-	for hold := range h.Holds.down() {
+func likelyGate(dep *dependency) (gate *interest) {
+	for hold := range dep.Holds.down() {
 		if !hold.Mode.Has(trace.Read) && (gate == nil || hold.dependencies >= gate.dependencies) {
 			gate = hold.interest
 		}

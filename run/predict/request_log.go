@@ -5,8 +5,8 @@ import "lockspy/run/trace"
 // requestLog keeps a process's requests, oldest first, in twelve bytes each. A program that has many locks
 // does the same with each of them, so all but the wanted lock and the last that is held is a shared form.
 type requestLog struct {
-	entries pile[entry]
-	forms   pile[form]
+	entries chunked[entry]
+	forms   chunked[form]
 	recent  [512]uint32 // forms, by their hash
 }
 

@@ -1,6 +1,8 @@
 #include "environment.h"
 
-#include "filter.h"
+#include "calls.h"
+#include "text.h"
+#include "verdict.h"
 
 enum { LOG, PRELOAD, SANITIZER, FILTERS, VARIABLES };
 #define ADDED "LOCKSPY_ADDED="
@@ -13,37 +15,12 @@ enum { LOG, PRELOAD, SANITIZER, FILTERS, VARIABLES };
 static char log_path[256];
 static const char *verdict;
 
-// recorder/recorder.go sets the same ones.
+// recorder/environment.go sets the same ones.
 static struct variable {
     const char *name, *value;
 } variables[VARIABLES] = {
     {LOG_VARIABLE "=", log_path}, {"LD_PRELOAD=", NULL}, {"ASAN_OPTIONS=", "verify_asan_link_order=0"}, {"LOCKSPY_FILTERS=", filters_verdict},
 };
-
-FROM_LIBC int dladdr(const void *address, const char *info[4]);
-
-// Returns what follows the prefix, or NULL.
-static const char *after(const char *text, const char *prefix) {
-    while (*prefix)
-        if (*text++ != *prefix++) return NULL;
-    return text;
-}
-
-static bool contains(const char *text, const char *part) {
-    while (*text && !after(text, part)) text++;
-    return *text || !*part;
-}
-
-static size_t length(const char *text) {
-    size_t count = 0;
-    while (text[count]) count++;
-    return count;
-}
-
-static char *append(char *to, const char *text) {
-    while ((*to = *text++)) to++;
-    return to;
-}
 
 static const char *value_of(strings env, const struct variable *variable) {
     while (env && *env && !after(*env, variable->name)) env++;
@@ -51,10 +28,11 @@ static const char *value_of(strings env, const struct variable *variable) {
 }
 
 const char *environment_read(void) {
-    const char *path = value_of(environ, &variables[LOG]), *library[4];
+    const char *path = value_of(environ, &variables[LOG]);
+    struct object_info library;
     if (!path || length(path) >= sizeof log_path) return NULL;
     append(log_path, path);
-    if (dladdr(log_path, library)) variables[PRELOAD].value = library[0];
+    if (dladdr(log_path, &library)) variables[PRELOAD].value = library.path;
     verdict = value_of(environ, &variables[FILTERS]);
     const char *added = after(*environ, ADDED);
     if (added)

@@ -1,7 +1,8 @@
 #include "log.h"
 
+#include "calls.h"
 #include "environment.h"
-#include "filter.h"
+#include "verdict.h"
 
 #define MAGIC 0x317970736b636f6c  // "lockspy1"
 

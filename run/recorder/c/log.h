@@ -1,5 +1,5 @@
 // The log is memory that lockspy shares with every process of the command, so what
-// has been written survives its writer. recorder/log.go reads it.
+// has been written survives its writer. recorder/drain.go reads it.
 //
 // A writer borrows any free lane for one event, and so a thread that is killed or
 // suspended halfway holds up nobody. A sequence number restores the order.

@@ -1,10 +1,6 @@
 #include "real.h"
 
-#define NEXT ((void *)-1)
-
 typedef void handler(void);
-FROM_LIBC void *dlsym(void *handle, const char *name);
-FROM_LIBC char *dlerror(void);
 FROM_LIBC __attribute__((weak)) void *dlvsym(void *handle, const char *name, const char *version);
 FROM_LIBC __attribute__((weak)) const char *gnu_get_libc_version(void);
 FROM_LIBC __attribute__((weak)) int __register_atfork(handler *, handler *, handler *, void *library);
@@ -17,8 +13,8 @@ static bool resolved;
 
 // To ask for a version at once would pass over another preloaded library, whose function has none.
 static void *next_of(const char *name, const char *version, const char *other_version) {
-    void *function = dlsym(NEXT, name), *wanted;
-    if (BY_ARCH(is_glibc, false) && function == dlvsym(NEXT, name, other_version) && (wanted = dlvsym(NEXT, name, version))) return wanted;
+    void *function = dlsym(AFTER_THIS_LIBRARY, name), *wanted;
+    if (BY_ARCH(is_glibc, false) && function == dlvsym(AFTER_THIS_LIBRARY, name, other_version) && (wanted = dlvsym(AFTER_THIS_LIBRARY, name, version))) return wanted;
     return function;
 }
 
@@ -32,8 +28,8 @@ OUT_OF_LINE void real_resolve(void) {
     static uint32_t started;
     if (!replace(started, 0, 1)) return;
     if ((is_glibc = gnu_get_libc_version != NULL)) glibc_minor = minor_of(gnu_get_libc_version());
-    real.syscall = dlsym(NEXT, "syscall");
-#define RESOLVE(name, ...) real.name = dlsym(NEXT, #name);
+    real.syscall = dlsym(AFTER_THIS_LIBRARY, "syscall");
+#define RESOLVE(name, ...) real.name = dlsym(AFTER_THIS_LIBRARY, #name);
 #define RESOLVE_BOTH(name, version) real.name = next_of(#name, version, "GLIBC_2.2.5"), real.old_##name = next_of(#name, "GLIBC_2.2.5", version);
 #define RESOLVE_CONDITION(name, ...) RESOLVE_BOTH(name, "GLIBC_2.3.2")
 #define RESOLVE_SPAWN(name, ...) RESOLVE_BOTH(name, "GLIBC_2.15")

@@ -115,6 +115,15 @@ int real_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(
 
 #define FROM_LIBC __attribute__((visibility("default")))
 
+#define AFTER_THIS_LIBRARY ((void *)-1)
+FROM_LIBC void *dlsym(void *handle, const char *name);
+FROM_LIBC char *dlerror(void);
+
+struct object_info {
+    const char *path, *unused[3];
+};
+FROM_LIBC int dladdr(const void *address, struct object_info *info);
+
 FROM_LIBC uintptr_t pthread_self(void);
 FROM_LIBC int pthread_getcpuclockid(uintptr_t thread, int *clock);
 FROM_LIBC int pthread_key_create(unsigned *key, void (*destructor)(void *));

@@ -86,6 +86,11 @@ INLINE void thread_leave_prepared(struct thread *self) {
 // Runs the next statement with self as the calling thread, if the call is to be recorded.
 #define RECORD(self) for (struct thread *self = thread_enter(); self; thread_leave(self), self = NULL)
 
+INLINE uint64_t stack_of(struct thread *self, struct registers caller) { return stack_identify(&self->unwinder, self->number, caller); }
+
+// Grows whenever the calling thread does something that is news to lockspy.
+INLINE uint64_t thread_progress(void) { return this_thread ? this_thread->requests + this_thread->epoch : 0; }
+
 INLINE void thread_forget_calls(struct thread *self) { self->salt += GOLDEN; }
 
 // Notes that other threads may learn of all that this one has done, and so of its holds.

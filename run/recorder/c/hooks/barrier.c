@@ -1,4 +1,4 @@
-#include "locking.h"
+#include "ordering.h"
 
 HOOK int pthread_barrier_init(void *barrier, const void *attributes, unsigned count) {
     return after_opening(barrier, count, REAL(pthread_barrier_init)(barrier, attributes, count));

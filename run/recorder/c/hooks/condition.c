@@ -1,4 +1,5 @@
 #include "locking.h"
+#include "ordering.h"
 
 // The condition that is signalled belongs to a mutex: the one that is held, or else was released last.
 static void before_signalling(const void *condition) {

@@ -60,7 +60,7 @@ INLINE bool prepare(struct thread *self, struct hold *hold, void *address, uint3
 // they do by themselves. A few microseconds' pause at one that is held spares most of those sleeps.
 INLINE void pause_if_held(uint32_t *mutex) {
     enum { PAUSES = 256 };
-    if (unlikely(likely(is_glibc) ? peek(mutex[0]) : peek(mutex[1])))
+    if (unlikely(mutex_is_held(mutex)))
         for (int i = 0; i < PAUSES; i++) relax();
 }
 

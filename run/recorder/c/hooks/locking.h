@@ -5,8 +5,6 @@
 
 enum { ETIMEDOUT = 110, EOWNERDEAD = 130 };
 
-INLINE uint64_t stack_of(struct thread *self, struct registers caller) { return stack_identify(&self->unwinder, self->number, caller); }
-
 // Records a request that has been granted already.
 int after_granting(void *address, uint32_t mode, struct registers caller, int result);
 
@@ -28,14 +26,3 @@ INLINE int after_destroying(void *address, uint32_t mode, int result) {
     if (!result) RECORD(self) lock_retire(self, address, tag_of(address, mode));
     return result;
 }
-
-// Returns the stack of a join or another wait, for after_waiting.
-uint64_t before_waiting(struct registers caller);
-void after_waiting(enum kind kind, uintptr_t object, uint64_t stack, bool timed);
-
-// Whoever observes the address from now on comes after this thread.
-void publish(const void *address);
-
-// For what threads meet at: semaphores, barriers and condition variables.
-int after_opening(const void *address, unsigned count, int result);
-int after_closing(const void *address, int result);

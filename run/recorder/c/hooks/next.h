@@ -2,10 +2,6 @@
 #pragma once
 #include "../real.h"
 
-#define AFTER_THIS_LIBRARY ((void *)-1)
-FROM_LIBC void *dlsym(void *handle, const char *name);
-FROM_LIBC char *dlerror(void);
-
 // A function of up to six words, as system calls are.
 typedef long any_function(long, long, long, long, long, long);
 #define WORDS_IN long a, long b, long c, long d, long e, long f

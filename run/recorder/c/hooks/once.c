@@ -1,5 +1,5 @@
 // A thread that passes a once comes after the one that ran its routine. That only rules deadlocks out.
-#include "locking.h"
+#include "ordering.h"
 
 struct once_call {
     const void *control;
@@ -9,14 +9,12 @@ struct once_call {
 static __thread struct once_call *current;
 static uint32_t completed;
 
-static uint64_t progress(void) { return this_thread ? this_thread->requests + this_thread->epoch : 0; }
-
 // Any of the callers might have run the routine, so one that took no lock is to order nothing.
 static void run_and_publish(void) {
     struct once_call call = *current;
-    uint64_t before = progress();
+    uint64_t before = thread_progress();
     call.routine();
-    if (progress() == before) return;
+    if (thread_progress() == before) return;
     publish(call.control);
     increment(completed);
 }

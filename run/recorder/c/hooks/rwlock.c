@@ -2,13 +2,9 @@
 
 enum { WRITING = MODE_RWLOCK, READING = MODE_RWLOCK | MODE_READ };
 
-static uint32_t reading(const uint32_t *rwlock) {
-    enum { GLIBC_KIND = 12, PREFER_WRITER_NONRECURSIVE = 2 };
-    // Before 2.25, pthread_rwlock_init stores that kind as 1, the static initialiser as 2, and any other as 0.
-    return is_glibc && rwlock[GLIBC_KIND] && (rwlock[GLIBC_KIND] == PREFER_WRITER_NONRECURSIVE || glibc_minor < 25) ? READING | MODE_WRITERS_FIRST : READING;
+HOOK int pthread_rwlock_rdlock(void *rwlock) {
+    return lock_with(&real.pthread_rwlock_rdlock, rwlock, rwlock_prefers_writers(rwlock) ? READING | MODE_WRITERS_FIRST : READING);
 }
-
-HOOK int pthread_rwlock_rdlock(void *rwlock) { return lock_with(&real.pthread_rwlock_rdlock, rwlock, reading(rwlock)); }
 
 HOOK int pthread_rwlock_wrlock(void *rwlock) { return lock_with(&real.pthread_rwlock_wrlock, rwlock, WRITING); }
 

@@ -2,6 +2,7 @@
 
 #include "../filter.h"
 #include "../stack/module.h"
+#include "../verdict.h"
 
 enum { PR_SET_SECCOMP = 22 };
 

@@ -1,5 +1,6 @@
 // A semaphore that starts at 1 is also recorded as a lock, until a thread posts it that does not hold it.
 #include "locking.h"
+#include "ordering.h"
 
 static struct lock *as_lock(const void *semaphore) {
     struct lock *lock = lock_find(semaphore);

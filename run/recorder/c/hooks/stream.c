@@ -1,6 +1,6 @@
 #include "stream.h"
 
-#include "locking.h"
+#include "ordering.h"
 
 struct descriptor descriptors[DESCRIPTORS];
 
@@ -34,17 +34,17 @@ void stream_attach(int fd, struct stream *in, struct stream *out) {
     if ((unsigned)fd < DESCRIPTORS) descriptor_set(&descriptors[fd], in, out);
 }
 
-static uint64_t news_key(const struct thread *self, const struct stream *stream, uint64_t offset) {
-    return mix(mix((uintptr_t)stream + (offset == STREAM_END), peek(stream->sends)), self->epoch + self->requests);
+static uint64_t news_key(const struct stream *stream, uint64_t offset) {
+    return mix(mix((uintptr_t)stream + (offset == STREAM_END), peek(stream->sends)), thread_progress());
 }
 
 // A thread that has done nothing since it last wrote has nothing to add.
 static void send(struct thread *self, struct stream *stream, uint64_t offset) {
-    if (seen_has(&self->seen, news_key(self, stream, offset))) return;
+    if (seen_has(&self->seen, news_key(stream, offset))) return;
     log_sharing(self, (struct event){.kind = EVENT_PUBLISH, .object = (uintptr_t)stream, .value = offset}, NULL);
     for (uint64_t last; offset < STREAM_END && (last = peek(stream->last_sent)) < offset;) replace(stream->last_sent, last, offset);
     increment(stream->sends);
-    seen_add(&self->seen, news_key(self, stream, offset));
+    seen_add(&self->seen, news_key(stream, offset));
 }
 
 OUT_OF_LINE void stream_send(struct stream *stream, uint64_t offset) {
@@ -55,7 +55,7 @@ OUT_OF_LINE void stream_send(struct stream *stream, uint64_t offset) {
         send(self, stream, offset);
         if (!watcher || self->epoch == epoch) continue;
         send(self, watcher, 0);
-        seen_add(&self->seen, news_key(self, stream, offset));
+        seen_add(&self->seen, news_key(stream, offset));
     }
 }
 

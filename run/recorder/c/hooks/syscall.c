@@ -1,7 +1,7 @@
 // The ways to the kernel that libc leaves open. Through them go the futexes beneath std::future,
 // std::latch, GLib and Rust, which only rule deadlocks out, and every seccomp filter.
 #include "../calls.h"
-#include "locking.h"
+#include "ordering.h"
 #include "seccomp.h"
 
 static OUT_OF_LINE void before_futex(const void *word, long op) {

@@ -1,6 +1,6 @@
 // Finds the record of a mutex or an rwlock by its tag: see ../locks.h.
 #pragma once
-#include "../real.h"
+#include "../libc_locks.h"
 #include "../threads.h"
 
 // Where the tag lies, in words that glibc 2.17 to 2.43 and musl leave unused.
@@ -15,11 +15,10 @@ INLINE uint32_t tag_at(uint32_t *words, uint32_t mode) {
     return (mode & MODE_KIND) == MODE_RWLOCK ? load(words[RWLOCK_TAG]) : likely(is_glibc) ? load(words[GLIBC_MUTEX_TAG]) : load(words[MUSL_MUTEX_TAG]);
 }
 
-// A robust mutex uses those words after all, and a shared lock would need a tag for each process.
+// glibc's robust mutex uses those words after all, and a shared lock would need a tag for each process.
 INLINE bool takes_tag(const uint32_t *words, uint32_t mode) {
-    enum { GLIBC_ROBUST = 0x10, SHARED = 0x80 };
-    if ((mode & MODE_KIND) == MODE_RWLOCK) return !words[is_glibc ? 7 : 2];
-    return is_glibc ? !(words[4] & (GLIBC_ROBUST | SHARED)) : !(words[0] & SHARED);
+    if ((mode & MODE_KIND) == MODE_RWLOCK) return !rwlock_is_shared(words);
+    return !mutex_is_shared(words) && !(is_glibc && mutex_is_robust(words));
 }
 
 INLINE struct lock *lock_untagged(struct thread *self, const void *address) {

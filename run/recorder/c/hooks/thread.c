@@ -1,5 +1,5 @@
 #include "../log.h"
-#include "locking.h"
+#include "ordering.h"
 
 // Its tail call keeps it off the thread's stack.
 static void *begin(void *record) {

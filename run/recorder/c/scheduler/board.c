@@ -41,14 +41,13 @@ static __thread struct {
 
 struct extra extra;
 
-FROM_LIBC void *dlsym(void *handle, const char *name);
 FROM_LIBC int pthread_setcancelstate(int state, int *old);
 FROM_LIBC int raise(int signal);
 
 void extra_resolve(void) {
     static uint32_t started;
     if (!replace(started, 0, 1)) return;
-#define RESOLVE(name, ...) extra.name = dlsym((void *)-1, #name);
+#define RESOLVE(name, ...) extra.name = dlsym(AFTER_THIS_LIBRARY, #name);
     EXTRA_FUNCTIONS(RESOLVE)
 }
 

@@ -1,5 +1,6 @@
 // A thread takes a lock only when lockspy knows it to be free, and so libc's call does not block.
 // It releases one at once and asks afterwards, which lets lockspy switch on either side of that.
+#include "../libc_locks.h"
 #include "board.h"
 
 // The locks that are held while the process has one thread.
@@ -15,23 +16,17 @@ void locks_announce(void) {
 void locks_forget(void) { announced = false, early_count = 0; }
 
 bool mutex_flags(const void *mutex, uint16_t *flags) {
-    enum { KIND = 3, RECURSIVE = 1, ERRORCHECK = 2, GLIBC_ROBUST = 0x10, MUSL_ROBUST = 4, SHARED = 0x80 };
-    const uint32_t *words = mutex, type = words[is_glibc ? 4 : 0];
-    bool robust = type & (is_glibc ? GLIBC_ROBUST : MUSL_ROBUST);
-    *flags = (peek(words[is_glibc ? 0 : 1]) ? 0 : VACANT) | (robust ? ROBUST : 0) | ((type & KIND) == RECURSIVE || (type & KIND) == ERRORCHECK ? REENTRANT : 0);
-    if (robust && is_glibc) return perhaps_shared(mutex), true;  // glibc marks every robust mutex as shared
-    return !(type & SHARED) || is_among_steered(mutex);
+    *flags = (mutex_is_held(mutex) ? 0 : VACANT) | (mutex_is_robust(mutex) ? ROBUST : 0) | (mutex_is_reentrant(mutex) ? REENTRANT : 0);
+    if (is_glibc && mutex_is_robust(mutex)) return perhaps_shared(mutex), true;
+    return !mutex_is_shared(mutex) || is_among_steered(mutex);
 }
 
 static struct request describe(enum op op, enum sort sort, const void *lock) {
-    enum { GLIBC_KIND = 12, PREFER_WRITER_NONRECURSIVE = 2 };
-    const uint32_t *words = lock;
     struct request request = {.op = op, .sort = sort, .object = lock};
     if (sort == MUTEX && !mutex_flags(lock, &request.flags)) request.op = 0;
-    if (sort == RWLOCK && words[is_glibc ? 7 : 2] && !is_among_steered(lock)) request.op = 0;
+    if (sort == RWLOCK && rwlock_is_shared(lock) && !is_among_steered(lock)) request.op = 0;
     if (sort == SPINLOCK) perhaps_shared(lock);
-    if (sort == RWLOCK && is_glibc)
-        request.flags = REENTRANT | (words[GLIBC_KIND] == PREFER_WRITER_NONRECURSIVE || (words[GLIBC_KIND] && glibc_minor < 25) ? WRITERS_FIRST : 0);
+    if (sort == RWLOCK && is_glibc) request.flags = REENTRANT | (rwlock_prefers_writers(lock) ? WRITERS_FIRST : 0);
     return request;
 }
 

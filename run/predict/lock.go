@@ -25,7 +25,11 @@ type lockTable struct {
 	byNumber chunked[*Lock]
 	buckets  []uint32
 	alive    int
+	recent   [64]*Lock // by address: the next request mostly has locks of the last
 }
+
+// lockSize is no more than that of a mutex.
+const lockSize = 32
 
 func newLockTable(room int) lockTable {
 	t := lockTable{buckets: make([]uint32, room)}
@@ -37,7 +41,7 @@ func (t *lockTable) at(number uint32) *Lock { return *t.byNumber.at(number) }
 
 // bucket keeps the locks of one page together.
 func (t *lockTable) bucket(address uint64) *uint32 {
-	const page, lockSize = 4096, 32
+	const page = 4096
 	return &t.buckets[(mix(0, address/page)+address/lockSize)&uint64(len(t.buckets)-1)]
 }
 
@@ -64,9 +68,16 @@ func (t *lockTable) find(address uint64, serial uint32) *Lock {
 
 // of returns the lock of a claim, which may be its first.
 func (t *lockTable) of(claim *trace.Claim) *Lock {
-	if lock := t.find(claim.Address, claim.Serial); lock != nil {
-		return lock
+	recent := &t.recent[claim.Address/lockSize%uint64(len(t.recent))]
+	if lock := *recent; lock == nil || lock.Address != claim.Address || lock.serial != claim.Serial || lock.Dead {
+		if *recent = t.at(*t.link(claim.Address, claim.Serial)); *recent == nil {
+			*recent = t.enrol(claim)
+		}
 	}
+	return *recent
+}
+
+func (t *lockTable) enrol(claim *trace.Claim) *Lock {
 	if t.alive == len(t.buckets) {
 		t.buckets, t.alive = make([]uint32, 4*t.alive), 0
 		for number := uint32(1); number < t.byNumber.len; number++ {

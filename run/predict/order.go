@@ -13,8 +13,18 @@ type order struct {
 	cycles []int32
 }
 
+// noteOrder is told of each lock that a thread takes or wants above its holds, and of each wait there, as nil.
+func (t *Thread) noteOrder(lock *Lock) {
+	if len(t.holds) > 0 && (lock == nil || lock.Address <= t.holds[len(t.holds)-1].Lock.Address) {
+		t.Process.unsorted = true
+	}
+}
+
 // lockOrder returns nil if there is no cycle.
 func (p *Process) lockOrder() *order {
+	if !p.unsorted {
+		return nil
+	}
 	o := &order{process: p, threads: map[*Thread]graph.Node{}}
 	nodes := graph.Node(p.locks.byNumber.len)
 	number := func(m *Moment) {

@@ -34,6 +34,9 @@ type history struct {
 	offers   map[*Lock]*handOvers
 	channels map[uint64]*Channel
 	requests requestLog
+	// unsorted is clear while all locks have been nested by rising address, and no thread has waited under one.
+	// There is then no cycle, which spares a graph of all the locks of a program that has very many.
+	unsorted bool
 	// recentHolds lets the many requests under one acquisition share a Hold.
 	recentHolds [256]*Hold
 	spans       []span

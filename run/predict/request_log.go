@@ -26,6 +26,7 @@ type form struct {
 // add logs a request of the thread, at its present moment and with its present holds.
 func (t *Thread) add(stack uint64, wanted *Lock, mode trace.Mode, wait *Wait) {
 	p, log := t.Process, &t.Process.requests
+	t.noteOrder(wanted)
 	var e entry
 	var f form // filled in where it lies: a literal would be copied, which stalls the processor
 	f.Moment, f.stack, f.mode, f.wait = t.now, stack, mode, wait

@@ -119,9 +119,11 @@ func (t *Thread) readHolds(e *trace.Event, count int) {
 	t.holds = t.holds[:min(e.Kept, uint64(len(t.holds)))]
 	for i := range count {
 		claim := e.Claim(i)
+		lock := t.Process.locks.of(claim)
+		t.noteOrder(lock)
 		t.holds = append(t.holds, held{})
 		h := &t.holds[len(t.holds)-1]
-		h.Lock, h.Stack, h.Epoch, h.Mode = t.Process.locks.of(claim), claim.Stack, claim.Epoch, claim.Mode
+		h.Lock, h.Stack, h.Epoch, h.Mode = lock, claim.Stack, claim.Epoch, claim.Mode
 	}
 }
 

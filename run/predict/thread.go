@@ -75,6 +75,7 @@ func (t *Thread) apply(e *trace.Event) {
 	case trace.Close:
 		delete(p.channels, e.Object)
 	case trace.Joining:
+		t.keepPromise(nil) // a reaper joins, under the lock, the threads that have signalled their end
 		t.joining, t.joinFrom = [2]*Thread{p.handles[e.Object]}, p.threads[len(p.threads)-1].Number
 		p.joiners[e.Object] = t
 	case trace.Create, trace.Exit, trace.Joined, trace.Consumed, trace.Woken, trace.Passed:

@@ -1,4 +1,4 @@
-// Acts out a script of threads and locks, one step at a time. internal/script has the language.
+// Acts out a script of threads and locks, one step at a time. internal/testkit/script has the language.
 // Turns are passed through pipes that the recorder does not see being made, so it takes the order for chance.
 //
 //     script SCRIPT [FILE]    If FILE can be created the script's order is kept; else threads run freely.

@@ -30,6 +30,7 @@ func raceRows() []row {
 
 func besideRaceDetectors(argv []string, sanitized string) []line {
 	under := func(name string, front ...string) tool { return tool{name: name, argv: append(front, argv...)} }
+	wallTime(under("", *lockspy, "run", "--sample", "--").command()) // fills the cache of translated copies
 	helgrind := under("Helgrind", "valgrind", "--tool=helgrind", "--quiet")
 	helgrind.isSlow = true
 	tools := []tool{

@@ -17,7 +17,7 @@ import (
 // A row takes fewestRuns of each tool, and more until it has used rowBudget.
 const (
 	fewestRuns = 3
-	rowBudget  = 6 * time.Second
+	rowBudget  = 20 * time.Second
 )
 
 // tool is one command to time.

@@ -26,13 +26,13 @@ func (v Value) Plus(n int64) Value { return Value{v.term, v.offset + n} }
 // mayAlias reports whether two values could be the same number.
 func (v Value) mayAlias(other Value) bool { return v.term != other.term || v == other }
 
-// term is an unknown number, named by where it comes from.
+// term is an unknown number, named by where it comes from. It fills one cache line.
 type term struct {
 	origin      origin
 	depth       uint8
 	isPrivate   bool   // as Value.isPrivate tells
-	entries     uint64 // a bit for each register whose value on entry it is made of
 	hash        uint32
+	entries     uint64 // a bit for each register whose value on entry it is made of
 	at          uint64
 	n           int64
 	left, right Value

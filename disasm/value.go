@@ -30,7 +30,7 @@ func (v Value) mayAlias(other Value) bool { return v.term != other.term || v == 
 type term struct {
 	origin      origin
 	depth       uint8
-	isPrivate   bool   // as Value.isPrivate tells
+	isPrivate   bool // as Value.isPrivate tells
 	hash        uint32
 	entries     uint64 // a bit for each register whose value on entry it is made of
 	at          uint64

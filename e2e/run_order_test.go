@@ -49,6 +49,13 @@ func TestRunSeesTheOrderThatOpenMPForces(t *testing.T) {
 	}
 }
 
+func TestRunLetsAReaperJoinUnderItsLock(t *testing.T) {
+	t.Parallel()
+	program := fixture.Build(t, "run/reaper.c")
+	expectPotential(t, underRun(t, program), 0, model.Likely)
+	expectPotential(t, underRun(t, program, "careless"), 1, model.Likely)
+}
+
 func TestRunPredictsCyclesOfSpinlocks(t *testing.T) {
 	t.Parallel()
 	for _, compiler := range []string{"cc", "musl-gcc"} {

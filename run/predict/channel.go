@@ -24,6 +24,7 @@ type Channel struct {
 	news       clock
 	seen       int               // counts the looks
 	signallers map[*threadID]int // with the look that their last news was for
+	twoWay     bool              // a waiter has signalled it too, as when it serves for both "go" and "done"
 
 	// Of a stream: the writes that nobody has read yet, by offset.
 	unread []write

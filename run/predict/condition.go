@@ -10,8 +10,9 @@ func (c *Channel) signal(t *Thread, e *trace.Event) {
 	if c.signallers[t.threadID] <= c.seen {
 		c.news, c.signallers[t.threadID] = c.news.with(t.now), c.seen+1
 	}
+	c.twoWay = c.twoWay || c.waiters[t] > 0
 	if e.Claims() > 0 {
-		t.Process.offersOf(t.Process.locks.of(e.Claim(0))).condition = c
+		t.Process.offersOf(t.Process.locks.of(e.Claim(0))).setCondition(c)
 	}
 }
 
@@ -25,12 +26,20 @@ func (c *Channel) wake(t *Thread) clock {
 	return t.now.clock.merge(c.sent)
 }
 
-// newsFor returns what a thread that takes the mutex is taken to learn, or nil. That is so
-// if it has waited on the condition before, or if nobody has and it is not a signaller.
+// newsFor returns what a thread that takes the mutex is taken to learn, or nil.
 func (c *Channel) newsFor(t *Thread) clock {
-	if c.waiters[t] == 0 && (c.waiters != nil || c.signallers[t.threadID] > 0) {
+	if !c.mayBeAwaitedBy(t) {
 		return nil
 	}
 	c.seen++
 	return c.news
+}
+
+// mayBeAwaitedBy reports whether a thread that takes the mutex may be looking whether it has to wait.
+func (c *Channel) mayBeAwaitedBy(t *Thread) bool {
+	isSignaller := c.signallers[t.threadID] > 0
+	if c.waiters == nil { // who waits on it is not known yet
+		return !isSignaller || len(c.signallers) > 1
+	}
+	return c.waiters[t] > 0 || isSignaller && c.twoWay
 }

@@ -14,6 +14,25 @@ type handOvers struct {
 	releases []release
 	// condition is what was last signalled under the lock.
 	condition *Channel
+	// earlier knows the signals of the conditions before that one.
+	earlier clock
+}
+
+func (h *handOvers) setCondition(c *Channel) {
+	if h.condition != nil && h.condition != c {
+		h.earlier = h.earlier.merge(h.condition.sent)
+	}
+	h.condition = c
+}
+
+// signalsUnderHolds returns the clock that knows every signal under the locks that the thread holds.
+func (t *Thread) signalsUnderHolds() (signals clock) {
+	for i := range t.holds {
+		if offers := t.Process.offers[t.holds[i].Lock]; offers != nil && offers.condition != nil {
+			signals = signals.merge(offers.earlier).merge(offers.condition.sent)
+		}
+	}
+	return signals
 }
 
 type release struct {

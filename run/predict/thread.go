@@ -75,7 +75,6 @@ func (t *Thread) apply(e *trace.Event) {
 	case trace.Close:
 		delete(p.channels, e.Object)
 	case trace.Joining:
-		t.keepPromise(nil) // a reaper joins, under the lock, the threads that have signalled their end
 		t.joining, t.joinFrom = [2]*Thread{p.handles[e.Object]}, p.threads[len(p.threads)-1].Number
 		p.joiners[e.Object] = t
 	case trace.Create, trace.Exit, trace.Joined, trace.Consumed, trace.Woken, trace.Passed:
@@ -180,6 +179,10 @@ func (t *Thread) join(e *trace.Event) clock {
 	t.joining = [2]*Thread{}
 	if joined != nil {
 		joined.joined = true
+		// A reaper joins, under the lock, the threads that have signalled their end there. It need not have waited for that.
+		if signals := t.signalsUnderHolds(); signals != nil {
+			t.now = &Moment{Thread: t, Epoch: t.now.Epoch, clock: t.now.clock.merge(signals)}
+		}
 		t.waited(e, nil, joined.now, nil)
 		t.step(e, Step{Other: joined})
 	}

@@ -43,7 +43,7 @@ func (w *waitGraph) awaitedChild(a actor) *process {
 	if a.Wait == nil || a.resource.Kind != model.Child && a.resource.Kind != model.Future && (a.resource.Kind != model.Pipe || !a.isMain()) {
 		return nil
 	}
-	if a.Unsettled || a.Wait.Idle || !a.Wait.IsEndless() && !a.Wait.Alarm {
+	if a.Unsettled || a.Wait.Idle || a.Wait.Woken || a.Wait.HasTimeout() {
 		return nil
 	}
 	var holders []model.ProcessID

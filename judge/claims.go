@@ -26,12 +26,13 @@ type Claim struct {
 	Fragile bool
 }
 
-// Claims returns the claim of each hang, the cycles that would need another reading to be more
-// than suspects, and notes on the hangs of processes that were only followed.
+// Claims returns the claim of each hang, also of one that a signal may end; the cycles that would need another
+// reading to be more than suspects; and notes on the hangs of processes that were only followed.
 func Claims(o *model.Observation) (claims []Claim, unconfirmed []model.Suspect, beside []model.Note) {
 	w := newWaitGraph(connected(o), asSeen)
 	hangs, beside := w.hangs()
-	return list.Map(hangs, w.claim), w.unconfirmedCycles(), beside
+	assumed, doubted := w.hangsButForSignals()
+	return append(list.Map(hangs, w.claim), list.Map(doubted, assumed.claim)...), w.unconfirmedCycles(), beside
 }
 
 func (w *waitGraph) claim(h *hang) Claim {

@@ -35,9 +35,8 @@ func (w *waitGraph) hangs() (hangs []*hang, notes []model.Note) {
 			if i := slices.IndexFunc(h.blocked, func(n graph.Node) bool { return isAsked(n) && w.meansProcessIsHung(n) }); i >= 0 {
 				victims = h.blocked[i : i+1]
 			} else if victims = w.addParents(h, children()); victims == nil {
-				if i = slices.IndexFunc(h.blocked, isAsked); i >= 0 {
-					idler := w.actors[h.blocked[i]]
-					notes = append(notes, model.Note{Kind: model.IdlesOnHung, Host: idler.Host, PID: idler.PID, Number: w.actors[h.causes[0]].PID})
+				if note, ok := w.noteOnVictim(h); ok {
+					notes = append(notes, note)
 				}
 				continue
 			}
@@ -47,6 +46,16 @@ func (w *waitGraph) hangs() (hangs []*hang, notes []model.Note) {
 	}
 	slices.SortStableFunc(hangs, func(a, b *hang) int { return a.kind.Compare(b.kind) })
 	return hangs, notes
+}
+
+// noteOnVictim says that a process which was asked about waits behind a hang, if one does.
+func (w *waitGraph) noteOnVictim(h *hang) (note model.Note, ok bool) {
+	for _, n := range h.blocked {
+		if a := w.actors[n]; !a.process.Followed {
+			return model.Note{Kind: model.IdlesOnHung, Host: a.Host, PID: a.PID, Number: w.actors[h.causes[0]].PID}, true
+		}
+	}
+	return note, false
 }
 
 func (w *waitGraph) knots() (hangs []*hang) {

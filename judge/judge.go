@@ -24,7 +24,7 @@ func (w *waitGraph) judge(o *model.Observation) *model.Report {
 	for _, h := range hangs {
 		r.Findings = append(r.Findings, w.finding(h))
 	}
-	r.Notes = list.Distinct(slices.Concat(o.Notes, beside))
+	r.Notes = list.Distinct(slices.Concat(o.Notes, beside, w.hungBeyondSignals(hangs)))
 	if r.StalledAfter > 0 {
 		w.listHolders(r)
 		w.addStalls(r)

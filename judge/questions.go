@@ -29,7 +29,7 @@ func Ask(o *model.Observation, unexplored func(model.ProcessID) bool) (q Questio
 	if !slices.ContainsFunc(o.Resources, func(r model.Resource) bool { return r.Partial || slices.ContainsFunc(r.Needs, leadsOut) }) {
 		return q
 	}
-	w := newWaitGraph(o, assumptions{unexplored: unexplored})
+	w := newWaitGraph(o, assumptions{unexplored: unexplored, ignoreSignals: true})
 	var roots []graph.Node
 	for n, a := range w.actors {
 		if n := graph.Node(n); !a.process.Followed && w.Blocked(n) && (w.meansProcessIsHung(n) || a.resource.Kind == model.Child) {
@@ -57,5 +57,5 @@ func Ask(o *model.Observation, unexplored func(model.ProcessID) bool) (q Questio
 
 // MayBeHung reports whether some actor is blocked if all that the observation lacks is.
 func MayBeHung(o *model.Observation) bool {
-	return newWaitGraph(o, assumptions{unexplored: func(model.ProcessID) bool { return true }}).anyBlocked()
+	return newWaitGraph(o, assumptions{unexplored: func(model.ProcessID) bool { return true }, ignoreSignals: true}).anyBlocked()
 }

@@ -58,7 +58,7 @@ func (w *waitGraph) stalledCycles(x *model.Index) (findings []model.Finding) {
 
 // stalledOnProcesses returns the waits that have rested on a stopped process, or on one that hangs by itself.
 func (w *waitGraph) stalledOnProcesses(x *model.Index) (findings []model.Finding) {
-	assumed := newWaitGraph(w.observation, assumptions{lasting: x.StalledAfter})
+	assumed := newWaitGraph(w.observation, assumptions{lasting: x.StalledAfter, ignoreSignals: true})
 	isVictim := func(n graph.Node) bool {
 		a := w.actors[n]
 		return !a.process.Followed && !a.Wait.Idle && !a.awaitsAnyone() && x.FindingOf(a.Actor) == nil

@@ -17,20 +17,27 @@ const mostSuspects = 3
 func (w *waitGraph) suspects(r *model.Report) []model.Suspect {
 	suspects := w.unconfirmedCycles()
 	if len(r.Findings) > 0 {
-		return suspects
-	}
-	_, cycles := w.bystanderCycles()
-	for _, h := range cycles[:min(len(cycles), mostSuspects)] {
-		suspects = append(suspects, model.Suspect{Kind: model.BystanderCycle, Actors: w.ids(h.causes)})
-	}
-	if r.Survey != nil {
-		return suspects
+		// A cycle that has stalled is told once.
+		return list.Filter(suspects, func(s model.Suspect) bool {
+			return !slices.ContainsFunc(r.Findings, func(f model.Finding) bool { return slices.Contains(f.Actors, s.Actors[0]) })
+		})
 	}
 	named := map[model.ID]bool{}
 	for _, s := range suspects {
 		for _, id := range s.Actors {
 			named[id] = true
 		}
+	}
+	_, cycles := w.bystanderCycles()
+	cycles = list.Filter(cycles, func(h *hang) bool { return !named[w.actors[h.causes[0]].ID()] })
+	for _, h := range cycles[:min(len(cycles), mostSuspects)] {
+		suspects = append(suspects, model.Suspect{Kind: model.BystanderCycle, Actors: w.ids(h.causes)})
+		for _, id := range w.ids(h.causes) {
+			named[id] = true
+		}
+	}
+	if r.Survey != nil {
+		return suspects
 	}
 	add := func(kind model.Suspicion, is func(actor) bool, better func(a, b actor) int) {
 		var found []actor
@@ -75,7 +82,7 @@ func (a actor) suspicion(alike int) int {
 		return 0
 	case a.Wait == nil:
 		return 2
-	case a.Wait.Idle || a.Wait.Timed || len(a.Wait.Or) > 0 || a.waitsForLock():
+	case a.Wait.Idle || a.Wait.HasTimeout() || len(a.Wait.Or) > 0 || a.waitsForLock():
 		return 0
 	case a.isBlockedWrite() || a.resource.Kind == model.Barrier:
 		return 3
@@ -89,12 +96,12 @@ func (a actor) suspicion(alike int) int {
 }
 
 // bystanderCycles returns the cycles through a lock or a blocked write that hold but for an idle
-// bystander: a thread that only idles, or a handler that a child inherited and has yet to lose by exec.
+// bystander: a thread that only idles, an alarm that may not be set, or a handler that a child has inherited.
 func (w *waitGraph) bystanderCycles() (assumed *waitGraph, cycles []*hang) {
 	// A full pipe is usual for a moment, while its reader is between two reads.
 	const briefly = model.Age(200 * time.Millisecond)
 	holdsUp := func(a actor) bool {
-		return (a.waitsForLock() || a.isBlockedWrite()) && (a.Wait.Age == 0 || a.Wait.Age >= briefly)
+		return (a.waitsForLock() || a.isBlockedWrite() || a.resource != nil && a.resource.isSemaphoreLock()) && (a.Wait.Age == 0 || a.Wait.Age >= briefly)
 	}
 	dependsOnProcess := func(a actor) bool {
 		return a.resource != nil && (a.resource.Kind.IsStream() || a.Wait.Alarm || a.resource.hasHolder(func(h model.Holder) bool { return h.IsProcess() }))
@@ -102,7 +109,7 @@ func (w *waitGraph) bystanderCycles() (assumed *waitGraph, cycles []*hang) {
 	if !slices.ContainsFunc(w.actors, holdsUp) || !slices.ContainsFunc(w.actors, dependsOnProcess) {
 		return nil, nil
 	}
-	assumed = newWaitGraph(w.observation, assumptions{ignoreBystanders: true})
+	assumed = newWaitGraph(w.observation, assumptions{ignoreBystanders: true, ignoreSignals: true})
 	for _, h := range assumed.knots() {
 		isAsked := func(a actor) bool { return !a.process.Followed }
 		// Hosts are read one after another, and a call over a bad link takes a while.
@@ -116,15 +123,13 @@ func (w *waitGraph) bystanderCycles() (assumed *waitGraph, cycles []*hang) {
 	return assumed, cycles
 }
 
-// unconfirmedCycles returns the cycles that only something unreadable or unsteady keeps from being findings.
+// unconfirmedCycles returns the cycles that only something unreadable or unsteady, or a signal that may come, keeps from being findings.
 func (w *waitGraph) unconfirmedCycles() (suspects []model.Suspect) {
-	isDoubted := func(a actor) bool {
-		return a.Unsettled || a.resource != nil && a.resource.Doubt.IsSet() && slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Open })
-	}
+	isDoubted := func(a actor) bool { return a.wayOut().IsSet() }
 	if !slices.ContainsFunc(w.actors, isDoubted) {
 		return nil
 	}
-	assumed := newWaitGraph(w.observation, assumptions{ignoreDoubts: true})
+	assumed := newWaitGraph(w.observation, assumptions{ignoreDoubts: true, ignoreSignals: true})
 	hangs, _ := assumed.hangs()
 	for _, h := range hangs {
 		// An inferred holder that moves, or an actor that waits for itself and moves, has refuted it.
@@ -132,14 +137,22 @@ func (w *waitGraph) unconfirmedCycles() (suspects []model.Suspect) {
 		if h.kind != model.Deadlock || w.Blocked(h.causes[0]) || refuted {
 			continue
 		}
-		support := w.actorsAmong(h.support)
-		why := model.Note{Kind: model.KeepsWaking}
-		if a := w.actors[support[slices.IndexFunc(support, func(n graph.Node) bool { return isDoubted(w.actors[n]) })]]; a.Unsettled {
-			why.Number = a.TID
-		} else {
-			why = a.resource.Doubt
-		}
+		doubts := list.Filter(list.Map(w.actorsAmong(h.support), func(n graph.Node) model.Note { return w.actors[n].wayOut() }), model.Note.IsSet)
+		// That a thread was seen to move says more than that a signal may come.
+		why := doubts[max(slices.IndexFunc(doubts, func(n model.Note) bool { return n.Kind == model.KeepsWaking }), 0)]
 		suspects = append(suspects, model.Suspect{Kind: model.UnconfirmedCycle, Actors: w.ids(h.causes), Why: why})
 	}
 	return suspects
+}
+
+// wayOut says what doubt alone lets an actor count as able to proceed. It is the zero Note if none does.
+func (a actor) wayOut() model.Note {
+	switch {
+	case a.Unsettled:
+		return model.Note{Kind: model.KeepsWaking, Number: a.TID}
+	case a.resource != nil && a.resource.Doubt.IsSet() && slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Open }):
+		return a.resource.Doubt
+	default:
+		return a.signalDoubt()
+	}
 }

@@ -38,6 +38,8 @@ type assumptions struct {
 	unexplored func(model.ProcessID) bool
 	// ignoreDoubts leaves out the ways out that rest only on what was unreadable or unsteady.
 	ignoreDoubts bool
+	// ignoreSignals leaves out the ways out that rest on an alarm that may have been set, or on a handler that interrupts semop.
+	ignoreSignals bool
 	// ignoreBystanders leaves out the ways out that rest on idle threads, or on the handlers of a forked child.
 	ignoreBystanders bool
 	// lasting, if set, leaves out younger waits. An actor that has been stopped for that long counts as blocked.
@@ -124,12 +126,7 @@ func (w *waitGraph) isEndless(a actor) bool {
 	if a.Wait == nil || a.Unsettled && !w.assume.ignoreDoubts || a.Wait.Age < w.assume.lasting {
 		return false
 	}
-	return a.Wait.IsEndless() || a.Wait.Alarm && !w.countsHandlers(a.process)
-}
-
-// countsHandlers reports whether a process's signal handlers count as a way out.
-func (w *waitGraph) countsHandlers(p *process) bool {
-	return p == nil || !w.assume.ignoreBystanders || !p.Forked
+	return a.Wait.IsEndless() || a.Wait.Alarm && w.assume.ignoreSignals
 }
 
 // isBystander reports whether an actor only idles, and so is unlikely to do what the others wait for.
@@ -223,7 +220,8 @@ func (w *waitGraph) addNeed(n *need) graph.Node {
 	}
 	p := w.processes[n.resource.Process()]
 	ignoresDoubt := w.assume.ignoreDoubts && n.resource.Doubt.IsSet()
-	ignoresHandler := !w.countsHandlers(p) || w.assume.ignoreBystanders && n.resource.Kind.IsStream()
+	ignoresHandler := w.assume.ignoreBystanders && (p != nil && p.Forked || n.resource.Kind.IsStream()) ||
+		w.assume.ignoreSignals && n.resource.isSemaphoreLock()
 	open := n.Open && !ignoresDoubt || n.Signal && !ignoresHandler
 	if n.Anyone && p != nil {
 		w.graph.WaitVaguely(node, p.anyActor)
@@ -289,6 +287,11 @@ func (w *waitGraph) meansProcessIsHung(n graph.Node) bool {
 
 func (r *resource) hasHolder(is func(model.Holder) bool) bool {
 	return slices.ContainsFunc(r.Needs, func(n model.Need) bool { return slices.ContainsFunc(n.Holders, is) })
+}
+
+// isSemaphoreLock reports whether it is a semaphore that only the process which took it gives back.
+func (r *resource) isSemaphoreLock() bool {
+	return r.Kind == model.Semaphore && len(r.Needs) == 1 && !r.Needs[0].Anyone && r.hasHolder(func(h model.Holder) bool { return h.IsProcess() })
 }
 
 func isGone(h model.Holder) bool { return h.Gone }

@@ -127,7 +127,7 @@ type Wait struct {
 	Timed bool `json:"timed"`
 	// Age is how long it has lasted.
 	Age Age `json:"age,omitempty"`
-	// Alarm is set if it is Timed only because the process catches SIGALRM.
+	// Alarm is set if it is Timed only because the process catches SIGALRM, and so may have set an alarm.
 	Alarm bool `json:"alarm,omitempty"`
 	// Idle is set if this is how the actor idles: it is parked at a lock, or reads a client's socket.
 	Idle bool `json:"idle,omitempty"`
@@ -145,6 +145,9 @@ type Wait struct {
 
 // IsEndless reports whether there is a wait, and one that only others can end.
 func (w *Wait) IsEndless() bool { return w != nil && !w.Timed && !w.Woken }
+
+// HasTimeout reports whether there is a wait, and one that is known to have a time limit.
+func (w *Wait) HasTimeout() bool { return w != nil && w.Timed && !w.Alarm }
 
 // Resources returns the IDs of all that would end the wait.
 func (w *Wait) Resources() []string { return slices.Concat([]string{w.Resource}, w.Or) }

@@ -156,7 +156,7 @@ func (h History) isUnbroken(x *Index, f *Finding, ids []ID, before History) bool
 
 // runsWhileWaiting reports whether a thread spins, or wakes now and then to try again.
 func (x *Index) runsWhileWaiting(t *Actor) bool {
-	return t.State == Running || t.Wait != nil && (t.Wait.Timed || x.Resource(t.Wait.Resource).Restless)
+	return t.State == Running || t.Wait != nil && (t.Wait.HasTimeout() || x.Resource(t.Wait.Resource).Restless)
 }
 
 // Without returns the history without the hangs of a process that has ended, for another may get its PID.

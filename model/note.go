@@ -108,6 +108,7 @@ const (
 	MayGetCarrier      NoteKind = "may-get-carrier"
 	MayBeSignalled     NoteKind = "may-be-signalled"
 	MayHaveAlarm       NoteKind = "may-have-alarm"
+	CatchesAlarm       NoteKind = "catches-alarm"
 	MayHaveTimeout     NoteKind = "may-have-timeout"
 	MayBeOpened        NoteKind = "may-be-opened"
 	HasTimer           NoteKind = "has-timer"

@@ -165,6 +165,8 @@ func (n Note) doubt() string {
 		return fmt.Sprintf("Process %d has signal handlers, and a signal could end its wait.", n.Number)
 	case MayHaveAlarm:
 		return "One of the processes may have set an alarm to end itself, which cannot be seen from outside."
+	case CatchesAlarm:
+		return fmt.Sprintf("It is a deadlock unless process %d, which catches SIGALRM, gives up at an alarm.", n.Number)
 	case MayHaveTimeout:
 		return "A socket may have a timeout. To read it takes pidfd_getfd (Linux 5.6), which could not be used."
 	case MayBeOpened:
@@ -192,7 +194,7 @@ func (n Note) doubt() string {
 	case OtherNamespace:
 		return "A process in another PID namespace might end the wait, and cannot be made out from here."
 	case UnrecordedOrder:
-		return "The threads may be ordered by means that are not recorded, such as atomics. --confirm runs the command again to prove it."
+		return "The threads may be ordered by means that are not recorded, such as atomics or a flag that is polled. --confirm runs the command again to prove it."
 	case NotSteered:
 		return "A second run could not be steered into it. The program may go another way each time, or order these threads by means that are not recorded, such as atomics."
 	default:

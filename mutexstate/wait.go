@@ -48,7 +48,7 @@ func (w *Wait) Same(other *Wait) bool {
 	if w == nil || other == nil {
 		return w == other
 	}
-	return w.IsEndless() == other.IsEndless() && w.same(other.Resource) && slices.EqualFunc(w.Or, other.Or, (*Resource).same)
+	return w.IsEndless() == other.IsEndless() && w.Alarm == other.Alarm && w.same(other.Resource) && slices.EqualFunc(w.Or, other.Or, (*Resource).same)
 }
 
 func (r *Resource) same(other *Resource) bool {

@@ -37,6 +37,10 @@ func (x *View) Caveats() []string {
 		caveats = append(caveats, caveat)
 	}
 	for _, s := range x.Suspects {
+		if s.Why.Kind == model.CatchesAlarm {
+			caveats = append(caveats, "there is a cycle of "+model.Count(len(s.Actors), "thread")+" that only an alarm could break")
+			break
+		}
 		if s.Kind == model.UnconfirmedCycle {
 			why := strings.TrimSuffix(s.Why.String(), ".")
 			caveats = append(caveats, "a cycle of "+model.Count(len(s.Actors), "thread")+" was seen but not confirmed ("+why+")")

@@ -19,7 +19,7 @@ const TimedCycle = "These threads wait for each other in a cycle. It is no deadl
 
 // IsTimedCycle reports whether the chain is a cycle that a timeout will break.
 func (c Chain) IsTimedCycle() bool {
-	return c.Closed && slices.ContainsFunc(c.Links, func(l Link) bool { return l.Threads[0].Wait != nil && l.Threads[0].Wait.Timed })
+	return c.Closed && slices.ContainsFunc(c.Links, func(l Link) bool { return l.Threads[0].Wait.HasTimeout() })
 }
 
 // Link is "thread, verb, resource, relation, holder".

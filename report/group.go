@@ -19,7 +19,8 @@ type class struct {
 	mode              model.Mode
 	doing, gap        string
 	wchan             string
-	timed, queued     bool
+	limit             string
+	queued            bool
 	isCause, isBehind bool
 }
 
@@ -74,7 +75,7 @@ func (x *View) classify(shapes map[string]int) map[*model.Actor]int {
 			c.wchan = "D " + t.Wchan
 		}
 		if w := t.Wait; w != nil {
-			c.resource, c.mode, c.timed, c.queued = 1+shapes[w.Resource], w.Mode, w.Timed, t.IsQueued()
+			c.resource, c.mode, c.limit, c.queued = 1+shapes[w.Resource], w.Mode, limitOf(w), t.IsQueued()
 		}
 		if c != last {
 			last, number = c, classes.of(c)
@@ -136,14 +137,15 @@ func (g Group) someTIDs(most int) Phrase {
 // Queues splits threads by what they wait for, and how.
 func Queues(threads []*model.Actor) [][]*model.Actor {
 	type queue struct {
-		resource        string
-		mode            model.Mode
-		timed, inferred bool
-		behind          model.ID
+		resource string
+		mode     model.Mode
+		limit    string
+		inferred bool
+		behind   model.ID
 	}
 	return list.Partition(threads, func(t *model.Actor) queue {
 		w := cmp.Or(t.Wait, &model.Wait{})
-		return queue{w.Resource, w.Mode, w.Timed, w.Inferred, t.Ahead()}
+		return queue{w.Resource, w.Mode, limitOf(w), w.Inferred, t.Ahead()}
 	})
 }
 

@@ -36,10 +36,22 @@ func (x *View) action(g Group, detail Phrase) Phrase {
 	if t.Wait.Inferred {
 		action = Joined(" ", action, Say(Doubtful, "(inferred)"))
 	}
-	if t.Wait.Timed {
-		action = Joined(" ", action, Say(Aside, "with a timeout"))
+	if limit := limitOf(t.Wait); limit != "" {
+		action = Joined(" ", action, Say(Aside, limit))
 	}
 	return Joined(" ", action, kernelState(t))
+}
+
+// limitOf says how a wait may end by itself, or is "".
+func limitOf(w *model.Wait) string {
+	switch {
+	case w.Alarm:
+		return "perhaps with an alarm"
+	case w.Timed:
+		return "with a timeout"
+	default:
+		return ""
+	}
 }
 
 // lasting joins a verb and its object, with how long the group's oldest has been at it: "waits 14 min for cache_lock".

@@ -90,7 +90,7 @@ func (d *dot) wait(g report.Group) {
 	t := g[0]
 	r := d.x.Resource(t.Wait.Resource)
 	text := report.Agree(len(g), d.x.Verb(t))
-	if t.Wait.Timed {
+	if t.Wait.HasTimeout() {
 		text += " (timed)"
 	}
 	if r.Kind == model.Join && len(r.Holders) == 1 { // the resource is the thread itself

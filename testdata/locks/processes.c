@@ -56,7 +56,8 @@ static void flocks(void) { cross(lock_whole_file); }
 static void ofd_locks(void) { cross(lock_ofd); }
 
 static void ignore(int number) { (void)number; }
-static void flocks_with_alarm(void) { signal(SIGALRM, ignore), flocks(); }
+static void lock_with_alarm(int which) { signal(SIGALRM, ignore), alarm(3600), lock_whole_file(which); }
+static void flocks_with_alarm(void) { cross(lock_with_alarm); }
 
 static void flock_twice(void) { lock_whole_file(0), ready(), lock_whole_file(0); }
 

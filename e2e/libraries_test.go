@@ -13,6 +13,8 @@ import (
 	"lockspy/model"
 )
 
+const qt5, qt6 = " -fPIC -I/usr/include/x86_64-linux-gnu/qt5 -lQt5Core", " -fPIC -I/usr/include/x86_64-linux-gnu/qt6 -lQt6Core"
+
 // runScenes checks a fixture that has the scenes of testdata/libraries/scenes.h. They all have threads that never rest.
 func runScenes(t *testing.T, binary string, kind model.Kind, scenes string) {
 	for scene := range strings.FieldsSeq(scenes) {
@@ -44,7 +46,6 @@ func runScenes(t *testing.T, binary string, kind model.Kind, scenes string) {
 
 func TestLibrariesLocks(t *testing.T) {
 	const plain, shared = "crossed slow released busy", "crossed crossed_reader slow released busy"
-	const qt5, qt6 = " -fPIC -I/usr/include/x86_64-linux-gnu/qt5 -lQt5Core", " -fPIC -I/usr/include/x86_64-linux-gnu/qt6 -lQt6Core"
 	for _, l := range []struct {
 		name, source, flags string
 		kind                model.Kind
@@ -70,6 +71,22 @@ func TestLibrariesLocks(t *testing.T) {
 				runScenes(t, fixture.Build(t, "libraries/"+l.source, strings.Fields("-std=c++17 "+build+" "+l.flags)...), l.kind, l.scenes)
 			})
 		}
+	}
+}
+
+func TestLibrariesReaderBehindAWriter(t *testing.T) {
+	for name, flags := range map[string]string{"Qt 5": qt5, "Qt 6": qt6, "Boost": "-DBOOST -lboost_thread"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			binary := fixture.Build(t, "libraries/timed_writer.cc", strings.Fields("-std=c++17 "+flags)...)
+			if r := fixture.Snapshot(t, fixture.Start(t, binary, "endless").Settle().Arg()); r.Verdict != deadlock {
+				t.Error(reporttest.Text(r, true))
+			}
+			r := fixture.Snapshot(t, fixture.Start(t, binary, "timed").Settle().Arg())
+			if r.Verdict != contended || !strings.Contains(reporttest.Headline(r), "a writer that has a timeout") {
+				t.Error(reporttest.Text(r, true))
+			}
+		})
 	}
 }
 

@@ -29,6 +29,11 @@ func (a actor) hasInferredHolder() bool {
 
 func (a actor) isHeldBack() bool { return a.Wait.HeldBack }
 
+// isPerhapsHeldBack reports whether a reader may as well wait for its lock's holder as for a writer that will give up.
+func (a actor) isPerhapsHeldBack() bool {
+	return a.resource != nil && a.Wait.HeldBack && a.resource.Doubt.Kind == model.BehindTimedWriter
+}
+
 func (a actor) isBlockedWrite() bool {
 	return a.resource != nil && a.resource.Kind.IsStream() && a.Wait.Mode == model.Writing
 }

@@ -150,7 +150,7 @@ func (a actor) wayOut() model.Note {
 	switch {
 	case a.Unsettled:
 		return model.Note{Kind: model.KeepsWaking, Number: a.TID}
-	case a.resource != nil && a.resource.Doubt.IsSet() && slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Open }):
+	case a.isPerhapsHeldBack(), a.resource != nil && a.resource.Doubt.IsSet() && slices.ContainsFunc(a.resource.Needs, func(n model.Need) bool { return n.Open }):
 		return a.resource.Doubt
 	default:
 		return a.signalDoubt()

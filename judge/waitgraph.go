@@ -182,7 +182,7 @@ func (w *waitGraph) actorOf(id model.ID) actor { return w.actors[w.nodeOf(id)] }
 
 func (w *waitGraph) addWait(n graph.Node, a actor) {
 	switch {
-	case a.Wait.HeldBack:
+	case a.Wait.HeldBack && (!w.assume.ignoreDoubts || !a.isPerhapsHeldBack()):
 		w.graph.Wait(n, w.nodeOf(a.Ahead()))
 	case len(a.Wait.Or) == 0:
 		w.await(n, a.resource)

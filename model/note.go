@@ -109,6 +109,7 @@ const (
 	MayBeSignalled     NoteKind = "may-be-signalled"
 	MayHaveAlarm       NoteKind = "may-have-alarm"
 	CatchesAlarm       NoteKind = "catches-alarm"
+	BehindTimedWriter  NoteKind = "behind-timed-writer"
 	MayHaveTimeout     NoteKind = "may-have-timeout"
 	MayBeOpened        NoteKind = "may-be-opened"
 	HasTimer           NoteKind = "has-timer"

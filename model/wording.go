@@ -167,6 +167,8 @@ func (n Note) doubt() string {
 		return "One of the processes may have set an alarm to end itself, which cannot be seen from outside."
 	case CatchesAlarm:
 		return fmt.Sprintf("It is a deadlock unless process %d, which catches SIGALRM, gives up at an alarm.", n.Number)
+	case BehindTimedWriter:
+		return "A reader may only be held back by a writer that has a timeout."
 	case MayHaveTimeout:
 		return "A socket may have a timeout. To read it takes pidfd_getfd (Linux 5.6), which could not be used."
 	case MayBeOpened:
@@ -233,6 +235,18 @@ func (n Note) Caveat() string {
 		return "the waits of " + n.Subject + "'s tasks cannot be seen"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen"
+	case UndecodableWait:
+		return fmt.Sprintf("a thread waits for a %s that cannot be read", n.Subject)
+	case UnknownHolder:
+		return "who could end a wait is unknown"
+	case CoreLacksPeers:
+		return "a core file cannot show waits between processes"
+	case CoreLacksFiles:
+		return "of all hangs only cycles can be found in this core file"
+	case RecordingIncomplete:
+		return "the recording is incomplete"
+	case SearchCutShort:
+		return "the search for cycles met its limit"
 	case UnseenLock:
 		return fmt.Sprintf("a thread waits in %s, for a lock that is not understood", n.Subject)
 	default:

@@ -1,6 +1,11 @@
 package mutexstate
 
-import "lockspy/model"
+import (
+	"slices"
+
+	"lockspy/internal/list"
+	"lockspy/model"
+)
 
 // ReadHeld returns a wait for an rwlock that counts its readers and has no writer.
 func (w *Waiter) ReadHeld(addr, size uint64, readers uint32) *Wait {
@@ -43,4 +48,30 @@ func (p *Pass) findWritersAhead(waits []*Wait) {
 			wait.Behind = writers[wait.Resource]
 		}
 	}
+	doubtReadersBehindTimeouts(waits)
+}
+
+// doubtReadersBehindTimeouts lets a reader proceed if it may be held back only by writers that will give up.
+func doubtReadersBehindTimeouts(waits []*Wait) {
+	allGiveUp := map[*Resource]bool{}
+	for _, reader := range waits {
+		if reader == nil || !reader.MayBeHeldBack {
+			continue
+		}
+		if _, known := allGiveUp[reader.Resource]; !known {
+			writers := list.Filter(waits, reader.isBehind)
+			allGiveUp[reader.Resource] = len(writers) > 0 && !slices.ContainsFunc(writers, (*Wait).IsEndless)
+		}
+		if allGiveUp[reader.Resource] {
+			reader.HeldBack, reader.Doubt = true, model.Note{Kind: model.BehindTimedWriter}
+		}
+	}
+}
+
+// isBehind reports whether another wait is a writer's for this reader's lock. One whose function is
+// inlined, or not in the table of libraries, shows only as a wait on the lock's next condition variable.
+func (w *Wait) isBehind(other *Wait) bool {
+	const nextCondvar = 128
+	return other != nil && (other.Resource == w.Resource && other.Mode == model.Writing ||
+		other.Kind == model.Condvar && w.WritersNear != 0 && other.At()-w.WritersNear < nextCondvar)
 }

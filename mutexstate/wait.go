@@ -18,6 +18,10 @@ type Wait struct {
 	HeldBack   bool
 	Behind     int
 	BehindTask string
+	// MayBeHeldBack is set for a reader of a lock that prefers writers, and does not tell whether readers hold it.
+	MayBeHeldBack bool
+	// WritersNear is the reader's own futex, if the lock is made of condition variables. The writers' comes next.
+	WritersNear uint64
 }
 
 // Resource is a model.Resource while it is being decoded. Its Name is empty if the variable at its Address names it.

@@ -106,7 +106,11 @@ func knownLock(w *mutexstate.Waiter, backingOff bool) *mutexstate.Wait {
 		wait.Timed, wait.Restless = false, true
 	}
 	if wait.Kind == model.RWLock {
-		wait.Mode = mutexstate.ModeOf(!r.Reads)
+		const longestLock = 256
+		wait.Mode, wait.MayBeHeldBack = mutexstate.ModeOf(!r.Reads), r.Reads
+		if w.InFutex && w.Addr != r.Lock && w.Addr-r.Lock < longestLock && w.Target.OriginOf(w.Thread.Regs.PC) != mutexstate.OtherCode {
+			wait.WritersNear = w.Addr
+		}
 	}
 	return wait
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"lockspy/internal/parallel"
+	"lockspy/internal/warm"
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/objfile"
@@ -163,6 +164,7 @@ func (l *look) run(gather func() error) (*model.Report, error) {
 	l.publishSketch()
 	done := make(chan outcome, 1)
 	go func() {
+		warm.Stack()
 		var result outcome
 		defer func() { done <- result }()
 		defer fence(&result.err)

@@ -10,6 +10,7 @@ import (
 
 	"lockspy/internal/parallel"
 	"lockspy/internal/procfs"
+	"lockspy/internal/warm"
 	"lockspy/snapshot"
 )
 
@@ -86,6 +87,7 @@ func (t *target) readEach(ctx context.Context, n int, keep func(*snapshot.Thread
 	finished := make(chan struct{})
 	t.use()
 	go func() {
+		warm.Stack()
 		defer close(finished)
 		defer t.done()
 		parallel.For(n, 16, func(i int) {

@@ -10,6 +10,7 @@ import (
 
 	"lockspy/corefile"
 	"lockspy/diagnose"
+	"lockspy/internal/warm"
 	"lockspy/judge"
 	"lockspy/model"
 	"lockspy/ptrace"
@@ -36,7 +37,7 @@ func snapshotCommand() *cli.Command {
 			}
 			postponeCollection(lookMB, 100)
 			if command.String("format") == "json" {
-				go model.PrepareJSON()
+				go func() { warm.Stack(); model.PrepareJSON() }()
 			}
 			targets := command.Args().Slice()
 			if len(targets) > 0 && wantsHosts(command) {

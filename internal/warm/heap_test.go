@@ -14,7 +14,7 @@ func TestPopulateFillsPagesInAndChangesNoByte(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unix.Munmap(memory)
+	defer func() { _ = unix.Munmap(memory) }()
 	// The heap's mapped part can end within reach.
 	if err := unix.Mprotect(memory[2*step:], unix.PROT_NONE); err != nil {
 		t.Fatal(err)

@@ -126,7 +126,8 @@ func (w *walker) callerAt(slot uint64) (cursor, bool) {
 	fp, _ := w.memory.word(slot - 8)
 	// On x86-64 the word below is a frame pointer only if this function keeps one.
 	if w.arch == snapshot.ARM64 || s.row == nil || w.usesFramePointer(s.row) {
-		if fp > slot && fp-slot < 1<<30 {
+		const largestFrame = 1 << 30
+		if fp > slot && fp-slot < largestFrame {
 			caller.regs.Set(w.arch.FP, fp)
 		}
 	}
@@ -156,71 +157,4 @@ func (w *walker) try(c cursor) outcome {
 		}
 	}
 	return atStart
-}
-
-// reach says whether a call of target, which is 0 if it is not known, can have made the frame at s.
-func (u *Unwinder) reach(target uint64, s *site) disasm.Reach {
-	if target == 0 {
-		return disasm.Maybe
-	}
-	switch module := u.space.Module(target); {
-	case module == nil && s.module == nil:
-		return disasm.Maybe
-	case module == nil || s.module == nil:
-		return disasm.Never
-	case s.row != nil && target == s.row.Start+s.module.Bias:
-		return disasm.Surely
-	default:
-		key := [2]uint64{target, s.address()}
-		reach, ok := u.reaches.Load(key)
-		if !ok {
-			reach, _ = u.reaches.LoadOrStore(key, u.code(module).Reaches(target, s.address()))
-		}
-		return reach.(disasm.Reach)
-	}
-}
-
-// lacksLinkRegister reports whether the frame is an arm64 leaf, whose return address is nowhere but in x30.
-func (w *walker) lacksLinkRegister() bool {
-	row := w.site.row
-	if row == nil {
-		row, _ = w.site.epilogue()
-	}
-	return w.arch == snapshot.ARM64 && row != nil && row.Return.Kind == cfi.IsRegister
-}
-
-// callerOfLeaf finds the frame between a leaf and outer, whose call went to function:
-// the place in that function where the leaf is called.
-func (w *walker) callerOfLeaf(function uint64, outer *site) (cursor, bool) {
-	function = w.throughStub(function)
-	module := w.space.Module(function)
-	if module == nil {
-		return cursor{}, false
-	}
-	end := function + 4<<10
-	if row := module.Row(function); row != nil {
-		end = row.End + module.Bias
-	}
-	for _, call := range w.code(module).Calls(function, end) {
-		if w.effort++; w.reach(w.throughStub(call.Target), w.site) != disasm.Surely {
-			continue
-		}
-		between := w.cursor
-		between.regs.Set(disasm.LinkRegister, call.Return)
-		if w.step(&between) != stepped {
-			continue
-		}
-		if next := between; w.step(&next) == stepped && next.site == outer && w.try(next) != corrupt {
-			return between, true
-		}
-	}
-	return cursor{}, false
-}
-
-// throughStub returns the function that a PLT stub leads to, or else addr itself.
-func (u *Unwinder) throughStub(addr uint64) uint64 {
-	if slot, ok := u.code(u.space.Module(addr)).StubSlot(addr); ok {
-		addr, _ = snapshot.Uint64(u.process.Memory, slot)
-	}
-	return addr
 }

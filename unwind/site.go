@@ -6,7 +6,6 @@ import (
 	"lockspy/disasm"
 	"lockspy/objfile"
 	"lockspy/objfile/cfi"
-	"lockspy/snapshot"
 )
 
 // site is what is known about one pc, worked out once for all threads.
@@ -43,7 +42,8 @@ func (k siteKey) address() uint64 { return Frame{PC: k.pc, Interrupted: k.interr
 
 func (u *Unwinder) siteAt(pc uint64, interrupted bool) *site {
 	key := siteKey{pc, interrupted}
-	recent := &u.recent[pc*0x9e3779b97f4a7c15>>56]
+	const golden = 0x9e3779b97f4a7c15 // spreads a pc over the top byte
+	recent := &u.recent[pc*golden>>56]
 	if s := recent.Load(); s != nil && s.siteKey == key {
 		return s
 	}
@@ -99,24 +99,24 @@ func (u *Unwinder) code(module *objfile.Module) *disasm.Code {
 	return disasm.New(u.arch, module)
 }
 
-// signalRow finds the registers in the ucontext_t that the kernel has put on the stack.
-func signalRow(arch *snapshot.Arch) *cfi.Row {
-	// x86-64: uc_mcontext, at 40, has r8 to r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp and rip.
-	offset, registers := int64(40), []int{8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, arch.SP}
-	if arch == snapshot.ARM64 {
-		// After siginfo_t, 176 bytes of ucontext_t and the fault address come x0 to x30, sp and pc.
-		offset, registers = 128+176+8, nil
-		for register := range arch.SP + 1 {
-			registers = append(registers, register)
+// reach says whether a call of target, which is 0 if it is not known, can have made the frame at s.
+func (u *Unwinder) reach(target uint64, s *site) disasm.Reach {
+	if target == 0 {
+		return disasm.Maybe
+	}
+	switch module := u.space.Module(target); {
+	case module == nil && s.module == nil:
+		return disasm.Maybe
+	case module == nil || s.module == nil:
+		return disasm.Never
+	case s.row != nil && target == s.row.Start+s.module.Bias:
+		return disasm.Surely
+	default:
+		key := [2]uint64{target, s.address()}
+		reach, ok := u.reaches.Load(key)
+		if !ok {
+			reach, _ = u.reaches.LoadOrStore(key, u.code(module).Reaches(target, s.address()))
 		}
+		return reach.(disasm.Reach)
 	}
-	word := func(i int) cfi.Rule {
-		return cfi.Rule{Kind: cfi.AtRegister, Register: arch.SP, Offset: offset + 8*int64(i)}
-	}
-	last := len(registers) - 1
-	row := &cfi.Row{Signal: true, CFA: word(last), Return: word(last + 1)}
-	for i, register := range registers[:last] {
-		row.Saved = append(row.Saved, cfi.Saved{Target: register, Rule: word(i)})
-	}
-	return row
 }

@@ -6,7 +6,6 @@ package unwind
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math/bits"
 	"slices"
 	"sync"
@@ -70,7 +69,7 @@ type Unwinder struct {
 	reaches sync.Map                  // disasm.Reach by entry and pc
 
 	pathsMu sync.Mutex
-	paths   map[string]int
+	paths   map[string]int // Stack.Path by the addresses of the frames
 }
 
 // New returns an unwinder for a process.
@@ -88,24 +87,9 @@ func (u *Unwinder) Walk(t *snapshot.Thread) Stack {
 	w := u.walker(t)
 	defer w.release()
 	end := w.walk(MaxFrames)
-	_, stopped := t.Regs.Get(u.arch.FP)
+	_, hasAllRegisters := t.Regs.Get(u.arch.FP)
 	stack := w.stack()
-	stack.NeedsRegisters = w.lackedRegister && !stopped
-	switch end {
-	case stepped:
-		stack.Gap = fmt.Sprintf("it is deeper than the limit of %d frames", MaxFrames)
-	case noRegisters:
-		stack.Gap = "its registers are not known"
-	case lacksRegister:
-		stack.Gap = "the next frame needs a register that is not known"
-	case noRules:
-		stack.Gap = "the code of its last frame has no unwind table"
-	case unreadable:
-		stack.Gap = "the rest of the stack could not be read"
-	case corrupt:
-		stack.Gap = "the stack holds no valid return address there"
-	case atStart, endless:
-	}
+	stack.NeedsRegisters, stack.Gap = w.lackedRegister && !hasAllRegisters, end.gap()
 	return stack
 }
 
@@ -121,22 +105,30 @@ func (u *Unwinder) WalkPlain(t *snapshot.Thread) (stack Stack, isPlain bool) {
 }
 
 func (w *walker) stack() Stack {
-	stack := Stack{Frames: slices.Clone(w.frames)}
-	w.path = w.path[:0]
+	inHandler := slices.ContainsFunc(w.frames, func(f Frame) bool { return f.Signal })
+	return Stack{Frames: slices.Clone(w.frames), Path: w.numberPath(), InHandler: inHandler}
+}
+
+// numberPath returns the Path of the frames.
+func (w *walker) numberPath() int {
+	const guessed = 1 << 63 // no address of user code has this bit
+	key := w.pathKey[:0]
 	for _, frame := range w.frames {
-		if w.path = binary.LittleEndian.AppendUint64(w.path, frame.Address()); frame.Guessed {
-			w.path[len(w.path)-1] |= 0x80
+		word := frame.Address()
+		if frame.Guessed {
+			word |= guessed
 		}
-		stack.InHandler = stack.InHandler || frame.Signal
+		key = binary.LittleEndian.AppendUint64(key, word)
 	}
+	w.pathKey = key
 	w.pathsMu.Lock()
 	defer w.pathsMu.Unlock()
-	var known bool
-	if stack.Path, known = w.paths[string(w.path)]; !known {
-		stack.Path = len(w.paths)
-		w.paths[string(w.path)] = stack.Path
+	number, known := w.paths[string(key)]
+	if !known {
+		number = len(w.paths)
+		w.paths[string(key)] = number
 	}
-	return stack
+	return number
 }
 
 // RegistersAt returns the registers of one frame of a thread's stack, as far as they

@@ -49,6 +49,22 @@ func TestAllRegistersBeneathASignal(t *testing.T) {
 	}
 }
 
+func TestASignalFrameThatLeadsToItselfEndsTheStack(t *testing.T) {
+	u, threads := readStacks(t)
+	frames := u.Walk(threads["signalled"]).Frames
+	signal := frames[slices.IndexFunc(frames, func(f Frame) bool { return f.Signal })]
+	thread, row := *threads["signalled"], signalRow(u.arch)
+	sp, _ := thread.Regs.Get(u.arch.SP)
+	thread.Stack = make([]byte, signal.SP+uint64(row.Return.Offset)+8-sp)
+	u.process.Memory.Read(thread.Stack, sp)
+	context := thread.Stack[signal.SP-sp:]
+	binary.LittleEndian.PutUint64(context[row.CFA.Offset:], signal.SP)
+	binary.LittleEndian.PutUint64(context[row.Return.Offset:], signal.PC)
+	if stack := u.Walk(&thread); len(stack.Frames) > len(frames) || stack.Gap == "" {
+		t.Errorf("%d frames, gap %q", len(stack.Frames), stack.Gap)
+	}
+}
+
 // FuzzWalk overwrites a real stack, and moves its pc.
 func FuzzWalk(f *testing.F) {
 	u, threads := readStacks(f)

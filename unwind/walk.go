@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"fmt"
 	"sync"
 
 	"lockspy/disasm"
@@ -12,15 +13,35 @@ import (
 type outcome uint8
 
 const (
-	stepped       outcome = iota
-	atStart               // the frame is the thread's first
-	endless               // it has no table and never returns, as a thread's first may not
-	noRules               // it has no table, and its code does not tell
-	lacksRegister         // its rules need a register that is not known
-	noRegisters
-	unreadable
-	corrupt
+	stepped       outcome = iota // it succeeded
+	atStart                      // the frame is the thread's first
+	endless                      // it has no table and never returns, as a thread's first may not
+	noRules                      // it has no table, and its code does not tell
+	lacksRegister                // its rules need a register that is not known
+	noRegisters                  // the thread has not even a pc and a stack pointer
+	unreadable                   // the stack is, where the rules lead
+	corrupt                      // they lead to no valid frame
 )
+
+// gap says why a stack whose walk ended in this way is incomplete, or is "".
+func (end outcome) gap() string {
+	switch end {
+	case stepped:
+		return fmt.Sprintf("it is deeper than the limit of %d frames", MaxFrames)
+	case noRegisters:
+		return "its registers are not known"
+	case lacksRegister:
+		return "the next frame needs a register that is not known"
+	case noRules:
+		return "the code of its last frame has no unwind table"
+	case unreadable:
+		return "the rest of the stack could not be read"
+	case corrupt:
+		return "the stack holds no valid return address there"
+	default:
+		return ""
+	}
+}
 
 // cursor is one frame during a walk.
 type cursor struct {
@@ -34,7 +55,7 @@ type walker struct {
 	cursor
 	memory   stackMemory
 	frames   []Frame
-	path     []byte
+	pathKey  []byte     // numberPath's scratch space
 	restored [33]uint64 // apply's scratch space, one for each of a row's rules
 
 	mayGuess, guessed, lackedRegister bool
@@ -159,91 +180,4 @@ func (w *walker) isReturn(s *site) bool {
 	}
 	_, followsCall := s.call()
 	return followsCall || s.isSignal() || s.role == startsThread
-}
-
-// apply moves c to its caller by a row of rules. It changes c only if it succeeds.
-func (w *walker) apply(c *cursor, row *cfi.Row) outcome {
-	if row.Return.Kind == cfi.Undefined {
-		return atStart
-	}
-	cfa, result := w.value(c, &row.CFA)
-	if result != stepped {
-		return result
-	}
-	pc, result := w.saved(c, &row.Return, cfa)
-	if result != stepped {
-		return result
-	}
-	if pc &= w.addressMask; pc == 0 && !row.Signal {
-		return atStart
-	}
-	// Stacks grow down. Only a signal or a rule of its own takes a thread to another one.
-	caller, sp := w.siteAt(pc, row.Signal), w.sp(c)
-	if !row.Signal && (!caller.isCode || row.CFA.Kind == cfi.IsRegister && cfa < sp || cfa == sp && pc == c.regs.PC) {
-		return corrupt
-	}
-
-	var known uint64
-	for i := range row.Saved {
-		if value, result := w.saved(c, &row.Saved[i].Rule, cfa); result == stepped {
-			w.restored[i], known = value, known|1<<i
-		}
-	}
-	if c.site.interrupted {
-		w.forgetScratch(&c.regs)
-	}
-	c.regs.Set(w.arch.SP, cfa)
-	for i := range row.Saved {
-		if target := row.Saved[i].Target; known&(1<<i) != 0 {
-			c.regs.Set(target, w.restored[i])
-		} else if target != w.arch.SP {
-			c.regs.Forget(target)
-		}
-	}
-	c.regs.PC, c.site = pc, caller
-	return stepped
-}
-
-// forgetScratch leaves only the registers that a call preserves.
-func (w *walker) forgetScratch(regs *snapshot.Registers) {
-	var kept snapshot.Registers
-	for _, register := range w.arch.CalleeSaved {
-		if value, ok := regs.Get(register); ok {
-			kept.Set(register, value)
-		}
-	}
-	*regs = kept
-}
-
-// saved is value with a short cut for nearly every rule there is.
-func (w *walker) saved(c *cursor, rule *cfi.Rule, cfa uint64) (uint64, outcome) {
-	if value, ok := w.memory.copied.word(cfa + uint64(rule.Offset)); ok && rule.Kind == cfi.AtCFA {
-		return value, stepped
-	}
-	return w.value(c, rule, cfa)
-}
-
-// value evaluates a rule. cfa is given for every rule but the CFA's own.
-func (w *walker) value(c *cursor, rule *cfi.Rule, cfa ...uint64) (uint64, outcome) {
-	value, ok := uint64(0), false
-	switch rule.Kind {
-	case cfi.AtCFA, cfi.IsCFA:
-		value, ok = cfa[0], true
-	case cfi.AtRegister, cfi.IsRegister:
-		value, ok = c.regs.Get(rule.Register)
-	case cfi.AtExpression, cfi.IsExpression:
-		regs := c.regs // so that cursors need not live on the heap
-		value, ok = cfi.Evaluate(rule.Expression, &regs, w.arch, &w.memory, cfa...)
-	case cfi.Undefined:
-	}
-	if !ok {
-		return 0, lacksRegister
-	}
-	value += uint64(rule.Offset)
-	if rule.Kind == cfi.AtCFA || rule.Kind == cfi.AtRegister || rule.Kind == cfi.AtExpression {
-		if value, ok = w.memory.word(value); !ok {
-			return 0, unreadable
-		}
-	}
-	return value, stepped
 }

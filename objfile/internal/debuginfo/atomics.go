@@ -2,17 +2,6 @@ package debuginfo
 
 import "debug/dwarf"
 
-// FilesAt returns the source files that the unit at addr has code or declarations from.
-func (d *Data) FilesAt(addr uint64) (files []string) {
-	if u, _ := d.unitFor(addr); u != nil {
-		lines := u.readLines()
-		for i := range lines.files.rows {
-			files = append(files, lines.file(uint64(i)))
-		}
-	}
-	return files
-}
-
 // AtomicNames returns the variables and members in the unit at addr whose type is _Atomic, or an array of such.
 // A pointer to one is there as "*name".
 func (d *Data) AtomicNames(addr uint64) map[string]bool {
@@ -22,12 +11,12 @@ func (d *Data) AtomicNames(addr uint64) map[string]bool {
 		return names
 	}
 	for e := range u.root.descendants() {
-		if e.tag != dwarf.TagVariable && e.tag != dwarf.TagMember && e.tag != dwarf.TagFormalParameter {
+		if !e.isVariable() && e.tag != dwarf.TagMember {
 			continue
 		}
 		prefix := ""
 		t, ok := e.follow(dwarf.AttrType)
-		for hops := 0; ok && hops < maxHops && (t.isAlias() || t.isPointer() || t.tag == dwarf.TagArrayType || t.tag == dwarf.TagRestrictType); hops++ {
+		for hops := 0; ok && hops < maxHops && (t.isAlias() || t.isPointer() || t.tag == dwarf.TagArrayType); hops++ {
 			if t.tag == dwarf.TagAtomicType {
 				names[prefix+e.name()] = true
 				break

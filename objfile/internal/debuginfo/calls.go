@@ -1,8 +1,10 @@
 package debuginfo
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"slices"
+	"strings"
 )
 
 // maxInlined bounds the calls at one address.
@@ -53,4 +55,38 @@ func (e entry) inlinedAt(addr uint64) (chain []entry) {
 		}
 	}
 	return chain
+}
+
+// functionName returns a function's mangled name, or else its qualified one.
+func (e entry) functionName() string {
+	if named, ok := e.declaration(dwarf.AttrLinkageName, attrMIPSLinkageName); ok {
+		// In C it is an assembler's name, such as glibc's __GI_raise.
+		name := cmp.Or(named.unit.text(named.get(dwarf.AttrLinkageName)), named.unit.text(named.get(attrMIPSLinkageName)))
+		if strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R") {
+			return name
+		}
+	}
+	return e.qualifiedName(maxHops)
+}
+
+func (e entry) qualifiedName(hops int) string {
+	if named, ok := e.declaration(dwarf.AttrName); ok {
+		e = named
+	}
+	name := e.name()
+	switch {
+	case name != "":
+	case e.tag == dwarf.TagNamespace:
+		name = "(anonymous namespace)"
+	case e.tag == dwarf.TagClassType || e.tag == dwarf.TagStructType:
+		name = "{lambda}" // no other unnamed type has functions, in practice
+	default:
+		return ""
+	}
+	if scope, ok := e.scope(); ok && hops > 0 {
+		if outer := scope.qualifiedName(hops - 1); outer != "" {
+			return outer + "::" + name
+		}
+	}
+	return name
 }

@@ -1,5 +1,5 @@
-// Package debuginfo answers two questions from DWARF 2 to 5: which calls lie at an
-// address, and which part of a variable.
+// Package debuginfo tells from DWARF 2 to 5 which calls and local variables are at an
+// address in the code, and which part of a variable is at one in the data.
 //
 // debug/dwarf wants every section unpacked and reads all units' abbreviations before it
 // answers, and it cannot follow dwz's references. This reader touches only the
@@ -30,10 +30,10 @@ type Data struct {
 	abbrevs map[abbrevKey]*abbrevTable
 
 	code    ranges.Index[uint64] // the start of the unit for each range of code
-	indexed map[uint64]bool      // the units that are in code
-	scanned uint64               // every unit before this offset is
+	indexed map[uint64]bool      // the units that .debug_aranges has put in code
+	scanned uint64               // the offset up to which the other units have been put there
 
-	searches int // for a variable
+	searches int // how many variables have been searched for
 	globals  *globals
 }
 
@@ -163,29 +163,4 @@ func (d *Data) entryAt(offset uint64) entry {
 		start += size
 		passed = append(passed, start)
 	}
-}
-
-// recordSize returns the size of the record at an offset, with its length field.
-func recordSize(section unpack.Section, offset uint64) uint64 {
-	r := wire.Reader{Data: section.Bytes(offset, 12)}
-	length, _ := r.Length()
-	if length == 0 || length > section.Size() {
-		panic("bad length of a record")
-	}
-	return r.Pos + length
-}
-
-// record returns the record at an offset, read up to the end of its length field.
-func record(section unpack.Section, offset uint64) (r wire.Reader, offsetSize uint64) {
-	whole := wire.Reader{Data: section.Bytes(offset, recordSize(section, offset))}
-	return whole.Record()
-}
-
-func stringAt(section unpack.Section, offset uint64) string {
-	return wire.String(section.Bytes(offset, wire.LongestString))
-}
-
-func wordAt(section unpack.Section, offset, size uint64) uint64 {
-	r := wire.Reader{Data: section.Bytes(offset, size)}
-	return r.Uint(size)
 }

@@ -1,10 +1,9 @@
 package debuginfo
 
 import (
-	"cmp"
 	"debug/dwarf"
+	"iter"
 	"slices"
-	"strings"
 
 	"lockspy/objfile/internal/wire"
 )
@@ -20,7 +19,8 @@ const (
 // entry is a debugging information entry. Its attributes are decoded when asked for.
 type entry struct {
 	*abbrev
-	unit           *unit
+	unit *unit
+	// offset is the entry's own, and values that of its first attribute.
 	offset, values uint64
 }
 
@@ -65,6 +65,11 @@ func (e entry) get(attr dwarf.Attr) value {
 	return value{}
 }
 
+// isVariable reports whether e is a variable or a parameter.
+func (e entry) isVariable() bool {
+	return e.tag == dwarf.TagVariable || e.tag == dwarf.TagFormalParameter
+}
+
 func (e entry) name() string { return e.unit.text(e.get(dwarf.AttrName)) }
 
 // follow returns the entry that an attribute refers to.
@@ -98,36 +103,30 @@ func (e entry) declaration(attrs ...dwarf.Attr) (entry, bool) {
 	return entry{}, false
 }
 
-// functionName returns a function's mangled name, or else its qualified one.
-func (e entry) functionName() string {
-	if named, ok := e.declaration(dwarf.AttrLinkageName, attrMIPSLinkageName); ok {
-		// In C it is an assembler's name, such as glibc's __GI_raise.
-		name := cmp.Or(named.unit.text(named.get(dwarf.AttrLinkageName)), named.unit.text(named.get(attrMIPSLinkageName)))
-		if strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R") {
-			return name
+// ranges yields the start and end of each piece of an entry's code.
+func (e entry) ranges() iter.Seq2[uint64, uint64] {
+	return func(yield func(uint64, uint64) bool) {
+		u := e.unit
+		kept := func(low, high uint64) bool { return !isKept(low) || yield(low, high) }
+		switch pieces, high := e.get(dwarf.AttrRanges), e.get(dwarf.AttrHighpc); {
+		case pieces.form != 0:
+			for l := u.rangeList(pieces); l.next() && kept(l.low, l.high); {
+				continue
+			}
+		case high.form == formAddr || high.form.isAddressIndex():
+			kept(u.address(e.get(dwarf.AttrLowpc)), u.address(high))
+		case high.form != 0:
+			low := u.address(e.get(dwarf.AttrLowpc))
+			kept(low, low+high.number)
 		}
 	}
-	return e.qualifiedName(maxHops)
 }
 
-func (e entry) qualifiedName(hops int) string {
-	if named, ok := e.declaration(dwarf.AttrName); ok {
-		e = named
-	}
-	name := e.name()
-	switch {
-	case name != "":
-	case e.tag == dwarf.TagNamespace:
-		name = "(anonymous namespace)"
-	case e.tag == dwarf.TagClassType || e.tag == dwarf.TagStructType:
-		name = "{lambda}" // no other unnamed type has functions, in practice
-	default:
-		return ""
-	}
-	if scope, ok := e.scope(); ok && hops > 0 {
-		if outer := scope.qualifiedName(hops - 1); outer != "" {
-			return outer + "::" + name
+func (e entry) covers(addr uint64) bool {
+	for low, high := range e.ranges() {
+		if low <= addr && addr < high {
+			return true
 		}
 	}
-	return name
+	return false
 }

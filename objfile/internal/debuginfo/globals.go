@@ -2,8 +2,8 @@ package debuginfo
 
 import (
 	"bytes"
-	"debug/dwarf"
 	"encoding/binary"
+	"slices"
 	"sort"
 )
 
@@ -48,7 +48,7 @@ func (d *Data) indexedVariable(addr uint64) (entry, bool) {
 		d.indexGlobals()
 	}
 	g := d.globals
-	units := g.naming[addr]
+	units := slices.Clip(g.naming[addr])
 	for _, slot := range d.addressSlots(binary.LittleEndian.AppendUint64(nil, addr)) {
 		if i := sort.Search(len(g.indirect), func(i int) bool { return g.indirect[i].base > slot }); i > 0 {
 			units = append(units, g.indirect[i-1].unit)
@@ -59,11 +59,8 @@ func (d *Data) indexedVariable(addr uint64) (entry, bool) {
 			continue
 		}
 		g.decoded[start] = true
-		for e := range d.unit(start).root.descendants() {
-			if e.tag != dwarf.TagVariable {
-				continue
-			}
-			if at, ok := e.fixedAddress(); ok && g.entries[at].unit == nil {
+		for at, e := range d.unit(start).fixedVariables() {
+			if _, known := g.entries[at]; !known {
 				g.entries[at] = e
 			}
 		}

@@ -31,30 +31,6 @@ func (d *Data) TypeAt(addr uint64) (Type, bool) {
 	return Type{}, false
 }
 
-func (e entry) declaredType() (entry, bool) {
-	if declared, ok := e.declaration(dwarf.AttrType); ok {
-		return declared.follow(dwarf.AttrType)
-	}
-	return entry{}, false
-}
-
-// bare returns a type without its aliases.
-func (e entry) bare() (t entry, ok bool) {
-	t, ok = e, true
-	for hops := 0; ok && hops < maxHops && (t.isAlias() || t.tag == dwarf.TagRestrictType); hops++ {
-		t, ok = t.follow(dwarf.AttrType)
-	}
-	return t, ok
-}
-
-func (e entry) isPointer() bool {
-	return e.tag == dwarf.TagPointerType || e.tag == dwarf.TagReferenceType || e.tag == dwarf.TagRvalueReferenceType
-}
-
-func (e entry) isStructure() bool {
-	return e.tag == dwarf.TagStructType || e.tag == dwarf.TagClassType || e.tag == dwarf.TagUnionType
-}
-
 // MemberAt returns the lock, or else the pointer, that starts at an offset.
 func (t Type) MemberAt(offset uint64, pointer bool) (Member, bool) {
 	s := memberSearch{pointer: pointer}
@@ -63,6 +39,7 @@ func (t Type) MemberAt(offset uint64, pointer bool) (Member, bool) {
 	return s.found, ok
 }
 
+// memberSearch descends through types towards a lock, or towards a pointer.
 type memberSearch struct {
 	pointer bool
 	visited int
@@ -76,15 +53,14 @@ func (s *memberSearch) in(t entry, alias string, offset uint64) bool {
 	}
 	name := t.name()
 	switch {
-	case isLockType(name) && !strings.HasPrefix(name, "atomic") && name != "Mutex" && name != "RwLock" && name != "Condvar" && name != "Barrier",
-		name == "thread" && t.qualifiedName(maxHops) == "std::thread":
+	case isLockType(name) && !mayWrapALock(name), name == "thread" && t.qualifiedName(maxHops) == "std::thread":
 		s.found.Kind = name
 		return !s.pointer && offset == 0
 	case t.isPointer():
 		target, ok := t.follow(dwarf.AttrType)
 		s.found.Target = Type{target}
 		return s.pointer && offset == 0 && ok
-	case t.isAlias() || t.tag == dwarf.TagRestrictType:
+	case t.isAlias():
 		inner, ok := t.follow(dwarf.AttrType)
 		if name == "" {
 			name = alias
@@ -135,15 +111,4 @@ func (s *memberSearch) inStructure(t entry, alias string, offset uint64) bool {
 		return true
 	}
 	return false
-}
-
-// namesALock reports whether a type's name says that it is a lock and no more, as my_mutex_t and SpinLock do.
-func namesALock(name string) bool {
-	name, _, _ = strings.Cut(name, "<")
-	words := strings.FieldsFunc(name[strings.LastIndexByte(name, ':')+1:], func(r rune) bool { return r == '_' })
-	return slices.ContainsFunc(words, func(word string) bool {
-		lower := strings.ToLower(word)
-		return strings.Contains(lower, "mutex") || strings.Contains(word, "Lock") || strings.HasSuffix(word, "Monitor") || strings.HasSuffix(lower, "semaphore") ||
-			slices.Contains([]string{"lock", "rwlock", "spinlock", "mtx", "cond", "condvar", "condition", "sem", "latch"}, lower)
-	})
 }

@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"debug/dwarf"
 	"iter"
+	"math"
 	"sort"
 
 	"lockspy/objfile/internal/wire"
@@ -25,8 +26,8 @@ func (e entry) firstChild() uint64 {
 // from is below for the entry at an offset and its later siblings.
 func (u *unit) from(start uint64, enter func(entry) bool) iter.Seq2[entry, int] {
 	return func(yield func(entry, int) bool) {
-		const never = int(^uint(0) >> 1)
-		hiddenFrom := never
+		const never = math.MaxInt
+		hiddenFrom := never // the depth of the children that are being skipped, for want of a sibling to jump to
 		for offset, depth := start, 1; depth > 0 && offset < uint64(len(u.bytes)); {
 			if u.bytes[offset] == 0 {
 				offset, depth = offset+1, depth-1
@@ -99,7 +100,7 @@ func (e entry) parentsBelow() []extent {
 	if known {
 		return parents
 	}
-	const open = ^uint64(0)
+	const open = math.MaxUint64
 	for child := range e.children() {
 		if last := len(parents) - 1; last >= 0 && parents[last].end == open {
 			parents[last].end = child.offset

@@ -1,8 +1,6 @@
 package debuginfo
 
-import (
-	"debug/dwarf"
-)
+import "debug/dwarf"
 
 // Kinds of unit, DW_UT_*, whose headers are longer.
 const (

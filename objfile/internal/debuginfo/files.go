@@ -89,3 +89,14 @@ func (t *lineTable) file(number uint64) string {
 	}
 	return name
 }
+
+// FilesAt returns the source files that the unit at addr has code or declarations from.
+func (d *Data) FilesAt(addr uint64) (files []string) {
+	if u, _ := d.unitFor(addr); u != nil {
+		lines := u.readLines()
+		for i := range lines.files.rows {
+			files = append(files, lines.file(uint64(i)))
+		}
+	}
+	return files
+}

@@ -105,28 +105,28 @@ func (u *Unwinder) WalkPlain(t *snapshot.Thread) (stack Stack, isPlain bool) {
 }
 
 func (w *walker) stack() Stack {
-	inHandler := slices.ContainsFunc(w.frames, func(f Frame) bool { return f.Signal })
-	return Stack{Frames: slices.Clone(w.frames), Path: w.numberPath(), InHandler: inHandler}
-}
-
-// numberPath returns the Path of the frames.
-func (w *walker) numberPath() int {
 	const guessed = 1 << 63 // no address of user code has this bit
-	key := w.pathKey[:0]
-	for _, frame := range w.frames {
+	key, inHandler := w.pathKey[:0], false
+	for i := range w.frames {
+		frame := &w.frames[i]
 		word := frame.Address()
 		if frame.Guessed {
 			word |= guessed
 		}
-		key = binary.LittleEndian.AppendUint64(key, word)
+		key, inHandler = binary.LittleEndian.AppendUint64(key, word), inHandler || frame.Signal
 	}
 	w.pathKey = key
-	w.pathsMu.Lock()
-	defer w.pathsMu.Unlock()
-	number, known := w.paths[string(key)]
+	return Stack{Frames: slices.Clone(w.frames), Path: w.numberPath(key), InHandler: inHandler}
+}
+
+// numberPath gives equal keys equal numbers.
+func (u *Unwinder) numberPath(key []byte) int {
+	u.pathsMu.Lock()
+	defer u.pathsMu.Unlock()
+	number, known := u.paths[string(key)]
 	if !known {
-		number = len(w.paths)
-		w.paths[string(key)] = number
+		number = len(u.paths)
+		u.paths[string(key)] = number
 	}
 	return number
 }

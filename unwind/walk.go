@@ -55,7 +55,7 @@ type walker struct {
 	cursor
 	memory   stackMemory
 	frames   []Frame
-	pathKey  []byte     // numberPath's scratch space
+	pathKey  []byte     // stack's scratch space
 	restored [33]uint64 // apply's scratch space, one for each of a row's rules
 
 	mayGuess, guessed, lackedRegister bool

@@ -43,14 +43,15 @@ func (d *Data) Calls(addr uint64, symbol string) []Call {
 
 // inlinedAt returns the calls that were inlined into a function at addr, the outermost first.
 func (e entry) inlinedAt(addr uint64) (chain []entry) {
-	isInlined := func(e entry) bool { return e.tag == dwarf.TagInlinedSubroutine && e.covers(addr) }
-	enter := func(e entry) bool { return e.tag == dwarf.TagLexDwarfBlock || isInlined(e) }
+	enter := func(e entry) bool {
+		return e.tag == dwarf.TagLexDwarfBlock || len(chain) > 0 && chain[len(chain)-1].offset == e.offset
+	}
 	deepest := 0
 	for inner, depth := range e.below(enter) {
 		if depth <= deepest || len(chain) == maxInlined {
 			break
 		}
-		if isInlined(inner) {
+		if inner.tag == dwarf.TagInlinedSubroutine && inner.covers(addr) {
 			chain, deepest = append(chain, inner), depth
 		}
 	}

@@ -89,6 +89,9 @@ func runAndReport(ctx context.Context, command *cli.Command) error {
 	options.StalledAfter, options.Timeout, options.Trace = command.Duration("stalled-after"), command.Duration("timeout"), saved.Writer
 	options.EndLikely, options.KeepGoing = command.Bool("end-likely"), command.Bool("keep-going")
 	options.Races, options.Sampled = command.Bool("races") || command.Bool("sample"), command.Bool("sample")
+	if !options.Races { // there memory is the scarcer
+		postponeCollection(lookMB, 100)
+	}
 	options.OnHang = func(hang *model.Report, lasting []model.Finding, run *supervise.Run) bool {
 		return onHang(ctx, command, hang, lasting, run)
 	}

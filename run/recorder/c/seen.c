@@ -24,6 +24,7 @@ static bool grow(struct seen *seen) {
     uint64_t *keys = pages_take(size * sizeof *keys);
     if (!keys) return false;
     kernel(ADVISE_HUGE_PAGES, keys, size * sizeof *keys);
+    for (uint64_t i = 0; i < size; i += PAGE / sizeof *keys) store(keys[i], 0);  // a page that is read first faults twice
     for (uint64_t i = 0; i < old_size; i++)
         if (old[i]) *seen_slot(keys, size - 1, old[i]) = old[i];
     seen->keys = keys;

@@ -7,10 +7,35 @@ import (
 	"lockspy/model"
 )
 
-func TestATimerfdAllowsForSkippedTime(t *testing.T) {
-	t.Parallel()
+// Each of these skips an hour, which no run in real time could make up for.
+func TestDeadlinesAllowForSkippedTime(t *testing.T) {
+	for _, libc := range []string{"glibc", "musl", "2.17"} {
+		t.Run(libc, func(t *testing.T) {
+			t.Parallel()
+			compiler, flags := "cc", []string(nil)
+			switch libc {
+			case "musl":
+				compiler = "musl-gcc"
+			case "2.17":
+				flags = append(withGlibc(t, libc).flags, "-lrt")
+			}
+			program := fixture.BuildWith(t, compiler, "explore/timers.c", flags...)
+			for _, scenario := range []string{"timerfd_expires", "timerfd_stopped", "wall_timer", "processor_timer", "queue"} {
+				expectExplored(t, explore(t, "--runs", "5", program, scenario), model.Clear)
+			}
+		})
+	}
+}
+
+func TestSkippedTimeIsNoFaultOfTheProgram(t *testing.T) {
 	program := fixture.Build(t, "explore/timers.c")
-	for _, scenario := range []string{"expires", "stopped"} {
-		expectExplored(t, explore(t, "--runs", "5", program, scenario), model.Clear)
+	for scenario, want := range map[string]model.Verdict{
+		"sleeps_past_timer": model.Clear, "hangs_unless_expired": model.Clear, "file_times": model.Clear, "generous_timeout": model.Clear,
+		"sleeps_too_little": model.Failure,
+	} {
+		t.Run(scenario, func(t *testing.T) {
+			t.Parallel()
+			expectExplored(t, explore(t, "--runs", "3", program, scenario), want)
+		})
 	}
 }

@@ -72,3 +72,14 @@ func (t *Thread) isAsleep() bool { return t.State == Parked && t.Next().Op == Na
 
 // IsBlocked reports whether a parked thread waits for something that only another can bring about.
 func (t *Thread) IsBlocked() bool { return !t.Next().Flags.Has(Timed) && !t.IsReady() }
+
+// AwaitsSignal reports whether a parked thread is in a wait on a condition variable that nothing has ended yet.
+func (t *Thread) AwaitsSignal() bool {
+	s, first := t.Next(), &t.buffer[0]
+	return first.Op == Wait && first.Object.Sort == Condition && s.Op != Lock && (s.Op != Wake || !s.fits(s.Object.level()))
+}
+
+// HasTimeout reports whether what is left of a parked thread's request can time out.
+func (t *Thread) HasTimeout() bool {
+	return slices.ContainsFunc(t.steps, func(s Step) bool { return s.Flags.Has(Timed) })
+}

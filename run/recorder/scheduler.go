@@ -77,8 +77,11 @@ func (s *Scheduler) Seat(number uint32) *Seat {
 	return &s.seats[number-1]
 }
 
-// IsFull reports whether some thread has found no seat, and so is not steered.
-func (s *Scheduler) IsFull() bool { return int(s.seatsTaken.Load()) > len(s.seats) }
+// IsFull reports whether a new thread would find no seat, and so would not be steered.
+func (s *Scheduler) IsFull() bool { return int(s.seatsTaken.Load()) >= len(s.seats) }
+
+// Skipped is how far the command's clocks have jumped ahead in this run.
+func (s *Scheduler) Skipped() time.Duration { return time.Duration(s.skipped.Load()) }
 
 // Asked appends the seats that have asked since the last call, latest first.
 func (s *Scheduler) Asked(seats []*Seat) []*Seat {

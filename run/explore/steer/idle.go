@@ -38,10 +38,10 @@ func (t *liveRun) hasUnsteered() bool {
 // it would run out of tries. The first few still end at once, unless a run has needed that. It reports whether a thread has come back.
 func (t *liveRun) pace(enabled []*explore.Thread) bool {
 	const spared = 16
-	if t.naps++; t.Usual.Steps > 0 && !t.hasComebacks && t.naps < spared {
+	if t.naps++; !t.realTime && t.Usual.Steps > 0 && !t.hasComebacks && t.naps < spared {
 		return false
 	}
-	if !t.hasUnsteered() {
+	if !t.realTime && !t.hasUnsteered() {
 		t.naps = 0
 		return false
 	}
@@ -89,7 +89,7 @@ func (t *liveRun) idle() {
 	}
 	timer, hasUnsteered := t.NextTimer(), t.hasUnsteered()
 	switch {
-	case timer != nil && !hasUnsteered:
+	case timer != nil && !hasUnsteered && !t.realTime:
 		t.Now += t.Remaining(timer)
 	case timer == nil && (!hasUnsteered || quiet > t.patience()):
 		t.isAlone = !hasUnsteered

@@ -1,11 +1,13 @@
 package steer
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
 
 	"lockspy/internal/procfs"
+	"lockspy/ptrace/peers"
 	"lockspy/run/explore"
 )
 
@@ -15,6 +17,9 @@ import (
 // checkInterval is how soon such a thread is first looked for.
 const checkInterval = 200 * time.Microsecond
 
+// busyTicks is the processor time, in hundredths of a second, after which a thread is taken to spin or compute.
+const busyTicks = 2
+
 // watch is what has been seen of a thread since it was let go.
 type watch struct {
 	since             time.Time
@@ -23,14 +28,18 @@ type watch struct {
 	wasAway, spinning bool
 }
 
-func (task *Task) stat() (procfs.Stat, bool) {
-	path := procfs.Path(task.PID, "stat")
-	if task.TID != 0 {
-		path = procfs.Path(task.PID, "task/"+strconv.Itoa(task.TID)+"/stat")
-	}
-	stat, err := procfs.Root.Stat(path)
+// stat reads the process's first thread for one whose TID is not known yet.
+func (task *Task) stat() (stat procfs.Stat, isAlive bool) {
+	return statOf(task.PID, cmp.Or(task.TID, task.PID))
+}
+
+func statOf(pid, tid int) (stat procfs.Stat, isAlive bool) {
+	stat, err := procfs.Root.Stat(procfs.Path(pid, "task/"+strconv.Itoa(tid)+"/stat"))
 	return stat, err == nil && stat.State != 'Z' && stat.State != 'X'
 }
+
+// isActive reports whether a thread runs, or waits only for a processor or for the kernel.
+func isActive(stat procfs.Stat) bool { return stat.State == 'R' || stat.State == 'D' }
 
 func isRunning(t *explore.Thread) bool { return t.State == explore.Running }
 
@@ -59,7 +68,8 @@ func (t *liveRun) settle() {
 
 // check finds out why a running thread has not asked again.
 func (t *liveRun) check(task *Task) {
-	const busyTicks, afterJoin = 2, 20 * time.Millisecond
+	// These are read first, since the end of each wakes a thread or brings a request.
+	mayBeHeldUp := t.hasExiting() || task.TID == 0 && (task.since.IsZero() || time.Since(task.since) < time.Second || t.hasNewcomer(task))
 	stat, isAlive := task.stat()
 	if t.receive(); !isRunning(task.Thread) {
 		return
@@ -67,21 +77,53 @@ func (t *liveRun) check(task *Task) {
 	if task.since.IsZero() {
 		task.since, task.ticks = time.Now(), stat.Ticks
 	}
-	if !isAlive && (task.PID != 0 || time.Since(task.since) > time.Second) { // a fork may have failed
+	if !isAlive && (task.PID != 0 || !mayBeHeldUp) { // a fork may have failed
 		t.setFree(false, task.Process)
 		return
 	}
-	sleeps, at := stat.State != 'R' && stat.State != 'D', place{task.ID, task.requests}
-	// libc may take a moment to see the end of a thread that has been joined.
-	isEarly := task.TID == 0 || len(t.Steps) > 0 && t.Steps[len(t.Steps)-1].Op == explore.Join && time.Since(task.since) < afterJoin
+	sleeps, at := !isActive(stat), place{task.ID, task.requests}
 	switch {
-	case isEarly && time.Since(task.since) < time.Second:
-	case sleeps && (task.slept || task.wasAway), stat.State == 'D' && time.Since(task.since) > time.Second:
+	case mayBeHeldUp && (sleeps || task.TID == 0):
+	case sleeps && (task.slept || task.wasAway), task.isStuckInKernel(stat):
 		task.State, task.wasAway = explore.Away, true
 	case !sleeps && (stat.Ticks-task.ticks >= busyTicks || t.spins[at] && time.Since(task.since) > checkInterval):
 		task.State, task.wasAway, task.spinning, t.spins[at] = explore.Away, true, true, true
 	}
 	task.slept = sleeps
+}
+
+// hasExiting reports whether a thread that has taken its last step is still on its way out. Until it
+// has gone, libc makes others wait: to join it, or for a lock of its own.
+func (t *liveRun) hasExiting() (found bool) {
+	t.exiting = slices.DeleteFunc(t.exiting, func(task *Task) bool {
+		stat, isAlive := task.stat()
+		if task.since.IsZero() {
+			task.since, task.ticks = time.Now(), stat.Ticks
+		}
+		found = found || isAlive && isActive(stat) && !task.isStuckInKernel(stat) && stat.Ticks-task.ticks < busyTicks
+		return !isAlive
+	})
+	return found
+}
+
+func (task *Task) isStuckInKernel(stat procfs.Stat) bool {
+	return stat.State == 'D' && time.Since(task.since) > time.Second
+}
+
+// hasNewcomer reports whether a thread or process that has yet to ask may only be waiting for a processor.
+func (t *liveRun) hasNewcomer(task *Task) bool {
+	var ids []int
+	if task.PID != 0 {
+		ids, _ = procfs.Root.Numbers(procfs.Path(task.PID, "task"))
+	} else {
+		for _, parent := range t.Live() {
+			ids = append(ids, peers.New().ChildrenOf(t.Tasks[parent.ID].PID, t.Tasks[parent.ID].TID)...)
+		}
+	}
+	return slices.ContainsFunc(ids, func(id int) bool {
+		stat, isAlive := statOf(id, id)
+		return isAlive && stat.State == 'R' && stat.Ticks < busyTicks
+	})
 }
 
 // findWoken reports whether the last step has woken a thread that slept outside, which is then waited for.
@@ -127,12 +169,4 @@ func (t *liveRun) patience() time.Duration {
 		return 2 * time.Second
 	}
 	return 2*t.Usual.Real + 100*time.Millisecond
-}
-
-func (t *liveRun) awaitSleep(task *Task) {
-	for giveUp := time.Now().Add(time.Second); time.Now().Before(giveUp); time.Sleep(checkInterval / 4) {
-		if stat, isAlive := task.stat(); !isAlive || stat.State == 'S' {
-			return
-		}
-	}
 }

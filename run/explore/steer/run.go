@@ -29,6 +29,9 @@ type Options struct {
 	Quick bool
 	// Keep leaves a hung or crashed command as it is.
 	Keep bool
+
+	// realTime lets each sleep and timeout last as long as it asks for, so that no clock jumps.
+	realTime bool
 }
 
 // Length is how long a run was.
@@ -69,6 +72,8 @@ type Run struct {
 	Readings *recorder.Readings
 	// Events are the modules and stacks of a detailed run. Their Thread is a PID.
 	Events []trace.Event
+
+	skipped time.Duration // how far its clocks have jumped
 }
 
 // Task is a thread as the kernel knows it.
@@ -81,6 +86,7 @@ type Task struct {
 
 	seat     *recorder.Seat
 	requests int
+	due      time.Time // when its sleep or timeout really ends, in a run in real time
 	watch
 }
 

@@ -49,6 +49,7 @@ void extra_resolve(void) {
     if (!replace(started, 0, 1)) return;
 #define RESOLVE(name, ...) extra.name = dlsym(AFTER_THIS_LIBRARY, #name);
     EXTRA_FUNCTIONS(RESOLVE)
+    timers_resolve();
 }
 
 uint32_t seat_own(void) { return self.seat ? seat_number(self.seat) : 0; }

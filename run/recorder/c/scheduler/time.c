@@ -1,8 +1,6 @@
 // Sleeps and timeouts pass at once, and all the command's clocks jump ahead by as much.
 #include "board.h"
 
-enum { REALTIME, MONOTONIC, PROCESS_TIME, THREAD_TIME, ABSOLUTE = 1 };
-
 static struct timespec spec_of(int64_t time) { return (struct timespec){time / SECOND, time % SECOND}; }
 
 bool time_is_valid(deadline time) { return time && time->seconds >= 0 && (unsigned long)time->nanoseconds < SECOND; }
@@ -19,7 +17,7 @@ static __thread int64_t bias, waited_until;
 
 static int64_t ahead(void) { return clocks ? peek(clocks->skipped) + bias : 0; }
 
-static int64_t now(int clock) {
+int64_t time_now(int clock) {
     struct timespec time = {0};
     EXTRA(clock_gettime)(clock, &time);
     return time_of(&time) + ahead();
@@ -30,20 +28,20 @@ static void before_reading(void) {
     static __thread uint32_t count;
     if (!clocks || clocks->mode == OWN_READINGS || !seat_own() || count >= LENGTH(clocks->readings)) return;
     int64_t *reading = &clocks->readings[(seat_own() * PER_THREAD + count++) % LENGTH(clocks->readings)], lent = clocks->start + *reading;
-    if (clocks->mode == KEEP_READINGS) *reading = *reading ?: now(MONOTONIC) - clocks->start;
-    else if (*reading) bias += (lent > waited_until ? lent : waited_until) - now(MONOTONIC), waited_until = now(MONOTONIC);
+    if (clocks->mode == KEEP_READINGS) *reading = *reading ?: time_now(MONOTONIC) - clocks->start;
+    else if (*reading) bias += (lent > waited_until ? lent : waited_until) - time_now(MONOTONIC), waited_until = time_now(MONOTONIC);
 }
 
-static int64_t read_realtime(void) { return before_reading(), now(REALTIME); }
+static int64_t read_realtime(void) { return before_reading(), time_now(REALTIME); }
 
 // A condition variable does not show which clock it uses. The deadline does, since the real and monotonic times are decades apart.
 int64_t time_until(deadline until) {
-    int64_t time = time_of(until), realtime = now(REALTIME);
-    return time - (time > realtime / 2 ? realtime : now(MONOTONIC));
+    int64_t time = time_of(until), realtime = time_now(REALTIME);
+    return time - (time > realtime / 2 ? realtime : time_now(MONOTONIC));
 }
 
 void time_skip(int64_t nanoseconds) {
-    int64_t until = now(MONOTONIC) + nanoseconds;
+    int64_t until = time_now(MONOTONIC) + nanoseconds;
     if (until > waited_until) waited_until = until;
     if (nanoseconds > 0) __atomic_add_fetch(&clocks->skipped, nanoseconds, __ATOMIC_RELAXED);
 }
@@ -55,8 +53,6 @@ deadline time_for_kernel(deadline until) {
     earlier = spec_of(time_of(until) > skipped ? time_of(until) - skipped : 0);
     return &earlier;
 }
-
-static bool is_wall_clock(int clock) { return clock >= 0 && clock != PROCESS_TIME && clock != THREAD_TIME; }
 
 HOOK int clock_gettime(int clock, struct timespec *time) {
     if (is_wall_clock(clock)) before_reading();
@@ -78,23 +74,15 @@ HOOK long time(long *copy) {
     return copy ? *copy = seconds : seconds;
 }
 
-// A timer runs on the kernel's clock, which lacks the skipped time. It is set to an interval and a first expiry, and an expiry of 0 stops it.
-HOOK int timerfd_settime(int fd, int flags, const struct timespec *setting, void *old) {
-    if (!(flags & ABSOLUTE) || !setting || !time_of(&setting[1])) return EXTRA(timerfd_settime)(fd, flags, setting, old);
-    struct timespec corrected[2] = {setting[0], *time_for_kernel(&setting[1])};
-    if (!time_of(&corrected[1])) corrected[1].nanoseconds = 1;
-    return EXTRA(timerfd_settime)(fd, flags, corrected, old);
-}
-
 static int sleep_at(int clock, int flags, deadline time, struct timespec *left, struct registers caller) {
     if (is_steered() && is_wall_clock(clock) && time_is_valid(time)) {
-        int64_t length = flags & ABSOLUTE ? time_until(time) : time_of(time), start = now(MONOTONIC);
+        int64_t length = flags & ABSOLUTE ? time_until(time) : time_of(time), start = time_now(MONOTONIC);
         struct request request = {.op = NAP, .flags = TIMED | CANCELLABLE, .timeout = length};
         enum answer answer;
         was_interrupted();
         while ((answer = ask_at(request, caller)) == AGAIN) request.flags |= was_interrupted() ? INTERRUPTED : 0;
         pthread_testcancel();
-        int64_t rest = length - (now(MONOTONIC) - start);
+        int64_t rest = length - (time_now(MONOTONIC) - start);
         if (rest <= 0) return time_skip(rest), 0;
         if (request.flags & INTERRUPTED || was_interrupted()) {
             if (left && !(flags & ABSOLUTE)) *left = spec_of(rest);

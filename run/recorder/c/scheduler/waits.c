@@ -127,13 +127,14 @@ static long futex_wait(const uint32_t *word, uint32_t expected, deadline time, b
     if (!ask_at((struct request){.op = WAIT, .sort = FUTEX, .object = word}, caller)) return FOR_REAL;
     if (load(*word) != expected) return fail(EAGAIN);
     struct request request = {.op = WAKE, .sort = FUTEX, .object = word, .flags = time ? TIMED : 0, .timeout = !time ? 0 : relative ? time_of(time) : time_until(time)};
+    int64_t began = time_now(MONOTONIC);
     enum answer answer;
     was_interrupted();
     // The kernel and system call instructions wake unseen, but the word changes first.
     while ((answer = ask_at(request, caller)) == AGAIN) request.flags |= load(*word) != expected || gives_way_to_signal(time) ? INTERRUPTED : 0;
     if (answer != REFUSED) return answer == GO ? 0 : FOR_REAL;
     if (request.flags & INTERRUPTED) return load(*word) != expected ? 0 : fail(EINTR);
-    time_skip(relative ? request.timeout : time_until(time));
+    time_skip(request.timeout - (time_now(MONOTONIC) - began));
     return fail(ETIMEDOUT);
 }
 

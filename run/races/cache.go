@@ -5,7 +5,6 @@ package races
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -83,7 +82,7 @@ func (c *cache) has(name string) bool {
 }
 
 // put shows a file under its name only once all of it is on disk, since a hole would be run as code.
-func (c *cache) put(name string, write func(io.Writer) error) error {
+func (c *cache) put(name string, write func(*os.File) error) error {
 	file, err := os.CreateTemp(c.path, "new-*")
 	if err != nil {
 		return err
@@ -95,6 +94,15 @@ func (c *cache) put(name string, write func(io.Writer) error) error {
 		_ = os.Remove(file.Name())
 	}
 	return err
+}
+
+// scratch returns a file without a name.
+func (c *cache) scratch() (*os.File, error) {
+	file, err := os.CreateTemp(c.path, "new-*")
+	if err == nil {
+		_ = os.Remove(file.Name()) // else trim will
+	}
+	return file, err
 }
 
 // trim removes what was used longest ago, but nothing that a run of the last hour may still need.

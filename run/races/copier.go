@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"os"
 	"path"
 	"strings"
 	"sync"
@@ -109,12 +110,13 @@ func (c *Copier) copy(m *module, level translate.Level) (name string, err error)
 	if name = source.Name() + "-" + c.release + imageSuffix; c.cache.has(name) {
 		return name, nil
 	}
-	image, err := source.Translate(c.stubs)
+	scratch, err := c.cache.scratch()
 	if err != nil {
 		return "", err
 	}
+	defer scratch.Close()
 	c.hasGrown.Store(true)
-	return name, c.cache.put(name, image.Save)
+	return name, c.cache.put(name, func(image *os.File) error { return source.Translate(c.stubs, image, scratch) })
 }
 
 // hasHeader compares the start of a file, which has its layout and its build ID. The loader may write to what follows those.

@@ -37,9 +37,13 @@ const (
 )
 
 // assembler appends instructions. None of them changes the flags.
-type assembler struct{ out []byte }
+type assembler struct {
+	stubs   []byte
+	flushed int64  // how much of the copy has been written out
+	out     []byte // the rest
+}
 
-func (a *assembler) here() uint32     { return uint32(len(a.out)) }
+func (a *assembler) here() uint32     { return uint32(a.flushed) + uint32(len(a.out)) }
 func (a *assembler) bytes(b ...byte)  { a.out = append(a.out, b...) }
 func (a *assembler) word(word uint32) { a.out = le.AppendUint32(a.out, word) }
 
@@ -119,7 +123,7 @@ func (a *assembler) loadOriginal(r x86.Register, address uint64) {
 
 func (a *assembler) toStub(opcode byte, s stub) {
 	a.bytes(opcode)
-	a.word(le.Uint32(a.out[4*s:]) - (a.here() + 4))
+	a.word(le.Uint32(a.stubs[4*s:]) - (a.here() + 4))
 }
 
 // belowRedZone makes room for a call of a stub, which gives it back.

@@ -6,100 +6,24 @@
 package translate
 
 import (
-	"cmp"
-	"debug/elf"
 	"errors"
 	"math"
-	"path"
 	"slices"
-	"strings"
 
 	"lockspy/disasm/x86"
 	"lockspy/objfile"
 )
 
-// Level says how much is added to a file's code.
-type Level uint8
-
-// The levels.
-const (
-	Bare        Level = iota // nothing, for lockspy's own library
-	SystemCalls              // for the C library, whose hooks stand in for its accesses
-	Accesses
-)
-
-// LevelOf returns the level for any file but lockspy's own library.
-func LevelOf(file string) Level {
-	name := path.Base(file)
-	isPart := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-	if objfile.IsLibc(file) || slices.ContainsFunc([]string{"ld-linux", "libm.so", "libm-2.", "libmvec.", "libgcc_s.", "libdl.", "libdl-2.", "librt.", "librt-2.", "libnss_", "libresolv"}, isPart) {
-		return SystemCalls
-	}
-	return Accesses
-}
-
-// Source is a file that can be translated.
-type Source struct {
-	binary *objfile.Binary
-	level  Level
-	code   []objfile.Extent
-	fixed  []objfile.Extent
-}
-
-// NewSource finds a file's code, or says why it must run as it is.
-func NewSource(binary *objfile.Binary, level Level) (*Source, error) {
-	switch {
-	case binary.Machine() != elf.EM_X86_64:
-		return nil, errors.New("it is not for x86-64")
-	case binary.HasSection(".go.buildinfo") || binary.HasSection(".note.go.buildid"):
-		return nil, errors.New("it has Go code, for which there is go build -race")
-	case binary.HasSection("__rseq_cs"):
-		return nil, errors.New("it has restartable sequences, which the kernel knows by their addresses")
-	}
-	s := &Source{binary: binary, level: level}
-	for _, segment := range binary.Segments() {
-		switch {
-		case segment.IsCode && (segment.End > math.MaxInt32 || segment.Missing > 0):
-			return nil, errors.New("its code is cut short, or lies beyond 2 GB")
-		case segment.IsCode && !segment.IsFixed:
-			return nil, errors.New("its code is writable")
-		case segment.IsCode:
-			s.code = append(s.code, binary.Instructions(segment)...)
-		}
-		if segment.IsFixed {
-			s.fixed = append(s.fixed, objfile.Extent{Start: segment.Start, End: segment.End})
-		}
-	}
-	if len(s.code) == 0 {
-		return nil, errors.New("it has no code")
-	}
-	slices.SortFunc(s.code, func(a, b objfile.Extent) int { return cmp.Compare(a.Start, b.Start) })
-	return s, nil
-}
-
-func (s *Source) isFixed(address uint64) bool {
-	return slices.ContainsFunc(s.fixed, func(e objfile.Extent) bool { return e.Start <= address && address < e.End })
-}
-
-func (s *Source) span() (start, end uint64) {
-	return s.code[0].Start, s.code[len(s.code)-1].End
-}
-
-// read returns the bytes from start to end, in a buffer that it may grow.
-func (s *Source) read(buffer []byte, start, end uint64) []byte {
-	buffer = slices.Grow(buffer[:0], int(end-start))[:end-start]
-	return buffer[:s.binary.Read(buffer, start)]
-}
-
-// Translate returns the copy, which begins with the given stubs.
-func (s *Source) Translate(stubs []byte) (*Image, error) {
+// Translate writes the image of the copy, which begins with the given stubs. Both files must be empty.
+func (s *Source) Translate(stubs []byte, image, scratch File) error {
 	start, end := s.span()
 	if slices.ContainsFunc(s.binary.Dynamic().Pointers, func(p objfile.Pointer) bool { return start <= p.At && p.At < end }) {
-		return nil, errors.New("the loader changes its code")
+		return errors.New("the loader changes its code")
 	}
-	t := &translator{Source: s, entrances: map[uint64]uint32{}}
-	t.out = append(make([]byte, 0, len(stubs)+5*int(end-start)), stubs...)
-	t.places = make([]place, 0, (end-start)/4)
+	t := &translator{Source: s, image: image, scratch: scratch, entrances: map[uint64]uint32{}}
+	t.stubs, t.out = stubs, slices.Clone(stubs)
+	// Growing by steps would leave several times as much garbage, and pages that are never used cost nothing.
+	t.out, t.places, t.steps = slices.Grow(t.out, 4*partSize), make([]place, 0, partSize/2), make([]step, 0, partSize/4)
 	functions := s.binary.Functions()
 	var bytes []byte
 	for _, code := range s.code {
@@ -112,26 +36,37 @@ func (s *Source) Translate(stubs []byte) (*Image, error) {
 				next = min(next, functions[0].Start)
 			}
 			if bytes = s.read(bytes, at, next); uint64(len(bytes)) < next-at {
-				return nil, errors.New("it was cut short while it was read")
+				return errors.New("it was cut short while it was read")
 			}
-			t.function(at, bytes)
+			if t.function(at, bytes); len(t.out) >= partSize {
+				if err := t.flush(); err != nil {
+					return err
+				}
+			}
 		}
 	}
-	t.link()
-	if len(t.out) > math.MaxInt32 {
-		return nil, errors.New("it has too much code")
+	if err := t.flush(); err != nil {
+		return err
 	}
-	return &Image{s, t.out, t.checks, t.places}, nil
+	if err := t.linkRest(); err != nil {
+		return err
+	}
+	return t.finish()
 }
 
-// translator writes the copy of one file.
+// translator writes the copy of one file. That is many times the size of the code, so only one part of it is in memory.
 type translator struct {
 	*Source
 	assembler
-	places    []place
-	checks    []stretch
-	links     []link
-	entrances map[uint64]uint32 // where a direct call of each address leads
+	image, scratch File // the latter holds the places until the size of the code is known
+	placeCount     int64
+	parts          []part            // that have been written out
+	entrances      map[uint64]uint32 // where a direct call of each address leads
+
+	// These are of the part at hand.
+	places []place
+	checks []stretch
+	links  []link
 
 	// These are of the function at hand.
 	steps        []step
@@ -146,13 +81,6 @@ type step struct {
 
 func (s *step) end() uint64    { return s.address + uint64(len(s.Bytes)) }
 func (s *step) target() uint64 { return s.end() + uint64(s.Distance()) }
-
-// link is a distance in the copy, which ends at an offset and is still to be filled in.
-type link struct {
-	end    uint32
-	isCall bool
-	target uint64
-}
 
 func (t *translator) function(start uint64, code []byte) {
 	t.steps, t.revealsStack = t.steps[:0], false
@@ -260,43 +188,4 @@ func (t *translator) loadTarget(s *step) {
 	default:
 		t.load(x86.RCX, at)
 	}
-}
-
-func (t *translator) branch(target uint64, isCall bool, opcode ...byte) {
-	t.bytes(opcode...)
-	t.word(0)
-	t.links = append(t.links, link{t.here(), isCall, target})
-}
-
-// link fills in the distances, and adds the entrances and exits that they need.
-func (t *translator) link() {
-	for len(t.links) > 0 {
-		l := t.links[0]
-		t.links = t.links[1:]
-		to, known := t.copyOf(l.target)
-		if l.isCall {
-			if to, known = t.entrances[l.target]; !known {
-				to, t.entrances[l.target] = t.here(), t.here()
-				t.entrance()
-				t.branch(l.target, false, jump)
-			}
-		} else if !known {
-			to = t.here()
-			t.leaveFor(l.target)
-		}
-		le.PutUint32(t.out[l.end-4:], to-l.end)
-	}
-}
-
-func (t *translator) copyOf(address uint64) (offset uint32, ok bool) {
-	i, ok := slices.BinarySearchFunc(t.places, address, func(p place, address uint64) int { return cmp.Compare(uint64(p.original), address) })
-	if ok {
-		return t.places[i].copied, true
-	}
-	// Older libraries jump over the lock prefix while there is one thread. It does no harm then.
-	var before [1]byte
-	if i > 0 && uint64(t.places[i-1].original) == address-1 && t.binary.Read(before[:], address-1) == 1 && before[0] == 0xf0 {
-		return t.places[i-1].copied, true
-	}
-	return 0, false
 }

@@ -7,7 +7,7 @@ import (
 	"lockspy/run/trace"
 )
 
-// Nature is what the debug info and the source say of an instruction.
+// Nature is what the code, the debug info and the source say of an instruction.
 type Nature uint8
 
 // The natures.
@@ -15,6 +15,8 @@ const (
 	Unknown Nature = iota
 	Ordinary
 	Atomic // it is an atomic operation, or polls in a loop that does nothing else
+	// Speculative is a load whose value can go unused, so that the compiler may have made it where the source does not.
+	Speculative
 )
 
 // Verdict is what an unordered pair of accesses is.
@@ -46,12 +48,16 @@ func Judge(pair *trace.Pair, natureOf func(*trace.Side) Nature) Verdict {
 	clashes := func(a, b *trace.Side) bool {
 		return has(a, x86.Arithmetic) && (has(b, x86.Arithmetic) || has(b, x86.Move) && b.Writes())
 	}
+	isSpeculative := func(s *trace.Side) bool {
+		return !s.Writes() && s.Manner < trace.InLibrary && natureOf(s) == Speculative
+	}
+	areWords := isWord(sides[0]) && isWord(sides[1])
 	switch {
-	case !isWord(sides[0]) || !isWord(sides[1]):
-		return Race
-	case pair.InLock != 0 || some(Atomic):
+	case areWords && (pair.InLock != 0 || some(Atomic)):
 		return Synchronisation
-	case some(Ordinary) || clashes(sides[0], sides[1]) || clashes(sides[1], sides[0]):
+	case slices.ContainsFunc(sides, isSpeculative):
+		return Undecided
+	case !areWords || some(Ordinary) || clashes(sides[0], sides[1]) || clashes(sides[1], sides[0]):
 		return Race
 	default:
 		return Undecided

@@ -31,6 +31,14 @@ func NewSources(files snapshot.Files) *Sources {
 
 // NatureAt returns the nature of the instruction at an address.
 func (s *Sources) NatureAt(space *objfile.Space, address uint64) Nature {
+	nature := s.natureInSource(space, address)
+	if module := space.Module(address); nature != Atomic && module != nil && isSpeculative(module, address) {
+		return Speculative
+	}
+	return nature
+}
+
+func (s *Sources) natureInSource(space *objfile.Space, address uint64) Nature {
 	calls := space.Locate(address)
 	if slices.ContainsFunc(calls, isInAtomics) || polls(space.Module(address), address) {
 		return Atomic

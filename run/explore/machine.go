@@ -120,7 +120,7 @@ func (m *Machine) apply(t *Thread, s *Step) {
 			o.count = 1
 		}
 	case End:
-		m.End(t)
+		m.end(t)
 	case Cancel:
 		if o != nil {
 			m.cancel(o.Thread)
@@ -174,10 +174,9 @@ func (m *Machine) abandon(t *Thread) {
 	t.steps = nil
 }
 
-// End ends a thread, which may have gone without a request to End.
-func (m *Machine) End(t *Thread) {
-	t.State = Ended
-	m.live = slices.DeleteFunc(m.live, func(other *Thread) bool { return other == t })
+// end ends a thread, and frees the locks that do not outlive their holder.
+func (m *Machine) end(t *Thread) {
+	m.retire(t, Ended)
 	for _, o := range slices.Clone(t.Held) {
 		if o.Sort == OnceControl || o.Holds[0].robust {
 			o.release(t)
@@ -192,13 +191,17 @@ func (m *Machine) Free(t *Thread) (answer Answer) {
 		case s.Op == Wake && s.fits(s.Object.level()):
 			s.Object.dequeue(s.need)
 			answer = Go
-		case s.Op == Pass && t.IsReady(), s.Op == Lock && t.buffer[0].Op == Wait:
+		case s.Op == Pass && t.IsReady(), s.Op == Lock && t.buffer[0].Op == Wait: // the wait itself is over
 			answer = t.answer
 		}
 	}
-	t.State = Free
-	m.live = slices.DeleteFunc(m.live, func(other *Thread) bool { return other == t })
+	m.retire(t, Free)
 	return answer
+}
+
+func (m *Machine) retire(t *Thread, state State) {
+	t.State = state
+	m.live = slices.DeleteFunc(m.live, func(other *Thread) bool { return other == t })
 }
 
 // Pending returns the steps that threads were about to take when the run ended, or when they were set free.

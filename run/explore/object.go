@@ -35,12 +35,15 @@ type Hold struct {
 // The bits of a lock's level.
 const writable, readable = 1, 2
 
+// ended is the level of a thread that has ended. It is 1 once it may start.
+const ended = 2
+
 // level sums up which steps the object would let through. See Step.fits.
 func (o *Object) level() int {
 	switch o.Sort {
 	case OfThread:
 		if o.Thread.State == Ended {
-			return 2
+			return ended
 		}
 		return o.count
 	case Semaphore:

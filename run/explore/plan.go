@@ -1,8 +1,6 @@
 package explore
 
-import (
-	"time"
-)
+import "time"
 
 // This file turns a request into the steps that its thread has to take.
 
@@ -50,7 +48,7 @@ func (m *Machine) plan(steps []Step, s Step, r Request) []Step {
 			return append(steps, part(Start, nil))
 		}
 		if o != t.self {
-			s.need = 2
+			s.need = ended
 		}
 	case Lock, Once:
 		s.need = writable

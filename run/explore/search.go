@@ -28,7 +28,7 @@ const (
 
 // Next returns the strategy of the next run, or nil if the search is complete.
 func (s *Search) Next() Strategy {
-	const mostExhausting = 20_000 // runs by turns; then it has one in eight
+	const mostExhausting = 20_000 // the exhaustive search has every other run up to here, and then one in eight
 	x := &s.Exhaustive
 	every := 2
 	if s.started++; x.Distinct > mostExhausting {

@@ -38,8 +38,8 @@ type Thread struct {
 	cancelled bool
 	deadline  time.Duration
 	tookAt    uint64 // where it last took from a semaphore
-	visiting  bool
-	taken     int // steps
+	visiting  bool   // waitsFor has it on its path
+	taken     int    // steps
 	fairness
 }
 

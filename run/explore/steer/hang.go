@@ -1,6 +1,7 @@
 package steer
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,6 +12,9 @@ import (
 )
 
 // The machine only suspects a hang. The threads are then set free, to block in libc's own calls, and the ordinary look judges.
+
+// slack is how many times its usual length a run is steered, and then left to itself, before it is taken not to end.
+const slack = 3
 
 type hangWatch struct {
 	// isAlone is set if all threads were blocked, with nothing outside that could act.
@@ -46,10 +50,11 @@ func (t *liveRun) stall() {
 		}
 	}
 	if t.Usual.Real > 0 {
-		t.giveUp = time.Now().Add(3*(t.Usual.Real+t.Usual.Virtual) + min(longestTimer, time.Minute) + max(t.command.Grace, time.Second))
+		t.giveUp = time.Now().Add(slack*(t.Usual.Real+t.Usual.Virtual) + min(longestTimer, time.Minute) + max(t.command.Grace, time.Second))
 	}
 }
 
+// switches counts the context switches of a thread, which tell whether it has run.
 func (task *Task) switches() uint64 {
 	status, _ := procfs.Root.Status(procfs.Path(task.TID, "status"))
 	return status.Switches
@@ -62,7 +67,7 @@ func (t *liveRun) watchForHang() {
 	if t.nextLook.IsZero() {
 		t.nextLook = began.Add(interval)
 	}
-	isEndless := !t.giveUp.IsZero() && began.After(t.giveUp)
+	isEndless := t.isEndless(began)
 	if began.Before(t.nextLook) && !isEndless {
 		return
 	}
@@ -80,6 +85,34 @@ func (t *liveRun) watchForHang() {
 	if isEndless || len(t.history.Lasting(look.Findings, t.command.Grace)) > 0 || slices.ContainsFunc(look.Findings, isSure) {
 		t.Hang = look
 	}
+}
+
+// isEndless reports whether a command that has been set free is taken not to end. A busy machine must not make it seem so.
+func (t *liveRun) isEndless(now time.Time) bool {
+	if t.giveUp.IsZero() || !now.After(t.giveUp) {
+		return false
+	}
+	var starved time.Duration
+	for _, pid := range list.Distinct(list.Map(t.Tasks, func(task *Task) int { return task.PID })) {
+		starved = max(starved, starvedFor(pid))
+	}
+	if lacking := 2*slack*t.Usual.Real - (now.Sub(t.steeredSince) - starved); lacking > 0 {
+		t.giveUp = now.Add(lacking)
+		return false
+	}
+	return true
+}
+
+// starvedFor returns the longest that a thread of a process has waited for a processor, in all.
+func starvedFor(pid int) (longest time.Duration) {
+	tids, _ := procfs.Root.Numbers(procfs.Path(pid, "task"))
+	for _, tid := range tids {
+		var ran, waited time.Duration
+		text, _ := procfs.Root.Text(procfs.Path(tid, "schedstat"))
+		_, _ = fmt.Sscan(text, &ran, &waited)
+		longest = max(longest, waited)
+	}
+	return longest
 }
 
 func hasHandlers(look *model.Report, f model.Finding) bool {

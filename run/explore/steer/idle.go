@@ -14,7 +14,8 @@ import (
 
 // hasUnsteered reports whether something unsteered may act in real time: a thread, a child process or a timer's signal.
 func (t *liveRun) hasUnsteered() bool {
-	const timerSignals = 1<<(syscall.SIGALRM-1) | (1<<64 - 1<<34)
+	const realTimeSignals = 1<<64 - 1<<34 // from 35 on, since libc catches the first few itself
+	const timerSignals = 1<<(syscall.SIGALRM-1) | realTimeSignals
 	if slices.ContainsFunc(t.Live(), isAway) {
 		return true
 	}
@@ -34,8 +35,10 @@ func (t *liveRun) hasUnsteered() bool {
 	return false
 }
 
-// pace is called when only timers can end. If something unsteered may act they take their real time, or a thread that polls for
-// it would run out of tries. The first few still end at once, unless a run has needed that. It reports whether a thread has come back.
+// pace is called when only timers can end, and reports whether a thread has come back meanwhile.
+//
+// If something unsteered may act they take their real time, or a thread that polls for it would run out
+// of tries. The first few still end at once, until a thread has come back during such a wait in some run.
 func (t *liveRun) pace(enabled []*explore.Thread) bool {
 	const spared = 16
 	if t.naps++; !t.realTime && t.Usual.Steps > 0 && !t.hasComebacks && t.naps < spared {

@@ -42,7 +42,7 @@ type liveRun struct {
 	longest      time.Duration
 	// idleSince is when a step was last taken, or zero if that was just now.
 	idleSince time.Time
-	naps      int // in a row, since a thread last came back
+	naps      int // how often only timers could end, since a thread last came back
 	// mayHaveWoken is set if those outside have not been looked at since a thread was let go.
 	mayHaveWoken bool
 	hangWatch
@@ -67,7 +67,7 @@ func (s *Stage) runOnce(ctx context.Context, options Options) (*Run, error) {
 	case isFirst:
 		t.longest = timeLeft(ctx) * 2 / 3 // the rest is for the look
 	default:
-		t.longest = 3*(options.Usual.Real+options.Usual.Virtual) + time.Second
+		t.longest = slack*(options.Usual.Real+options.Usual.Virtual) + time.Second
 	}
 	t.Machine.Punctual = options.Punctual
 	s.board.Begin(recorder.Setting{Detailed: options.Detailed, KeepReadings: isFirst, Lent: options.Lent, Points: options.Points})

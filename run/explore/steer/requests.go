@@ -17,6 +17,7 @@ func (t *liveRun) receive() {
 	}
 }
 
+// hear passes a request on to the machine, or answers it if it is no step.
 func (t *liveRun) hear(seat *recorder.Seat) {
 	r, process, task := seat.Request, int(seat.Process), t.tasks[seat]
 	switch {
@@ -95,6 +96,7 @@ func (t *liveRun) otherOf(task *Task, r explore.Request) *explore.Thread {
 	return nil
 }
 
+// crashed looks at a thread that has parked in the handler of a fatal signal.
 func (t *liveRun) crashed(task *Task, signal syscall.Signal) {
 	look, _ := t.command.Look(t.ctx, t.PID, []int{task.PID}, nil)
 	t.Crash, task.Name = &Crash{task, signal, look}, task.seat.Name()

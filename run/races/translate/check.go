@@ -77,6 +77,7 @@ func (t *translator) checkAccess(next int, access x86.Access, address func()) {
 	t.check(stub, describe(access.Size, access.Writes, byte(access.Manner)), address)
 }
 
+// stubOffset picks among the quickStubs.
 func stubOffset(access x86.Access, keepFlags bool) stub {
 	return stub(describe(access.Size, false, 0) + 4*bit(access.Writes) + 8*bit(keepFlags))
 }

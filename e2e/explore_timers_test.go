@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 
 	"lockspy/internal/testkit/fixture"
@@ -24,6 +25,16 @@ func TestDeadlinesAllowForSkippedTime(t *testing.T) {
 				expectExplored(t, explore(t, "--runs", "5", program, scenario), model.Clear)
 			}
 		})
+	}
+}
+
+func TestDeadlinesAllowForSkippedTimeInALateLibrt(t *testing.T) {
+	t.Parallel()
+	flags := withGlibc(t, "2.17").flags
+	library := fixture.Build(t, "explore/timers.c", slices.Concat(flags, []string{"-shared", "-fPIC", "-lrt"})...)
+	loader := fixture.Build(t, "explore/loader.c", append(flags, "-ldl")...)
+	for _, scenario := range []string{"wall_timer", "queue"} {
+		expectExplored(t, explore(t, "--runs", "5", loader, library, scenario), model.Clear)
 	}
 }
 

@@ -87,7 +87,8 @@ func (t *liveRun) watchForHang() {
 	}
 }
 
-// isEndless reports whether a command that has been set free is taken not to end. A busy machine must not make it seem so.
+// isEndless reports whether a command that has been set free is taken not to end.
+// It puts giveUp off by the time that a busy machine has taken from it.
 func (t *liveRun) isEndless(now time.Time) bool {
 	if t.giveUp.IsZero() || !now.After(t.giveUp) {
 		return false

@@ -49,7 +49,6 @@ void extra_resolve(void) {
     if (!replace(started, 0, 1)) return;
 #define RESOLVE(name, ...) extra.name = dlsym(AFTER_THIS_LIBRARY, #name);
     EXTRA_FUNCTIONS(RESOLVE)
-    timers_resolve();
 }
 
 uint32_t seat_own(void) { return self.seat ? seat_number(self.seat) : 0; }
@@ -203,6 +202,7 @@ void library_start(void) {
 __attribute__((constructor)) static void before_program(void) {
     bool is_first = !board;  // no hook has been called
     library_start();
+    timers_resolve();
     if (!board) return;
     if (replace(board->server.wanted, 1, 0)) serve(&board->server, is_first), run = board->run;
     points_start(&board->points);

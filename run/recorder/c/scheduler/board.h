@@ -64,7 +64,6 @@ extern struct extra {
 #undef FIELD
 } extra;
 void extra_resolve(void);
-void timers_resolve(void);
 #define EXTRA(name) (likely(extra.name) ? extra.name : (extra_resolve(), extra.name ? extra.name : (__typeof__(extra.name))(void *)real_missing))
 
 // Whether the calling thread is to ask. It is not while a signal handler has interrupted its asking.
@@ -153,6 +152,7 @@ int64_t time_now(int clock);
 int64_t time_until(deadline until);  // negative once it has passed
 void time_skip(int64_t nanoseconds);
 deadline time_for_kernel(deadline until);
+void timers_resolve(void);  // it may allocate, so no hook calls it
 
 enum { REALTIME, MONOTONIC, PROCESS_TIME, THREAD_TIME, ABSOLUTE = 1 };
 INLINE bool is_wall_clock(int clock) { return clock >= 0 && clock != PROCESS_TIME && clock != THREAD_TIME; }

@@ -1,12 +1,12 @@
 // Programs that do little but lock, to show a recorder at its worst: locking MODE. None can deadlock.
 //   nested     two threads each nest two mutexes of their own
-//   many       two threads nest pairs from 100,000 mutexes, the lower address first
+//   many       two threads nest pairs from 100,000 mutexes, the lower address first, and sweep over them 80 times
 //   churn      two threads each make, nest and destroy a mutex in every round
 //   contended  four threads share one mutex
 //   million    two threads each sweep over half of a million mutexes, and nest each with the next
 #include "fixture.h"
 
-enum { ACCOUNTS = 100000, NEIGHBOURS = 4, ROUNDS = 3000000 };
+enum { ACCOUNTS = 100000, NEIGHBOURS = 4, SWEEPS = 80, ROUNDS = 3000000 };
 
 typedef struct {
     _Alignas(64) pthread_mutex_t lock;
@@ -29,7 +29,7 @@ static void *nested(void *own) {
 }
 
 static void *many(void *own) {
-    for (long first = (account *)own - accounts, round = first; round < first + ROUNDS; round++) {
+    for (long first = (account *)own - accounts, round = first; round < first + SWEEPS * ACCOUNTS; round++) {
         account *from = &accounts[round % ACCOUNTS];
         transfer(from, &from[1 + round / ACCOUNTS % NEIGHBOURS].lock);
     }

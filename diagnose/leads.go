@@ -117,8 +117,10 @@ func (l *look) isTelling(at lead, wait *mutexstate.Wait, age time.Duration) bool
 		return false
 	case wait.Kind.IsLock() || wait.Kind == model.Child || wait.Kind.IsStream() && wait.Mode == model.Writing:
 		return true
+	case wait.Kind == model.Semaphore && len(wait.Needs) == 1 && !wait.Needs[0].Anyone: // it is used as a lock
+		return true
 	case wait.Kind == model.Socket:
-		return !wait.Timed && (at.id.TID == at.PID || limit > 0 && age >= limit)
+		return (!wait.Timed || wait.Alarm) && (at.id.TID == at.PID || limit > 0 && age >= limit)
 	default:
 		return wait.Kind == model.Pipe && (limit > 0 && age >= limit || slices.ContainsFunc(namedHolders(wait), func(h model.Holder) bool {
 			task, _ := l.kernel.Task(h.PID)

@@ -11,6 +11,7 @@ import (
 	"lockspy/internal/testkit/fixture"
 	"lockspy/internal/testkit/reporttest"
 	"lockspy/model"
+	"lockspy/ptrace/taskiter"
 )
 
 // startAlarms starts a scene of testdata/peers/alarms.c.
@@ -36,6 +37,7 @@ func TestACycleThatAnAlarmMayBreakIsInTheHeadline(t *testing.T) {
 		"readers":                {alarm, false}, // the alarm may be for a heartbeat
 		"flocks event_loop":      {bystander, true},
 		"full_buffer event_loop": {bystander, true},
+		"semaphores event_loop":  {bystander, true},
 		"hung_holder":            {"which seems hung", true},
 	} {
 		t.Run(scene, func(t *testing.T) {
@@ -52,6 +54,31 @@ func TestACycleThatAnAlarmMayBreakIsInTheHeadline(t *testing.T) {
 			}
 			if r = i.snapshot(t, "--stalled-after", "250ms", "2"); r.IsHung() != want.stalls || want.stalls && hasCycleSuspect(r) {
 				t.Error(oneLine(r))
+			}
+		})
+	}
+}
+
+func TestTheKernelTellsWhetherAnAlarmIsSet(t *testing.T) {
+	fixture.NeedRoot(t)
+	if _, err := taskiter.HasAlarm(os.Getpid()); err != nil {
+		fixture.Unavailable(t, "no task iterator: "+err.Error())
+	}
+	for _, c := range []struct {
+		scene         string
+		hung, withBPF bool
+	}{
+		{"flocks handler", true, true}, {"readers handler", true, true}, {"full_buffer handler", true, true}, {"hung_holder handler", true, true},
+		{"flocks handler", false, false}, {"flocks handler armed", false, true}, {"flocks handler armed blocked", true, false},
+		{"readers armed", false, true}, {"readers armed blocked", true, true},
+	} {
+		t.Run(c.scene, func(t *testing.T) {
+			t.Parallel()
+			i := startAlarms(t, c.scene)
+			i.Settle()
+			text := i.look(t, "2", c.hung, "env", map[bool]string{true: "LOCKSPY_NO_BPF=", false: "LOCKSPY_NO_BPF=1"}[c.withBPF])
+			if !c.hung && !strings.Contains(text, "a cycle of 2 threads") {
+				t.Error(text)
 			}
 		})
 	}

@@ -26,13 +26,17 @@ type Claim struct {
 	Fragile bool
 }
 
-// Claims returns the claim of each hang, also of one that a signal may end; the cycles that would need another
+// Claims returns the claim of each hang, also of one that a signal may end; the hangs that would need another
 // reading to be more than suspects; and notes on the hangs of processes that were only followed.
 func Claims(o *model.Observation) (claims []Claim, unconfirmed []model.Suspect, beside []model.Note) {
 	w := newWaitGraph(connected(o), asSeen)
 	hangs, beside := w.hangs()
 	assumed, doubted := w.hangsButForSignals()
-	return append(list.Map(hangs, w.claim), list.Map(doubted, assumed.claim)...), w.unconfirmedCycles(), beside
+	unconfirmed = w.unconfirmedCycles()
+	for _, h := range doubted { // only a closer reading asks whether an alarm is set
+		unconfirmed = append(unconfirmed, model.Suspect{Actors: w.ids(w.actorsAmong(h.support))})
+	}
+	return append(list.Map(hangs, w.claim), list.Map(doubted, assumed.claim)...), unconfirmed, beside
 }
 
 func (w *waitGraph) claim(h *hang) Claim {

@@ -164,7 +164,7 @@ func (n Note) doubt() string {
 	case MayBeSignalled:
 		return fmt.Sprintf("Process %d has signal handlers, and a signal could end its wait.", n.Number)
 	case MayHaveAlarm:
-		return "One of the processes may have set an alarm to end itself, which cannot be seen from outside."
+		return "One of the processes may have set an alarm to end itself, which cannot always be seen."
 	case CatchesAlarm:
 		return fmt.Sprintf("It is a deadlock unless process %d, which catches SIGALRM, gives up at an alarm.", n.Number)
 	case BehindTimedWriter:
@@ -174,7 +174,7 @@ func (n Note) doubt() string {
 	case MayBeOpened:
 		return "Any process could yet open " + n.Subject + ", and so end the wait."
 	case HasTimer:
-		return fmt.Sprintf("Process %d has a POSIX timer, whose signal may end its wait.", n.Number)
+		return fmt.Sprintf("Process %d has a timer, whose signal may end its wait.", n.Number)
 	case MayBeSupervising:
 		return fmt.Sprintf("Process %d only waits for the one that hangs, and may just be supervising it.", n.Number)
 	case HasPendingIO:

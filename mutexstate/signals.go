@@ -47,8 +47,9 @@ func (t *Target) catchesAny(caught uint64) bool {
 }
 
 // AllowForAlarm marks a blocking call as timed if it may have been given a limit with alarm(2).
-func (t *Target) AllowForAlarm(wait *Wait) {
-	wait.Alarm = t.catches(unix.SIGALRM)
+// Whether one is set is asked only about a thread that seems hung.
+func (w *Waiter) AllowForAlarm(wait *Wait) {
+	wait.Alarm = w.Target.catches(unix.SIGALRM) && (w.Effort != Confirming || w.Kernel.MayGetAlarm(w.Target.PID, w.Thread.TID))
 	wait.Timed = wait.Alarm
 }
 

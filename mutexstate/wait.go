@@ -47,12 +47,14 @@ func (r *Resource) At() uint64 { return uint64(r.Address) }
 // IsEndless reports whether there is a wait, and one that only others can end.
 func (w *Wait) IsEndless() bool { return w != nil && !w.Timed && !w.Woken }
 
-// Same reports whether two looks saw the same wait with the same recorded holders.
+// Same reports whether a later look saw the same wait with the same recorded holders.
 func (w *Wait) Same(other *Wait) bool {
 	if w == nil || other == nil {
 		return w == other
 	}
-	return w.IsEndless() == other.IsEndless() && w.Alarm == other.Alarm && w.same(other.Resource) && slices.EqualFunc(w.Or, other.Or, (*Resource).same)
+	// To learn that no alarm is set is no change in the wait.
+	sameLimit := w.IsEndless() == other.IsEndless() && w.Alarm == other.Alarm || w.Alarm && other.IsEndless()
+	return sameLimit && w.same(other.Resource) && slices.EqualFunc(w.Or, other.Or, (*Resource).same)
 }
 
 func (r *Resource) same(other *Resource) bool {

@@ -44,8 +44,10 @@ type Kernel interface {
 	UserTimeout(d Descriptor) (timed, known bool)
 	// HasPendingIO reports whether a process may have io_uring requests that have not completed.
 	HasPendingIO(pid int) bool
-	// HasTimer reports whether a POSIX timer, if it is armed, will end the process.
+	// HasTimer reports whether a timer will end the process: an alarm that is seen to be set, or a POSIX timer if it is armed.
 	HasTimer(pid, tid int) bool
+	// MayGetAlarm is false if it is known that no timer will interrupt a thread with SIGALRM.
+	MayGetAlarm(pid, tid int) bool
 	// HidesInnerIDs reports whether a process is in another PID namespace, and the kernel does not
 	// tell its IDs there, as before Linux 4.1. The numbers that it stores then name no known thread.
 	HidesInnerIDs(pid int) bool

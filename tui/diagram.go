@@ -105,7 +105,7 @@ func verb(link report.Link, age model.Age) string {
 	if age.IsTelling() {
 		remarks = append(remarks, age.String())
 	}
-	if wait.Timed {
+	if wait.HasTimeout() {
 		remarks = append(remarks, "timed")
 	} else if wait.Inferred {
 		remarks = append(remarks, "inferred")

@@ -44,7 +44,7 @@ func ForChild(w *mutexstate.Waiter, pid int) *mutexstate.Wait {
 
 func childWait(w *mutexstate.Waiter, awaited int, children []snapshot.Task, mayTrace bool) *mutexstate.Wait {
 	wait := mutexstate.NewWait(model.Key{Kind: model.Child, PID: w.Target.PID, Address: model.Address(max(awaited, 0))}, "any child")
-	w.Target.AllowForAlarm(wait)
+	w.AllowForAlarm(wait)
 	// A debugger also waits for processes that are not its children.
 	need := model.Need{Open: mayTrace}
 	for _, child := range children {

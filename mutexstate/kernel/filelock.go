@@ -31,7 +31,7 @@ func FileLock(w *mutexstate.Waiter) *mutexstate.Wait {
 		Kind: model.FileLock, Device: file.Device, Inode: file.Inode, Address: model.Address(wanted.Start), End: model.Address(wanted.End),
 		Variant: string(wanted.Class) + " " + string(mutexstate.ModeOf(wanted.Write)),
 	}, file.Target)
-	w.Target.AllowForAlarm(wait)
+	w.AllowForAlarm(wait)
 	wait.Mode, wait.Detail = mutexstate.ModeOf(wanted.Write), describeLock(wanted)
 	if !identified {
 		wait.Key.PID, wait.Key.Inode = w.Target.PID, uint64(file.FD) // the descriptor stands in for the file
@@ -71,7 +71,7 @@ func brokenLock(w *mutexstate.Waiter) *mutexstate.Wait {
 	fd := w.Thread.Call.Args[0]
 	wait := w.Broken(model.FileLock, 0)
 	wait.Key.Inode, wait.Name = fd, fmt.Sprintf("the file on descriptor %d", int32(fd))
-	w.Target.AllowForAlarm(wait)
+	w.AllowForAlarm(wait)
 	return wait
 }
 

@@ -25,7 +25,7 @@ func SystemVSemaphore(w *mutexstate.Waiter) *mutexstate.Wait {
 		}
 		key := model.Key{Kind: model.Semaphore, PID: w.Target.PID, Inode: uint64(set), Address: model.Address(number), Variant: "System V"}
 		wait := mutexstate.NewWait(key, fmt.Sprintf("System V semaphore %d of set %d", number, set))
-		if w.Target.AllowForAlarm(wait); call.Name == "semtimedop" && call.Args[3] != 0 {
+		if w.AllowForAlarm(wait); call.Name == "semtimedop" && call.Args[3] != 0 {
 			wait.Timed, wait.Alarm = true, false
 		}
 		if !known {

@@ -42,7 +42,7 @@ func kindOf(file snapshot.Descriptor) model.Kind {
 func streamWait(w *mutexstate.Waiter, file snapshot.Descriptor, writing bool) *mutexstate.Wait {
 	mode := mutexstate.ModeOf(writing)
 	wait := mutexstate.NewWait(model.Key{Kind: kindOf(file), PID: w.Target.PID, Device: file.Device, Inode: file.Inode, Variant: string(mode)}, file.Target)
-	w.Target.AllowForAlarm(wait)
+	w.AllowForAlarm(wait)
 	wait.Mode, wait.Detail = mode, fmt.Sprintf("descriptor %d", file.FD)
 	isOtherEnd := func(d snapshot.Descriptor) bool { return writing && d.Reads || !writing && d.Writes }
 	switch {

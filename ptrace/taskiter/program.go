@@ -44,14 +44,7 @@ type assembler struct {
 // assemble returns a program that writes a Task for each thread. It only reads, and has no loop.
 func assemble(b *btf) ([]instruction, error) {
 	a := &assembler{btf: b}
-	a.move(context, r1)
-	a.load(task, context, 8)
-	a.emit(unix.BPF_JMP|unix.BPF_JNE, task, 0, 2, 0) // the last call has no task
-	a.exit()
-	a.emit(unix.BPF_ALU64|unix.BPF_MOV, r0, 0, 0, 0)
-	for at := recordAt; at < 0; at += 8 {
-		a.emit(unix.BPF_STX|unix.BPF_MEM|unix.BPF_DW, frame, r0, at, 0)
-	}
+	a.begin(recordAt)
 
 	var t Task
 	into := func(field unsafe.Pointer, size int) span {
@@ -82,11 +75,27 @@ func assemble(b *btf) ([]instruction, error) {
 	a.copyTID(into(unsafe.Pointer(&t.InnerTID), 4), task)
 	a.call(getCurrentTask)
 	a.copyTID(into(unsafe.Pointer(&t.TID), 4), r0)
+	return a.end(recordAt)
+}
 
+// begin loads the task, and clears a record at the top of the stack.
+func (a *assembler) begin(record int) {
+	a.move(context, r1)
+	a.load(task, context, 8)
+	a.emit(unix.BPF_JMP|unix.BPF_JNE, task, 0, 2, 0) // the last call has no task
+	a.exit()
+	a.emit(unix.BPF_ALU64|unix.BPF_MOV, r0, 0, 0, 0)
+	for at := record; at < 0; at += 8 {
+		a.emit(unix.BPF_STX|unix.BPF_MEM|unix.BPF_DW, frame, r0, at, 0)
+	}
+}
+
+// end writes that record out.
+func (a *assembler) end(record int) ([]instruction, error) {
 	a.load(r1, context, 0)
 	a.load(r1, r1, 0) // the file that is being read
-	a.address(r2, frame, recordAt)
-	a.emit(unix.BPF_ALU64|unix.BPF_MOV, r3, 0, 0, -recordAt)
+	a.address(r2, frame, record)
+	a.emit(unix.BPF_ALU64|unix.BPF_MOV, r3, 0, 0, -record)
 	a.call(seqWrite)
 	a.exit()
 	return a.code, a.err

@@ -52,11 +52,7 @@ func (t *Task) CallNumber() int { return int(t.number) }
 // Each visits the threads of a process, in the order in which they were started. It may miss some if others exit.
 // It fails without the privileges, and before Linux 6.1.
 func Each(pid int, visit func(*Task)) error {
-	loaded.once.Do(func() { loaded.program, loaded.err = load() })
-	if loaded.err != nil {
-		return loaded.err
-	}
-	file, err := iterate(loaded.program, pid)
+	file, err := threads.open(pid, assemble, "pt_regs", "pid")
 	if err != nil {
 		return err
 	}
@@ -75,14 +71,25 @@ func Each(pid int, visit func(*Task)) error {
 	}
 }
 
-// loaded is kept, so that a watch does not load the program for each look.
-var loaded struct {
-	once    sync.Once
-	program int
-	err     error
+// program is loaded when first used, and kept, so that a watch does not load it for each look.
+type program struct {
+	once sync.Once
+	fd   int
+	err  error
 }
 
-func load() (int, error) {
+var threads, alarms program
+
+// open returns a file with what the program writes for each thread of a process. It needs these structures beside task_struct.
+func (p *program) open(pid int, assemble func(*btf) ([]instruction, error), structures ...string) (int, error) {
+	p.once.Do(func() { p.fd, p.err = load(assemble, append(structures, "task_struct")) })
+	if p.err != nil {
+		return -1, p.err
+	}
+	return iterate(p.fd, pid)
+}
+
+func load(assemble func(*btf) ([]instruction, error), structures []string) (int, error) {
 	if err := mayLoad(); err != nil {
 		return -1, err
 	}
@@ -92,7 +99,7 @@ func load() (int, error) {
 	}
 	defer release()
 	const iterator = "bpf_iter_task"
-	types, err := readBTF(data, iterator, "task_struct", "pt_regs", "pid")
+	types, err := readBTF(data, iterator, structures...)
 	if err != nil {
 		return -1, err
 	}

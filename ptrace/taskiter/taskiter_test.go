@@ -70,6 +70,18 @@ func TestTasksAgreeWithProc(t *testing.T) {
 	}
 }
 
+func TestHasAlarm(t *testing.T) {
+	for _, seconds := range []int64{3600, 0} {
+		if _, err := unix.Setitimer(unix.ItimerReal, unix.Itimerval{Value: unix.Timeval{Sec: seconds}}); err != nil {
+			t.Fatal(err)
+		}
+		tasksOf(t, os.Getpid()) // which skips where there is no iterator
+		if set, err := HasAlarm(os.Getpid()); err != nil || set != (seconds > 0) {
+			t.Errorf("an alarm in %d s: %t, %v", seconds, set, err)
+		}
+	}
+}
+
 func TestItKeepsToOneProcess(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

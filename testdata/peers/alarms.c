@@ -32,7 +32,7 @@ static void meet(void) {
     signal(SIGTERM, ignore);
     if (has("handler")) sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL);
     if (has("blocked")) sigprocmask(SIG_BLOCK, &alarms, NULL);
-    if (has("armed") && side) alarm(HOUR);
+    if (has("armed")) alarm(HOUR);
     if (has("event_loop")) start("loop", serve, NULL);
     if (has("timeout") && side) setsockopt(talk[side], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = HOUR}, sizeof(struct timeval));
     if (!side) ready();

@@ -129,7 +129,7 @@ func (n Note) raceSentence() string {
 	case RacesSampled:
 		return "Memory accesses were checked for data races only part of the time, so rare ones may have been missed."
 	case UndecidedPairs:
-		return fmt.Sprintf("%s of unordered accesses in %s could not be told from atomic operations; to decide, build with -g and keep the source in place.", Count(n.Number, "pair"), n.Subject)
+		return fmt.Sprintf("%s of unordered accesses in %s could not be told from atomic operations, or from loads that the compiler has added; to decide, build with -g -O0 and keep the source in place.", Count(n.Number, "pair"), n.Subject)
 	case UncheckedFile:
 		return fmt.Sprintf("%s ran unchecked for data races: %s.", n.Subject, n.Cause)
 	case UncheckedGenerated:

@@ -102,6 +102,16 @@ func TestRunBindsEachReferenceAsLibcWould(t *testing.T) {
 	}
 }
 
+func TestRunLeavesALibraryItsOwnBindAndAccept(t *testing.T) {
+	for _, compiler := range []string{"cc", "musl-gcc"} {
+		library := fixture.BuildWith(t, compiler, "run/namesakes.c", "-shared", "-fPIC", "-std=c11")
+		got := expectSame(t, nil, fixture.BuildWith(t, compiler, "run/empty.c", "-Wl,--no-as-needed", library))
+		if want := "name 0 2.5 3298534883328 77\n"; got != want {
+			t.Errorf("%s: %q, want %q", compiler, got, want)
+		}
+	}
+}
+
 func TestRunKnowsWriterPreferenceInEveryGlibc(t *testing.T) {
 	for _, version := range []string{"2.17", "2.28"} {
 		program := fixture.Build(t, "run/preference.c", withGlibc(t, version).flags...)

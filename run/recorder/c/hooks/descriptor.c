@@ -1,14 +1,14 @@
 // The calls that make, copy and close the descriptors of streams.
-#include "next.h"
+#include "namesake.h"
 #include "stream.h"
 
 #define FUNCTIONS(X) X(pipe) X(pipe2) X(socketpair) X(eventfd) X(epoll_ctl) X(dup) X(dup2) X(dup3) X(fcntl) X(close) X(shutdown)
-FUNCTIONS(NEXT_POINTER)
+FUNCTIONS(SYSTEM_FUNCTION)
 NEXT_POINTER(fcntl64)
 
 __attribute__((constructor)) static void find_descriptor_functions(void) {
     real_resolve();
-    FUNCTIONS(FIND_NEXT)
+    FUNCTIONS(FIND_SYSTEM_FUNCTION)
     if (glibc_minor >= 28) FIND_NEXT(fcntl64)
 }
 
@@ -20,13 +20,13 @@ static int after_piping(const int *ends, int result) {
     return result;
 }
 
-HOOK int pipe(WORDS_IN) { return after_piping((int *)a, NEXT_OF(pipe)(WORDS_ON)); }
+HOOK_CALL(pipe) { return after_piping((int *)a, next(WORDS_ON)); }
 
-HOOK int pipe2(WORDS_IN) { return after_piping((int *)a, NEXT_OF(pipe2)(WORDS_ON)); }
+HOOK_CALL(pipe2) { return after_piping((int *)a, next(WORDS_ON)); }
 
-HOOK int socketpair(WORDS_IN) {
+HOOK_CALL(socketpair) {
     enum { TYPE = 0xf, BYTES = 1 };
-    int result = NEXT_OF(socketpair)(WORDS_ON), *ends = (int *)d;
+    int result = next(WORDS_ON), *ends = (int *)d;
     if (result) return result;
     struct stream *there = stream_new((b & TYPE) == BYTES), *back = stream_new((b & TYPE) == BYTES);
     stream_attach(ends[0], back, there);
@@ -34,19 +34,19 @@ HOOK int socketpair(WORDS_IN) {
     return result;
 }
 
-HOOK int eventfd(WORDS_IN) {
-    int fd = NEXT_OF(eventfd)(WORDS_ON);
+HOOK_CALL(eventfd) {
+    int fd = next(WORDS_ON);
     struct stream *stream = stream_new(false);
     stream_attach(fd, stream, stream);
     return fd;
 }
 
 // An epoll does not say which descriptor is ready, so it is a stream that gets all that they do.
-HOOK int epoll_ctl(WORDS_IN) {
+HOOK_CALL(epoll_ctl) {
     enum { REMOVE = 2 };
     struct stream *watched = stream_from(c);
     if (watched && (int)b == REMOVE) store(watched->watcher, NULL);
-    int result = NEXT_OF(epoll_ctl)(WORDS_ON);
+    int result = next(WORDS_ON);
     if (result || !watched || (int)b == REMOVE) return result;
     if (!stream_from(a)) stream_attach(a, stream_new(false), NULL);
     store(watched->watcher, stream_from(a));
@@ -58,28 +58,28 @@ static int after_copying(int original, int copy) {
     return copy;
 }
 
-HOOK int dup(WORDS_IN) { return after_copying(a, NEXT_OF(dup)(WORDS_ON)); }
+HOOK_CALL(dup) { return after_copying(a, next(WORDS_ON)); }
 
-HOOK int dup2(WORDS_IN) { return after_copying(a, NEXT_OF(dup2)(WORDS_ON)); }
+HOOK_CALL(dup2) { return after_copying(a, next(WORDS_ON)); }
 
-HOOK int dup3(WORDS_IN) { return after_copying(a, NEXT_OF(dup3)(WORDS_ON)); }
+HOOK_CALL(dup3) { return after_copying(a, next(WORDS_ON)); }
 
 INLINE int controlling(any_function *next, WORDS_IN) {
     enum { COPY = 0, COPY_CLOSE_ON_EXEC = 1030 };
     return (int)b == COPY || (int)b == COPY_CLOSE_ON_EXEC ? after_copying(a, next(WORDS_ON)) : next(WORDS_ON);
 }
 
-HOOK int fcntl(WORDS_IN) { return controlling(NEXT_OF(fcntl), WORDS_ON); }
+HOOK_WITH(fcntl, controlling)
 
 HOOK_AS("fcntl64@GLIBC_2.28") int hook_fcntl64(WORDS_IN) { return controlling(NEXT_OF(fcntl64), WORDS_ON); }
 
-HOOK int close(WORDS_IN) {
+HOOK_CALL(close) {
     stream_send(stream_to(a), STREAM_END);
     stream_attach(a, NULL, NULL);
-    return NEXT_OF(close)(WORDS_ON);
+    return next(WORDS_ON);
 }
 
-HOOK int shutdown(WORDS_IN) {
+HOOK_CALL(shutdown) {
     if ((int)b) stream_send(stream_to(a), STREAM_END);  // 0 ends only the reading
-    return NEXT_OF(shutdown)(WORDS_ON);
+    return next(WORDS_ON);
 }

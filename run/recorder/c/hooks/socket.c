@@ -1,10 +1,10 @@
 // The sockets by which a process reaches an address of its own. All connections to one address count as one.
-#include "next.h"
+#include "namesake.h"
 #include "stream.h"
 
 #define FUNCTIONS(X) X(bind) X(getsockname) X(connect) X(accept) X(accept4)
-FUNCTIONS(NEXT_POINTER)
-__attribute__((constructor)) static void find_socket_functions(void) { FUNCTIONS(FIND_NEXT) }
+FUNCTIONS(SYSTEM_FUNCTION)
+__attribute__((constructor)) static void find_socket_functions(void) { FUNCTIONS(FIND_SYSTEM_FUNCTION) }
 
 // The last addresses that were bound.
 static struct name {
@@ -47,8 +47,8 @@ static void give_name(int fd, uint64_t key) {
     store(name->key, key);
 }
 
-HOOK int bind(WORDS_IN) {
-    int result = NEXT_OF(bind)(WORDS_ON);
+HOOK_CALL(bind) {
+    int result = next(WORDS_ON);
     if (result) return result;
     struct stream *replies = stream_new(false);
     if (replies) replies->outside = true;
@@ -58,11 +58,11 @@ HOOK int bind(WORDS_IN) {
 }
 
 // This is how a program learns the port that the kernel chose for it. A buffer that was too short has no whole address.
-HOOK int getsockname(WORDS_IN) {
+HOOK_CALL(getsockname) {
     struct stream *replies = stream_to(a);
-    if (!replies || !peek(replies->outside) || !is_readable(c)) return NEXT_OF(getsockname)(WORDS_ON);
+    if (!replies || !peek(replies->outside) || !is_readable(c)) return next(WORDS_ON);
     unsigned *size = (unsigned *)c, room = *size;
-    int result = NEXT_OF(getsockname)(WORDS_ON);
+    int result = next(WORDS_ON);
     uint64_t key = result || *size > room ? 0 : key_of((void *)b, *size);
     struct name *known = find(key);
     if (!known || known->socket.out != replies) give_name(a, key);
@@ -89,9 +89,9 @@ void socket_approach(int fd, const void *address, unsigned size) {
     stream_send(requests, 0);
 }
 
-HOOK int connect(WORDS_IN) {
+HOOK_CALL(connect) {
     socket_approach(a, (void *)b, c);
-    return NEXT_OF(connect)(WORDS_ON);
+    return next(WORDS_ON);
 }
 
 static int after_accepting(int listener, int fd) {
@@ -100,6 +100,6 @@ static int after_accepting(int listener, int fd) {
     return fd;
 }
 
-HOOK int accept(WORDS_IN) { return after_accepting(a, NEXT_OF(accept)(WORDS_ON)); }
+HOOK_CALL(accept) { return after_accepting(a, next(WORDS_ON)); }
 
-HOOK int accept4(WORDS_IN) { return after_accepting(a, NEXT_OF(accept4)(WORDS_ON)); }
+HOOK_CALL(accept4) { return after_accepting(a, next(WORDS_ON)); }

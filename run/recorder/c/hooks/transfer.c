@@ -1,5 +1,5 @@
 // The calls that write to a stream, read from one, or wait until that can be done.
-#include "next.h"
+#include "namesake.h"
 #include "stream.h"
 
 #define WRITES(X) X(write) X(writev) X(send) X(sendmsg) X(eventfd_write)
@@ -12,12 +12,12 @@
 #define CHECKED(X) X(__read_chk, 2.4, reading) X(__recv_chk, 2.4, reading) X(__recvfrom_chk, 2.4, reading) \
                    X(__poll_chk, 2.16, polling) X(__ppoll_chk, 2.16, polling)
 
-FUNCTIONS(NEXT_POINTER)
+FUNCTIONS(SYSTEM_FUNCTION)
 CHECKED(NEXT_POINTER)
 
 __attribute__((constructor)) static void find_transfer_functions(void) {
     real_resolve();
-    FUNCTIONS(FIND_NEXT)
+    FUNCTIONS(FIND_SYSTEM_FUNCTION)
     if (is_glibc) {
         CHECKED(FIND_NEXT)
     }
@@ -82,7 +82,6 @@ INLINE long epolling(any_function *next, WORDS_IN) {
     return ready;
 }
 
-#define HOOK_WITH(name, how) HOOK long name(WORDS_IN) { return how(NEXT_OF(name), WORDS_ON); }
 #define HOOK_WRITE(name) HOOK_WITH(name, writing)
 #define HOOK_READ(name) HOOK_WITH(name, reading)
 #define HOOK_POLL(name) HOOK_WITH(name, polling)
@@ -98,7 +97,9 @@ SELECTS(HOOK_SELECT)
 EPOLLS(HOOK_EPOLL)
 CHECKED(HOOK_CHECKED)
 
-HOOK long sendto(WORDS_IN) {
+INLINE long sending_to(any_function *next, WORDS_IN) {
     if (e) socket_approach(a, (void *)e, f);
-    return writing(NEXT_OF(sendto), WORDS_ON);
+    return writing(next, WORDS_ON);
 }
+
+HOOK_WITH(sendto, sending_to)

@@ -1,5 +1,4 @@
 #include "module.h"
-#include "object.h"
 
 #include "../calls.h"
 #include "../log.h"
@@ -62,16 +61,18 @@ static bool ask_loader(struct search *search) {
 }
 
 // A check for races comes between any two instructions, where the loader must not change a vector register.
-static bool find_object(struct search *search) {
+bool object_at(uintptr_t pc, struct object *object) {
+    struct search search = {.pc = pc};
 #ifdef RACES
     _Alignas(64) char vectors[512];
     __asm__ volatile("fxsave64 %0" : "=m"(vectors) : : "memory");
-    bool found = ask_loader(search);
+    bool found = ask_loader(&search);
     __asm__ volatile("fxrstor64 %0" : : "m"(vectors) : "memory");
-    return found;
 #else
-    return ask_loader(search);
+    bool found = ask_loader(&search);
 #endif
+    *object = search.object;
+    return found;
 }
 
 // The first thread may have exited, and /proc/self with it. /proc/thread-self needs Linux 3.17.
@@ -149,12 +150,12 @@ static void describe(struct module *module, const struct object *object, uint32_
 }
 
 const struct module *module_at(struct unwinder *unwinder, uint32_t thread, uintptr_t pc) {
-    struct search search = {.pc = pc};
-    if (!find_object(&search)) return NULL;
-    uint64_t key = mix(peek(code_generation), (uintptr_t)search.object.segments);
+    struct object object;
+    if (!object_at(pc, &object)) return NULL;
+    uint64_t key = mix(peek(code_generation), (uintptr_t)object.segments);
     struct module *module = table_find(&modules, key);
     if (module || !(module = table_allocate(unwinder, sizeof *module))) return module;
-    describe(module, &search.object, thread);
+    describe(module, &object, thread);
     table_add(&modules, &module->entry, key);
     return module;
 }

@@ -35,6 +35,15 @@ func TestRunSeesTheOrderThatDescriptorsForce(t *testing.T) {
 	}
 }
 
+// Their read and write are not in libc.so, and must not be taken for a library's own.
+func TestRunSeesDescriptorsThroughLibpthreadAndASanitizer(t *testing.T) {
+	for _, flags := range [][]string{withGlibc(t, "2.28").flags, {"-fsanitize=address"}} {
+		program := fixture.Build(t, "run/streams.c", flags...)
+		expectPotential(t, underRun(t, program, "pipe", "read", "after"), 0, model.Likely)
+		expectPotential(t, underRun(t, program, "pipe", "read", "before"), 1, model.Likely)
+	}
+}
+
 func TestRunSeesTheOrderThatOpenMPForces(t *testing.T) {
 	t.Parallel()
 	program, loader := fixture.Build(t, "run/openmp.c", "-fopenmp"), fixture.Build(t, "run/loader.c")

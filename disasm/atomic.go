@@ -26,14 +26,15 @@ func (f *Function) atomic(s *state, e effect, pc uint64) Value {
 		takes = written.isLockedState() || written.is(loaded) && written.term.left == address && written.offset == 1
 	default:
 	}
+	// Rust unlocks so. A 64-bit word is a reference count, and a global's address always tells what it was.
+	lowers := e.action == fetchAdd && e.source != none && (written.term != nil || written.offset < 0)
+	unlocks := e.size == 4 && address.term != nil && (lowers || e.action == swap && written == Value{})
 	if takes {
 		s.take(address, false, attempt{failure: failure})
 	} else {
-		// Rust unlocks so. A 64-bit word is a reference count, and a global's address always tells what it was.
-		lowers := e.action == fetchAdd && e.source != none && (written.term != nil || written.offset < 0)
-		s.release(address, surely, e.size == 4 && address.term != nil && (lowers || e.action == swap && written == Value{}))
+		s.release(address, surely, unlocks)
 	}
-	f.note(pc, event{lock: address, takes: takes, surely: surely, atomic: e.action, written: written, sets: takes && sets})
+	f.note(pc, event{lock: address, takes: takes, surely: surely, atomic: e.action, written: written, sets: takes && sets, unlocks: unlocks})
 	return result
 }
 

@@ -10,6 +10,8 @@ type callee struct {
 	Primitive
 	// opaque is set if it could not be read, so that it may release anything.
 	opaque bool
+	// delegates is set if it may make a callback or wake another thread, itself or further down.
+	delegates bool
 	// exit is the state in which it returns, or nil if it leaves its caller's locks and memory alone.
 	exit *state
 	// atomic is set for the helpers that arm64 compilers call in place of one atomic instruction.
@@ -43,7 +45,7 @@ func (f *Function) imported(slot uint64) *callee {
 	row := Lookup(name)
 	switch {
 	case !ok:
-		return &callee{opaque: true}
+		return &callee{opaque: true, delegates: true}
 	case !row.Role.needsReading() || target == 0: // what is not bound has not been called yet
 		return &callee{entry: target, Primitive: row}
 	default:
@@ -54,19 +56,20 @@ func (f *Function) imported(slot uint64) *callee {
 func (f *Function) calleeAt(entry uint64) *callee {
 	c := f.callees[entry]
 	if c == nil {
-		c = &callee{entry: entry, Primitive: Lookup(f.program.Name(entry)), atomic: f.outlinedAtomic(entry)}
-		c.unread, c.inLibc = c.Role.needsReading() && c.atomic == nil, f.program.IsLibc(entry)
+		name := f.program.Name(entry)
+		c = &callee{entry: entry, Primitive: Lookup(name), atomic: f.outlinedAtomic(entry)}
+		c.unread, c.inLibc, c.delegates = c.Role.needsReading() && c.atomic == nil, f.program.IsLibc(entry), wakesOthers(name)
 		f.callees[entry] = c
 	}
 	switch {
 	case c.inLibc && c.Names == "" && c.atomic == nil && (f.depth > 0 || !f.inLibc): // only libc's own frames need its insides
-		return &callee{entry: entry}
+		return &callee{entry: entry, delegates: c.delegates}
 	case !c.unread && c.cutAt <= f.depth:
 		return c
 	case f.allowance() == 0:
 		return &callee{entry: entry, opaque: true, cutAt: f.depth + 1}
 	default:
-		c = &callee{entry: entry, inLibc: c.inLibc}
+		c = &callee{entry: entry, inLibc: c.inLibc, delegates: c.delegates}
 		f.callees[entry] = &callee{entry: entry, opaque: true} // for a call that comes back to it
 		limit := f.allowance()
 		f.depth++
@@ -113,6 +116,11 @@ func (f *Function) summarise(c *callee) {
 		return
 	}
 	c.exit, c.Role = c.exit.clone(), f.role
+	if !f.inLibc && f.role == NoRole {
+		for _, inner := range f.calls {
+			c.delegates = c.delegates || inner.delegates
+		}
+	}
 	released := map[Value]bool{}
 	for _, events := range f.events {
 		for _, e := range events {

@@ -27,8 +27,8 @@ type event struct {
 	takes, surely bool
 	atomic        action // or 0
 	written       Value
-	// sets is set if it takes a word that is free when it is zero.
-	sets bool
+	// sets is set if it takes a word that is free when it is zero, and unlocks is as in hold.
+	sets, unlocks bool
 }
 
 func (a *Analyzer) analyse(entry uint64, limit int) *Function {
@@ -164,5 +164,5 @@ func (f *Function) note(pc uint64, e event) {
 
 func (f *Function) release(s *state, pc uint64, lock Value, surely, unlocks bool) {
 	s.release(lock, surely, unlocks)
-	f.note(pc, event{lock: lock, surely: surely})
+	f.note(pc, event{lock: lock, surely: surely, unlocks: unlocks})
 }

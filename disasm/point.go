@@ -12,6 +12,7 @@ type Point struct {
 	function *Function
 	state    *state
 	block    *block
+	index    int // of the instruction in the block
 }
 
 // Lock is what a function has done to one lock.
@@ -72,7 +73,7 @@ func (f *Function) pointIn(b *block, i int) *Point {
 	if f.role == Reenters {
 		s.makeSure(func(Value) bool { return true })
 	}
-	p := &Point{function: f, state: s, block: b}
+	p := &Point{function: f, state: s, block: b, index: i}
 	for _, h := range s.holds {
 		lock := Lock{Address: h.lock, Held: int(h.least), MayHold: h.most > 0, MayRelease: h.mayDrop, Unlocks: h.unlocks}
 		if lock.WillRelease = lock.MayHold && f.willRelease(b, i, h.lock); lock.WillRelease {

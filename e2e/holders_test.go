@@ -40,9 +40,10 @@ func forBuilds(t *testing.T, source string, test func(t *testing.T, binary strin
 func TestInferredHolders(t *testing.T) {
 	const holding = `holds_by_name holds_by_argument holds_by_pointer holds_by_wrapper holds_by_blind_wrapper holds_by_index
 		holds_for_good holds_again holds_past_callback holds_after_trying holds_in_loop holds_in_cold_part holds_in_switch
-		holds_either chose_to_hold tried_and_got twice`
+		holds_either chose_to_hold tried_and_got holds_past_callees_callback kept_for_caller twice`
 	const seeming = `chose_not_to free_after_use free_by_name free_before_use free_by_wrapper free_by_callback free_by_other_name
-		free_on_one_way free_between_rounds lent_by_callee left_by_callee has_another`
+		free_on_one_way free_between_rounds lent_by_callee left_by_callee has_another
+		left_to_callback left_to_new_thread left_to_worker`
 	forBuilds(t, "locks/holders.c", func(t *testing.T, binary string) { runShapes(t, binary, holding, seeming) },
 		"cc -O0", "cc -O1 -fno-plt", "cc -O2 -s", "cc -O3 -fno-pie -no-pie", "cc -Os -fcf-protection -Wl,-z,now", "cc -O2 -static -s",
 		"clang-14 -O0", "clang-14 -O2 -s", "clang-14 -O3 -fno-pie -no-pie",

@@ -20,17 +20,18 @@ type holding struct {
 	initialises bool
 	// interrupted is set if the code that may hold the lock lies beneath a signal handler.
 	interrupted bool
+	// latest is set if takes is not 0.
+	latest taking
 }
 
 // holdings are a thread's holdings by the lock's address.
 type holdings map[uint64]holding
 
-// holdingsOf goes through a thread's frames from the outermost in, and adds up what each has taken and released.
-// It also reports whether a lock's address was lost for want of a register.
-func (hs *Holders) holdingsOf(a *mutexstate.Analysis, thread *snapshot.Thread) (held holdings, wantsRegisters bool) {
-	counter := holdingsCounter{holdings: holdings{}}
-	hs.walk(a, thread, hs.Stack(thread).Frames, &counter)
-	return counter.holdings, counter.wantsRegisters
+// locksOf goes through a thread's frames from the outermost in, and adds up what each has taken and released.
+func (hs *Holders) locksOf(a *mutexstate.Analysis, thread *snapshot.Thread) *threadLocks {
+	c := &threadLocks{holdings: holdings{}}
+	hs.walk(a, thread, hs.Stack(thread).Frames, c)
+	return c
 }
 
 // visitor is told of what a walk meets.
@@ -70,16 +71,20 @@ func (hs *Holders) walk(a *mutexstate.Analysis, thread *snapshot.Thread, frames 
 	}
 }
 
-// holdingsCounter is the visitor that adds up the locks of the frames so far.
-type holdingsCounter struct {
+// threadLocks is the visitor that adds up the locks of the frames so far.
+type threadLocks struct {
 	holdings
 	// inPrimitive is set inside a lock's own functions, whose workings say nothing of who holds it.
-	inPrimitive    bool
+	inPrimitive bool
+	// activations are those outside such functions, the outermost first.
+	activations []*activation
+	// wantsRegisters is set if a lock's address was lost for want of a register.
 	wantsRegisters bool
 }
 
-func (c *holdingsCounter) add(a *activation, calling bool) {
+func (c *threadLocks) add(a *activation, calling bool) {
 	if c.inPrimitive = c.inPrimitive || a.Role().IsPrimitive(); !c.inPrimitive {
+		c.activations = append(c.activations, a)
 		c.addLocks(a)
 	}
 	call := a.Call
@@ -102,7 +107,7 @@ func (c *holdingsCounter) add(a *activation, calling bool) {
 	}
 }
 
-func (c *holdingsCounter) addLocks(a *activation) {
+func (c *threadLocks) addLocks(a *activation) {
 	if len(c.holdings) == 0 && !slices.ContainsFunc(a.Locks, func(l disasm.Lock) bool { return l.MayHold }) {
 		return // there is nothing to release
 	}
@@ -125,12 +130,12 @@ func (c *holdingsCounter) addLocks(a *activation) {
 			} else if known {
 				l.Held = 1
 			}
-			taken[lock] = holding{takes: taken[lock].takes + l.Held, awaited: taken[lock].awaited || l.WillRelease}
+			taken[lock] = holding{takes: taken[lock].takes + l.Held, awaited: taken[lock].awaited || l.WillRelease, latest: taking{len(c.activations) - 1, l.Address}}
 		}
 	}
 	for lock, more := range taken {
 		h := c.holdings[lock]
-		h.takes, h.possible, h.awaited = h.takes+more.takes, true, h.awaited || more.awaited
+		h.takes, h.possible, h.awaited, h.latest = h.takes+more.takes, true, h.awaited || more.awaited, more.latest
 		c.holdings[lock] = h
 	}
 	// These come last, since the function itself may have taken them by another name.
@@ -139,7 +144,7 @@ func (c *holdingsCounter) addLocks(a *activation) {
 	}
 }
 
-func (c *holdingsCounter) address(a *activation, lock disasm.Value) (uint64, bool) {
+func (c *threadLocks) address(a *activation, lock disasm.Value) (uint64, bool) {
 	a.lacked = false
 	addr, ok := a.evaluate(lock)
 	c.wantsRegisters = c.wantsRegisters || !ok && a.lacked
@@ -147,14 +152,14 @@ func (c *holdingsCounter) address(a *activation, lock disasm.Value) (uint64, boo
 }
 
 // succeeded tells whether a lock that was tried, or taken under a condition, is held.
-func (c *holdingsCounter) succeeded(a *activation, l disasm.Lock) (held, known bool) {
+func (c *threadLocks) succeeded(a *activation, l disasm.Lock) (held, known bool) {
 	a.lacked = false
 	held, known = a.IsZero(l.Unless, a)
 	c.wantsRegisters = c.wantsRegisters || !known && a.lacked
 	return held, known
 }
 
-func (c *holdingsCounter) release(lock uint64) {
+func (c *threadLocks) release(lock uint64) {
 	if h, ok := c.holdings[lock]; ok {
 		h.takes = max(h.takes-1, 0)
 		h.possible = h.takes > 0
@@ -163,7 +168,7 @@ func (c *holdingsCounter) release(lock uint64) {
 }
 
 // markAllUnsure notes that some lock has been released, and that there is no telling which.
-func (c *holdingsCounter) markAllUnsure(evenAwaited bool) {
+func (c *threadLocks) markAllUnsure(evenAwaited bool) {
 	for lock, h := range c.holdings {
 		if !h.awaited || evenAwaited {
 			h.takes = 0
@@ -172,13 +177,13 @@ func (c *holdingsCounter) markAllUnsure(evenAwaited bool) {
 	}
 }
 
-func (c *holdingsCounter) passUnknown() {
+func (c *threadLocks) passUnknown() {
 	if !c.inPrimitive {
 		c.markAllUnsure(false)
 	}
 }
 
-func (c *holdingsCounter) enterHandler() {
+func (c *threadLocks) enterHandler() {
 	c.inPrimitive = false
 	for lock, h := range c.holdings {
 		h.interrupted = h.possible

@@ -42,16 +42,24 @@ func (hs *Holders) Infer(waits []*mutexstate.Wait) {
 	a := hs.Analyse()
 	defer a.Unlock()
 	suspects := map[*mutexstate.Resource][]model.Holder{}
+	threads := list.Map(hs.Threads, func(t *snapshot.Thread) *threadLocks { return hs.locksOf(a, t) })
+	handOvers := handOvers{threads, map[uint64]bool{}}
 	for i, t := range hs.Threads {
-		held, wantsRegisters := hs.holdingsOf(a, t)
-		if wantsRegisters || hs.Stack(t).NeedsRegisters {
+		own := threads[i]
+		if own.wantsRegisters || hs.Stack(t).NeedsRegisters {
 			hs.unclear[t.TID] = true
 		}
-		for addr, h := range held {
-			if lock := locks[addr]; lock != nil {
-				if holder, ok := hs.suspect(t, h, lock, waits[i] != nil && waits[i].Resource == lock); ok {
-					suspects[lock] = append(suspects[lock], holder)
-				}
+		for addr, h := range own.holdings {
+			lock := locks[addr]
+			if lock == nil {
+				continue
+			}
+			waitsForIt := waits[i] != nil && waits[i].Resource == lock
+			if handOvers.mayHaveLeft(own, addr, waitsForIt && lock.Kind == model.RWLock) {
+				h.takes = 0
+			}
+			if holder, ok := hs.suspect(t, h, lock, waitsForIt); ok {
+				suspects[lock] = append(suspects[lock], holder)
 			}
 		}
 	}

@@ -123,6 +123,28 @@ NOINLINE void step_outside(struct shelf *s) { RELEASE(&s->lock), block(), TAKE(&
 NOINLINE void leave(struct shelf *s) { RELEASE(&s->lock), block(); }
 SHAPE(lent_by_callee) { TAKE(&s->lock), step_outside(s), RELEASE(&s->lock); }
 SHAPE(left_by_callee) { TAKE(&s->lock), leave(s), s->stock++; }
+
+// Where the taker has no release ahead, a callback or another thread may have made it.
+NOINLINE void call_back(void (*volatile *callback)(struct shelf *), struct shelf *s) { (*callback)(s), progress++; }
+NOINLINE void take_and_block(struct shelf *s) { TAKE(&s->lock), call_back(&harmless, s), block(), progress++; }
+static void *release_and_end(void *s) { return release_unseen(s), s; }
+static pthread_barrier_t turn;
+static void *release_in_turn(void *unused) {
+    for (; yes; pthread_barrier_wait(&turn)) pthread_barrier_wait(&turn), RELEASE(&global.lock);
+    return unused;
+}
+SHAPE(left_to_callback) { TAKE(&s->lock), call_back(&release_unseen, s), block(), s->stock++; }
+SHAPE(left_to_new_thread) { TAKE(&s->lock), pthread_join(start("helper", release_and_end, s), NULL), block(), s->stock++; }
+SHAPE(left_to_worker) {
+    pthread_barrier_init(&turn, NULL, 2), start("helper", release_in_turn, NULL);
+    TAKE(&global.lock), pthread_barrier_wait(&turn), pthread_barrier_wait(&turn), block(), progress++;
+}
+SHAPE(holds_past_callees_callback) {
+    TAKE(&s->lock), call_back(&harmless, s), block();
+    if (yes) RELEASE(&s->lock);
+}
+SHAPE(kept_for_caller) { take_and_block(s), RELEASE(&s->lock), progress++; }
+
 SHAPE(has_another) { TAKE(&spare.lock), block(), RELEASE(&spare.lock), s->stock++; }
 
 static void (*shape)(struct shelf *);
@@ -155,7 +177,8 @@ static void run(void (*chosen)(struct shelf *), struct shelf *s, int holds) {
     X(free_by_name, &global, 0) X(free_before_use, ON_HEAP, 0) X(free_by_wrapper, ON_HEAP, 0)                   \
     X(free_by_callback, ON_HEAP, 0) X(free_by_other_name, ON_HEAP, 0) X(free_on_one_way, ON_HEAP, 0)            \
     X(free_between_rounds, ON_HEAP, 0) X(lent_by_callee, ON_HEAP, 0) X(left_by_callee, ON_HEAP, 0)              \
-    X(has_another, ON_HEAP, 0)
+    X(left_to_callback, ON_HEAP, 0) X(left_to_new_thread, ON_HEAP, 0) X(left_to_worker, &global, 0)             \
+    X(holds_past_callees_callback, ON_HEAP, 1) X(kept_for_caller, ON_HEAP, 1) X(has_another, ON_HEAP, 0)
 
 #define DEFINE(name, where, holds) static void run_##name(void) { run(name, where, holds); }
 #define LIST(name, where, holds) {#name, run_##name},

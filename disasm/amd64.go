@@ -122,9 +122,13 @@ func (x *amd64) translate() {
 		x.emit(operand(none, n).do(isEqual, flags).from(x.read(0).base))
 		x.translateArithmetic()
 	case !toMemory && x.translateArithmetic():
-		if register := x.args[0].general(); (op == x86asm.AND || op == x86asm.OR) && register != rsp {
+		switch register := x.args[0].general(); {
+		case (op == x86asm.AND || op == x86asm.OR) && register != rsp:
 			x.emit(negation(flags, register))
-		} else {
+		case op == x86asm.ADD && x.args[1].kind == inMemory: // by way of the temporary, for the carry makes it no comparison with zero
+			x.emit(negation(temporary, register))
+			x.emit(operand(temporary, 0).do(set, flags))
+		default:
 			x.clobber(flags)
 		}
 	default:

@@ -17,6 +17,8 @@ type Function struct {
 	cut bool
 	// traces is set in a Tracer, which compares more conditions than a look needs to.
 	traces bool
+	// reads are the addresses from which a Tracer has lately read a small number that the function put into an argument's object.
+	reads []Value
 	// isConcluded is set once a Tracer is done with it. Its states then stay as they are.
 	isConcluded bool
 }

@@ -109,6 +109,9 @@ func (f *Function) onStack(s *state, address Value) bool {
 
 func (f *Function) load(s *state, address Value, size uint8, pc uint64, n int) Value {
 	if c := s.cell(address); c != nil && size <= c.size {
+		if f.traces && !f.isConcluded && c.value.isSmall() && address.is(onEntry) && !f.onStack(s, address) {
+			f.reads = append(f.reads, address)
+		}
 		return c.value
 	}
 	if addr, ok := address.Constant(); ok && size == 8 {

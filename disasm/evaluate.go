@@ -31,7 +31,7 @@ func (p *Point) IsZero(v Value, frame Frame) (zero, known bool) {
 	if n, ok := p.kept(v.term, frame); ok {
 		return uint8(n) == 0, v.isTruth() || n == 0 || uint8(n) != 0
 	}
-	if v.isTruth() && v.term.right == (Value{}) {
+	if v.isNegation() {
 		zero, known = p.IsZero(v.term.left, frame)
 		return !zero, known
 	}

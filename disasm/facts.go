@@ -98,7 +98,7 @@ func (s *supposition) evaluate(v Value) (int64, bool) {
 
 // positive strips a condition of its negations.
 func positive(v Value) (core Value, negated bool) {
-	for v.isTruth() && v.term.right == (Value{}) {
+	for v.isNegation() {
 		v, negated = v.term.left, !negated
 	}
 	return v, negated
@@ -106,7 +106,7 @@ func positive(v Value) (core Value, negated bool) {
 
 // opposite returns a condition that holds where another does not.
 func (ts *terms) opposite(condition Value) Value {
-	if condition.isTruth() && condition.term.right == (Value{}) {
+	if condition.isNegation() {
 		return condition.term.left
 	}
 	return ts.equal(condition, Value{})
@@ -125,6 +125,9 @@ func decide(facts []Value, condition Value) (holds, known bool) {
 	asked, negated := positive(condition)
 	if asked.term == nil {
 		return (asked.offset != 0) != negated, true
+	}
+	if asked.isElement() {
+		return !negated, true
 	}
 	supposed, outcome := pin(asked)
 	for _, fact := range facts {
@@ -150,6 +153,10 @@ func decide(facts []Value, condition Value) (holds, known bool) {
 
 // learn adds a fact. Where there are too many, one that only this function could use makes room.
 func (a *arena) learn(facts []Value, fact Value) []Value {
+	// Ways keep the facts that they share, so one condition must have one form, whichever branch tested it.
+	for fact.isNegation() && fact.term.left.isNegation() {
+		fact = fact.term.left.term.left
+	}
 	facts = a.facts.copy(facts, 1)
 	if len(facts) >= mostTracedFacts {
 		i := slices.IndexFunc(facts[:mostTracedFacts/2], Value.isPrivate)

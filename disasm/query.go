@@ -94,3 +94,22 @@ func (v Value) LoadedFrom() (address Value, ok bool) {
 	address, ok = v.Source()
 	return address, ok && v.offset == 0
 }
+
+// ZeroGlobals returns the addresses of the global variables that are zero where a condition holds.
+func (v Value) ZeroGlobals() []uint64 {
+	if core, negated := positive(v); negated {
+		return core.unitedGlobals()
+	}
+	return nil
+}
+
+func (v Value) unitedGlobals() []uint64 {
+	switch {
+	case v.offset != 0:
+	case v.is(united):
+		return append(v.term.left.unitedGlobals(), v.term.right.unitedGlobals()...)
+	case v.is(loaded) && v.term.left.term == nil:
+		return []uint64{uint64(v.term.left.offset)}
+	}
+	return nil
+}

@@ -221,10 +221,10 @@ func implies(v Value, nonzero bool, other Value) (otherNonzero, known bool) {
 	switch {
 	case v == other:
 		return nonzero, true
-	case other.isTruth() && other.term.right == Value{}:
+	case other.isNegation():
 		inner, known := implies(v, nonzero, other.term.left)
 		return !inner, known
-	case v.isTruth() && v.term.right == Value{}:
+	case v.isNegation():
 		return implies(v.term.left, !nonzero, other)
 	case v.isTruth() && v.term.right.term == nil && nonzero:
 		return implies(v.term.left, true, other)

@@ -18,6 +18,8 @@ type Trace struct {
 	Dropped []Hold
 	// Lent are the caller's locks that it releases on some way, if only for a while.
 	Lent []Value
+	// SetsOnce are the globals that it finds to be zero and then sets under a lock, as a lazy initialiser does.
+	SetsOnce []uint64
 	// Failed is set if it was too much work, and Partial if some of its code was not reached.
 	Failed, Partial bool
 	// GivesThread is set if its caller gets the ID of a thread that it has started.
@@ -80,6 +82,8 @@ type Site struct {
 	Holds []Hold
 	// Passed are the locks that every way here has taken and released.
 	Passed []Value
+	// KeepsID is set for a start that is no call, but stores the ID of a thread that a wrapper has started.
+	KeepsID bool
 	// IsCertain is set if the function cannot return without making the call.
 	IsCertain bool
 

@@ -78,6 +78,10 @@ func (w *walk) storeOn(on *way, c cell, pc uint64) {
 	if c.value.is(onEntry) && w.onStack(&on.state, c.address) && slices.Contains(w.arch.CalleeSaved, int(c.value.term.n)) {
 		return // it is only kept for the caller
 	}
+	if flag, isGlobal := c.address.Constant(); isGlobal && len(on.locks) > 0 && c.value != (Value{}) && !c.value.is(loaded) && !slices.Contains(w.trace.SetsOnce, flag) &&
+		slices.ContainsFunc(on.facts, func(fact Value) bool { return slices.Contains(fact.ZeroGlobals(), flag) }) {
+		w.trace.SetsOnce = append(w.trace.SetsOnce, flag)
+	}
 	isCounter := c.value.is(loaded) && c.value.term.left == c.address
 	isLocal := w.onStack(&on.state, c.address)
 	w.trace.writes = w.trace.writes || !isLocal
@@ -88,7 +92,7 @@ func (w *walk) storeOn(on *way, c cell, pc uint64) {
 		w.overwrite(&on.state, c.address, c.size)
 	}
 	if c.value.is(started) && !isLocal {
-		w.record(on, &Site{PC: pc, Action: Action{Operation: Starts, Sort: Thread}, Object: c.address, Other: c.value})
+		w.record(on, &Site{PC: pc, Action: Action{Operation: Starts, Sort: Thread}, Object: c.address, Other: c.value, KeepsID: true})
 	}
 }
 

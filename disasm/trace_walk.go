@@ -17,7 +17,9 @@ type walk struct {
 	grown  bool
 	// tested has what was tested while no lock was held.
 	tested map[*term]bool
-	now    *blockFlow
+	// now is the flow of the block that is being followed, and order is its place.
+	now   *blockFlow
+	order int
 }
 
 // blockFlow is what passes through a block.
@@ -28,6 +30,7 @@ type blockFlow struct {
 	sites       []*Site
 	changes     []change
 	unsure      []Value
+	reads       []Value // as Function.reads
 	lost        bool
 	// isStale is set if a loop has brought something new since it was followed.
 	isStale bool
@@ -44,7 +47,7 @@ type change struct {
 	releases bool
 }
 
-func (k *worker) follow(entry uint64) *Trace {
+func (k *worker) follow(entry uint64, given Arguments) *Trace {
 	own := *k.tracer.analyzer
 	own.Code = k.code
 	trace := &Trace{Entry: entry, Failed: true, isSmall: k.target(entry).IsSmall, function: &Function{Analyzer: &own, entry: entry, traces: true}}
@@ -56,7 +59,7 @@ func (k *worker) follow(entry uint64) *Trace {
 	for range deepestSwitch {
 		w.grown = false
 		w.reset()
-		if w.blocks = w.graphWith(&k.arena, entry, w.tables, func(in *instruction) bool { return k.returnsFrom(in, 0) }); w.blocks == nil || !w.solveWays() {
+		if w.blocks = w.graphWith(&k.arena, entry, w.tables, func(in *instruction) bool { return k.returnsFrom(in, 0) }); w.blocks == nil || !w.solveWays(given) {
 			own.terms = terms{}
 			return trace
 		}
@@ -70,9 +73,14 @@ func (k *worker) follow(entry uint64) *Trace {
 }
 
 // solveWays follows the blocks until their ways no longer change, and reports whether that came about in time.
-func (w *walk) solveWays() bool {
+func (w *walk) solveWays(given Arguments) bool {
 	w.flows = w.arena.flows.zeros(len(w.blocks))
 	start := &way{state: *w.entryState(), compared: [2]Value{clobbered, clobbered}}
+	for i, argument := range given {
+		if argument.isKnown {
+			start.registers[w.arguments[i]] = constant(argument.n)
+		}
+	}
 	w.flows[0].in, w.blocks[0].dirty = []*way{start}, true
 	allowed := min(visitsPerBlock*(len(w.blocks)+mostWays), mostVisits)
 	// A loop is gone through to its end before it starts again, however many ways lead back.
@@ -93,8 +101,9 @@ func (w *walk) solveWays() bool {
 		}
 		before, out := flow.out, w.outLists.zeros(len(b.next))
 		*flow = blockFlow{entered: flow.entered, in: flow.in, out: out, isAgain: before != nil}
-		w.now = flow
+		w.now, w.order = flow, i
 		w.run(b, flow.in)
+		flow.reads, w.reads = w.reads, nil
 		for n, next := range b.next {
 			switch {
 			case next == nil:
@@ -166,8 +175,10 @@ func (w *walk) merge(at uint64, ways, more []*way, loops bool) []*way {
 		both.facts = w.without(both.facts, func(v Value) bool { return !slices.Contains(added.facts, v) })
 		if loops {
 			w.noteStrides(&ways[i].state, &added.state, &both.state)
-			// The loop may be waiting for another thread to change them.
-			both.forgetAll(func(c *cell) bool { return c.value.isSmall() && !w.onStack(&both.state, c.address) })
+			// The loop may be waiting for another thread to change what it reads.
+			both.forgetAll(func(c *cell) bool {
+				return c.value.isSmall() && !w.onStack(&both.state, c.address) && (!c.address.is(onEntry) || w.readsInLoop(c.address, at))
+			})
 		}
 		for j, h := range added.locks {
 			if h.mayBeReleased && !both.locks[j].mayBeReleased {
@@ -181,6 +192,22 @@ func (w *walk) merge(at uint64, ways, more []*way, loops bool) []*way {
 		ways[i] = both
 	}
 	return ways
+}
+
+// readsInLoop reports whether the loop that starts at an address, and ends in the current block, has read a small number from memory.
+func (w *walk) readsInLoop(address Value, head uint64) bool {
+	seen := map[*block]bool{}
+	for loop := []*block{w.blocks[w.order]}; len(loop) > 0; loop = loop[1:] {
+		if slices.Contains(w.flows[loop[0].order].reads, address) {
+			return true
+		}
+		for _, e := range loop[0].previous {
+			if loop[0].start != head && !seen[e.from] {
+				seen[e.from], loop = true, append(loop, e.from)
+			}
+		}
+	}
+	return false
 }
 
 // noteStrides remembers where the pointers start that a loop moves along an array.

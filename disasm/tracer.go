@@ -68,15 +68,34 @@ func NewTracer(arch *snapshot.Arch, image Image, takesLocks func(entry uint64) b
 func (t *Tracer) Trace(entry uint64) *Trace {
 	once, ok := t.traces.Load(entry)
 	if !ok {
-		once, _ = t.traces.LoadOrStore(entry, sync.OnceValue(func() *Trace {
-			workers := &t.workers
-			if t.image.CallInfo(entry).IsSmall {
-				workers = &t.smallWorkers
-			}
-			w := workers.Get().(*worker)
-			defer workers.Put(w)
-			return w.follow(entry)
-		}))
+		once, _ = t.traces.LoadOrStore(entry, sync.OnceValue(func() *Trace { return t.TraceWith(entry, Arguments{}) }))
 	}
 	return once.(func() *Trace)()
+}
+
+// Arguments are the small numbers, such as flags and commands, that a call is known to pass.
+type Arguments [6]struct {
+	n       int64
+	isKnown bool
+}
+
+// Arguments returns those of the call here.
+func (s *Site) Arguments() (given Arguments) {
+	for i := range given {
+		if v := s.state.get(s.Trace.function.arguments[i]); v.isSmall() {
+			given[i].n, given[i].isKnown = v.offset, true
+		}
+	}
+	return given
+}
+
+// TraceWith follows a function anew, on only those ways that some arguments allow.
+func (t *Tracer) TraceWith(entry uint64, given Arguments) *Trace {
+	workers := &t.workers
+	if t.image.CallInfo(entry).IsSmall {
+		workers = &t.smallWorkers
+	}
+	w := workers.Get().(*worker)
+	defer workers.Put(w)
+	return w.follow(entry, given)
 }

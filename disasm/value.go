@@ -75,6 +75,20 @@ func (v Value) isEntry(register int) bool {
 
 func (v Value) isTruth() bool { return v.is(equality) && v.offset == 0 }
 
+func (v Value) isNegation() bool { return v.isTruth() && v.term.right == Value{} }
+
+// isElement reports whether a value is a pointer from memory plus a scaled index. Macros check even that for null, which it never is.
+func (v Value) isElement() bool {
+	isPointer := func(v Value) bool { return v.is(loaded) && v.term.n == 8 }
+	if !v.is(summed) || v.offset < 0 {
+		return false
+	}
+	left, right, scale := v.term.left, v.term.right, v.term.n
+	return isPointer(left) && (scale > 1 || scale == 1 && right.isScaled()) || isPointer(right) && scale == 1 && left.isScaled()
+}
+
+func (v Value) isScaled() bool { return v.is(summed) && v.term.left.term == nil && v.term.n > 1 }
+
 // terms makes each term once, so that values can be compared.
 // It is an open hash table, for a map of whole terms takes several times as long.
 type terms struct {

@@ -2,6 +2,7 @@ package static
 
 import (
 	"slices"
+	"sync"
 
 	"lockspy/disasm"
 	"lockspy/model"
@@ -22,7 +23,11 @@ type checker struct {
 	// traces are those of the functions that do.
 	traces        []*disasm.Trace
 	threadEntries map[uint64]bool
-	lifetimes     map[uint64][]lifetime // by a thread's function
+	// main is the address of that function, or 0.
+	main uint64
+	// These are by a thread's function.
+	startsOf  func() map[uint64][]*use
+	lifetimes map[uint64][]*lifetime
 	// These are the settled uses, by their operation.
 	starts, initialisations, signals, waits, joins []*use
 	// acquisitions has the locks that each thread's function asks for.
@@ -31,7 +36,8 @@ type checker struct {
 	relocks      []*order
 	// nested has the orders that some path makes while it holds another object of the later lock's type.
 	// Objects of that type then have different roles, such as parent and child, so those orders are left out.
-	nested map[[2]*object]bool
+	nested   map[[2]*object]bool
+	retraced map[call]*disasm.Trace
 	// named has the calls whose lock some caller identifies.
 	named map[uint64]bool
 }
@@ -55,14 +61,16 @@ func newChecker(m *image.Image, progress func(percent int)) *checker {
 	c := &checker{
 		image: m, names: newNamer(m), progress: progress, search: nameSearch{answers: map[nameQuestion]bool{}},
 		threadEntries: map[uint64]bool{}, acquisitions: map[uint64][]*use{}, nested: map[[2]*object]bool{}, named: map[uint64]bool{},
-		analyzer: disasm.NewAnalyzer(m.Arch, m), lifetimes: map[uint64][]lifetime{},
+		analyzer: disasm.NewAnalyzer(m.Arch, m), lifetimes: map[uint64][]*lifetime{}, retraced: map[call]*disasm.Trace{},
 	}
 	c.tracer = disasm.NewTracer(m.Arch, m, c.takesLocks)
+	c.startsOf = sync.OnceValue(c.startsByFunction)
 	return c
 }
 
 func (c *checker) check() []fault {
 	c.traces = c.traceLockers()
+	c.main = c.image.MainFunction()
 	c.addResolvedCalls()
 	s := c.newPropagator()
 	into := func(uses *[]*use) func(*use) { return func(u *use) { *uses = append(*uses, u) } }

@@ -9,7 +9,7 @@ import (
 // These bound the search for cycles.
 const (
 	mostWitnesses = 12 // of one edge
-	mostSteps     = 2_000
+	mostSteps     = 10_000
 )
 
 // edge is all the orders from one lock to another.
@@ -115,6 +115,10 @@ func (s *cycleSearch) extend(e *edge) bool {
 	for _, o := range e.orders {
 		// A reader does not wait for a reader.
 		if n := len(s.links); n > 0 && (s.links[n-1].call.Reads && o.holds.Reads || left == 0 && o.call.Reads && s.links[0].holds.Reads) {
+			continue
+		}
+		// Of two first uses, one has nearly always been made at the start, before there were threads.
+		if o.isFirstUse() && slices.ContainsFunc(s.links, func(l link) bool { return l.isFirstUse() }) {
 			continue
 		}
 		for _, context := range s.contextsOf(o) {

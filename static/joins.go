@@ -6,6 +6,7 @@ import (
 	"lockspy/disasm"
 	"lockspy/internal/list"
 	"lockspy/model"
+	"lockspy/static/image"
 )
 
 // entryOf returns the function that does the work of the thread with an ID, or 0.
@@ -21,7 +22,11 @@ func (c *checker) entryOf(id disasm.Value) uint64 {
 func (c *checker) isTrampoline(entry uint64) bool {
 	const largest = 256 // bytes
 	f := c.image.FunctionAt(entry)
-	return f != nil && !f.Uses && f.End-f.Entry <= largest && disasm.New(c.image.Arch, c.image).CallsIndirectly(entry, f.End)
+	return f != nil && !f.Uses && f.End-f.Entry <= largest && c.callsIndirectly(f)
+}
+
+func (c *checker) callsIndirectly(f *image.Function) bool {
+	return f != nil && disasm.New(c.image.Arch, c.image).CallsIndirectly(f.Entry, f.End)
 }
 
 // joined returns the functions of the threads that a join may be for.

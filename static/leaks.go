@@ -12,7 +12,7 @@ import (
 func (c *checker) leaks() (faults []fault) {
 	handedOver := c.releasedForOthers()
 	for _, t := range c.traces {
-		if t.HandsOver.Load() || t.Partial || t.IsBalanced() || c.image.Name(t.Entry) == "main" || c.forks(c.image.FunctionAt(t.Entry), 2) {
+		if t.HandsOver.Load() || t.Partial || t.IsBalanced() || c.isMain(t) || c.forks(c.image.FunctionAt(t.Entry), 2) {
 			continue
 		}
 		reported := map[*object]bool{}

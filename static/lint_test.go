@@ -83,7 +83,7 @@ func TestFaultsAndLookAlikes(t *testing.T) {
 		for _, level := range []string{"-O0", "-O1", "-O2", "-O3"} {
 			t.Run(tools.c+tools.target+level, func(t *testing.T) {
 				t.Parallel()
-				for _, source := range []string{"static/faulty.c", "static/sound.c", "static/phases.c"} {
+				for _, source := range []string{"static/faulty.c", "static/sound.c", "static/phases.c", "static/paths.c"} {
 					expectAnnounced(t, lint(t, Options{}, fixture.BuildWith(t, tools.c, source, append(strings.Fields(tools.target), level)...)), source)
 				}
 				const guards = "static/guards.cc"
@@ -137,6 +137,18 @@ func TestStrippedFileHasItsGlobalsChecked(t *testing.T) {
 	}
 	if r := lint(t, Options{}, fixture.Build(t, "static/sound.c", "-s")); len(r.Findings) > 0 {
 		t.Error(told(t, r))
+	}
+}
+
+func TestPhasesOfAStrippedProgram(t *testing.T) {
+	for _, tools := range []string{"gcc", "gcc -no-pie -fno-pie", "aarch64-linux-gnu-gcc"} {
+		argv := strings.Fields(tools)
+		findings := func(flags ...string) int {
+			return len(lint(t, Options{}, fixture.BuildWith(t, argv[0], "static/phases.c", append(flags, argv[1:]...)...)).Findings)
+		}
+		if got, want := findings("-s"), findings(); got != want {
+			t.Errorf("%s: %d findings, and %d with symbols", tools, got, want)
+		}
 	}
 }
 

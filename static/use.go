@@ -35,8 +35,6 @@ type use struct {
 	// mayHoldOwn is set if another way to one of its calls holds the lock that it asks for.
 	mayHoldOwn bool
 	contexts   []*use // found when they are first needed
-	// standsFor is set in a context. It has that context, and those that were left out in its favour.
-	standsFor []*use
 	// isPassedIn is set if the object was an argument's at some depth.
 	isPassedIn bool
 }
@@ -120,6 +118,14 @@ func (c *checker) lift(inner *use, site *disasm.Site) *use {
 		return holds
 	}
 	u.held, u.dropped = lifted(inner.held), lifted(inner.dropped)
+	// One function may take a lock through its argument, and release it by its name.
+	for i, h := range u.held {
+		for j, d := range u.dropped {
+			if h.value == d.value && inner.held[i].value != inner.dropped[j].value {
+				u.held[i].isDoubtful = true
+			}
+		}
+	}
 	c.complete(u)
 	// A callee that releases a caller's lock on some condition may have done so here, so that hold is doubtful.
 	for _, lock := range slices.Concat(inner.lent, inner.trace().Lent) {

@@ -56,7 +56,7 @@ type Analyzer struct {
 
 // NewAnalyzer returns an analyzer for a program.
 func NewAnalyzer(arch *snapshot.Arch, program Program) *Analyzer {
-	a := &Analyzer{terms: terms{}, Code: New(arch, program), program: program, functions: map[uint64]*Function{}, callees: map[uint64]*callee{}}
+	a := &Analyzer{Code: New(arch, program), program: program, functions: map[uint64]*Function{}, callees: map[uint64]*callee{}}
 	a.arguments, a.scratch = []int{rdi, rsi, rdx, rcx, 8, 9}, []int{rax, rdx, rcx, rsi, rdi, 8, 9, 10, r11, flags}
 	if arch == snapshot.ARM64 {
 		a.arguments, a.scratch = []int{0, 1, 2, 3, 4, 5, 6, 7, 8}, []int{LinkRegister, flags}

@@ -216,7 +216,7 @@ func memoryARM64(w word) []effect {
 		if w.has(26) {
 			size = 4 << scale
 		}
-		return transfer(w, w.has(22), w.field(23, 2), operand(at.base, int64(size)*w.signed(15, 7)).sized(size), target, w.orZero(10))
+		return loadOrStore(w, w.has(22), w.field(23, 2), operand(at.base, int64(size)*w.signed(15, 7)).sized(size), target, w.orZero(10))
 	case !w.is(0x3a000000, 0x38000000):
 		if w.has(26) {
 			return nil
@@ -239,11 +239,11 @@ func memoryARM64(w word) []effect {
 	default:
 		return clobbers(target)
 	}
-	return transfer(w, loads, indexing, at, target)
+	return loadOrStore(w, loads, indexing, at, target)
 }
 
-// transfer describes a load or a store of consecutive registers.
-func transfer(w word, loads bool, indexing int64, at effect, list ...int) (effects []effect) {
+// loadOrStore describes a load or a store of consecutive registers.
+func loadOrStore(w word, loads bool, indexing int64, at effect, list ...int) (effects []effect) {
 	const after, before = 1, 3 // when the base changes
 	moved := operand(at.base, at.offset).do(set, at.base)
 	if indexing == after {

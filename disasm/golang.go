@@ -1,7 +1,6 @@
 package disasm
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -62,85 +61,6 @@ func (f *Function) callInGo(s *state, in *located) bool {
 	}
 	return true
 }
-
-// Sites yields the addresses of the calls with their targets, which are 0 if indirect, and of the atomic instructions with 0.
-func (f *Function) Sites() iter.Seq2[uint64, uint64] {
-	return func(yield func(pc, target uint64) bool) {
-		for _, b := range f.blocks {
-			for i := range b.instructions {
-				in := &b.instructions[i]
-				if b.in != nil && (f.calls[in.pc] != nil || slices.ContainsFunc(in.effects, isAtomic)) && !yield(in.pc, in.target) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func isAtomic(e effect) bool { return e.action.isAtomic() }
-
-// AtomicAt returns the address on which the instruction at pc works atomically, if it does.
-func (f *Function) AtomicAt(pc uint64) (Value, bool) {
-	for _, e := range f.events[pc] {
-		if e.atomic.isAtomic() {
-			return e.lock, true
-		}
-	}
-	return Value{}, false
-}
-
-// Walk follows every way on from the instruction that covers pc, or back from it, until stop says so.
-// It reports whether some way gets to the function's end, or to its start.
-func (f *Function) Walk(pc uint64, back bool, stop func(pc uint64) bool) (escapes bool) {
-	seen := map[*block]bool{}
-	var walk func(b *block, instructions []located)
-	enter := func(b *block) {
-		if !seen[b] {
-			seen[b] = true
-			walk(b, b.instructions)
-		}
-	}
-	walk = func(b *block, instructions []located) {
-		for i := range instructions {
-			if back {
-				i = len(instructions) - 1 - i
-			}
-			if stop(instructions[i].pc) {
-				return
-			}
-		}
-		if back {
-			escapes = escapes || b == f.blocks[0]
-			for _, e := range b.previous {
-				if e.from.out[e.n] != nil {
-					enter(e.from)
-				}
-			}
-			return
-		}
-		escapes = escapes || b.exit != nil
-		for n, next := range b.next {
-			if b.out[n] != nil {
-				enter(next)
-			}
-		}
-	}
-	for _, b := range f.blocks {
-		switch i := slices.IndexFunc(b.instructions, func(in located) bool { return pc-in.pc < in.size }); {
-		case i < 0:
-			continue
-		case back:
-			walk(b, b.instructions[:i])
-		default:
-			walk(b, b.instructions[i+1:])
-		}
-		return escapes
-	}
-	return true
-}
-
-// Variable returns what the function has stored at an address, if that is known at this point.
-func (p *Point) Variable(address Value) (Value, bool) { return p.state.stored(address) }
 
 // FromCallee translates a value of the function that is called at this point, which is at pc.
 func (p *Point) FromCallee(v Value, pc uint64) Value {

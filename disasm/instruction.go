@@ -82,6 +82,8 @@ const (
 
 func (a action) isAtomic() bool { return a >= swap }
 
+func (e effect) isAtomic() bool { return e.action.isAtomic() }
+
 func operand(base int, offset int64) effect { return effect{size: 8, base: base, offset: offset} }
 
 func (e effect) do(a action, register int) effect {

@@ -149,3 +149,6 @@ func (p *Point) Argument(n int) Value { return p.state.get(p.function.arguments[
 
 // Register returns the value of a register at this point.
 func (p *Point) Register(number int) Value { return p.state.get(number) }
+
+// Variable returns what the function has stored at an address, if that is known at this point.
+func (p *Point) Variable(address Value) (Value, bool) { return p.state.stored(address) }

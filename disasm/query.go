@@ -34,7 +34,7 @@ func (v Value) Runs() (entry, given uint64, ok bool) {
 
 // Contradicts reports whether two conditions on global variables cannot both hold. They may be of different functions.
 func Contradicts(first, second Value) bool {
-	f := &Function{Analyzer: &Analyzer{terms: terms{}}}
+	f := &Function{Analyzer: new(Analyzer)}
 	holds, known := decide([]Value{f.adopt(first)}, f.adopt(second))
 	return known && !holds
 }

@@ -8,7 +8,7 @@ func (c *Code) NearTestAndSet(pc uint64) bool {
 	const farthest = 48
 	for queue, i := []uint64{pc}, 0; i < min(len(queue), farthest); i++ {
 		in := c.decode(queue[i])
-		if slices.ContainsFunc(in.effects, func(e effect) bool { return e.action.isAtomic() && e.action != fetchAdd }) {
+		if slices.ContainsFunc(in.effects, func(e effect) bool { return e.isAtomic() && e.action != fetchAdd }) {
 			return true
 		}
 		var next []uint64

@@ -22,9 +22,9 @@ type state struct {
 	holds     []hold
 	// facts are values that the latest branches have shown to be nonzero.
 	facts []Value
-	// sharesWithOthers is set while another state may have the same cells. They are then copied to room before a change.
-	sharesWithOthers bool
-	room             *pool[cell]
+	// copiesOnWrite is set while another state may have the same cells. They are then copied to room before a change.
+	copiesOnWrite bool
+	room          *pool[cell]
 }
 
 // cell is memory whose value is known.
@@ -99,8 +99,8 @@ func (s *state) sharesCells(other *state) bool {
 // ownCells comes before any change to the cells.
 func (s *state) ownCells() {
 	const spare = 4
-	if s.sharesWithOthers || s.room != nil && len(s.cells) == cap(s.cells) {
-		s.cells, s.sharesWithOthers = s.room.copy(s.cells, spare), false
+	if s.copiesOnWrite || s.room != nil && len(s.cells) == cap(s.cells) {
+		s.cells, s.copiesOnWrite = s.room.copy(s.cells, spare), false
 	}
 }
 
@@ -167,11 +167,11 @@ func (s *state) release(lock Value, surely, unlocks bool) {
 		if h.most == 0 {
 			h.dropped, h.mayDrop, h.unlocks = h.dropped || surely, true, h.unlocks || unlocks
 		}
-		h.least, h.most, h.attempt = less(h.least), less(h.most), attempt{}
+		h.least, h.most, h.attempt = decrement(h.least), decrement(h.most), attempt{}
 	})
 }
 
-func less(n uint8) uint8 { return max(n, 1) - 1 }
+func decrement(n uint8) uint8 { return max(n, 1) - 1 }
 
 // makeSure notes that some of the locks that may be held surely are.
 func (s *state) makeSure(affected func(lock Value) bool) {
@@ -205,9 +205,9 @@ func (s *state) assume(v Value) {
 		case !known:
 			continue
 		case failed && h.counted:
-			h.least, h.most = less(h.least), less(h.most)
+			h.least, h.most = decrement(h.least), decrement(h.most)
 		case failed:
-			h.most = less(h.most)
+			h.most = decrement(h.most)
 		case !h.counted:
 			h.least++
 		}

@@ -53,7 +53,7 @@ func (w *walk) applyOn(on *way, e *effect, pc uint64, n int) {
 		on.set(segment, constant(threadLocal))
 	case e.action == clobber:
 		on.set(e.register, clobbered) // it gets a name if it is read
-	case e.action.isAtomic():
+	case e.isAtomic():
 		w.overwrite(&on.state, w.operand(&on.state, *e), e.size)
 		on.set(e.register, clobbered)
 		on.set(flags, clobbered)

@@ -36,7 +36,7 @@ type way struct {
 // fork copies a way. The two share their cells until one changes them.
 func (a *arena) fork(w *way) *way {
 	other := &a.ways.take(1)[0]
-	w.sharesWithOthers, w.room = true, &a.cells
+	w.copiesOnWrite, w.room = true, &a.cells
 	*other = *w
 	return other
 }

@@ -72,35 +72,35 @@ func (c *checker) check() []fault {
 	c.traces = c.traceLockers()
 	c.main = c.image.MainFunction()
 	c.addResolvedCalls()
-	s := c.newPropagator()
+	p := c.newPropagator()
 	into := func(uses *[]*use) func(*use) { return func(u *use) { *uses = append(*uses, u) } }
-	s.propagate(into(&c.starts), disasm.Starts)
+	p.propagate(into(&c.starts), disasm.Starts)
 	for _, u := range c.starts {
 		c.threadEntries[c.entryOf(u.other)] = true
 	}
-	s.propagate(into(&c.joins), disasm.Joins)
+	p.propagate(into(&c.joins), disasm.Joins)
 	for _, join := range c.joins {
 		if len(join.held) > 0 {
 			for _, entry := range c.joined(join) {
 				c.threadEntries[entry] = true
-				s.markBelow([]*image.Function{c.image.FunctionAt(entry)})
+				p.markBelow([]*image.Function{c.image.FunctionAt(entry)})
 			}
 		}
 	}
-	s.propagate(c.acquired, disasm.Acquires)
-	s.propagate(into(&c.waits), disasm.Waits)
+	p.propagate(c.acquired, disasm.Acquires)
+	p.propagate(into(&c.waits), disasm.Waits)
 	if c.waits = slices.DeleteFunc(c.waits, func(u *use) bool { return u.object == nil }); len(c.waits) > 0 {
-		s.propagate(into(&c.signals), disasm.Signals)
+		p.propagate(into(&c.signals), disasm.Signals)
 	}
 	if len(c.waits) > 0 || len(c.relocks) > 0 {
-		s.propagate(into(&c.initialisations), disasm.Initialises)
+		p.propagate(into(&c.initialisations), disasm.Initialises)
 	}
 	c.names.unify()
 	leaks := c.leaks()
 	faults := slices.Concat(c.cycles(), c.doubleLocks(leaks), leaks, c.joinsUnderLocks(), c.endlessWaits())
 	// What lies wholly in a library is told when that is checked.
 	return slices.DeleteFunc(faults, func(f fault) bool {
-		return !slices.ContainsFunc(f.parties, func(p party) bool { return c.isOwn(p.decidedAt) })
+		return !slices.ContainsFunc(f.parties, func(part party) bool { return c.isOwn(part.decidedAt) })
 	})
 }
 

@@ -9,8 +9,8 @@ import (
 	"lockspy/model"
 )
 
-// count says how much was analysed, and what was not.
-func (b *builder) count() {
+// addCoverage says how much was analysed, and what was not.
+func (b *builder) addCoverage() {
 	main := b.image.Main()
 	note := func(n model.Note, needed bool) {
 		if n.PID, n.Subject = b.pid, path.Base(main.Path); needed {

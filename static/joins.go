@@ -22,7 +22,7 @@ func (c *checker) entryOf(id disasm.Value) uint64 {
 func (c *checker) isTrampoline(entry uint64) bool {
 	const largest = 256 // bytes
 	f := c.image.FunctionAt(entry)
-	return f != nil && !f.Uses && f.End-f.Entry <= largest && c.callsIndirectly(f)
+	return f != nil && !f.UsesThreads && f.End-f.Entry <= largest && c.callsIndirectly(f)
 }
 
 func (c *checker) callsIndirectly(f *image.Function) bool {
@@ -52,7 +52,7 @@ func (c *checker) joinsUnderLocks() (faults []fault) {
 	for _, join := range c.joins {
 		for _, entry := range c.joined(join) {
 			for _, h := range join.held {
-				i := slices.IndexFunc(c.acquisitions[entry], func(u *use) bool { return h.blocks(u.object, u.call.Reads) })
+				i := slices.IndexFunc(c.acquisitions[entry], func(u *use) bool { return h.excludes(u.object, u.call.Reads) })
 				if i < 0 || c.lendsLock(h) || h.isRecorded && h.by != join && !h.by.trace().IsPassedIn(h.Lock) {
 					continue
 				}

@@ -17,15 +17,9 @@ type lifetime struct {
 	// spans has the instructions of those calls' functions from the start up to the join.
 	spans map[uint64]bool
 	joinPoints
+	// existsAt has the answers so far for the main thread's contexts.
+	existsAt map[*use]bool
 }
-
-// joinPoints are where the threads of one start are known to have ended.
-type joinPoints struct {
-	// joins are the calls that do not return before that, and joined the instructions after a loop that joins an array.
-	joins, joined map[uint64]bool
-}
-
-func (j joinPoints) ends(pc uint64) bool { return j.joins[pc] || j.joined[pc] }
 
 func (l *lifetime) spansAny(calls []uint64) bool {
 	return slices.ContainsFunc(calls, func(pc uint64) bool { return l.spans[pc] })
@@ -56,11 +50,12 @@ func (c *checker) startsByFunction() map[uint64][]*use {
 
 // lifetimesOf returns one for each start of a thread's function. It returns nil unless all are known.
 func (c *checker) lifetimesOf(entry uint64) []*lifetime {
+	const mostStarts = 64
 	lifetimes, known := c.lifetimes[entry]
-	if known {
+	starts := c.startsOf()[entry]
+	if known || len(starts) > mostStarts {
 		return lifetimes
 	}
-	starts := c.startsOf()[entry]
 	for _, start := range starts {
 		l := c.lifetimeOf(start, len(starts) == 1)
 		if l == nil {
@@ -79,7 +74,7 @@ func (c *checker) lifetimeOf(start *use, isOnly bool) *lifetime {
 	if !ok {
 		return nil
 	}
-	l := &lifetime{start: start, leadsToStart: append(calls, start.site.PC)}
+	l := &lifetime{start: start, leadsToStart: append(calls, start.site.PC), existsAt: map[*use]bool{}}
 	// These tell where the ID is kept.
 	stores := list.Filter(c.starts, func(other *use) bool {
 		return other.trace() == start.trace() && other.other == start.other || isOnly && c.entryOf(other.other) == c.entryOf(start.other)
@@ -125,81 +120,6 @@ func (c *checker) span(l *lifetime) bool {
 	return true
 }
 
-// joinPointsOf finds the joins of a start's one thread, the loops that join its array of threads, and the calls that are sure to lead to either.
-func (c *checker) joinPointsOf(start *use, joinsOne, joinsArray func(*use) bool) joinPoints {
-	const mostJoiners = 32
-	points := joinPoints{map[uint64]bool{}, map[uint64]bool{}}
-	var joiners []*disasm.Trace
-	hasLoop := map[*disasm.Trace]bool{}
-	for _, join := range c.joins {
-		switch {
-		case !join.isCertainBelow():
-			continue
-		case joinsOne(join):
-			points.joins[join.site.PC] = true
-		case joinsArray(join):
-			hasLoop[join.trace()] = c.markAfterLoop(join.site, start.site.PC, points.joined) || hasLoop[join.trace()]
-		default:
-			continue
-		}
-		joiners = append(joiners, join.trace())
-	}
-	for i := 0; i < min(len(joiners), mostJoiners); i++ {
-		t := joiners[i]
-		body := c.analyzer.Function(t.Entry)
-		if t == start.trace() || body == nil || !hasLoop[t] && !points.ends(t.Entry) && body.Walk(t.Entry, false, points.ends) {
-			continue
-		}
-		for site := range c.callsOf(t, c.image.FunctionAt(t.Entry).Callers) {
-			points.joins[site.PC], joiners = true, list.Distinct(append(joiners, site.Trace))
-		}
-	}
-	return points
-}
-
-// isCertainBelow reports whether none of the callees on a use's path can return without making its call.
-func (u *use) isCertainBelow() bool {
-	return u.inner == nil || u.inner.site.IsCertain && u.inner.isCertainBelow()
-}
-
-// joinsArrayOf reports whether a join and a start both work on the elements of one array.
-func (c *checker) joinsArrayOf(join, start *use) bool {
-	const idSize = 8 // a compiler may count from 1
-	address, ok := join.other.Source()
-	mine, myOffset, isElement := c.arrayOf(join.trace(), address)
-	theirs, theirOffset, fillsArray := c.arrayOf(start.trace(), start.value)
-	isSame := mine == theirs && (mine == disasm.Value{} || join.trace() == start.trace()) && max(myOffset-theirOffset, theirOffset-myOffset) <= idSize
-	return ok && isElement && fillsArray && (isSame || join.object != nil && join.object == start.object)
-}
-
-// arrayOf returns where an address would be in the first element, if it has an index or a loop moves it. The base of a global is zero.
-func (c *checker) arrayOf(t *disasm.Trace, address disasm.Value) (base disasm.Value, offset int64, isElement bool) {
-	first := t.FirstOf(address)
-	if _, offset = first.Split(); c.image.ModuleAt(uint64(offset)) == nil {
-		base = first.Unindexed()
-	}
-	return base, offset, base.Plus(offset) != address
-}
-
-// markAfterLoop marks the instructions that follow the loop around a join, and cannot come back to it but by way of the start.
-// The way around the loop leads there too, but is taken only if there is no thread. It reports whether there is a loop.
-func (c *checker) markAfterLoop(join *disasm.Site, start uint64, marks map[uint64]bool) bool {
-	body := c.analyzer.Function(join.Trace.Entry)
-	if body == nil || body.At(join.PC) == nil || !body.At(join.PC).InLoop() {
-		return false
-	}
-	before := map[uint64]bool{}
-	body.Walk(join.PC, true, func(pc uint64) bool {
-		before[pc] = true
-		return pc == start
-	})
-	body.Walk(join.PC, false, func(pc uint64) bool {
-		marks[pc] = marks[pc] || !before[pc]
-		return pc == start
-	})
-	return true
-}
-
 // mayRepeat reports whether one of a use's calls may lie in a loop.
 func (c *checker) mayRepeat(u *use) bool {
 	if u == nil {
@@ -232,7 +152,11 @@ func (c *checker) callsFromMain(t *disasm.Trace) (calls []uint64, ok bool) {
 }
 
 // existsAt reports whether a thread of a lifetime may exist while the main thread is at a context.
-func (c *checker) existsAt(l *lifetime, context *use) (exists bool) {
+func (c *checker) existsAt(l *lifetime, context *use) bool {
+	exists, known := l.existsAt[context]
+	if known {
+		return exists
+	}
 	for u := context; u != nil; u = u.inner {
 		if exists {
 			body := c.analyzer.Function(u.trace().Entry)
@@ -240,6 +164,7 @@ func (c *checker) existsAt(l *lifetime, context *use) (exists bool) {
 		}
 		exists = exists || l.spans[u.site.PC] || u.site.PC == l.start.site.PC
 	}
+	l.existsAt[context] = exists
 	return exists
 }
 

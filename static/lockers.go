@@ -15,12 +15,12 @@ const tracingShare = 50
 
 // traceLockers traces the functions that call the thread library, or a function that returns with a new thread or with other locks.
 func (c *checker) traceLockers() (traces []*disasm.Trace) {
-	users := list.Filter(c.image.Functions, func(f *image.Function) bool { return f.Uses })
+	users := list.Filter(c.image.Functions, func(f *image.Function) bool { return f.UsesThreads })
 	c.lockers = make(map[uint64]func() bool, len(users))
 	for _, f := range users {
 		c.lockers[f.Entry] = sync.OnceValue(func() bool {
 			return slices.ContainsFunc(f.Callees, func(callee *image.Function) bool {
-				return callee.IsThreads || callee.Level < f.Level && c.changesLocks(callee)
+				return callee.InThreadLibrary || callee.Level < f.Level && c.changesLocks(callee)
 			})
 		})
 	}
@@ -54,7 +54,7 @@ func (c *checker) addResolvedCalls() {
 func (c *checker) takesLocks(entry uint64) bool { return c.lockers[entry] != nil && c.lockers[entry]() }
 
 func (c *checker) changesLocks(f *image.Function) bool {
-	if !f.Uses || !c.takesLocks(f.Entry) {
+	if !f.UsesThreads || !c.takesLocks(f.Entry) {
 		return false
 	}
 	t := c.tracer.Trace(f.Entry)

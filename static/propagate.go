@@ -44,7 +44,7 @@ type useKey struct {
 }
 
 func (c *checker) newPropagator() *propagator {
-	s := &propagator{c, map[*image.Function]int{}, map[[2]*image.Function]bool{}, map[variant]int{}, map[uint64]bool{}, maphash.MakeSeed()}
+	p := &propagator{c, map[*image.Function]int{}, map[[2]*image.Function]bool{}, map[variant]int{}, map[uint64]bool{}, maphash.MakeSeed()}
 	var under []*image.Function
 	for _, t := range c.traces {
 		for _, site := range t.Sites {
@@ -52,20 +52,20 @@ func (c *checker) newPropagator() *propagator {
 				return !h.IsDropped() && !h.Doubtful && (t.IsPassedIn(h.Lock) || c.names.ofHold(t, &h) != nil)
 			}
 			if callee := c.image.FunctionAt(site.Callee); callee != nil && slices.ContainsFunc(site.Holds, matters) {
-				s.holders[[2]*image.Function{c.image.FunctionAt(t.Entry), callee}], under = true, append(under, callee)
+				p.holders[[2]*image.Function{c.image.FunctionAt(t.Entry), callee}], under = true, append(under, callee)
 			}
 		}
 	}
-	s.markBelow(under)
-	return s
+	p.markBelow(under)
+	return p
 }
 
-func (s *propagator) markBelow(level []*image.Function) {
+func (p *propagator) markBelow(level []*image.Function) {
 	for distance := 1; distance <= deepestUse; distance++ {
 		var next []*image.Function
 		for _, f := range level {
-			if known := s.below[f]; f.Uses && (known == 0 || known > distance) {
-				s.below[f], next = distance, append(next, f.Callees...)
+			if known := p.below[f]; f.UsesThreads && (known == 0 || known > distance) {
+				p.below[f], next = distance, append(next, f.Callees...)
 			}
 		}
 		level = next
@@ -74,42 +74,42 @@ func (s *propagator) markBelow(level []*image.Function) {
 
 // propagate follows the uses of some operations, the shortest paths first. It calls settled with each use
 // that no caller can tell more of, which it may do again as the use reaches callers that hold locks.
-func (s *propagator) propagate(settled func(*use), operation disasm.Operation) {
+func (p *propagator) propagate(settled func(*use), operation disasm.Operation) {
 	var sites []*disasm.Site
-	for _, t := range s.traces {
+	for _, t := range p.traces {
 		for _, site := range t.Sites {
 			if site.Operation == operation {
 				sites = append(sites, site)
 			}
 		}
 	}
-	queue := list.Map(sites, s.newUse)
+	queue := list.Map(sites, p.newUse)
 	for done := 0; len(queue) > 0; {
-		wave := slices.DeleteFunc(queue, func(u *use) bool { return !s.isNew(u) })
+		wave := slices.DeleteFunc(queue, func(u *use) bool { return !p.isNew(u) })
 		if done += len(wave); operation == disasm.Acquires {
-			s.progress(tracingShare + (100-tracingShare)*(done-len(wave))/(done+len(wave)+1))
+			p.progress(tracingShare + (100-tracingShare)*(done-len(wave))/(done+len(wave)+1))
 		}
-		queue = s.advance(wave, settled)
+		queue = p.advance(wave, settled)
 	}
 }
 
 // advance settles some uses or not, and returns them as those callers see them that have more to tell.
 // What is decided rests on the order of the uses, so only the lifting is done side by side.
-func (s *propagator) advance(uses []*use, settled func(*use)) []*use {
+func (p *propagator) advance(uses []*use, settled func(*use)) []*use {
 	const batch = 16
 	chosen, lifted, isCalled := make([]bool, len(uses)), make([][]*use, len(uses)), make([]bool, len(uses))
 	for i, u := range uses {
-		chosen[i] = s.isOpen(u) && u.depth < deepestArgument && s.count(variant{trace: u.trace()}) <= mostOpen
+		chosen[i] = p.isOpen(u) && u.depth < deepestArgument && p.count(variant{trace: u.trace()}) <= mostOpen
 	}
 	parallel.ForWaiting(len(uses), batch, func(i int) {
 		if u := uses[i]; chosen[i] {
-			lifted[i], isCalled[i] = s.liftAll(u, s.image.FunctionAt(u.trace().Entry).Callers)
+			lifted[i], isCalled[i] = p.liftAll(u, p.image.FunctionAt(u.trace().Entry).Callers)
 		}
 	})
 	for i, u := range uses {
-		if chosen[i] = !isCalled[i] || s.isEntryPoint(s.image.FunctionAt(u.trace().Entry)); chosen[i] {
+		if chosen[i] = !isCalled[i] || p.isEntryPoint(p.image.FunctionAt(u.trace().Entry)); chosen[i] {
 			settled(u)
-			chosen[i] = u.mayMeetHolds() && s.count(variant{u.trace(), u.object, u.call.Action}) <= mostVariants
+			chosen[i] = u.mayMeetHolds() && p.count(variant{u.trace(), u.object, u.call.Action}) <= mostVariants
 		}
 	}
 	parallel.ForWaiting(len(uses), batch, func(i int) {
@@ -117,7 +117,7 @@ func (s *propagator) advance(uses []*use, settled func(*use)) []*use {
 			for j := range u.held {
 				u.held[j].isRecorded = true
 			}
-			more, _ := s.liftAll(u, s.towardsHolders(u))
+			more, _ := p.liftAll(u, p.towardsHolders(u))
 			lifted[i] = append(lifted[i], more...)
 		}
 	})
@@ -130,19 +130,19 @@ func (u *use) mayMeetHolds() bool {
 }
 
 // towardsHolders returns those callers of a use's function that hold a lock, or are near enough below one that does.
-func (s *propagator) towardsHolders(u *use) []*image.Function {
-	f := s.image.FunctionAt(u.trace().Entry)
+func (p *propagator) towardsHolders(u *use) []*image.Function {
+	f := p.image.FunctionAt(u.trace().Entry)
 	return list.Filter(f.Callers, func(caller *image.Function) bool {
-		return s.holders[[2]*image.Function{caller, f}] || s.below[caller] != 0 && s.below[caller]+u.depth < deepestUse
+		return p.holders[[2]*image.Function{caller, f}] || p.below[caller] != 0 && p.below[caller]+u.depth < deepestUse
 	})
 }
 
-func (s *propagator) count(v variant) int {
-	s.counts[v]++
-	return s.counts[v]
+func (p *propagator) count(v variant) int {
+	p.counts[v]++
+	return p.counts[v]
 }
 
-func (s *propagator) isNew(u *use) bool {
+func (p *propagator) isNew(u *use) bool {
 	key := useKey{pc: u.site.PC, call: u.call.PC, value: u.identity(), held: len(u.held), guards: len(u.guards)}
 	for _, h := range u.held {
 		key.lastHeld = 31*key.lastHeld + h.PC
@@ -150,9 +150,9 @@ func (s *propagator) isNew(u *use) bool {
 	if u.trace().IsPrivate(key.value) { // it has a new name at each turn of a recursion
 		key.value = disasm.Value{}
 	}
-	before := len(s.seen)
-	s.seen[maphash.Comparable(s.seed, key)] = true
-	return len(s.seen) > before
+	before := len(p.seen)
+	p.seen[maphash.Comparable(p.seed, key)] = true
+	return len(p.seen) > before
 }
 
 // callsOf yields the calls of a function by some of its callers.

@@ -20,11 +20,8 @@ func (c *checker) doubleLocks(leaks []fault) (faults []fault) {
 		reported[holder{c.image.FunctionAt(leak.parties[0].decidedAt), leak.parties[0].holds}] = true
 	}
 	for _, o := range c.relocks {
-		// In a loop, the same call may be given another object under the same name.
-		_, isGlobal := o.value.Constant()
-		isUnsure := (o.isOptional || len(o.doubts) > 0) && !o.inTaker || o.optionalCalls > 1 && o.stateDependent > 0 || o.holds.IsConditional() && o.holds.Callee.Entry == o.taker().site.Callee || !isGlobal && o.holds.PC == o.site.PC
 		key := holder{c.image.FunctionAt(o.holds.by.trace().Entry), o.holds.object}
-		if reported[key] || isUnsure || o.call.Reads && o.holds.Reads || !c.isPlain(o.object) {
+		if reported[key] || o.mayBeAvoided() || o.call.Reads && o.holds.Reads || !c.isPlain(o.object) {
 			continue
 		}
 		if contexts := c.contexts(o.use); len(contexts) > 0 {
@@ -32,6 +29,16 @@ func (c *checker) doubleLocks(leaks []fault) (faults []fault) {
 		}
 	}
 	return faults
+}
+
+// mayBeAvoided reports whether code that is not understood may keep a path from asking for the lock that it holds.
+func (o *order) mayBeAvoided() bool {
+	_, isGlobal := o.value.Constant()
+	asksIfHeld := (o.isOptional || len(o.doubts) > 0) && !o.inTaker
+	hingesOnState := o.optionalCalls > 1 && o.stateDependent > 0
+	countsItself := o.holds.IsConditional() && o.holds.Callee.Entry == o.taker().site.Callee // one wrapper takes it only the first time
+	isNextObject := !isGlobal && o.holds.PC == o.site.PC                                     // in a loop, one call may be given another object under the same name
+	return asksIfHeld || hingesOnState || countsItself || isNextObject
 }
 
 // isPlain reports whether a lock is surely not recursive, and does not check for errors.

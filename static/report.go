@@ -43,7 +43,7 @@ func (b *builder) add(c *checker, allOrders bool) {
 			b.Lint.Orders = append(b.Lint.Orders, b.order(e.orders[0].party(e.orders[0].use)))
 		}
 	}
-	b.count()
+	b.addCoverage()
 }
 
 // keyOf tells a fault by the lines that take and ask for its locks.
@@ -58,6 +58,8 @@ func (b *builder) keyOf(f fault) string {
 	slices.Sort(places)
 	return string(f.kind) + strings.Join(places, "\n")
 }
+
+func nameOf(f model.Frame) string { return cmp.Or(f.Function, f.Place()) }
 
 func placeOf(s model.Stack) string { return s.Site().Function + " " + s.Site().Place() }
 
@@ -76,7 +78,7 @@ func (b *builder) finding(f fault) model.Finding {
 			outermost = own[len(own)-1]
 		}
 		order.Task = fmt.Sprintf("path %d", len(b.Tasks)+1)
-		b.Tasks = append(b.Tasks, model.Actor{PID: b.pid, Task: order.Task, Name: cmp.Or(outermost.Function, outermost.Place()), Stack: order.WantsAt, Doing: "could hang"})
+		b.Tasks = append(b.Tasks, model.Actor{PID: b.pid, Task: order.Task, Name: nameOf(outermost), Stack: order.WantsAt, Doing: "could hang"})
 		finding.Actors, finding.Orders = append(finding.Actors, order.ID()), append(finding.Orders, order)
 	}
 	return finding
@@ -98,7 +100,7 @@ func (b *builder) text(o *object) string {
 	switch o = cmp.Or(o.same, o); {
 	case o.sort == disasm.Thread:
 		start := b.stackOf([]uint64{o.address})
-		return "the thread that runs " + cmp.Or(last(start).Function, last(start).Place())
+		return "the thread that runs " + nameOf(start[len(start)-1])
 	case o.address != 0:
 		return b.names.globalText(o.address)
 	case o.pointer != 0:
@@ -125,5 +127,3 @@ func (b *builder) resource(o *object) string {
 	}
 	return b.resources[o]
 }
-
-func last[T any](list []T) T { return list[len(list)-1] }

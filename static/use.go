@@ -252,7 +252,7 @@ func pathOf(h *disasm.Hold) []uint64 {
 	return append(pathOf(h.Inner), h.PC)
 }
 
-// blocks reports whether a hold keeps a request for a lock waiting.
-func (h held) blocks(lock *object, reads bool) bool {
+// excludes reports whether a hold keeps a request for a lock waiting.
+func (h held) excludes(lock *object, reads bool) bool {
 	return !h.isDoubtful && h.object != nil && lock != nil && h.object.same == lock.same && (!h.Reads || !reads)
 }

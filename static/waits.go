@@ -85,7 +85,7 @@ func (c *checker) waitsUnderLocks(wait *use, signals []*use) (faults []fault) {
 		}
 		var signaller []uint64
 		needsIt := func(u *use) bool {
-			if i := slices.IndexFunc(u.held, func(theirs held) bool { return h.blocks(theirs.object, theirs.Reads) }); i >= 0 {
+			if i := slices.IndexFunc(u.held, func(theirs held) bool { return h.excludes(theirs.object, theirs.Reads) }); i >= 0 {
 				signaller = (&order{use: u, holds: u.held[i]}).party(u).heldAt
 				return true
 			}

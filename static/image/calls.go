@@ -22,8 +22,8 @@ const stubAlignment = 8
 type scanner struct {
 	*Image
 	code *disasm.Code
-	// ownThreads are the addresses in the binary itself that have a name of the thread library.
-	ownThreads []uint64
+	// ownThreadFunctions are the addresses in the binary itself that have a name of the thread library.
+	ownThreadFunctions []uint64
 }
 
 // findCalls scans every function of the binary, and those of its libraries that they lead to.
@@ -38,7 +38,7 @@ func (m *Image) findCalls() {
 
 // scanReachable returns the functions and parts that it has found the callees of.
 func (m *Image) scanReachable() []*Function {
-	s := &scanner{Image: m, code: disasm.New(m.Arch, m), ownThreads: m.Main().FunctionsNamed(disasm.IsThreadFunction)}
+	s := &scanner{Image: m, code: disasm.New(m.Arch, m), ownThreadFunctions: m.Main().FunctionsNamed(disasm.IsThreadFunction)}
 	own := m.Main().allFunctions()
 	m.targets = make(map[uint64]*Function, len(own))
 	var queue []*Function
@@ -83,18 +83,18 @@ func linkCallers(functions []*Function) {
 	}
 }
 
-// markThreadUsers sets Uses in the functions of the thread library, and in all that lead to those.
+// markThreadUsers sets UsesThreads in the functions of the thread library, and in all that lead to those.
 func markThreadUsers(functions []*Function) {
 	var users []*Function
 	for _, f := range functions {
-		if f.Uses = f.IsThreads && !f.isPart; f.Uses {
+		if f.UsesThreads = f.InThreadLibrary && !f.isPart; f.UsesThreads {
 			users = append(users, f)
 		}
 	}
 	for i := 0; i < len(users); i++ {
 		for _, caller := range users[i].Callers {
-			if !caller.Uses {
-				caller.Uses, users = true, append(users, caller)
+			if !caller.UsesThreads {
+				caller.UsesThreads, users = true, append(users, caller)
 			}
 		}
 	}
@@ -110,7 +110,7 @@ func appendNew(list []*Function, more ...*Function) []*Function {
 }
 
 func (m *Image) addAfterCallees(f *Function) {
-	if f.visited || f.isPart || f.Module == nil || f.IsThreads {
+	if f.visited || f.isPart || f.Module == nil || f.InThreadLibrary {
 		return
 	}
 	f.visited = true
@@ -141,7 +141,7 @@ func (m *Image) transfers(functions []*Function) [][]transfer {
 		var code []byte
 		found := make([]transfer, 0, 16*batch)
 		for i := n * batch; i < min((n+1)*batch, len(functions)); i++ {
-			if f, first := functions[i], len(found); f.Module != nil && !f.IsThreads {
+			if f, first := functions[i], len(found); f.Module != nil && !f.InThreadLibrary {
 				code = slices.Grow(code[:0], int(f.End-f.Entry))[:f.End-f.Entry]
 				disasm.Transfers(m.Arch, code[:m.Read(code, f.Entry)], f.Entry, func(t disasm.Transfer) {
 					if t, ok := m.resolve(f, t); ok {
@@ -223,7 +223,7 @@ func (s *scanner) target(addr uint64) *Function {
 		return s.targets[addr]
 	}
 	if s.targets[addr] = f; f != nil {
-		f.IsThreads = (f.Module != s.Main() || slices.Contains(s.ownThreads, addr-f.Module.Bias)) && disasm.IsThreadFunction(s.Name(addr))
+		f.InThreadLibrary = (f.Module != s.Main() || slices.Contains(s.ownThreadFunctions, addr-f.Module.Bias)) && disasm.IsThreadFunction(s.Name(addr))
 	}
 	return f
 }

@@ -44,8 +44,8 @@ type Function struct {
 	Module     *Module // nil for an import
 	// A call that is made by a part counts as its function's.
 	Callers, Callees []*Function
-	// IsThreads is set if it belongs to the thread library, and Uses if it is or may call such a one.
-	IsThreads, Uses bool
+	// InThreadLibrary is set if it belongs to the thread library, and UsesThreads if it is or may call such a one.
+	InThreadLibrary, UsesThreads bool
 	// Level is as in disasm.CallInfo.
 	Level int
 
@@ -156,7 +156,7 @@ func (m *Image) CallInfo(entry uint64) disasm.CallInfo {
 		return disasm.CallInfo{}
 	}
 	return disasm.CallInfo{
-		Level: f.Level, UsesThreads: f.Uses, IsSmall: 0 < f.smallChain && f.smallChain <= longestSmallChain,
+		Level: f.Level, UsesThreads: f.UsesThreads, IsSmall: 0 < f.smallChain && f.smallChain <= longestSmallChain,
 		// A compiler that knows so of an import often puts nothing after a call of it.
 		NeverReturns: f.Module == nil && f.lastCalls > 0 && f.lastCalls*rare >= f.calls,
 	}

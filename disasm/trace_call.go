@@ -114,7 +114,9 @@ func (w *walk) operate(on *way, action Action, pc uint64) []*way {
 	case Waits, WaitsAWhile:
 		// Other threads have run meanwhile, so what was known of memory may no longer hold.
 		on.facts = w.unlearn(on.facts, func(t *term) bool { return t.origin == loaded && len(on.locks) == 0 })
-		result = clobbered
+		if action.Operation == WaitsAWhile || action.Sort == Semaphore { // a signal can interrupt sem_wait
+			result = clobbered
+		}
 	case Starts:
 		w.overwrite(&on.state, site.Object, 8)
 		on.remember(cell{site.Object, site.Other, 8})

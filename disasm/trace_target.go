@@ -116,9 +116,14 @@ func (w *worker) findsReturn(entry, start, end uint64, depth int) bool {
 
 // returnsFrom reports whether the code goes on after a call, as far as the instruction alone tells.
 func (w *worker) returnsFrom(in *instruction, depth int) bool {
-	entry := in.target
-	if in.slot != 0 {
-		entry, _, _ = w.tracer.image.Link(in.slot)
+	return !w.ends(w.target(w.calledBy(in)), depth)
+}
+
+// calledBy returns the address that a call names, itself or through the GOT, or 0.
+func (w *worker) calledBy(in *instruction) uint64 {
+	if in.slot == 0 {
+		return in.target
 	}
-	return !w.ends(w.target(entry), depth)
+	entry, _, _ := w.tracer.image.Link(in.slot)
+	return entry
 }

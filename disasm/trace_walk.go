@@ -82,7 +82,8 @@ func (w *walk) solveWays(given Arguments) bool {
 		}
 	}
 	w.flows[0].in, w.blocks[0].dirty = []*way{start}, true
-	allowed := min(visitsPerBlock*(len(w.blocks)+mostWays), mostVisits)
+	visits, allowed := 0, min(visitsPerBlock*(len(w.blocks)+mostWays), mostVisits)
+	allowedInThread := min(3*allowed, mostVisits)
 	// A loop is gone through to its end before it starts again, however many ways lead back.
 	again, end := len(w.blocks), -1
 	for i := 0; i < len(w.blocks) || again < i; i++ {
@@ -96,8 +97,11 @@ func (w *walk) solveWays(given Arguments) bool {
 		if b.dirty = false; i > 0 && !w.enterWays(b) {
 			continue
 		}
-		if allowed -= len(flow.in); allowed < 0 {
-			return false
+		if visits += len(flow.in); visits > allowed {
+			if visits > allowedInThread || !w.isThreadLoop() {
+				return false
+			}
+			allowed = allowedInThread
 		}
 		before, out := flow.out, w.outLists.zeros(len(b.next))
 		*flow = blockFlow{entered: flow.entered, in: flow.in, out: out, isAgain: before != nil}
@@ -121,6 +125,19 @@ func (w *walk) solveWays(given Arguments) bool {
 		}
 	}
 	return true
+}
+
+// isThreadLoop reports whether the function looks like the main loop of a thread: nothing calls it, and it sleeps or waits.
+// That has much of its work inlined, in loops within loops, and is worth more time.
+func (w *walk) isThreadLoop() bool {
+	idles := func(in located) bool {
+		if in.flow != flowCall {
+			return false
+		}
+		role := Lookup(w.program.Name(w.target(w.calledBy(&in.instruction)).resolved)).Role
+		return role == Pauses || role == Lends
+	}
+	return w.target(w.entry).IsOutermost && slices.ContainsFunc(w.blocks, func(b *block) bool { return slices.ContainsFunc(b.instructions, idles) })
 }
 
 // continues reports whether a block is reached from one place only. It then takes the ways over, where any other needs them for comparison.

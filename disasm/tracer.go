@@ -26,6 +26,8 @@ type CallInfo struct {
 	UsesThreads bool
 	// IsSmall is set if it is worth tracing for any caller, and NeverReturns if that is known without reading its code.
 	IsSmall, NeverReturns bool
+	// IsOutermost is set if nothing calls it directly.
+	IsOutermost bool
 }
 
 // Tracer follows whole functions. Where Analyzer merges all the ways to a point, it keeps apart those that hold

@@ -156,7 +156,7 @@ func (m *Image) CallInfo(entry uint64) disasm.CallInfo {
 		return disasm.CallInfo{}
 	}
 	return disasm.CallInfo{
-		Level: f.Level, UsesThreads: f.UsesThreads, IsSmall: 0 < f.smallChain && f.smallChain <= longestSmallChain,
+		Level: f.Level, UsesThreads: f.UsesThreads, IsSmall: 0 < f.smallChain && f.smallChain <= longestSmallChain, IsOutermost: len(f.Callers) == 0,
 		// A compiler that knows so of an import often puts nothing after a call of it.
 		NeverReturns: f.Module == nil && f.lastCalls > 0 && f.lastCalls*rare >= f.calls,
 	}

@@ -80,4 +80,24 @@ MUTEX(daily_init); MUTEX(daily_pool); int has_table;
 APART void daily_table(void) { LAZY(has_table, daily_init, (LOCK(daily_pool), puts("table"), UNLOCK(daily_pool))) }
 APART void daily_reload(void) { if (!verbose) NESTED(daily_pool, daily_init); }
 
+/* A wait with a time limit can fail, unlike the one in sound.c. */
+/* finding: leaked-lock await_reply */
+MUTEX(reply); static pthread_cond_t replied = PTHREAD_COND_INITIALIZER; int has_reply;
+int await_reply(struct timespec *until) { LOCK(reply); while (!has_reply) if (pthread_cond_timedwait(&replied, &reply, until)) return -1; UNLOCK(reply); return 0; }
+
+/* A thread's loop, in which each turn makes one more variable unknown. */
+/* finding: lock-order upkeep */
+MUTEX(upkeep_a); MUTEX(upkeep_b);
+#define FOUR(step, n) step(n + 3) step(n + 2) step(n + 1) step(n)
+#define SIXTEEN(step, n) FOUR(step, n + 12) FOUR(step, n + 8) FOUR(step, n + 4) FOUR(step, n)
+#define CLEAR(n) history[n] = 0;
+#define AGE(n) history[n + 1] = history[n]; if (rand()) sync();
+void *upkeep(void *unused) {
+    volatile long history[33];
+    SIXTEEN(CLEAR, 0) SIXTEEN(CLEAR, 16) CLEAR(32)
+    while (usleep(1000) == 0) { NESTED(upkeep_a, upkeep_b); SIXTEEN(AGE, 16) SIXTEEN(AGE, 0) history[0] = rand(); }
+    return unused;
+}
+void upkeep_backward(void) { NESTED(upkeep_b, upkeep_a); }
+
 int main(void) { return 0; }

@@ -123,6 +123,7 @@ static void *reaped_worker(void *unused) { LOCK(reaped); has_ended = 1; pthread_
 void reaped_start(void) { pthread_create(&reaped_thread, NULL, reaped_worker, NULL); }
 void reaped_stop(void) { LOCK(reaped); while (!has_ended) pthread_cond_wait(&ended, &reaped); pthread_join(reaped_thread, NULL); UNLOCK(reaped); }
 int signal_or_fail(void) { LOCK(reaped); if (pthread_cond_signal(&ended)) return -1; UNLOCK(reaped); return 0; }
+int wait_or_fail(void) { LOCK(reaped); while (!has_ended) if (pthread_cond_wait(&ended, &reaped)) return -1; UNLOCK(reaped); return 0; }
 
 MUTEX(forked);
 int spawn(void) { LOCK(forked); if (fork() == 0) return 1; puts("parent"); UNLOCK(forked); return 0; }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -15,8 +16,50 @@ func TestPythonsPendingCallbacks(t *testing.T) {
 		runPythonCases(t, python, "python/callbacks.py", []pythonCase{
 			{"other_timer", deadlock, waits}, {"other_callback", deadlock, waits}, {"hung_in_python", deadlock, waits},
 			{"set_by_timer", "", waits}, {"set_by_pool", "", waits}, {"set_by_loop", "", waits}, {"set_in_python", "", waits},
+			{"other_request", deadlock, waits}, {"set_by_request", "", waits}, {"set_when_done", "", waits}, {"set_by_handler", "", waits},
+			{"set_by_signal", "", waits}, {"set_after_task", "", waits},
 		})
 	})
+}
+
+func TestPythonsCallbacksForInput(t *testing.T) {
+	const deadlock = "deadlock: left right"
+	waits := []string{"left: condvar Event loaded, *at wait", "right: mutex guard, held by left, at announce"}
+	forEachPython(t, func(t *testing.T, python []string) {
+		runPythonCases(t, python, "python/callbacks.py", []pythonCase{
+			{"other_protocol", deadlock, waits}, {"locked_stream", deadlock, waits},
+			{"set_by_reader", "", waits}, {"set_by_protocol", "", waits}, {"set_by_command", "", waits}, {"set_by_table", "", waits},
+			{"set_by_client", "", waits}, {"set_by_stream", "", waits},
+		})
+	})
+}
+
+// expectUnconfirmed looks until a scenario has no finding, but a cycle with some doubt.
+func expectUnconfirmed(t *testing.T, python []string, scenario, doubt string) {
+	t.Helper()
+	p := fixture.Start(t, append(python, fixture.Path("python/callbacks.py"), scenario)...)
+	r := expectPython(t, p, func(r *model.Report) string {
+		if len(r.Findings) > 0 || len(r.Suspects) == 0 || r.Suspects[0].Kind != model.UnconfirmedCycle {
+			return fmt.Sprintf("the findings are %v and the suspects %v", r.Findings, r.Suspects)
+		}
+		return ""
+	})
+	expectHeadline(t, r, doubt)
+}
+
+func TestAFunctionThatNobodyIsSeenToCallLeavesACycleUnconfirmed(t *testing.T) {
+	forEachPython(t, func(t *testing.T, python []string) {
+		expectUnconfirmed(t, python, "free_method", "force could end")
+		expectUnconfirmed(t, python, "free_function", "publish could end")
+		p := fixture.Start(t, append(python, fixture.Path("python/callbacks.py"), "locked_method")...)
+		expectPython(t, p, func(r *model.Report) string { return pythonCase{finding: "deadlock: left right"}.mismatch(r, anyActor) })
+	})
+}
+
+func TestUvloopsCallbacksLeaveACycleUnconfirmed(t *testing.T) {
+	t.Parallel()
+	needPythonModule(t, "uvloop")
+	expectUnconfirmed(t, []string{"/usr/bin/python3", "-B"}, "under_uvloop", "callback of the event loop could end")
 }
 
 func TestAFullQueueIsNotBlamedOnLocks(t *testing.T) {

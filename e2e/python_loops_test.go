@@ -20,14 +20,33 @@ func TestPythonLocksTakenInALoop(t *testing.T) {
 	})
 }
 
-func TestTriosTasksAreSaidToBeUnseen(t *testing.T) {
+// needPythonModule makes a test depend on a module of the system's interpreter.
+func needPythonModule(t *testing.T, module string) {
+	t.Helper()
+	if fixture.Exec(t, "/usr/bin/python3", "-c", "import "+module).Status != 0 {
+		fixture.Unavailable(t, "python3-"+module+" is not installed")
+	}
+}
+
+func TestOtherSchedulersTasksAreSaidToBeUnseen(t *testing.T) {
 	t.Parallel()
-	p := fixture.Start(t, "/usr/bin/python3", "-B", fixture.Path("python/loops.py"), "under_trio")
-	r := expectPython(t, p, func(r *model.Report) string {
-		if !hasNote(r, model.UnseenPythonTasks) {
-			return "the report has no note"
-		}
-		return ""
-	})
-	expectHeadline(t, r, "the waits of Trio's tasks cannot be seen")
+	for _, c := range []struct{ scenario, module, name string }{
+		{"under_trio", "trio", "Trio"}, {"under_greenlet", "greenlet", "greenlet"}, {"own_task_class", "asyncio", "OwnTask"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			needPythonModule(t, c.module)
+			p := fixture.Start(t, "/usr/bin/python3", "-B", fixture.Path("python/loops.py"), c.scenario)
+			r := expectPython(t, p, func(r *model.Report) string {
+				if !hasNote(r, model.UnseenPythonTasks) {
+					return "the report has no note"
+				}
+				return ""
+			})
+			expectHeadline(t, r, "the waits of "+c.name+"'s tasks cannot be seen")
+		})
+	}
+	p := fixture.Start(t, "/usr/bin/python3", "-B", fixture.Path("python/tasks.py"), "slow_holder")
+	if r := fixture.Snapshot(t, p.Settle().Arg()); hasNote(r, model.UnseenPythonTasks) {
+		t.Errorf("asyncio's own tasks have the notes %q", r.Sentences())
+	}
 }

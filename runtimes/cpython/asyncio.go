@@ -25,7 +25,8 @@ type task struct {
 func (r *reading) readTasks(interpreters []heap.Interpreter) {
 	var objects []heap.Object
 	for _, in := range interpreters {
-		objects = append(objects, in.Tasks()...)
+		tasks, foreign := in.Tasks()
+		objects, r.foreignTask = append(objects, tasks...), cmp.Or(r.foreignTask, foreign)
 	}
 	carriers := map[uint64]*thread{} // by frame
 	for _, t := range r.threads {

@@ -96,7 +96,7 @@ func detailOf(kind model.Kind, method string) string {
 
 // awaitingSignal is Waiter.AwaitingSignal, and knows the handlers of a core file too.
 func (w *waiter) awaitingSignal(wait *mutexstate.Wait) {
-	if !w.Dumped || w.handlers() == 0 {
+	if !w.Dumped || len(w.handlers().signals) == 0 {
 		w.native.AwaitingSignal(wait)
 	}
 }

@@ -5,6 +5,7 @@ package cpython
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -24,11 +25,11 @@ type python struct {
 	binary *objfile.Module // libpython, or the program that has it linked in
 	// layout is nil for a version that is not known.
 	layout   func() (*heap.Layout, string)
-	handlers func() signalSet
+	handlers func() handlers
 
 	mu          sync.Mutex
 	threadInfos map[int]threadInfo // by TID
-	// scheduler names a library that runs tasks of its own on one of the threads.
+	// scheduler names a library that runs tasks of its own, or the class of such a task.
 	scheduler string
 }
 
@@ -96,6 +97,7 @@ func (py *python) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtime
 
 	py.mu.Lock()
 	defer py.mu.Unlock()
+	py.scheduler = cmp.Or(py.scheduler, r.foreignTask)
 	for _, t := range r.threads {
 		py.scheduler = cmp.Or(py.scheduler, t.scheduler())
 		// A later pass may find other frames on a thread that it has not read anew, and they would not fit its native ones.
@@ -157,7 +159,7 @@ func (py *python) Describe(t *snapshot.Thread, a *model.Actor) {
 
 // OwnsHandler claims SIGINT while its handler is the one that raises KeyboardInterrupt.
 func (py *python) OwnsHandler(signal unix.Signal) bool {
-	return signal == unix.SIGINT && !py.handlers().has(signal)
+	return signal == unix.SIGINT && !slices.Contains(py.handlers().signals, signal)
 }
 
 func (py *python) Notes([]*mutexstate.Wait) []model.Note {
@@ -169,8 +171,12 @@ func (py *python) Notes([]*mutexstate.Wait) []model.Note {
 	}
 	py.mu.Lock()
 	defer py.mu.Unlock()
-	if py.scheduler != "" {
-		return []model.Note{{Kind: model.UnseenPythonTasks, Subject: py.scheduler}}
+	scheduler := py.scheduler
+	if scheduler == "" && py.ModuleNamed("_greenlet.") != nil {
+		scheduler = "greenlet"
 	}
-	return nil
+	if scheduler == "" {
+		return nil
+	}
+	return []model.Note{{Kind: model.UnseenPythonTasks, Subject: scheduler}}
 }

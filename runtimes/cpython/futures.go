@@ -48,7 +48,7 @@ func (r *reading) producerOf(future heap.Object) producer {
 func (r *reading) findRunning() {
 	for _, t := range r.threads {
 		for _, f := range t.frames {
-			if f.Is(poolModule, "run") && f.Local("self").Is(poolModule+"._WorkItem") {
+			if f.Is(poolModule, "run") && f.Local("self").Is(workItem) {
 				r.producers[f.Local("self").Attr("future").Addr] = producer{needs: mutexstate.HeldBy(t.because(model.Recorded, "it is running the future's work"))}
 			}
 		}

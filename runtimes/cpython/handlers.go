@@ -7,17 +7,17 @@ import (
 	"lockspy/runtimes/cpython/heap"
 )
 
-// signalSet has bit n for signal n.
-type signalSet uint64
+// handlers are the signals for which the program has set a handler of its own, and the addresses of those functions.
+type handlers struct {
+	signals   []unix.Signal
+	functions []uint64
+}
 
-func (s signalSet) has(signal unix.Signal) bool { return s&(1<<signal) != 0 }
-
-// findHandlers returns the signals for which the program has set a handler of its own. The kernel sees the
-// interpreter's for SIGINT either way, and a core file records none, so this reads the interpreter's table.
-func (py *python) findHandlers() (set signalSet) {
+// findHandlers reads the interpreter's table. The kernel sees a handler for SIGINT either way, and a core file records none.
+func (py *python) findHandlers() (found handlers) {
 	table := py.findHandlerTable()
 	if table == nil {
-		return 0
+		return found
 	}
 	builtin, _, _ := py.binary.Lookup("PyCFunction_Type")
 	handler := func(signal unix.Signal) uint64 { return table.U64(handlerSize*int(signal) + 8) }
@@ -27,10 +27,10 @@ func (py *python) findHandlers() (set signalSet) {
 	for signal := unix.Signal(1); signal < 64; signal++ {
 		object := handler(signal)
 		if object != handler(unix.SIGKILL) && object != none && py.body(object, integer) == 0 && !py.isDefaultHandler(py.body(object, builtin)) {
-			set |= 1 << signal
+			found.signals, found.functions = append(found.signals, signal), append(found.functions, object)
 		}
 	}
-	return set
+	return found
 }
 
 // findHandlerTable searches for the table, which has no exported name. It lies in the data or the bss, which may be a mapping of its own.

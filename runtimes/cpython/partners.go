@@ -7,6 +7,7 @@ import (
 	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/mutexstate"
+	"lockspy/runtimes"
 	"lockspy/runtimes/cpython/heap"
 )
 
@@ -68,11 +69,17 @@ func (r *reading) findPartners() {
 	heldUp := r.heldUp(suspects)
 	for _, resource := range heldUp[:min(len(heldUp), mostObjects)] {
 		s := suspects[resource]
-		if holders := append(s.partners, r.possiblePartners(s.alike)...); !r.heap.IsSpent() {
-			resource.Needs, resource.Partial = []model.Need{{Holders: holders}}, false
-			for _, waiter := range s.alike {
-				waiter.wait.Idle = waiter.wait.Idle && !holdsLock[waiter.waiter.holder.ID()]
-			}
+		search := r.newWakerSearch(s)
+		need := model.Need{Holders: append(s.partners, search.possiblePartners()...), Signal: search.handlerMayWake()}
+		uncalled := search.uncalledWaker()
+		if r.heap.IsSpent() {
+			return
+		}
+		if resource.Needs, resource.Partial = []model.Need{need}, false; uncalled != "" {
+			runtimes.LeaveOpen(&resource.Resource, uncalled)
+		}
+		for _, waiter := range s.alike {
+			waiter.wait.Idle = waiter.wait.Idle && !holdsLock[waiter.waiter.holder.ID()]
 		}
 	}
 }

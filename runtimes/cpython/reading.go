@@ -22,6 +22,8 @@ type reading struct {
 	tasks   []*task
 	byTask  map[uint64]*task
 	loops   map[uint64]*thread // the threads that run event loops, by loop
+	// foreignTask is the class of a task that asyncio lists, but that is derived from neither of its own.
+	foreignTask string
 
 	resources map[model.Key]*mutexstate.Resource
 	stacks    map[string]*runtimes.Stack

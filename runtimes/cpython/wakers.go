@@ -3,17 +3,59 @@ package cpython
 import (
 	"slices"
 
+	"lockspy/internal/list"
 	"lockspy/model"
 	"lockspy/runtimes/cpython/heap"
 )
 
+// wakeDepth bounds the calls that are followed. In the first guessDepth of them, a variable whose value is not known yet
+// may be the object. Further in it may not, for nearly all code leads to some get or set.
+const wakeDepth, guessDepth = 8, 3
+
+// wakerSearch looks through code for the calls that end the waits on an object.
+type wakerSearch struct {
+	*reading
+	suspect
+	object        heap.Object
+	wakingMethods []string
+	// barriers are the locks that the waiters hold. No new call gets past one of those.
+	barriers map[uint64]bool
+	// seen has the answers about calls, and sources those of mayWakeLater, which all the workers of a pool share.
+	seen    map[call]bool
+	sources map[uint64]bool
+}
+
+// call is a function with the object that it is a method of, if any.
+type call struct {
+	function, self uint64
+	depth          int
+}
+
+func (r *reading) newWakerSearch(of suspect) *wakerSearch {
+	s := &wakerSearch{
+		reading: r, suspect: of, object: of.alike[0].object, wakingMethods: of.alike[0].wakingMethods(),
+		barriers: map[uint64]bool{}, seen: map[call]bool{}, sources: map[uint64]bool{},
+	}
+	for lock, claims := range r.allClaims() {
+		isByWaiter := func(c claim) bool { return s.isWaiter(c.actor) }
+		s.barriers[lock] = slices.ContainsFunc(claims, isByWaiter) && !r.heap.At(lock).Is(semaphore, asyncSemaphore)
+	}
+	return s
+}
+
+func (s *wakerSearch) isWaiter(a *actor) bool {
+	return a.wait != nil && a.wait.Resource == s.alike[0].wait.Resource
+}
+
 // possiblePartners returns the actors that could end the wait too, but are not to blame for it.
-func (r *reading) possiblePartners(alike []signal) (holders []model.Holder) {
-	s := alike[0]
-	search := wakerSearch{object: s.object, wakingMethods: s.wakingMethods(), seen: map[call]bool{}, sources: map[uint64]bool{}}
-	for _, a := range r.actors() {
-		if (a.wait == nil || a.wait.Resource != s.wait.Resource) && (slices.ContainsFunc(a.frames, search.mayWake) || slices.ContainsFunc(a.frames, search.mayWakeLater)) {
-			holder := a.because(model.Inferred, "its code may lead to "+search.wakingMethods[0])
+func (s *wakerSearch) possiblePartners() (holders []model.Holder) {
+	wakesWhenDone := map[*actor]bool{}
+	for _, t := range s.tasks {
+		wakesWhenDone[&t.actor] = s.anyMayWake(t.Callbacks()) || s.anyMayWake(t.Awaited().Callbacks())
+	}
+	for _, a := range s.actors() {
+		if !s.isWaiter(a) && (wakesWhenDone[a] || slices.ContainsFunc(a.frames, s.mayWake) || slices.ContainsFunc(a.frames, s.mayWakeLater)) {
+			holder := a.because(model.Inferred, "its code may lead to "+s.wakingMethods[0])
 			holder.Vague = true
 			holders = append(holders, holder)
 		}
@@ -21,76 +63,111 @@ func (r *reading) possiblePartners(alike []signal) (holders []model.Holder) {
 	return holders
 }
 
-// wakeDepth bounds the calls that are followed.
-const wakeDepth = 3
-
-// wakerSearch looks through code for the calls that end a wait on an object.
-type wakerSearch struct {
-	object        heap.Object
-	wakingMethods []string
-	// seen has the answers of functionWakes, and sources those of mayWakeLater, which all the workers of a pool share.
-	seen    map[call]bool
-	sources map[uint64]bool
-}
-
-// call is a function with the object that it is a method of, if any.
-type call struct {
-	code  *heap.Code
-	self  uint64
-	depth int
+// handlerMayWake reports whether one of the program's signal handlers may end the wait.
+func (s *wakerSearch) handlerMayWake() bool {
+	return s.anyMayWake(list.Map(s.handlers().functions, s.heap.At))
 }
 
 // mayWake reports whether a frame has a waking method at hand, has yet to pass the object on, or names a function that leads to such a call.
-func (s wakerSearch) mayWake(f heap.Frame) bool {
+func (s *wakerSearch) mayWake(f heap.Frame) bool {
 	return !isLibraryInternal(f.Code) && slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
-		value := f.Value(p)
-		return value.Self().Addr == s.object.Addr || value.Addr == s.object.Addr && p.Line >= f.Line() || s.leadsToWaking(p, f.Value, wakeDepth)
+		value := f.Value(p) // a module's frame names classes just to derive from them
+		return value.Addr == s.object.Addr && p.Line >= f.Line() || !value.Is("type") && s.leadsToWaking(p, f.Value, wakeDepth)
 	})
 }
 
-// mayWakeLater reports whether a frame has a call scheduled or queued that may end the wait.
-func (s wakerSearch) mayWakeLater(f heap.Frame) bool {
+// mayWakeLater reports whether a frame of the standard library has a callback to make that may end the wait.
+func (s *wakerSearch) mayWakeLater(f heap.Frame) bool {
 	source, ok := workSource(f)
 	if _, known := s.sources[source.Addr]; ok && !known {
-		s.sources[source.Addr] = slices.ContainsFunc(pendingCalls(source), s.callMayWake)
+		s.sources[source.Addr] = s.anyMayWake(callbacksOf(source))
 	}
 	return s.sources[source.Addr]
 }
 
-// callMayWake reports whether a pending call is given the object or a method of it, or leads to a waking method.
-func (s wakerSearch) callMayWake(c pendingCall) bool {
-	return slices.ContainsFunc(c, func(part heap.Object) bool {
-		return part.Addr == s.object.Addr || part.Self().Addr == s.object.Addr || s.functionWakes(part, part.Self(), wakeDepth)
+// anyMayWake reports whether one of some callbacks, or of their arguments, is the object or leads to a waking method.
+func (s *wakerSearch) anyMayWake(callbacks []heap.Object) bool {
+	wakes := func(o heap.Object) bool { return o.Addr == s.object.Addr || s.valueWakes(o, wakeDepth) }
+	return slices.ContainsFunc(callbacks, func(callback heap.Object) bool {
+		if callback.Is("builtin_function_or_method") { // as is each task's wake-up
+			return callback.Self().Addr == s.object.Addr
+		}
+		return s.remembering(call{function: callback.Addr}, func() bool { return slices.ContainsFunc(unwrapped(callback), wakes) })
 	})
 }
 
-func (s wakerSearch) leadsToWaking(p heap.Path, value func(heap.Path) heap.Object, depth int) bool {
-	function := value(p)
-	self := function.Self()
-	if owner, method := p.Split(); self.Addr == 0 && method != "" && function.Code() != nil {
-		self = value(owner)
+// leadsToWaking reports whether to call what a path stands for may end the wait.
+func (s *wakerSearch) leadsToWaking(p heap.Path, value func(heap.Path) heap.Object, depth int) bool {
+	callee := value(p)
+	if owner, method := p.Split(); method != "" && callee.Is("function") {
+		return s.functionWakes(callee, value(owner), depth)
 	}
-	return s.functionWakes(function, self, depth)
+	return s.valueWakes(callee, depth)
 }
 
-func (s wakerSearch) functionWakes(function, self heap.Object, depth int) bool {
+// valueWakes is leadsToWaking for a function, a bound method, a table of those, or a handler of connections or its class.
+func (s *wakerSearch) valueWakes(o heap.Object, depth int) bool {
+	switch {
+	case o.Addr == 0 || depth == 0:
+		return false
+	case o.Self().Addr == s.object.Addr:
+		return true
+	case o.Code() != nil:
+		return s.functionWakes(o, o.Self(), depth)
+	case o.Is("dict", "list", "tuple", "set"):
+		return s.remembering(call{self: o.Addr, depth: depth}, func() bool {
+			return slices.ContainsFunc(callablesIn(o), func(item heap.Object) bool { return s.valueWakes(item, min(depth, wakeDepth-guessDepth)) })
+		})
+	default:
+		return slices.ContainsFunc(handlerMethods(o), func(method heap.Object) bool { return s.functionWakes(method, o, depth) })
+	}
+}
+
+func (s *wakerSearch) remembering(key call, find func() bool) bool {
+	answer, known := s.seen[key]
+	if !known {
+		answer = find()
+		s.seen[key] = answer
+	}
+	return answer
+}
+
+func (s *wakerSearch) functionWakes(function, self heap.Object, depth int) bool {
 	code := function.Code()
 	if code == nil || isLibraryInternal(code) || depth == 0 {
 		return false
 	}
-	key := call{code, self.Addr, depth}
-	leads, known := s.seen[key]
-	if !known {
-		inner := func(p heap.Path) heap.Object { return p.InCall(function, self) }
-		leads = slices.ContainsFunc(code.Paths(), func(p heap.Path) bool {
+	return s.remembering(call{function.Addr, self.Addr, depth}, func() bool {
+		value := func(p heap.Path) heap.Object { return p.InCall(function, self) }
+		wakes := slices.ContainsFunc(s.unbarredPaths(code, value), func(p heap.Path) bool {
 			owner, method := p.Split()
-			// A variable of a call that has yet to be made may be anything.
-			wakes := slices.Contains(s.wakingMethods, method) && (inner(owner).Addr == 0 || inner(owner).Addr == s.object.Addr)
-			return wakes || inner(p).Addr == s.object.Addr || s.leadsToWaking(p, inner, depth-1)
+			isWaking := slices.Contains(s.wakingMethods, method) && (value(owner).Addr == s.object.Addr || value(owner).Addr == 0 && depth > wakeDepth-guessDepth)
+			return isWaking || value(p).Addr == s.object.Addr || s.leadsToWaking(p, value, depth-1)
 		})
-		s.seen[key] = leads
+		// It may pick one of its own methods by name.
+		return wakes || code.Mentions("getattr") && slices.ContainsFunc(self.Methods(), func(method heap.Object) bool { return s.functionWakes(method, self, depth-1) })
+	})
+}
+
+// unbarredPaths returns the paths of some code that are in no with statement on a barrier.
+func (s *wakerSearch) unbarredPaths(code *heap.Code, value func(heap.Path) heap.Object) []heap.Path {
+	barriers := list.Filter(code.Paths(), func(p heap.Path) bool { return s.barriers[value(p).Addr] })
+	return list.Filter(code.Paths(), func(p heap.Path) bool {
+		return !slices.ContainsFunc(barriers, func(barrier heap.Path) bool { return code.Encloses(barrier, p) })
+	})
+}
+
+// callablesIn returns the functions and methods in a small collection.
+func callablesIn(collection heap.Object) []heap.Object {
+	const most = 256
+	if collection.Len() > most {
+		return nil
 	}
-	return leads
+	items := collection.Items()
+	for _, value := range collection.Entries() {
+		items = append(items, value)
+	}
+	return list.Filter(items, func(o heap.Object) bool { return o.Is("function", "method") })
 }
 
 // isLibraryInternal reports whether code is of the standard library, and acts only on objects of its own.

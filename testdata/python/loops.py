@@ -1,13 +1,16 @@
 """Locks that a loop takes one by one, and the healthy programs that look most like that."""
 from __future__ import annotations
 
+import asyncio
 import threading
 from collections.abc import Callable
+from typing import Any
 
 from stage import main, scenario, start
 
 gate = threading.Barrier(2)
 first, second, third = threading.Lock(), threading.Lock(), threading.Lock()
+suspended: list[Any] = []
 
 
 class Shard:
@@ -123,6 +126,30 @@ def under_trio() -> None:
     import trio
 
     start("left", trio.run, trio.sleep_forever)
+
+
+@scenario
+def under_greenlet() -> None:
+    import greenlet
+
+    def hold() -> None:
+        with first:
+            greenlet.getcurrent().parent.switch()
+
+    suspended.append(greenlet.greenlet(hold))
+    suspended[0].switch()
+
+
+class OwnTask:
+    """What asyncio asks of a task that derives from neither of its own."""
+
+    _asyncio_future_blocking = False
+
+
+@scenario
+def own_task_class() -> None:
+    suspended.append(OwnTask())
+    asyncio._register_task(suspended[0])
 
 
 main()

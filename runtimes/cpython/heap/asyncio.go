@@ -8,11 +8,14 @@ const (
 	pythonFuture, pythonTask = "asyncio.futures.Future", "asyncio.tasks.Task"
 )
 
-// Tasks returns the interpreter's asyncio tasks that are not done.
-func (in Interpreter) Tasks() (tasks []Object) {
+// Tasks returns the interpreter's asyncio tasks that are not done, and the class of one that only acts as a Task, if there is any.
+func (in Interpreter) Tasks() (tasks []Object, foreign string) {
 	h := in.h
 	add := func(task Object) {
-		if task.IsTask() && task.IsPending() {
+		switch {
+		case !task.IsTask() && task.Attr("_asyncio_future_blocking").Addr != 0 && task.isAlive():
+			foreign = task.TypeName()
+		case task.IsTask() && task.IsPending():
 			tasks = append(tasks, task)
 		}
 	}
@@ -31,7 +34,7 @@ func (in Interpreter) Tasks() (tasks []Object) {
 	for _, reference := range in.Module("asyncio.tasks").Attr(registry).Attr("data").Items() {
 		add(reference.Referent())
 	}
-	return tasks
+	return tasks, foreign
 }
 
 // IsTask reports whether the object is a Task.
@@ -59,6 +62,19 @@ func (o Object) FirstCallback() Object {
 		return o.Attr("_callbacks").itemAt(0).itemAt(0)
 	}
 	return o.field(8)
+}
+
+// Callbacks returns all the functions that a Future will call when it is done.
+func (o Object) Callbacks() (functions []Object) {
+	if o.Is(nativeFuture) {
+		functions = append(functions, o.FirstCallback())
+	} else if !o.Is(pythonFuture) {
+		return nil
+	}
+	for _, withContext := range o.futureField("_callbacks", 24).Items() {
+		functions = append(functions, withContext.itemAt(0))
+	}
+	return functions
 }
 
 // Awaited returns the Future that a Task is waiting for.

@@ -19,7 +19,7 @@ type Code struct {
 
 	locals, names []string
 	lines         map[int]int // by position
-	depths        map[int][]int
+	withs         map[int][]withHandler
 	paths         []Path
 	hasPaths      bool
 }
@@ -31,7 +31,7 @@ func (h *Heap) code(addr, globals uint64) *Code {
 		at := &h.Layout.code
 		c = &Code{
 			Object: o, Name: o.field(at.name).Str(), QualifiedName: o.field(at.qualifiedName).Str(), File: o.field(at.file).Str(),
-			Module: h.At(globals).Get("__name__").Str(), lines: map[int]int{}, depths: map[int][]int{},
+			Module: h.At(globals).Get("__name__").Str(), lines: map[int]int{}, withs: map[int][]withHandler{},
 		}
 		c.InLibrary, h.codes[addr] = isInLibrary(c.File), c
 	}
@@ -86,21 +86,44 @@ func (c *Code) opcode(position int) byte {
 	return c.h.u8(c.body() + c.h.Layout.code.bytecode + 2*uint64(position))
 }
 
-// withDepths returns the depth of the stack at the handler of each with statement around a position. It is for 3.11 and later.
-func (c *Code) withDepths(position int) []int {
-	depths, known := c.depths[position]
+// withHandler is the position at which a with statement handles an exception, and the depth of the stack there.
+type withHandler struct{ position, depth int }
+
+// Encloses reports whether a path lies in the body of a with statement on another.
+func (c *Code) Encloses(manager, inner Path) bool {
+	if inner.start < manager.end {
+		return false
+	}
+	if c.h.Minor >= 11 {
+		return slices.ContainsFunc(c.withsAround(inner.start), func(w withHandler) bool { return c.line(w.position) == manager.Line })
+	}
+	// The instruction that starts the body has its length. An async with awaits first.
+	const setupWith, setupAsyncWith, awaiting = 143, 154, 4
+	length, body, ok := c.h.opcodes.decode(c.bytecode(), manager.end, []form{{first: setupWith, last: setupWith}})
+	if !ok {
+		length, body, ok = c.h.opcodes.decode(c.bytecode(), manager.end+awaiting, []form{{first: setupAsyncWith, last: setupAsyncWith}})
+	}
+	if c.h.Minor == 9 {
+		length /= 2
+	}
+	return ok && inner.start < body+length
+}
+
+// withsAround returns the handlers of the with statements around a position. It is for 3.11 and later.
+func (c *Code) withsAround(position int) []withHandler {
+	withs, known := c.withs[position]
 	if !known {
 		// A handler lies in the range of another that cleans up after it, and that in the range of the next statement out.
 		target, depth, ok := c.handler(position)
 		for steps := 0; ok && steps < 2*mostBlocks; steps++ {
 			if c.opcode(target+1) == c.h.opcodes.withExceptStart {
-				depths = append(depths, depth)
+				withs = append(withs, withHandler{target, depth})
 			}
 			target, depth, ok = c.handler(target)
 		}
-		c.depths[position] = depths
+		c.withs[position] = withs
 	}
-	return depths
+	return withs
 }
 
 // handler returns where an exception at a position is handled, and the depth of the stack there.

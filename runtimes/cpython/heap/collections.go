@@ -125,6 +125,9 @@ func (o Object) find(is func(key Object) bool) Object {
 	return o.null()
 }
 
+// Len returns the size of a dict, tuple, list or set. That of a set counts what has been removed too.
+func (o Object) Len() uint64 { return o.word(0) }
+
 // Items returns the contents of a tuple, list, set, deque or SimpleQueue.
 func (o Object) Items() []Object {
 	h := o.h

@@ -145,14 +145,14 @@ func (f Frame) Entered() (managers []Object) {
 		}
 		return managers
 	}
-	for _, depth := range c.withDepths(f.Position) {
-		switch exit := f.operand(depth - 1); {
+	for _, with := range c.withsAround(f.Position) {
+		switch exit := f.operand(with.depth - 1); {
 		case h.Minor < 14:
 			managers = append(managers, exit.Self())
 		case exit.Addr != 0: // the method, and then its self unless it is bound
 			managers = append(managers, exit)
 		default:
-			managers = append(managers, f.operand(depth-2).Self())
+			managers = append(managers, f.operand(with.depth-2).Self())
 		}
 	}
 	return managers

@@ -42,3 +42,14 @@ func (o Object) Captured() (values []Object) {
 	}
 	return values
 }
+
+// captured returns the value of a function's variable, if it is a captured one. Those have the last slots.
+func (o Object) captured(slot int) Object {
+	cells := o.function().Attr("__closure__").Items()
+	if code := o.Code(); code != nil && len(cells) > 0 {
+		if i := slot - len(code.localNames()) + len(cells); 0 <= i && i < len(cells) {
+			return cells[i].Referent()
+		}
+	}
+	return o.null()
+}

@@ -1,5 +1,7 @@
 package heap
 
+import "iter"
+
 // Interpreter is the main interpreter or a sub-interpreter.
 type Interpreter struct {
 	h    *Heap
@@ -27,9 +29,12 @@ func (in Interpreter) GIL() uint64 {
 }
 
 // Module returns a module that has been imported.
-func (in Interpreter) Module(name string) Object {
-	return in.h.At(in.h.word(in.addr + in.h.interpreter.modules)).Get(name)
-}
+func (in Interpreter) Module(name string) Object { return in.modules().Get(name) }
+
+// Modules yields the names of those that have been imported, with the modules.
+func (in Interpreter) Modules() iter.Seq2[Object, Object] { return in.modules().Entries() }
+
+func (in Interpreter) modules() Object { return in.h.At(in.h.word(in.addr + in.h.interpreter.modules)) }
 
 // Sys returns an attribute of the module sys.
 func (in Interpreter) Sys(name string) Object {

@@ -139,6 +139,28 @@ func (o Object) inherited(name string) Object {
 	return o.null()
 }
 
+// Methods returns the functions of the object's class and its bases, or its own if it is a class.
+func (o Object) Methods() (methods []Object) {
+	t := o.class().Object
+	if o.class().flags&metatype != 0 {
+		t = o
+	} else if len(o.class().names) == 0 {
+		return nil
+	}
+	bases := t.field(typeMRO).Items()
+	for _, base := range bases[:min(len(bases), mostBases)] {
+		for _, value := range base.field(typeDict).Entries() {
+			if value.Code() != nil {
+				methods = append(methods, value)
+			}
+		}
+	}
+	return methods
+}
+
+// Dict returns a module's globals.
+func (o Object) Dict() Object { return o.field(0) }
+
 // attributes returns an instance's own. From 3.11 their values may have no dict, and their names are then the class's.
 func (o Object) attributes(c *class) table {
 	h := o.h

@@ -151,12 +151,17 @@ func (p Path) OfSelf(self Object) Object {
 	return p.from(self, func(key Path) Object { return key.OfSelf(self) })
 }
 
-// InCall is OfSelf for a function that has yet to be called, whose globals are known too.
+// InCall is OfSelf for a function that has yet to be called, whose globals and captured variables are known too.
 func (p Path) InCall(function, self Object) Object {
-	if p.IsLocal {
-		return p.OfSelf(self)
+	root := function.null()
+	if !p.IsLocal {
+		root = function.Globals().Get(p.Names[0])
+	} else if captured := function.captured(p.slot); captured.Addr != 0 {
+		root = captured
+	} else if p.slot == 0 || p.Names[0] == "self" { // before 3.11 it has a second slot if it is captured
+		root = function.h.At(self.Addr)
 	}
-	return p.from(function.Globals().Get(p.Names[0]), func(key Path) Object { return key.InCall(function, self) })
+	return p.from(root, func(key Path) Object { return key.InCall(function, self) })
 }
 
 func (p Path) from(o Object, valueOf func(Path) Object) Object {

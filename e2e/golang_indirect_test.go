@@ -24,3 +24,24 @@ func TestAPartnerBehindAnIndirectCallIsAWayOut(t *testing.T) {
 		})
 	}
 }
+
+func TestAPartnerThatIsYetToBeFetchedLeavesACycleUnconfirmed(t *testing.T) {
+	t.Parallel()
+	for release, flag := range map[string]string{"": "-buildmode=pie", "1.20.14": "-trimpath"} {
+		t.Run(release, func(t *testing.T) {
+			t.Parallel()
+			binary := buildGo(t, release, "stored", "-ldflags=-s -w", flag)
+			for scene, waker := range map[string]string{
+				"interface": "(*outbox).Drain", "assertion": "(*outbox).Drain", "map": "(*registry).sweep",
+				"closure": "setUp.func", "handler": "setUp.func", "argument": "setUp.func",
+			} {
+				t.Run(scene, func(t *testing.T) {
+					r := fixture.Snapshot(t, fixture.Start(t, binary, scene).Arg())
+					expectGoFindings(t, r)
+					expectHeadline(t, r, "call of main."+waker)
+				})
+			}
+			expectGoFindings(t, fixture.Snapshot(t, fixture.Start(t, binary, "elsewhere").Arg()), "deadlock (*outbox).deliver (*outbox).post")
+		})
+	}
+}

@@ -41,13 +41,21 @@ func goFunction(x *model.Index, a *model.Actor) string {
 	return a.Name
 }
 
+// goFunctions returns the goFunction of each of some goroutines, in one line.
+func goFunctions(x *model.Index, ids []model.ID) string {
+	functions := list.Map(x.ActorsOf(ids), func(a *model.Actor) string { return goFunction(x, a) })
+	return strings.Join(slices.Sorted(slices.Values(functions)), " ")
+}
+
 // goFindings returns a line for each finding, with its kind and the functions that it blames.
 func goFindings(r *model.Report) []string {
 	x := model.NewIndex(r)
-	return slices.Sorted(slices.Values(list.Map(r.Findings, func(f model.Finding) string {
-		functions := list.Map(x.ActorsOf(f.Actors), func(a *model.Actor) string { return goFunction(x, a) })
-		return string(f.Kind) + " " + strings.Join(slices.Sorted(slices.Values(functions)), " ")
-	})))
+	return slices.Sorted(slices.Values(list.Map(r.Findings, func(f model.Finding) string { return string(f.Kind) + " " + goFunctions(x, f.Actors) })))
+}
+
+func unconfirmedGoCycles(r *model.Report) []string {
+	x, cycles := model.NewIndex(r), list.Filter(r.Suspects, func(s model.Suspect) bool { return s.Kind == model.UnconfirmedCycle })
+	return slices.Sorted(slices.Values(list.Map(cycles, func(s model.Suspect) string { return goFunctions(x, s.Actors) })))
 }
 
 func expectGoFindings(t *testing.T, r *model.Report, want ...string) {

@@ -34,6 +34,8 @@ type runtime struct {
 	code    *code.Reader
 	sites   map[uint64]*site
 	traces  map[string]*trace
+	// hiddenWakers has the answers of hiddenWaker.
+	hiddenWakers map[objectKey]string
 	// listed has the goroutines of the latest reading, at their places in the runtime's list.
 	listed []*goroutine
 	// carriers has the goroutines that were on threads in the latest reading, by TID.
@@ -83,6 +85,7 @@ func (r *runtime) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtime
 			return nil
 		}
 		r.code, r.sites, r.traces = code.NewReader(r.image), map[uint64]*site{}, map[string]*trace{}
+		r.hiddenWakers = map[objectKey]string{}
 	}
 	g := newReading(r, p)
 	if r.unknown = g.readGoroutines(); r.unknown != nil {

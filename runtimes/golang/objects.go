@@ -21,6 +21,10 @@ type objectKey struct {
 	mode model.Mode
 }
 
+func keyOf(r *mutexstate.Resource) objectKey {
+	return objectKey{r.Kind, r.At(), model.Mode(r.Key.Variant)}
+}
+
 // object is a resource, with the goroutines that help to name it and to find its holders.
 type object struct {
 	mutexstate.Resource

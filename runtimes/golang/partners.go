@@ -37,7 +37,16 @@ func (r *reading) isWorthReading(g *goroutine) bool {
 }
 
 func (r *reading) findPartners() {
-	suspects := list.Filter(r.waitingForEachOther(), func(g *goroutine) bool { return !isSuspect(g) })
+	receivers := r.receiversThatSend()
+	if partners := r.partnersOfSuspects(waitingForEachOther(receivers, r.surelyServedBy)); len(partners) > 0 {
+		r.doubtHangs(partners)
+	}
+	r.doubtReceivers(waitingForEachOther(receivers, r.maybeServedBy))
+}
+
+// partnersOfSuspects sets the needs of the suspects' waits, and of those of some receivers.
+func (r *reading) partnersOfSuspects(receivers []*goroutine) map[*object][]claim {
+	suspects := list.Filter(receivers, func(g *goroutine) bool { return !isSuspect(g) })
 	isWorthIt := len(suspects) > 0
 	for _, g := range r.goroutines {
 		if isSuspect(g) {
@@ -45,13 +54,13 @@ func (r *reading) findPartners() {
 		}
 	}
 	if !isWorthIt {
-		return
+		return nil
 	}
 	// Partners are looked for among the few suspects first: without one there, there is no cycle.
 	wanted := map[objectKey]*object{}
 	for _, g := range suspects {
 		for _, resource := range g.Wait.Resources() {
-			key := objectKey{resource.Kind, resource.At(), model.Mode(resource.Key.Variant)}
+			key := keyOf(resource)
 			if !key.kind.IsLock() && key.at != 0 {
 				wanted[key] = r.objects[key]
 			}
@@ -61,12 +70,18 @@ func (r *reading) findPartners() {
 	for o := range r.partnersAmong(suspects, wanted) {
 		suspected[o.objectKey] = o
 	}
-	partners := r.partnersAmong(r.goroutines, suspected)
+	return r.setAllPartners(suspected)
+}
+
+// setAllPartners sets the needs of those among some objects that have partners, and returns these.
+func (r *reading) setAllPartners(objects map[objectKey]*object) map[*object][]claim {
+	partners := r.partnersAmong(r.goroutines, objects)
 	for _, o := range r.ordered {
 		if len(partners[o]) > 0 {
 			r.setPartners(o, append(partners[o], r.possiblePartners(o, partners[o])...))
 		}
 	}
+	return partners
 }
 
 // ending returns the actions that end a wait for the object.

@@ -4,33 +4,40 @@ import (
 	"slices"
 
 	"lockspy/internal/list"
+	"lockspy/runtimes"
+	"lockspy/runtimes/golang/code"
 )
 
-// Idle workers receive too, and one stage of a pipeline may feed another now and then. So receivers are suspected of
-// a cycle only if each waits for a channel that another of them is sure to serve as soon as its own wait has ended.
+// Idle workers receive too, and one stage of a pipeline may feed another now and then. So receivers are a deadlock
+// only if each waits for a channel that another of them is sure to serve as soon as its own wait has ended.
+// If that one only may, the cycle is told of, but is no finding.
 
-// waitingForEachOther returns such receivers.
-func (r *reading) waitingForEachOther() []*goroutine {
+// receiversThatSend returns the goroutines in a plain receive whose code may send or close.
+func (r *reading) receiversThatSend() (receivers []*goroutine) {
 	const most = 1024
-	mayCommit := map[*trace]bool{}
-	var receivers []*goroutine
+	maySend := map[*trace]bool{}
 	for _, g := range r.goroutines {
 		if g.park != receiving || !g.isWhole || !g.Wait.IsEndless() || g.Wait.Idle || g.Wait.At() == 0 || len(receivers) == most {
 			continue
 		}
-		if _, known := mayCommit[g.trace]; !known {
-			mayCommit[g.trace] = slices.ContainsFunc(g.frames, func(f frame) bool { return r.code.MayCommit(f.Func) })
+		if _, known := maySend[g.trace]; !known {
+			maySend[g.trace] = slices.ContainsFunc(g.frames, func(f frame) bool { return !f.IsRuntime() && (f.Defers || r.code.MayCommit(f.Func)) })
 		}
-		if mayCommit[g.trace] {
+		if maySend[g.trace] {
 			receivers = append(receivers, g)
 		}
 	}
+	return receivers
+}
+
+// waitingForEachOther returns those of some receivers whose channels are all served from among them.
+func waitingForEachOther(receivers []*goroutine, servedBy func(*goroutine) []uint64) []*goroutine {
 	if len(receivers) < 2 {
 		return nil
 	}
 	serves := map[*goroutine][]uint64{}
 	for _, g := range receivers {
-		serves[g] = r.channelsServedBy(g)
+		serves[g] = servedBy(g)
 	}
 	for {
 		isServed := map[uint64]bool{}
@@ -47,28 +54,65 @@ func (r *reading) waitingForEachOther() []*goroutine {
 	}
 }
 
-// channelsServedBy returns the channels that a goroutine is sure to send to, or to close as a signal.
+// serves reports whether an action on a channel is what its receivers wait for.
 // To close a channel that carries values is mostly a cleanup, and those come from elsewhere.
-func (r *reading) channelsServedBy(g *goroutine) (channels []uint64) {
+func (r *reading) serves(action code.Action, channel uint64) bool {
+	return action == code.Send || r.image.ElementOf(r.heap, channel).Size == 0
+}
+
+// surelyServedBy returns the channels that a goroutine is sure to serve.
+func (r *reading) surelyServedBy(g *goroutine) (channels []uint64) {
 	const innermost = 16
 	for i, f := range g.frames[:min(len(g.frames), innermost)] {
 		if f.IsRuntime() {
 			continue
 		}
 		a, sure := r.activation(r.heap, g, i), r.code.Commitments(f.Func, f.pc)
-		for _, v := range sure.Sends {
-			if at, known := a.evaluate(v); known {
+		for _, c := range sure.All {
+			if at, known := a.evaluate(c.Channel); known && r.serves(c.Action, at) {
 				channels = append(channels, at)
 			}
 		}
-		for _, v := range sure.Closes {
-			if at, known := a.evaluate(v); known && r.image.ElementOf(r.heap, at).Size == 0 {
-				channels = append(channels, at)
-			}
-		}
-		if sure.Loops { // it may never return to its callers
+		if sure.Loops { // it may never return
 			break
+		}
+		for closure := range a.pendingDefers() {
+			for _, e := range r.code.SureWakings(r.code.ClosureCall(r.heap, closure)) {
+				if r.serves(e.Action, e.Object) {
+					channels = append(channels, e.Object)
+				}
+			}
 		}
 	}
 	return channels
+}
+
+// maybeServedBy returns the channels that a goroutine serves on some way on.
+func (r *reading) maybeServedBy(g *goroutine) (channels []uint64) {
+	for _, action := range []code.Action{code.Send, code.Close} {
+		r.prospects(g, action, func(at uint64, known bool, _ claim) {
+			if known && r.serves(action, at) {
+				channels = append(channels, at)
+			}
+		})
+	}
+	return channels
+}
+
+// doubtReceivers gives partners to some receivers whose waits are still up to anyone, and leaves those waits open.
+func (r *reading) doubtReceivers(receivers []*goroutine) {
+	if len(receivers) == 0 || !r.hasFreeAgent() { // they are stuck then
+		return
+	}
+	objects := map[objectKey]*object{}
+	for _, g := range receivers {
+		if key := keyOf(g.Wait.Resource); !isDefinite(g.Wait.Resource) {
+			objects[key] = r.objects[key]
+		}
+	}
+	for o := range r.setAllPartners(objects) {
+		if !o.Needs[0].Open {
+			runtimes.LeaveOpen(&o.Resource.Resource, "An idle pipeline looks the same, and new work")
+		}
+	}
 }

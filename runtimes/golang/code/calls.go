@@ -2,6 +2,7 @@ package code
 
 import (
 	"lockspy/disasm"
+	"lockspy/internal/list"
 	"lockspy/runtimes/golang/image"
 )
 
@@ -9,6 +10,8 @@ import (
 type Effect struct {
 	Action
 	Object uint64
+	// In is the function whose own code does it.
+	In *image.Func
 }
 
 // Call is a call that has yet to be made, such as a deferred one.
@@ -26,8 +29,7 @@ func (r *Reader) ClosureCall(memory *image.Reader, closure uint64) Call {
 
 // MethodCall returns the call of the nth method of the interface value at addr.
 func MethodCall(memory *image.Reader, addr, n uint64) Call {
-	const methods = 24 // in an itab
-	return Call{memory, memory.U64(memory.U64(addr) + methods + 8*n), func(register int) (uint64, bool) { return memory.U64(addr + 8), register == receiver }}
+	return Call{memory, memory.U64(memory.U64(addr) + image.ItabMethods + 8*n), func(register int) (uint64, bool) { return memory.U64(addr + 8), register == Receiver }}
 }
 
 // CallAt returns the call that a frame would make at a point of its code, as its variables now stand.
@@ -36,18 +38,18 @@ func CallAt(memory *image.Reader, point *disasm.Point, frame disasm.Frame) Call 
 	return Call{memory, entry, func(register int) (uint64, bool) { return point.Evaluate(point.Register(register), frame) }}
 }
 
-// receiver is the register of the first argument, on both processors.
-const receiver = 0
+// Receiver is the register of the first argument, on both processors.
+const Receiver = 0
 
 // Releases returns the locks that a call releases without taking them.
 func (r *Reader) Releases(c Call) (releases []Effect) {
 	all := r.effects(c, locking, lockDepth)
 	takes := map[Effect]bool{}
 	for _, e := range all {
-		takes[e] = true
+		takes[Effect{Action: e.Action, Object: e.Object}] = true
 	}
 	for _, e := range all {
-		if e.Action&(Unlock|RUnlock) != 0 && !takes[Effect{e.Action >> 1, e.Object}] && !takes[Effect{tryLock, e.Object}] {
+		if e.Action&(Unlock|RUnlock) != 0 && !takes[Effect{Action: e.Action >> 1, Object: e.Object}] && !takes[Effect{Action: tryLock, Object: e.Object}] {
 			releases = append(releases, e)
 		}
 	}
@@ -55,13 +57,27 @@ func (r *Reader) Releases(c Call) (releases []Effect) {
 }
 
 // Wakes returns the objects on which a call may do one of some actions that end a wait.
-func (r *Reader) Wakes(c Call, actions Action) (objects []uint64) {
-	for _, e := range r.effects(c, actions, wakeDepth) {
-		if e.Action&actions != 0 {
-			objects = append(objects, e.Object)
+func (r *Reader) Wakes(c Call, actions Action) []uint64 {
+	return list.Map(r.Wakings(c, actions), func(e Effect) uint64 { return e.Object })
+}
+
+// Wakings is Wakes with where each action is done.
+func (r *Reader) Wakings(c Call, actions Action) []Effect {
+	return list.Filter(r.effects(c, actions, wakeDepth), func(e Effect) bool { return e.Action&actions != 0 })
+}
+
+// SureWakings returns the sends and closes that a call's own code does on every way through it.
+func (r *Reader) SureWakings(c Call) (effects []Effect) {
+	f := r.image.FuncAt(c.Entry)
+	if f == nil || f.Entry != c.Entry || !r.MayCommit(f) {
+		return nil
+	}
+	for _, sure := range r.Commitments(f, f.Entry).All {
+		if object, ok := r.Point(f, f.Entry).Evaluate(sure.Channel, pendingFrame{c}); ok {
+			effects = append(effects, Effect{sure.Action, object, f})
 		}
 	}
-	return objects
+	return effects
 }
 
 func (r *Reader) effects(c Call, family Action, depth int) (effects []Effect) {
@@ -71,13 +87,13 @@ func (r *Reader) effects(c Call, family Action, depth int) (effects []Effect) {
 		return nil
 	}
 	if p := primitiveNamed(f.Name); p.Action&family != 0 {
-		object, _ := c.Passed(receiver)
-		return []Effect{{p.Action, object}}
+		object, _ := c.Passed(Receiver)
+		return []Effect{{p.Action, object, f}}
 	}
 	frame := pendingFrame{c}
 	for _, o := range r.operationsOf(f, family, depth) {
 		if object, ok := r.Point(f, f.Entry).Evaluate(o.object, frame); ok {
-			effects = append(effects, Effect{o.Action, object})
+			effects = append(effects, Effect{o.Action, object, o.in})
 		}
 	}
 	if len(effects) > 0 || depth == 0 || f.End-f.Entry > largestWrapper {

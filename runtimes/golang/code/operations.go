@@ -45,6 +45,8 @@ type operation struct {
 	// call is the same for the instructions of one inlined call.
 	call              uint64
 	polls, isSlowPath bool
+	// in is the function whose own code does it, which may be a callee.
+	in *image.Func
 }
 
 // operationsOf returns what a function does of one family of actions, with what it does through calls to some depth.
@@ -57,7 +59,7 @@ func (r *Reader) operationsOf(f *image.Func, family Action, depth int) (all []op
 	if body := r.analyzer.Function(f.Entry); body != nil {
 		for pc, target := range body.Sites() {
 			if callee := r.image.FuncAt(target); callee != nil && len(all) < most {
-				all = append(all, r.ofCall(body, pc, callee, family, depth)...)
+				all = append(all, r.ofCall(f, pc, callee, family, depth)...)
 			}
 		}
 		if family == locking {
@@ -100,24 +102,24 @@ func withFastPaths(body *disasm.Function, calls []operation) []operation {
 	return all
 }
 
-func (r *Reader) ofCall(body *disasm.Function, pc uint64, callee *image.Func, family Action, depth int) (all []operation) {
+func (r *Reader) ofCall(f *image.Func, pc uint64, callee *image.Func, family Action, depth int) (all []operation) {
 	p, inherited := primitiveNamed(callee.Name), r.inherited(callee, family, depth)
 	if p.Action&family == 0 && inherited == 0 {
 		return nil
 	}
-	point := body.At(pc)
+	point := r.Point(f, pc)
 	switch {
 	case point == nil:
 		return nil
 	case callee.Name == selectFunction:
-		return casesAt(point, pc)
+		return casesAt(f, point, pc)
 	case callee.Name == addFunction:
 		if delta, known := point.Argument(1).Constant(); !known || int64(delta) >= 0 {
 			return nil
 		}
 	}
 	if p.Action != 0 {
-		return []operation{{p.Action, point.Argument(p.argument).Plus(-p.offset), pc, pc, p.polls, p.isSlowPath}}
+		return []operation{{p.Action, point.Argument(p.argument).Plus(-p.offset), pc, pc, p.polls, p.isSlowPath, f}}
 	}
 	inner := r.operationsOf(callee, family, depth-1)
 	if slices.ContainsFunc(inner, func(o operation) bool { return o.Action == tryLock }) {
@@ -127,7 +129,7 @@ func (r *Reader) ofCall(body *disasm.Function, pc uint64, callee *image.Func, fa
 		if o.Action&inherited == 0 || o.Action&(Lock|RLock) != 0 && !r.always(callee, inner, o) {
 			continue
 		}
-		if o = (operation{o.Action, point.FromCallee(o.object, pc), pc, pc, o.polls, false}); !slices.Contains(all, o) {
+		if o = (operation{o.Action, point.FromCallee(o.object, pc), pc, pc, o.polls, false, o.in}); !slices.Contains(all, o) {
 			all = append(all, o)
 		}
 	}
@@ -135,7 +137,7 @@ func (r *Reader) ofCall(body *disasm.Function, pc uint64, callee *image.Func, fa
 }
 
 // casesAt returns the cases of a select. Its first argument is an array of a channel and a value for each, sends first.
-func casesAt(point *disasm.Point, pc uint64) (cases []operation) {
+func casesAt(f *image.Func, point *disasm.Point, pc uint64) (cases []operation) {
 	const caseSize, most = 16, 64
 	sends, _ := point.Argument(3).Constant()
 	receives, _ := point.Argument(4).Constant()
@@ -145,7 +147,7 @@ func casesAt(point *disasm.Point, pc uint64) (cases []operation) {
 			if i < sends {
 				action = Send
 			}
-			cases = append(cases, operation{action, channel, pc, pc, true, false})
+			cases = append(cases, operation{action, channel, pc, pc, true, false, f})
 		}
 	}
 	return cases

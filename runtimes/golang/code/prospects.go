@@ -57,10 +57,16 @@ func (r *Reader) Prospects(f *image.Func, here uint64, actions Action) *Prospect
 
 // Commitments are what a frame is sure to do once its present call has returned.
 type Commitments struct {
-	// Sends and Closes are the channels on which its own code does so on every way on. A case of a select does not count.
-	Sends, Closes []disasm.Value
+	// All has the sends and closes that its own code does on every way on. A case of a select does not count.
+	All []Commitment
 	// Loops is set if some way leads back to the present call.
 	Loops bool
+}
+
+// Commitment is a Send or a Close.
+type Commitment struct {
+	Action
+	Channel disasm.Value
 }
 
 // Commitments returns those of a frame at pc.
@@ -92,12 +98,8 @@ func (r *Reader) Commitments(f *image.Func, here uint64) *Commitments {
 			met |= actions
 			return actions != 0
 		})
-		switch {
-		case loops || escapes:
-		case met == Send:
-			c.Sends = append(c.Sends, o.object)
-		case met == Close:
-			c.Closes = append(c.Closes, o.object)
+		if !loops && !escapes && met != 0 {
+			c.All = append(c.All, Commitment{met, o.object})
 		}
 	}
 	return c

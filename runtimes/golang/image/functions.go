@@ -29,7 +29,9 @@ const (
 	inlineTreeData, defersData = 3, 4
 )
 
-func (im *Image) entry(i int) uint64 { return im.text + uint64(im.File.U32(im.index+8*uint64(i))) }
+func (im *Image) entry(i int) uint64 {
+	return im.Text.Start + uint64(im.File.U32(im.index+8*uint64(i)))
+}
 
 func (im *Image) record(i int) uint64 { return im.funcs + uint64(im.File.U32(im.index+8*uint64(i)+4)) }
 
@@ -47,7 +49,7 @@ func (im *Image) function(i int) *Func {
 
 // FuncAt returns the function that covers pc, or nil.
 func (im *Image) FuncAt(pc uint64) *Func {
-	if pc < im.text || pc >= im.etext {
+	if !im.Text.Has(pc) {
 		return nil
 	}
 	i := sort.Search(im.count+1, func(i int) bool { return im.entry(i) > pc }) - 1

@@ -39,7 +39,7 @@ type Image struct {
 type moduleData struct {
 	names, units, files, values, funcs, index uint64
 	count                                     int
-	text, etext                               uint64
+	Text                                      Range
 	// Data and BSS hold the variables that have pointers.
 	Data, BSS Range
 	// Variables is the address below which there are only code and constants.
@@ -88,6 +88,9 @@ func OpenFunctions(p *snapshot.Process, m *objfile.Module) (*Image, error) {
 	return im, nil
 }
 
+// IsConstant reports whether an address lies between the module's code and its variables.
+func (im *Image) IsConstant(addr uint64) bool { return Range{im.Text.End, im.Data.Start}.Has(addr) }
+
 // findModuleData looks for the pointers to the header of the function table and to the names that follow it.
 func (im *Image) findModuleData() uint64 {
 	if addr, size := im.Module.GoSection(".go.module"); size != 0 {
@@ -117,8 +120,8 @@ func (im *Image) readModuleData(addr uint64) bool {
 	const mostFunctions, lowestHeap = 1 << 24, 1 << 32
 	im.moduleData = moduleData{
 		names: at(8), units: at(32), files: at(56), values: at(80), funcs: at(104), index: at(128), count: int(min(at(136), mostFunctions)) - 1,
-		text: at(176), etext: at(184), Variables: min(at(192), lowestHeap), Data: Range{at(208), at(216)}, BSS: Range{at(224), at(232)}, descriptors: Range{at(296), at(304)},
+		Text: Range{at(176), at(184)}, Variables: min(at(192), lowestHeap), Data: Range{at(208), at(216)}, BSS: Range{at(224), at(232)}, descriptors: Range{at(296), at(304)},
 		funcData: at(320), typeLinks: at(typeLinks), typesIn: min(at(typeLinks+8), mostFunctions),
 	}
-	return im.count > 0 && im.Module.IsCode(im.text)
+	return im.count > 0 && im.Module.IsCode(im.Text.Start)
 }

@@ -27,12 +27,14 @@ type Field struct {
 	*Type
 }
 
-// These are offsets in a descriptor.
-const typeFlags, typeKind, typeName, typeElement, structFields = 20, 23, 40, 48, 56
+// These are offsets in a descriptor. Its members are a struct's fields, or an interface's methods.
+const typeFlags, typeKind, typeName, typeElement, members, memberCount = 20, 23, 40, 48, 56, 64
+
+// kindMask leaves flags out of a kind. The others are among the typeFlags.
+const kindMask, hasMethods, extraStar = 31, 1, 2
 
 // TypeAt returns the type whose descriptor is at addr. If there is none, its Kind is invalid and it has no fields.
 func (im *Image) TypeAt(addr uint64) *Type {
-	const kindMask, extraStar = 31, 2
 	if !im.descriptors.Has(addr) {
 		return &Type{im: im}
 	}
@@ -68,8 +70,8 @@ func (t *Type) Fields() []Field {
 	const fieldSize, most = 24, 1024
 	if t.Kind == reflect.Struct && t.fields == nil {
 		r := t.im.relocated
-		for i := range min(r.U64(t.at+structFields+8), most) {
-			at := r.U64(t.at+structFields) + i*fieldSize
+		for i := range min(r.U64(t.at+memberCount), most) {
+			at := r.U64(t.at+members) + i*fieldSize
 			t.fields = append(t.fields, Field{r.counted(r.U64(at) + 1), r.U64(at + 16), t.im.TypeAt(r.U64(at + 8))})
 		}
 	}

@@ -17,8 +17,8 @@ func main() {
 	const prSetPtracer = 0x59616d61
 	syscall.Syscall(syscall.SYS_PRCTL, prSetPtracer, ^uintptr(0), 0)
 	for _, scene := range []func(){
-		greetFirst, stopTooLate, loseBuffers, writeUnderLock,
-		retrySometimes, awaitOneRequest, startByTimer, startSlowly, takeTokens, readSlowly,
+		greetFirst, stopTooLate, loseBuffers, writeUnderLock, closeOnReturn, answerSometimes,
+		retrySometimes, awaitOneRequest, startByTimer, startSlowly, takeTokens, readSlowly, finishInTurn,
 	} {
 		scene()
 	}
@@ -56,6 +56,31 @@ func stopTooLate() {
 	s := &server{make(chan struct{}), make(chan struct{})}
 	go s.run()
 	go s.stop()
+}
+
+func finish(before <-chan struct{}, done chan<- struct{}) {
+	defer close(done)
+	<-before
+}
+
+func closeOnReturn() {
+	a, b := make(chan struct{}), make(chan struct{})
+	go finish(a, b)
+	go finish(b, a)
+}
+
+func offer(in <-chan int, out chan<- int) {
+	select {
+	case out <- <-in:
+	default:
+	}
+}
+
+// answerSometimes hangs, but retrySometimes looks the same.
+func answerSometimes() {
+	a, b := make(chan int, 1), make(chan int, 1)
+	go offer(a, b)
+	go offer(b, a)
 }
 
 func recycle(in <-chan []byte, out chan<- []byte) {
@@ -142,6 +167,13 @@ func awaitOneRequest() {
 		<-results
 		close(requests)
 	}()
+}
+
+// finishInTurn is a chain, whose first link awaits a request.
+func finishInTurn() {
+	a, b, c := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	go finish(a, b)
+	go finish(b, c)
 }
 
 func play(in <-chan int, out chan<- int) { out <- 1 + <-in }

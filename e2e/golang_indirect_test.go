@@ -33,7 +33,7 @@ func TestAPartnerThatIsYetToBeFetchedLeavesACycleUnconfirmed(t *testing.T) {
 			binary := buildGo(t, release, "stored", "-ldflags=-s -w", flag)
 			for scene, waker := range map[string]string{
 				"interface": "(*outbox).Drain", "assertion": "(*outbox).Drain", "map": "(*registry).sweep",
-				"closure": "setUp.func", "handler": "setUp.func", "argument": "setUp.func",
+				"closure": "setUp.func", "handler": "setUp.func", "argument": "setUp.func", "lookup": "setUp.func", "spawn": "", "deep": "(*outbox).flushOne",
 			} {
 				t.Run(scene, func(t *testing.T) {
 					r := fixture.Snapshot(t, fixture.Start(t, binary, scene).Arg())

@@ -34,7 +34,7 @@ type runtime struct {
 	code    *code.Reader
 	sites   map[uint64]*site
 	traces  map[string]*trace
-	// hiddenWakers has the answers of hiddenWaker.
+	// hiddenWakers has what each wakerSearch has found.
 	hiddenWakers map[objectKey]string
 	// listed has the goroutines of the latest reading, at their places in the runtime's list.
 	listed []*goroutine

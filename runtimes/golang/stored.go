@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"lockspy/runtimes/golang/code"
 	"lockspy/runtimes/golang/image"
 )
 
@@ -19,7 +18,7 @@ const (
 	mostHeapPages, mostStoredCalls = 8192, 1 << 17
 )
 
-// storedCall is a func value, or a method of an interface value, that may end some wait.
+// storedCall is a func value, or a method of an interface value.
 type storedCall struct {
 	*image.Func
 	closure, receiver uint64
@@ -30,22 +29,21 @@ type wordBits [heapPage / 8 / 64]uint64
 
 type storedSearch struct {
 	*reading
-	actions code.Action
 	// near is some address in the heap.
 	near uint64
 	// targets has the words that something points to, by their pages. queue has those pages in the order of reading.
 	targets map[uint64]*wordBits
 	queue   []uint64
-	// functions and methods have those that may do one of the actions: by their entries, and by the first word of an interface value.
+	// functions and methods have the program's own: by their entries, and by the first word of an interface value.
 	functions map[uint64]*image.Func
 	methods   map[uint64][]*image.Func
 	found     map[storedCall]bool
 }
 
-// storedCalls returns those that may do one of some actions, and that the globals, the timers or some goroutines lead to.
-func (r *reading) storedCalls(from []*goroutine, actions code.Action, near uint64) (calls []storedCall) {
+// storedCalls returns those that the globals, the timers or some goroutines lead to.
+func (r *reading) storedCalls(from []*goroutine, near uint64) (calls []storedCall) {
 	s := &storedSearch{
-		reading: r, actions: actions, near: near, targets: map[uint64]*wordBits{},
+		reading: r, near: near, targets: map[uint64]*wordBits{},
 		functions: map[uint64]*image.Func{}, methods: map[uint64][]*image.Func{}, found: map[storedCall]bool{},
 	}
 	for _, closure := range r.callbacks {
@@ -146,17 +144,14 @@ func (s *storedSearch) addMethods(table, receiver uint64) {
 	}
 }
 
-// function returns the one that starts at an address, if it may do one of the actions to an object of the program's.
+// function returns the one that starts at an address, if it may act on the program's objects. Of the standard library's, only an io.Pipe's do.
 func (s *storedSearch) function(entry uint64) *image.Func {
 	f, known := s.functions[entry]
 	if known || !s.image.Text.Has(entry) {
 		return f
 	}
-	if f = s.image.FuncAt(entry); f != nil {
-		file, _ := f.Line(f.Entry)
-		if f.Entry != entry || s.image.IsStandard(file) && !strings.HasPrefix(f.Name, "io.") || !s.code.MayDo(f, s.actions) {
-			f = nil
-		}
+	if f = s.image.FuncAt(entry); f != nil && (f.Entry != entry || !s.isOwn(f) && !strings.HasPrefix(f.Name, "io.")) {
+		f = nil
 	}
 	s.functions[entry] = f
 	return f

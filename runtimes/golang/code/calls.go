@@ -63,7 +63,24 @@ func (r *Reader) Wakes(c Call, actions Action) []uint64 {
 
 // Wakings is Wakes with where each action is done.
 func (r *Reader) Wakings(c Call, actions Action) []Effect {
-	return list.Filter(r.effects(c, actions, wakeDepth), func(e Effect) bool { return e.Action&actions != 0 })
+	return list.Filter(r.effects(c, actions, WakeDepth), func(e Effect) bool { return e.Action&actions != 0 })
+}
+
+// WakesUnknown returns the functions in which a call may do one of some actions to an object that cannot be told beforehand.
+func (r *Reader) WakesUnknown(c Call, actions Action) (functions []*image.Func) {
+	f := r.image.FuncAt(c.Entry)
+	for _, o := range r.operationsOf(f, actions, WakeDepth) {
+		if _, known := r.Point(f, f.Entry).Evaluate(o.object, pendingFrame{c}); !known && o.Action&actions != 0 {
+			functions = append(functions, o.in)
+		}
+	}
+	return functions
+}
+
+// OwnObjects returns the objects on which a function's own code does one of some actions.
+func (r *Reader) OwnObjects(f *image.Func, actions Action) []disasm.Value {
+	own := list.Filter(r.operationsOf(f, actions, 0), func(o operation) bool { return o.Action&actions != 0 })
+	return list.Map(own, func(o operation) disasm.Value { return o.object })
 }
 
 // SureWakings returns the sends and closes that a call's own code does on every way through it.

@@ -30,7 +30,7 @@ func (r *Reader) Prospects(f *image.Func, here uint64, actions Action) *Prospect
 	}
 	p = new(Prospects)
 	r.prospects[question{here, actions}] = p
-	all, seen := r.operationsOf(f, actions|actions.opposite(), wakeDepth), map[disasm.Value]bool{}
+	all, seen := r.operationsOf(f, actions|actions.opposite(), WakeDepth), map[disasm.Value]bool{}
 	waits := slices.DeleteFunc(slices.Clone(all), func(o operation) bool { return o.polls || o.Action != actions.opposite() })
 	for _, o := range all {
 		if seen[o.object] || o.Action&(actions|actions.opposite()) == 0 {

@@ -7,8 +7,11 @@ import (
 
 // To analyse a function takes far longer than to list what it calls, so this file rules most functions out first.
 
-// These bound how deep calls are followed: for locks that a function leaves taken or released, and for wake-ups.
-const lockDepth, wakeDepth = 2, 3
+// These bound how deep calls are followed: for wake-ups, and for locks that a function leaves taken or released.
+const (
+	WakeDepth = 3
+	lockDepth = 2
+)
 
 // outline is what a function calls.
 type outline struct {
@@ -77,7 +80,7 @@ func (r *Reader) inherited(callee *image.Func, family Action, depth int) Action 
 
 // MayDo reports whether a function may do one of some actions that end a wait, to whatever object.
 func (r *Reader) MayDo(f *image.Func, actions Action) bool {
-	depth := wakeDepth
+	depth := WakeDepth
 	if calls := f.Calls(f.Entry); calls[len(calls)-1].Wrapper {
 		depth++
 	}
@@ -86,3 +89,16 @@ func (r *Reader) MayDo(f *image.Func, actions Action) bool {
 
 // Callees returns the functions that one calls directly.
 func (r *Reader) Callees(f *image.Func) []*image.Func { return r.outline(f).callees }
+
+// Closures returns the functions whose addresses one takes, as it does to make a closure or to start a goroutine.
+func (r *Reader) Closures(f *image.Func) (closures []*image.Func) {
+	for _, addr := range r.analyzer.References(f.Entry, f.End) {
+		if r.image.IsConstant(addr) { // a closure that has captured nothing
+			addr = r.image.Constants.U64(addr)
+		}
+		if closure := r.image.FuncAt(addr); closure != nil && closure.Entry == addr {
+			closures = append(closures, closure)
+		}
+	}
+	return closures
+}

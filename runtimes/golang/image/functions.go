@@ -30,12 +30,12 @@ const (
 )
 
 func (im *Image) entry(i int) uint64 {
-	return im.Text.Start + uint64(im.File.U32(im.index+8*uint64(i)))
+	return im.Text.Start + uint64(im.file.U32(im.index+8*uint64(i)))
 }
 
-func (im *Image) record(i int) uint64 { return im.funcs + uint64(im.File.U32(im.index+8*uint64(i)+4)) }
+func (im *Image) record(i int) uint64 { return im.funcs + uint64(im.file.U32(im.index+8*uint64(i)+4)) }
 
-func (im *Image) name(offset uint32) string { return im.File.cString(im.names + uint64(offset)) }
+func (im *Image) name(offset uint32) string { return im.file.cString(im.names + uint64(offset)) }
 
 func (im *Image) function(i int) *Func {
 	f := im.functions[i]
@@ -66,7 +66,7 @@ func (im *Image) runtimeFunc(name string) *Func {
 		return im.function(i)
 	}
 	for ; im.indexed < min(im.count, farthest); im.indexed++ {
-		if found, ok := strings.CutPrefix(im.name(im.File.U32(im.record(im.indexed)+nameField)), "runtime."); ok {
+		if found, ok := strings.CutPrefix(im.name(im.file.U32(im.record(im.indexed)+nameField)), "runtime."); ok {
 			if im.byName[found] = im.indexed; found == name {
 				return im.function(im.indexed)
 			}
@@ -75,7 +75,7 @@ func (im *Image) runtimeFunc(name string) *Func {
 	return nil
 }
 
-func (f *Func) field(offset uint64) uint32 { return f.im.File.U32(f.at + offset) }
+func (f *Func) field(offset uint64) uint32 { return f.im.file.U32(f.at + offset) }
 
 // IsRuntime reports whether the function is of package runtime.
 func (f *Func) IsRuntime() bool { return strings.HasPrefix(f.Name, "runtime.") }
@@ -92,12 +92,12 @@ func (f *Func) value(table uint32, pc uint64) int {
 	}
 	addr, value, end := f.im.values+uint64(table), -1, f.Entry
 	for n := 0; table != 0 && n < longest; n++ {
-		change := f.im.File.Varint(&addr)
+		change := f.im.file.Varint(&addr)
 		if change == 0 && n > 0 {
 			break
 		}
 		value += int(change>>1) ^ -int(change&1)
-		if end += f.im.File.Varint(&addr) * step; pc < end {
+		if end += f.im.file.Varint(&addr) * step; pc < end {
 			return value
 		}
 	}
@@ -139,7 +139,7 @@ func (f *Func) Calls(pc uint64) (calls []Call) {
 		if i < 0 {
 			break
 		}
-		at, file := tree+entrySize*uint64(i), f.im.File
+		at, file := tree+entrySize*uint64(i), f.im.file
 		calls = append(calls, Call{f.im.name(file.U32(at + 4)), pc, file.U8(at) == f.im.wrapperID})
 		pc = f.Entry + uint64(file.U32(at+8))
 	}
@@ -153,15 +153,15 @@ func (f *Func) Line(pc uint64) (file string, line int) {
 		return "", 0
 	}
 	im := f.im
-	offset := im.File.U32(im.units + 4*(uint64(f.field(unitField))+uint64(n)))
-	return im.File.cString(im.files + uint64(offset)), max(f.value(f.field(lineField), pc), 0)
+	offset := im.file.U32(im.units + 4*(uint64(f.field(unitField))+uint64(n)))
+	return im.file.cString(im.files + uint64(offset)), max(f.value(f.field(lineField), pc), 0)
 }
 
 // OpenDefers yields the addresses of the closures whose defer statements have been reached, in a frame whose
 // variables end at top. These are the defers that have no record, which is all but those in loops.
 func (f *Func) OpenDefers(top uint64, stack *Reader) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
-		info, file := f.data(defersData), f.im.File
+		info, file := f.data(defersData), f.im.file
 		if info == 0 {
 			return
 		}

@@ -21,13 +21,13 @@ type Image struct {
 	Module *objfile.Module
 	// Release is 22 for Go 1.22.
 	Release int
-	// File has what the loader does not change.
-	File *Reader
+	// Constants has those whose pointers the loader sets, such as the types.
+	Constants *Reader
 	Layout
 
-	// relocated has the types, whose pointers the loader sets.
-	relocated *Reader
-	memory    snapshot.Memory
+	// file has what the loader does not change.
+	file   *Reader
+	memory snapshot.Memory
 	moduleData
 	functions map[int]*Func
 	byName    map[string]int
@@ -67,20 +67,20 @@ func Open(p *snapshot.Process, m *objfile.Module) (*Image, error) {
 // OpenFunctions is Open without the Layout.
 func OpenFunctions(p *snapshot.Process, m *objfile.Module) (*Image, error) {
 	im := &Image{
-		Arch: p.Arch, Module: m, File: NewReader(overlay{m, p.Memory}), memory: p.Memory,
+		Arch: p.Arch, Module: m, file: NewReader(overlay{m, p.Memory}), memory: p.Memory,
 		functions: map[int]*Func{}, byName: map[string]int{}, types: map[uint64]*Type{},
 	}
 	info, _ := m.GoSection(".go.buildinfo")
 	const versionAt = 32
-	_, version, _ := strings.Cut(im.File.counted(info+versionAt), "go")
+	_, version, _ := strings.Cut(im.file.counted(info+versionAt), "go")
 	if _, err := fmt.Sscanf(version, "1.%d", &im.Release); err != nil {
 		return nil, errors.New("it does not say which Go built it")
 	}
 	if im.Release < oldest || im.Release > newest {
 		return nil, fmt.Errorf("it was built with Go 1.%d, and lockspy knows 1.%d to 1.%d", im.Release, oldest, newest)
 	}
-	if im.relocated = im.File; m.Bias != 0 {
-		im.relocated = NewReader(p.Memory)
+	if im.Constants = im.file; m.Bias != 0 {
+		im.Constants = NewReader(p.Memory)
 	}
 	if !im.readModuleData(im.findModuleData()) {
 		return nil, errors.New("its table of functions was not found")
@@ -99,8 +99,8 @@ func (im *Image) findModuleData() uint64 {
 	const magic, longestHeader, longestSection = 0xfffffff1, 256, 256 << 20
 	start, size := im.Module.GoSection(".noptrdata")
 	for addr := start &^ 7; addr < start+min(size, longestSection); addr += 8 {
-		header := im.relocated.U64(addr)
-		if gap := im.relocated.U64(addr+8) - header; gap-1 < longestHeader && im.File.U32(header) == magic && im.File.U64(header+32) == gap {
+		header := im.Constants.U64(addr)
+		if gap := im.Constants.U64(addr+8) - header; gap-1 < longestHeader && im.file.U32(header) == magic && im.file.U64(header+32) == gap {
 			return addr
 		}
 	}

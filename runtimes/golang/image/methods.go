@@ -10,14 +10,14 @@ const ItabMethods = 24
 func (im *Image) Methods(memory *Reader, word uint64) (entries []uint64) {
 	const most = 1024
 	if iface := im.TypeAt(memory.U64(word)); iface.Kind == reflect.Interface && im.descriptors.Has(memory.U64(word+8)) {
-		for i := range min(im.relocated.U64(iface.at+memberCount), most) {
+		for i := range min(im.Constants.U64(iface.at+memberCount), most) {
 			entries = append(entries, memory.U64(word+ItabMethods+8*i))
 		}
 		return entries
 	}
 	// An abi.UncommonType follows the descriptor, and tells where its abi.Methods are.
 	const uncommon, countField, offsetField, methodSize, entryField = typeElement + 8, 4, 8, 16, 8
-	r := im.relocated
+	r := im.Constants
 	if im.descriptors.Has(word) && reflect.Kind(r.U8(word+typeKind)&kindMask) == reflect.Pointer && r.U8(word+typeFlags)&hasMethods != 0 {
 		first := word + uncommon + uint64(r.U32(word+uncommon+offsetField))
 		for i := range uint64(min(uint16(r.U32(word+uncommon+countField)), most)) {

@@ -3,7 +3,7 @@ package image
 // This file makes an Image a disasm.Program.
 
 // Read implements snapshot.Memory.
-func (im *Image) Read(p []byte, addr uint64) int { return im.File.Read(p, addr) }
+func (im *Image) Read(p []byte, addr uint64) int { return im.file.Read(p, addr) }
 
 // Bounds returns the extent of the function around pc.
 func (im *Image) Bounds(pc uint64) (start, end uint64, ok bool) {

@@ -40,7 +40,7 @@ func (im *Image) TypeAt(addr uint64) *Type {
 	}
 	t := im.types[addr]
 	if t == nil {
-		r := im.relocated
+		r := im.Constants
 		t = &Type{Kind: reflect.Kind(r.U8(addr+typeKind) & kindMask), Size: r.U64(addr), im: im, at: addr}
 		if t.Name = r.counted(im.descriptors.Start + uint64(r.U32(addr+typeName)) + 1); r.U8(addr+typeFlags)&extraStar != 0 {
 			t.Name = strings.TrimPrefix(t.Name, "*")
@@ -54,7 +54,7 @@ func (im *Image) TypeAt(addr uint64) *Type {
 func (t *Type) Element() *Type {
 	switch t.Kind {
 	case reflect.Pointer, reflect.Array, reflect.Slice, reflect.Chan:
-		return t.im.TypeAt(t.im.relocated.U64(t.at + typeElement))
+		return t.im.TypeAt(t.im.Constants.U64(t.at + typeElement))
 	default:
 		return t.im.TypeAt(0)
 	}
@@ -69,7 +69,7 @@ func (im *Image) ElementOf(heap *Reader, channel uint64) *Type {
 func (t *Type) Fields() []Field {
 	const fieldSize, most = 24, 1024
 	if t.Kind == reflect.Struct && t.fields == nil {
-		r := t.im.relocated
+		r := t.im.Constants
 		for i := range min(r.U64(t.at+memberCount), most) {
 			at := r.U64(t.at+members) + i*fieldSize
 			t.fields = append(t.fields, Field{r.counted(r.U64(at) + 1), r.U64(at + 16), t.im.TypeAt(r.U64(at + 8))})
@@ -98,7 +98,7 @@ func (t *Type) field(path string) (found Field, ok bool) {
 func (im *Image) StructsNamed(prefix string) (structs []*Type) {
 	const most = 4096
 	link := func(i int) *Type {
-		return im.TypeAt(im.descriptors.Start + uint64(im.relocated.U32(im.typeLinks+4*uint64(i))))
+		return im.TypeAt(im.descriptors.Start + uint64(im.Constants.U32(im.typeLinks+4*uint64(i))))
 	}
 	first := sort.Search(int(im.typesIn), func(i int) bool { return link(i).Name >= "*"+prefix })
 	for i := first; i < min(int(im.typesIn), first+most) && strings.HasPrefix(link(i).Name, "*"+prefix); i++ {

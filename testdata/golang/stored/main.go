@@ -76,6 +76,16 @@ func setUp(scene string) {
 	case "map":
 		r.outboxes = map[int]*outbox{1: o}
 		go r.sweep()
+	case "lookup":
+		r.outboxes = map[int]*outbox{1: o}
+		http.HandleFunc("/drain", func(_ http.ResponseWriter, request *http.Request) { r.outboxes[len(request.Host)].Drain() })
+	case "spawn":
+		http.HandleFunc("/drain", func(http.ResponseWriter, *http.Request) { go o.Drain() })
+	case "deep":
+		go func() {
+			work()
+			o.flush()
+		}()
 	case "elsewhere":
 		r.drainers, r.callbacks, r.plugins = map[string]drainer{"outbox": other}, []func(){other.Drain}, []any{other}
 	}
@@ -140,3 +150,15 @@ func (o *outbox) deliver() {
 }
 
 func (o *outbox) Drain() { <-o.queue }
+
+//go:noinline
+func (o *outbox) flush() { o.flushAll() }
+
+//go:noinline
+func (o *outbox) flushAll() { o.flushBatch() }
+
+//go:noinline
+func (o *outbox) flushBatch() { o.flushOne() }
+
+//go:noinline
+func (o *outbox) flushOne() { <-o.queue }

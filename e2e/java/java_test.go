@@ -248,6 +248,9 @@ func TestJava(t *testing.T) {
 		})
 		run(fmt.Sprint("children ", release), func(t *testing.T) { j.testChildren(t, release) })
 	}
+	for _, release := range []int{8, 11, 17, 21, 25} {
+		run(fmt.Sprint("latches ", release), func(t *testing.T) { j.testLatches(t, release) })
+	}
 	run("healthy", j.testHealthy)
 	run("stopped and dumped", j.testStoppedAndDumped)
 	run("no safepoint", j.testNoSafepoint)

@@ -1,8 +1,6 @@
 package hotspot
 
 import (
-	"fmt"
-
 	"lockspy/model"
 	"lockspy/mutexstate"
 	"lockspy/runtimes/hotspot/vm"
@@ -83,7 +81,7 @@ func (r *reading) parkedAt(waiter *actor, blocker vm.Object) *mutexstate.Wait {
 		if joined := r.joinLatches()[blocker]; joined != nil {
 			return r.join(joined.object)
 		}
-		return ownerless(model.Barrier, fmt.Sprintf("a latch, %d to go", blocker.Int("state")))
+		return r.latch(waiter, blocker)
 	case blocker.Is(concurrent + "Phaser$QNode"):
 		blocker = blocker.Ref("phaser")
 		return ownerless(model.Barrier, "")

@@ -63,7 +63,10 @@ type reading struct {
 	running         func() map[vm.Object][]model.Need
 	joinLatches     func() map[vm.Object]*actor
 	lockers         func() map[vm.Object][]*actor
-	search          search
+	counters        func() []counter
+	// latches counts those that are waited for.
+	latches int
+	search  search
 }
 
 func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
@@ -76,6 +79,7 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 	}
 	r.initialisations, r.queuedIn = sync.OnceValue(machine.Initialisations), sync.OnceValue(r.readPools)
 	r.running, r.joinLatches, r.lockers = sync.OnceValue(r.readRunning), sync.OnceValue(r.readJoinLatches), sync.OnceValue(r.readLockers)
+	r.counters = sync.OnceValue(r.readCounters)
 	for _, t := range machine.Threads(2*len(p.Threads) + 64) {
 		if seen := p.ByInnerTID[t.TID]; seen != nil && r.byTID[seen.TID] == nil {
 			a := r.add(t.Object)

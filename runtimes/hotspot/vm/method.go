@@ -8,6 +8,8 @@ type Method struct {
 	Addr uint64
 
 	constants, bytecode, size uint64
+	// lastCalls is nil until WillCall needs it.
+	lastCalls map[string]int
 }
 
 // method returns the method whose record is at addr, or nil if that is none.
@@ -20,7 +22,7 @@ func (vm *VM) method(addr uint64) *Method {
 	pool := vm.u64(constants, "ConstMethod::_constants")
 	if class := vm.class(vm.u64(pool, "ConstantPool::_pool_holder")); class != nil {
 		if name := vm.poolSymbol(pool, vm.u16(constants, "ConstMethod::_name_index")); name != "" {
-			m = &Method{class, name, addr, constants, constants + vm.sizes["ConstMethod"], vm.u16(constants, "ConstMethod::_code_size")}
+			m = &Method{class, name, addr, constants, constants + vm.sizes["ConstMethod"], vm.u16(constants, "ConstMethod::_code_size"), nil}
 		}
 	}
 	vm.methods[addr] = m

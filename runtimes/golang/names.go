@@ -145,14 +145,14 @@ func (n *names) variable(at, size uint64) string {
 
 // globalPointingTo returns the address of the first global that has a pointer, or 0.
 func (n *names) globalPointingTo(at uint64) uint64 {
-	const largest = 16 << 20
+	const largest, lowest = 16 << 20, 1 << 20
 	if n.globals == nil {
 		n.globals = map[uint64]uint64{}
 		for _, r := range []image.Range{n.image.Data, n.image.BSS} {
 			data := n.Read(r.Start, int(min(r.End-r.Start, largest)))
 			for i := 0; i+8 <= len(data); i += 8 {
 				// What points to code or to constants is of no use, and is most of it.
-				if pointer := data.U64(i); pointer >= n.image.Variables && n.globals[pointer] == 0 {
+				if pointer := data.U64(i); pointer >= lowest && !n.image.Text.Has(pointer) && !n.image.IsConstant(pointer) && n.globals[pointer] == 0 {
 					n.globals[pointer] = r.Start + uint64(i)
 				}
 			}

@@ -49,7 +49,7 @@ func (r *reading) readSemaphores() map[uint64]place {
 	queued, budget := map[uint64]place{}, 2*len(r.goroutines)+roots
 	var nodes []uint64
 	for i := range uint64(roots) {
-		nodes = append(nodes, heap.U64(r.image.Semaphores+i*r.image.CacheLine()+treeField))
+		nodes = append(nodes, heap.U64(r.image.Semaphores+i*r.image.SemaphoreStride+treeField))
 	}
 	for len(nodes) > 0 {
 		node := nodes[len(nodes)-1]

@@ -2,7 +2,6 @@ package image
 
 import (
 	"iter"
-	"sort"
 	"strings"
 
 	"lockspy/snapshot"
@@ -19,61 +18,15 @@ type Func struct {
 	at uint64
 }
 
-// The fields of runtime._func, and the tables that follow it.
+// The fields of runtime._func. The offsets of its further tables follow it, and then those of its further data.
 const (
-	nameField, deferReturnField, spField, fileField, lineField = 4, 12, 16, 20, 24
-	tablesField, unitField, idField, flagsField, dataField     = 28, 32, 40, 41, 43
-	funcSize                                                   = 44
-
-	inlineIndexTable           = 2
-	inlineTreeData, defersData = 3, 4
+	nameField, deferReturnField, spField, fileField, lineField      = 4, 12, 16, 20, 24
+	tableCountField, unitField, idField, flagsField, dataCountField = 28, 32, 40, 41, 43
+	funcSize                                                        = 44
 )
 
-func (im *Image) entry(i int) uint64 {
-	return im.Text.Start + uint64(im.file.U32(im.index+8*uint64(i)))
-}
-
-func (im *Image) record(i int) uint64 { return im.funcs + uint64(im.file.U32(im.index+8*uint64(i)+4)) }
-
-func (im *Image) name(offset uint32) string { return im.file.cString(im.names + uint64(offset)) }
-
-func (im *Image) function(i int) *Func {
-	f := im.functions[i]
-	if f == nil {
-		f = &Func{Entry: im.entry(i), End: im.entry(i + 1), im: im, at: im.record(i)}
-		f.Name, f.Defers = im.name(f.field(nameField)), f.field(deferReturnField) != 0
-		im.functions[i] = f
-	}
-	return f
-}
-
-// FuncAt returns the function that covers pc, or nil.
-func (im *Image) FuncAt(pc uint64) *Func {
-	if !im.Text.Has(pc) {
-		return nil
-	}
-	i := sort.Search(im.count+1, func(i int) bool { return im.entry(i) > pc }) - 1
-	if i < 0 || i == im.count {
-		return nil
-	}
-	return im.function(i)
-}
-
-// runtimeFunc finds a function of package runtime, which the linker puts near the start.
-func (im *Image) runtimeFunc(name string) *Func {
-	const farthest = 20_000
-	if i, known := im.byName[name]; known {
-		return im.function(i)
-	}
-	for ; im.indexed < min(im.count, farthest); im.indexed++ {
-		if found, ok := strings.CutPrefix(im.name(im.file.U32(im.record(im.indexed)+nameField)), "runtime."); ok {
-			if im.byName[found] = im.indexed; found == name {
-				return im.function(im.indexed)
-			}
-		}
-	}
-	return nil
-}
+// These are places in those two lists.
+const inlineIndexTable, inlineTreeData, defersData = 2, 3, 4
 
 func (f *Func) field(offset uint64) uint32 { return f.im.file.U32(f.at + offset) }
 
@@ -83,7 +36,8 @@ func (f *Func) IsRuntime() bool { return strings.HasPrefix(f.Name, "runtime.") }
 // IsOutermost reports whether stacks end with the function, as with runtime.goexit.
 func (f *Func) IsOutermost() bool { return f.field(flagsField)&1 != 0 }
 
-// value looks pc up in one of the tables of changes, and returns -1 if it has no value.
+// value looks pc up in a table, and returns -1 if it has no value.
+// Each entry has a change of the value, with its sign in the lowest bit, and for how much code that holds.
 func (f *Func) value(table uint32, pc uint64) int {
 	const longest = 1 << 20
 	step := uint64(1)
@@ -92,12 +46,12 @@ func (f *Func) value(table uint32, pc uint64) int {
 	}
 	addr, value, end := f.im.values+uint64(table), -1, f.Entry
 	for n := 0; table != 0 && n < longest; n++ {
-		change := f.im.file.Varint(&addr)
+		change := f.im.file.varint(&addr)
 		if change == 0 && n > 0 {
 			break
 		}
 		value += int(change>>1) ^ -int(change&1)
-		if end += f.im.file.Varint(&addr) * step; pc < end {
+		if end += f.im.file.varint(&addr) * step; pc < end {
 			return value
 		}
 	}
@@ -108,15 +62,15 @@ func (f *Func) value(table uint32, pc uint64) int {
 func (f *Func) FrameSize(pc uint64) int { return f.value(f.field(spField), pc) }
 
 func (f *Func) table(n uint32) uint32 {
-	if n >= f.field(tablesField) {
+	if n >= f.field(tableCountField) {
 		return 0
 	}
 	return f.field(funcSize + 4*uint64(n))
 }
 
 func (f *Func) data(n uint8) uint64 {
-	offset := f.field(funcSize + 4*(uint64(f.field(tablesField))+uint64(n)))
-	if n >= uint8(f.field(dataField)) || offset == ^uint32(0) {
+	offset := f.field(funcSize + 4*(uint64(f.field(tableCountField))+uint64(n)))
+	if n >= uint8(f.field(dataCountField)) || offset == ^uint32(0) {
 		return 0
 	}
 	return f.im.funcData + uint64(offset)
@@ -133,15 +87,15 @@ type Call struct {
 
 // Calls returns the calls at pc, the innermost inlined one first and the function itself last.
 func (f *Func) Calls(pc uint64) (calls []Call) {
-	const entrySize, deepest = 16, 200
+	const entrySize, calleeField, parentPCField, deepest = 16, 4, 8, 200 // of a runtime.inlinedCall
 	for tree := f.data(inlineTreeData); tree != 0 && len(calls) < deepest; {
 		i := f.value(f.table(inlineIndexTable), pc)
 		if i < 0 {
 			break
 		}
 		at, file := tree+entrySize*uint64(i), f.im.file
-		calls = append(calls, Call{f.im.name(file.U32(at + 4)), pc, file.U8(at) == f.im.wrapperID})
-		pc = f.Entry + uint64(file.U32(at+8))
+		calls = append(calls, Call{f.im.name(file.U32(at + calleeField)), pc, file.U8(at) == f.im.wrapperID})
+		pc = f.Entry + uint64(file.U32(at+parentPCField))
 	}
 	return append(calls, Call{f.Name, pc, uint8(f.field(idField)) == f.im.wrapperID})
 }
@@ -165,15 +119,16 @@ func (f *Func) OpenDefers(top uint64, stack *Reader) iter.Seq[uint64] {
 		if info == 0 {
 			return
 		}
-		reached := stack.U8(top - file.Varint(&info))
+		reached := stack.U8(top - file.varint(&info)) // a bit for each slot
 		var slots [8]uint64
-		if next := file.Varint(&info); f.im.Release >= 22 {
+		if f.im.Release >= 22 { // they lie side by side
+			first := top - file.varint(&info)
 			for i := range slots {
-				slots[i] = top - next + 8*uint64(i)
+				slots[i] = first + 8*uint64(i)
 			}
-		} else {
-			for i := int(min(next, 8)) - 1; i >= 0; i-- {
-				slots[i] = top - file.Varint(&info)
+		} else { // each is listed, the last first
+			for i := int(min(file.varint(&info), 8)) - 1; i >= 0; i-- {
+				slots[i] = top - file.varint(&info)
 			}
 		}
 		for i, slot := range slots {

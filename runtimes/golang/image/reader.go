@@ -13,14 +13,17 @@ const pageSize = 4096
 // as zero, which ends every list. It is not safe for concurrent use.
 type Reader struct {
 	memory snapshot.Memory
-	pages  [251]*page
-	last   *page
+	// pages has one place for each address. Their number is prime, so that evenly spaced stacks do not share a few.
+	pages [251]*page
+	last  *page
 }
 
 type page struct {
 	at   uint64
 	data []byte
 }
+
+func (p *page) from(addr uint64) []byte { return p.data[min(int(addr-p.at), len(p.data)):] }
 
 // NewReader returns a reader that has read nothing yet.
 func NewReader(memory snapshot.Memory) *Reader { return &Reader{memory: memory} }
@@ -29,17 +32,18 @@ func NewReader(memory snapshot.Memory) *Reader { return &Reader{memory: memory} 
 func (r *Reader) rest(addr uint64) []byte {
 	at := addr &^ (pageSize - 1)
 	if r.last != nil && r.last.at == at {
-		return r.last.data[min(int(addr-at), len(r.last.data)):]
+		return r.last.from(addr)
 	}
 	slot := &r.pages[at/pageSize%uint64(len(r.pages))]
-	if *slot == nil {
-		*slot = &page{at: 1, data: make([]byte, pageSize)}
+	isNew := *slot == nil
+	if isNew {
+		*slot = &page{data: make([]byte, pageSize)}
 	}
 	p := *slot
-	if r.last = p; p.at != at {
+	if r.last = p; isNew || p.at != at {
 		p.at, p.data = at, p.data[:r.memory.Read(p.data[:pageSize], at)]
 	}
-	return p.data[min(int(addr-at), len(p.data)):]
+	return p.from(addr)
 }
 
 // Read implements snapshot.Memory.
@@ -67,6 +71,9 @@ func (r *Reader) U64(addr uint64) uint64 {
 // Load returns the signed number of up to 8 bytes at addr, and reports whether it could be read.
 func (r *Reader) Load(addr uint64, size int) (uint64, bool) {
 	var word [8]byte
+	if size > len(word) {
+		return 0, false
+	}
 	ok, unused := r.Read(word[:size], addr) == size, 64-8*size
 	return uint64(int64(binary.LittleEndian.Uint64(word[:])) << unused >> unused), ok
 }
@@ -77,8 +84,8 @@ func (r *Reader) U32(addr uint64) uint32 { return uint32(r.U64(addr)) }
 // U8 returns the byte at addr.
 func (r *Reader) U8(addr uint64) uint8 { return uint8(r.U64(addr)) }
 
-// Varint returns the number at an address, which it moves on.
-func (r *Reader) Varint(addr *uint64) uint64 {
+// varint returns the number at an address, and moves that past it.
+func (r *Reader) varint(addr *uint64) uint64 {
 	var word [8]byte
 	value, size := binary.Uvarint(word[:r.Read(word[:], *addr)])
 	*addr += uint64(max(size, 1))
@@ -96,18 +103,8 @@ func (r *Reader) cString(addr uint64) string {
 	return string(text)
 }
 
-// counted returns a string that follows its length.
-func (r *Reader) counted(addr uint64) string {
-	text := make([]byte, min(r.Varint(&addr), longestName))
+// countedString returns a string that follows its length.
+func (r *Reader) countedString(addr uint64) string {
+	text := make([]byte, min(r.varint(&addr), longestName))
 	return string(text[:r.Read(text, addr)])
-}
-
-// overlay is a module's file, where there is one: to read it costs the target nothing.
-type overlay struct{ file, memory snapshot.Memory }
-
-func (o overlay) Read(p []byte, addr uint64) int {
-	if n := o.file.Read(p, addr); n == len(p) {
-		return n
-	}
-	return o.memory.Read(p, addr)
 }

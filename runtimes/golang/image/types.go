@@ -36,13 +36,14 @@ const kindMask, hasMethods, extraStar = 31, 1, 2
 // TypeAt returns the type whose descriptor is at addr. If there is none, its Kind is invalid and it has no fields.
 func (im *Image) TypeAt(addr uint64) *Type {
 	if !im.descriptors.Has(addr) {
-		return &Type{im: im}
+		return im.noType()
 	}
 	t := im.types[addr]
 	if t == nil {
 		r := im.Constants
 		t = &Type{Kind: reflect.Kind(r.U8(addr+typeKind) & kindMask), Size: r.U64(addr), im: im, at: addr}
-		if t.Name = r.counted(im.descriptors.Start + uint64(r.U32(addr+typeName)) + 1); r.U8(addr+typeFlags)&extraStar != 0 {
+		t.Name = im.nameAt(im.descriptors.Start + uint64(r.U32(addr+typeName)))
+		if r.U8(addr+typeFlags)&extraStar != 0 { // it shares its name with the pointer to it
 			t.Name = strings.TrimPrefix(t.Name, "*")
 		}
 		im.types[addr] = t
@@ -50,13 +51,19 @@ func (im *Image) TypeAt(addr uint64) *Type {
 	return t
 }
 
+// nameAt reads an abi.Name, which starts with a byte of flags.
+func (im *Image) nameAt(addr uint64) string { return im.Constants.countedString(addr + 1) }
+
+// noType returns the type that stands for none.
+func (im *Image) noType() *Type { return &Type{im: im} }
+
 // Element returns what a pointer points to, or what an array, a slice or a channel holds.
 func (t *Type) Element() *Type {
 	switch t.Kind {
 	case reflect.Pointer, reflect.Array, reflect.Slice, reflect.Chan:
 		return t.im.TypeAt(t.im.Constants.U64(t.at + typeElement))
 	default:
-		return t.im.TypeAt(0)
+		return t.im.noType()
 	}
 }
 
@@ -67,12 +74,12 @@ func (im *Image) ElementOf(heap *Reader, channel uint64) *Type {
 
 // Fields returns the fields of a struct.
 func (t *Type) Fields() []Field {
-	const fieldSize, most = 24, 1024
+	const fieldSize, typeField, offsetField, most = 24, 8, 16, 1024 // of an abi.StructField
 	if t.Kind == reflect.Struct && t.fields == nil {
 		r := t.im.Constants
 		for i := range min(r.U64(t.at+memberCount), most) {
 			at := r.U64(t.at+members) + i*fieldSize
-			t.fields = append(t.fields, Field{r.counted(r.U64(at) + 1), r.U64(at + 16), t.im.TypeAt(r.U64(at + 8))})
+			t.fields = append(t.fields, Field{t.im.nameAt(r.U64(at)), r.U64(at + offsetField), t.im.TypeAt(r.U64(at + typeField))})
 		}
 	}
 	return t.fields
@@ -81,16 +88,17 @@ func (t *Type) Fields() []Field {
 // field follows the names of nested fields, and returns the last with its offset from the start.
 func (t *Type) field(path string) (found Field, ok bool) {
 	name, rest, nested := strings.Cut(path, ".")
-	for _, f := range t.Fields() {
-		if f.Name == name && !nested {
-			return f, true
-		} else if f.Name == name {
-			found, ok = f.field(rest)
-			found.Offset += f.Offset
-			return found, ok
-		}
+	i := slices.IndexFunc(t.Fields(), func(f Field) bool { return f.Name == name })
+	if i < 0 {
+		return Field{Type: t.im.noType()}, false
 	}
-	return Field{Type: t.im.TypeAt(0)}, false
+	outer := t.Fields()[i]
+	if !nested {
+		return outer, true
+	}
+	found, ok = outer.field(rest)
+	found.Offset += outer.Offset
+	return found, ok
 }
 
 // StructsNamed returns the structs whose names have a prefix, such as "main.". The linker
@@ -100,8 +108,8 @@ func (im *Image) StructsNamed(prefix string) (structs []*Type) {
 	link := func(i int) *Type {
 		return im.TypeAt(im.descriptors.Start + uint64(im.Constants.U32(im.typeLinks+4*uint64(i))))
 	}
-	first := sort.Search(int(im.typesIn), func(i int) bool { return link(i).Name >= "*"+prefix })
-	for i := first; i < min(int(im.typesIn), first+most) && strings.HasPrefix(link(i).Name, "*"+prefix); i++ {
+	first := sort.Search(im.typeLinkCount, func(i int) bool { return link(i).Name >= "*"+prefix })
+	for i := first; i < min(im.typeLinkCount, first+most) && strings.HasPrefix(link(i).Name, "*"+prefix); i++ {
 		if t := link(i).Element(); t.Kind == reflect.Struct {
 			structs = append(structs, t)
 		}

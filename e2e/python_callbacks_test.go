@@ -70,3 +70,15 @@ func TestAFullQueueIsNotBlamedOnLocks(t *testing.T) {
 		t.Errorf("the cause is %q", cause)
 	}
 }
+
+func TestEventsThatAwaitEachOtherAreToldOf(t *testing.T) {
+	t.Parallel()
+	python := []string{"/usr/bin/python3", "-B"}
+	expectUnconfirmed(t, python, "crossed_events", "Idle workers look the same")
+	served := pythonCase{facts: []string{"left: condvar Event before, held by *right*, at relay", "right: condvar Event before, held by left*, at relay"}}
+	p := fixture.Start(t, append(python, fixture.Path("python/callbacks.py"), "served_events")...)
+	r := expectPython(t, p, func(r *model.Report) string { return served.mismatch(r, anyActor) })
+	if r.Suspects[0].Kind == model.UnconfirmedCycle {
+		t.Error("a timer will set one of the events, yet they are said to be a cycle")
+	}
+}

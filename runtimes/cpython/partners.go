@@ -48,6 +48,13 @@ func isWakingMethod(method string) bool {
 type suspect struct {
 	alike    []signal
 	partners []model.Holder
+	// mayIdle is set if they only await an Event, as idle workers may. A cycle of those is told of, but is no finding.
+	mayIdle bool
+}
+
+// awaitsEvent reports whether this is such a wait, and not one that the main thread expects a signal to end.
+func (s signal) awaitsEvent() bool {
+	return s.wait.IsEndless() && !s.wait.Idle && s.object.Is("threading.Event", "asyncio.locks.Event")
 }
 
 func (r *reading) findPartners() {
@@ -55,10 +62,15 @@ func (r *reading) findPartners() {
 	holdsLock := r.lockHolders()
 	suspects := map[*mutexstate.Resource]suspect{}
 	calls := sync.OnceValue(r.findWakingCalls)
-	for _, alike := range list.Partition(r.signals, func(s signal) *mutexstate.Resource { return s.wait.Resource }) {
-		if slices.ContainsFunc(alike, func(s signal) bool { return holdsLock[s.waiter.holder.ID()] || s.method == "put" || s.method == "join" }) {
+	byObject := list.Partition(r.signals, func(s signal) *mutexstate.Resource { return s.wait.Resource })
+	isEvent := func(alike []signal) bool { return slices.ContainsFunc(alike, signal.awaitsEvent) }
+	// Without a free actor they are stuck anyway.
+	eventsMayCross := len(list.Filter(byObject, isEvent)) > 1 && r.hasFreeActor()
+	for _, alike := range byObject {
+		isBusy := slices.ContainsFunc(alike, func(s signal) bool { return holdsLock[s.waiter.holder.ID()] || s.method == "put" || s.method == "join" })
+		if isBusy || eventsMayCross && isEvent(alike) {
 			if partners := partnersAmong(calls()[alike[0].object.Addr], alike); len(partners) > 0 {
-				suspects[alike[0].wait.Resource] = suspect{alike, partners}
+				suspects[alike[0].wait.Resource] = suspect{alike, partners, !isBusy}
 			}
 		}
 	}
@@ -67,11 +79,15 @@ func (r *reading) findPartners() {
 	}
 	// It takes much reading to rule all other actors out, so that is only for what would else be a hang.
 	heldUp := r.heldUp(suspects)
+	slices.SortStableFunc(heldUp, func(a, b *mutexstate.Resource) int { return suspects[a].rank() - suspects[b].rank() })
 	for _, resource := range heldUp[:min(len(heldUp), mostObjects)] {
 		s := suspects[resource]
 		search := r.newWakerSearch(s)
 		need := model.Need{Holders: append(s.partners, search.possiblePartners()...), Signal: search.handlerMayWake()}
-		uncalled := search.uncalledWaker()
+		uncalled := "Idle workers look the same, and new work"
+		if !s.mayIdle {
+			uncalled = search.uncalledWaker()
+		}
 		if r.heap.IsSpent() {
 			return
 		}
@@ -82,6 +98,19 @@ func (r *reading) findPartners() {
 			waiter.wait.Idle = waiter.wait.Idle && !holdsLock[waiter.waiter.holder.ID()]
 		}
 	}
+}
+
+// rank puts first those that may be a finding.
+func (s suspect) rank() int {
+	if s.mayIdle {
+		return 1
+	}
+	return 0
+}
+
+// hasFreeActor reports whether any will run again by itself, or for input.
+func (r *reading) hasFreeActor() bool {
+	return slices.ContainsFunc(r.actors(), func(a *actor) bool { return !a.wait.IsEndless() || a.wait.Kind.IsStream() })
 }
 
 // lockHolders returns the actors that hold a lock which another wants.

@@ -14,7 +14,7 @@ import (
 
 // uncalledWaker names something on no stack that could end the wait, or returns "".
 func (s *wakerSearch) uncalledWaker() string {
-	if !slices.ContainsFunc(s.actors(), func(a *actor) bool { return !a.wait.IsEndless() || a.wait.Kind.IsStream() }) {
+	if !s.hasFreeActor() {
 		return "" // nobody is left to call it
 	}
 	if slices.ContainsFunc(s.tasks, func(t *task) bool { return t.Loop().Exists() && !t.Loop().Is(baseLoop) }) {

@@ -137,6 +137,29 @@ def free_function() -> None:
     start_threads(published := threading.Event())
 
 
+def relay(before: threading.Event, after: threading.Event) -> None:
+    before.wait()
+    after.set()
+
+
+def start_relays(first: threading.Event) -> None:
+    second = threading.Event()
+    start("left", relay, first, second)
+    start("right", relay, second, first)
+
+
+@scenario
+def crossed_events() -> None:
+    start_relays(threading.Event())
+
+
+@scenario
+def served_events() -> None:
+    first = threading.Event()
+    threading.Timer(3600, first.set).start()
+    start_relays(first)
+
+
 @scenario
 def own_full_queue() -> None:
     def crawl(pages: queue.Queue[int]) -> None:

@@ -54,9 +54,6 @@ func testGarbage(t *testing.T, target *fixture.Process) {
 		}
 		return m != nil && strings.HasSuffix(m.Path, "libjvm.so")
 	}
-	hasNote := func(r *model.Report, kind model.NoteKind) bool {
-		return slices.ContainsFunc(r.Notes, func(n model.Note) bool { return n.Kind == kind && n.Caveat() != "" })
-	}
 	later := lookThrough(t, target, func(p *snapshot.Process, b []byte, addr uint64) int {
 		for i := 0; i+4 <= len(b) && isLibjvm(p, addr); i += 4 {
 			if bytes.Equal(b[i:i+4], []byte{25, 0, 0, 0}) {
@@ -87,4 +84,8 @@ func testGarbage(t *testing.T, target *fixture.Process) {
 			return len(b)
 		})
 	}
+}
+
+func hasNote(r *model.Report, kind model.NoteKind) bool {
+	return slices.ContainsFunc(r.Notes, func(n model.Note) bool { return n.Kind == kind && n.Caveat() != "" })
 }

@@ -251,6 +251,7 @@ func TestJava(t *testing.T) {
 	for _, release := range []int{8, 11, 17, 21, 25} {
 		run(fmt.Sprint("latches ", release), func(t *testing.T) { j.testLatches(t, release) })
 	}
+	run("collecting", j.testCollecting)
 	run("healthy", j.testHealthy)
 	run("stopped and dumped", j.testStoppedAndDumped)
 	run("no safepoint", j.testNoSafepoint)
@@ -280,6 +281,19 @@ func (j jdks) testHealthy(t *testing.T) {
 	healthy.await(t, p)
 	for range 20 {
 		expected{}.check(t, fixture.Snapshot(t, p.Arg()))
+	}
+}
+
+// A look that a collection has spoilt must say so.
+func (j jdks) testCollecting(t *testing.T) {
+	p := j.start(t, 17, "-XX:+UseSerialGC -XX:MarkSweepDeadRatio=0", "Collecting")
+	expected{findings: []string{"deadlock proven moved-a moved-b"}}.await(t, p)
+	for range 40 {
+		r := fixture.Snapshot(t, p.Arg())
+		isUnconfirmed := len(r.Suspects) > 0 && r.Suspects[0].Kind == model.UnconfirmedCycle
+		if len(r.Findings) == 0 && !isUnconfirmed && !hasNote(r, model.UnreadableJavaHeap) {
+			t.Fatalf("the deadlock is lost:\n%s", reporttest.Text(r, false))
+		}
 	}
 }
 

@@ -29,6 +29,8 @@ type jvm struct {
 	stacks map[string]*runtimes.Stack
 	// containers is the class that lists virtual threads, once it has been found.
 	containers *vm.Class
+	// retries counts the readings of the whole look that a collection has made necessary.
+	retries int
 }
 
 // Find returns the JVM, if the process has one.
@@ -73,13 +75,14 @@ func (j *jvm) Decoder(p *mutexstate.Pass, native mutexstate.Decoder) mutexstate.
 }
 
 // Tasks returns the virtual threads.
-func (j *jvm) Tasks(p *mutexstate.Pass, _ []*mutexstate.Wait) []*runtimes.Task {
+func (j *jvm) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtimes.Task {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	r := j.read(p)
 	if r == nil {
 		return nil
 	}
+	r = j.readPastCollection(r, waits)
 	tasks := r.tasks()
 	r.nameWritersAhead()
 	return tasks
@@ -136,7 +139,7 @@ func (j *jvm) Notes([]*mutexstate.Wait) []model.Note {
 	switch machine, known := j.open(); {
 	case !known:
 		return []model.Note{{Kind: model.UnknownJVM, Number: machine.Release}}
-	case j.latest != nil && len(j.latest.byID) == 0:
+	case j.latest != nil && (len(j.latest.byID) == 0 || j.latest.isSpoilt):
 		return []model.Note{{Kind: model.UnreadableJavaHeap}}
 	default:
 		return nil

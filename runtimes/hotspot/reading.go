@@ -46,6 +46,10 @@ type reading struct {
 	vm   *vm.VM
 	pass *mutexstate.Pass
 
+	// collections and beganInCollection are the collector's state at the start. isSpoilt is set if waits were lost to it.
+	collections                 uint32
+	beganInCollection, isSpoilt bool
+
 	platform, virtual []*actor
 	// inJava are the threads that run Java code.
 	inJava []*actor
@@ -79,6 +83,7 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 	}
 	r.initialisations, r.queuedIn = sync.OnceValue(machine.Initialisations), sync.OnceValue(r.readPools)
 	r.running, r.joinLatches, r.lockers = sync.OnceValue(r.readRunning), sync.OnceValue(r.readJoinLatches), sync.OnceValue(r.readLockers)
+	r.collections, r.beganInCollection = machine.Collections()
 	r.counters = sync.OnceValue(r.readCounters)
 	for _, t := range machine.Threads(2*len(p.Threads) + 64) {
 		if seen := p.ByInnerTID[t.TID]; seen != nil && r.byTID[seen.TID] == nil {

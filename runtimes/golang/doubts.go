@@ -25,12 +25,11 @@ func (r *reading) doubtHangs(partners map[*object][]claim) {
 		return len(partners[o]) > 0 && !needsEach && isUnmet(&o.Resource, held)
 	})
 	objects = objects[:min(len(objects), mostObjects)]
-	others := list.Filter(r.goroutines, func(g *goroutine) bool { return !held[g.ID] })
-	stored := sync.OnceValue(func() []storedCall { return r.storedCalls(others, objects[0].waiter.at) })
+	theRest := sync.OnceValue(func() *rest { return r.readRest(held) })
 	for _, o := range objects {
 		waker, known := r.hiddenWakers[o.objectKey]
 		if !known {
-			waker = r.newWakerSearch(o, partners[o], others, stored()).find()
+			waker = r.newWakerSearch(o, partners[o][0].goroutine, theRest()).find()
 			r.hiddenWakers[o.objectKey] = waker
 		}
 		if waker != "" {

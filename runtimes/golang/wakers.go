@@ -1,49 +1,66 @@
 package golang
 
 import (
+	"reflect"
 	"slices"
+	"strings"
 
 	"lockspy/disasm"
 	"lockspy/runtimes/golang/code"
 	"lockspy/runtimes/golang/image"
 )
 
+// rest is the program without the goroutines that are held up.
+type rest struct {
+	others []*goroutine
+	stored []storedCall
+	// isHeldUp has the functions that those goroutines are in or have deferred. A new call of one would get no further.
+	isHeldUp map[*image.Func]bool
+}
+
+// readRest takes the IDs of the goroutines that are held up.
+func (r *reading) readRest(held map[string]bool) *rest {
+	found := &rest{isHeldUp: map[*image.Func]bool{}}
+	for _, g := range r.goroutines {
+		if !held[g.ID] {
+			found.others = append(found.others, g)
+			continue
+		}
+		for i, f := range g.frames {
+			found.isHeldUp[f.Func] = true
+			for closure := range r.activation(r.heap, g, i).pendingDefers() {
+				found.isHeldUp[r.image.FuncAt(r.heap.U64(closure))] = true
+			}
+		}
+	}
+	found.stored = r.storedCalls(found.others, r.goroutines[0].at)
+	return found
+}
+
 // wakerSearch looks for code that could end the waits for an object whose partners are all held up.
 type wakerSearch struct {
 	*reading
 	objectKey
-	// others are the goroutines that are not held up.
-	others []*goroutine
-	stored []storedCall
-	// isHeldUp has the functions that the partners are in or have deferred. A new call of one would get no further.
-	isHeldUp map[*image.Func]bool
-	// packages are those of the waiter's frames and the partners'.
-	packages map[string]bool
-	// owner is the struct in which the waiter's code found the object, or 0, and field the offset in that.
+	*rest
+	// packages and receivers are those of the functions that the waiter and a partner are in.
+	packages, receivers map[string]bool
+	// owner is the struct in which the waiter's code found the object, or 0, and field its place in that.
 	owner uint64
-	field int64
+	field slot
 }
 
-func (r *reading) newWakerSearch(o *object, partners []claim, others []*goroutine, stored []storedCall) *wakerSearch {
-	s := &wakerSearch{reading: r, objectKey: o.objectKey, others: others, stored: stored, isHeldUp: map[*image.Func]bool{}, packages: map[string]bool{}}
-	for _, c := range partners {
-		for i, f := range c.frames {
-			s.isHeldUp[f.Func] = true
-			for closure := range r.activation(r.heap, c.goroutine, i).pendingDefers() {
-				s.isHeldUp[r.image.FuncAt(r.heap.U64(closure))] = true
-			}
-		}
-	}
-	for _, f := range slices.Concat(o.waiter.frames, partners[0].frames) {
+func (r *reading) newWakerSearch(o *object, partner *goroutine, in *rest) *wakerSearch {
+	s := &wakerSearch{reading: r, objectKey: o.objectKey, rest: in, packages: map[string]bool{}, receivers: map[string]bool{}}
+	for _, f := range slices.Concat(o.waiter.frames, partner.frames) {
 		for _, call := range f.Calls(f.pc) {
-			pkg, _ := splitName(call.Name)
-			s.packages[pkg] = true
+			pkg, receiver := splitName(call.Name)
+			s.packages[pkg], s.receivers[receiver] = true, true
 		}
 	}
 	a, v, found := r.expressionOf(r.heap, o)
-	if base, offset := placeOf(v); found && base != (disasm.Value{}) && !base.IsClosure(r.Arch) {
-		if owner, _ := a.evaluate(base); owner != o.at { // or else it may be in no struct at all
-			s.owner, s.field = owner, offset
+	if field := slotOf(v); found && !field.isGlobal() && !field.base.IsClosure(r.Arch) {
+		if owner, _ := a.evaluate(field.base); owner != o.at { // or else it may be in no struct at all
+			s.owner, s.field = owner, field
 		}
 	}
 	return s
@@ -91,7 +108,7 @@ func (s *wakerSearch) fetchesTheLike(g *goroutine) string {
 			continue
 		}
 		for _, v := range s.code.Prospects(f.Func, f.pc, s.ending()).Ahead {
-			if _, known := s.activation(s.heap, g, i).evaluate(v); !known && isFieldOrElement(v, s.field) {
+			if _, known := s.activation(s.heap, g, i).evaluate(v); !known && slotOf(v).isElementOr(s.field) {
 				return writtenAs(f)
 			}
 		}
@@ -107,7 +124,8 @@ func (s *wakerSearch) distantFunctions() (distant []*image.Func) {
 	type step struct {
 		*image.Func
 		depth int
-		// startsGoroutines is not set for a running function, which may have started them already.
+		// startsGoroutines is not set for a running function, which may have started them already,
+		// nor for one that makes a new owner, since its goroutines are that one's.
 		startsGoroutines bool
 	}
 	var queue []step
@@ -135,27 +153,59 @@ func (s *wakerSearch) distantFunctions() (distant []*image.Func) {
 		if at.depth > code.WakeDepth {
 			distant = append(distant, at.Func)
 		}
-		for _, callee := range s.code.Callees(at.Func) {
-			add(step{callee, at.depth + 1, at.startsGoroutines})
-		}
-		if at.startsGoroutines {
-			for _, closure := range s.code.Closures(at.Func) {
+		if at.startsGoroutines = at.startsGoroutines && !s.makesOwner(at.Func, true); at.startsGoroutines {
+			closures, _ := s.code.Makes(at.Func)
+			for _, closure := range closures {
 				add(step{closure, code.WakeDepth + 1, true})
 			}
+		}
+		for _, callee := range s.code.Callees(at.Func) {
+			add(step{callee, at.depth + 1, at.startsGoroutines})
 		}
 	}
 	return distant
 }
 
+// makesOwner reports whether a function makes a struct such as the waiter's methods are of, itself or else by a constructor.
+func (s *wakerSearch) makesOwner(f *image.Func, orByConstructor bool) bool {
+	_, structs := s.code.Makes(f)
+	return slices.ContainsFunc(structs, func(t *image.Type) bool {
+		pkg, name, _ := strings.Cut(withoutShapes(t.Name), ".")
+		return name != "" && s.packages[pkg] && s.receivers[name]
+	}) || orByConstructor && slices.ContainsFunc(s.code.Callees(f), func(callee *image.Func) bool {
+		return (strings.Contains(callee.Name, ".new") || strings.Contains(callee.Name, ".New")) && !callee.IsRuntime() && s.makesOwner(callee, false)
+	})
+}
+
 // actsOnTheLike reports whether a function's own code may end the wait: on the very global, or in a package that uses the object on the same field.
 func (s *wakerSearch) actsOnTheLike(f *image.Func) bool {
 	pkg, _ := splitName(f.Name)
-	return !s.isHeldUp[f] && slices.ContainsFunc(s.code.OwnObjects(f, s.ending()), func(v disasm.Value) bool {
-		base, offset := placeOf(v)
-		if base == (disasm.Value{}) {
-			return uint64(offset) == s.at || s.heap.U64(uint64(offset)) == s.at
+	return !s.isHeldUp[f] && slices.ContainsFunc(s.code.OwnUses(f, s.ending()), func(use code.Use) bool {
+		p := slotOf(use.Object)
+		if p.isGlobal() {
+			return uint64(p.offset) == s.at || s.heap.U64(uint64(p.offset)) == s.at
 		}
-		return s.packages[pkg] && s.owner != 0 && offset == s.field && !base.IsClosure(s.Arch) && (offset != 0 || base.ReadsMemory() || base == s.code.Point(f, f.Entry).Passed(0))
+		isSameField := s.owner != 0 && p.offset == s.field.offset && p.isPointer == s.field.isPointer && !p.base.IsClosure(s.Arch)
+		return isSameField && s.packages[pkg] && (p.offset != 0 || p.base.ReadsMemory() || s.isReceiver(f, p)) && !s.isOtherTypes(f, use.PC, p)
+	})
+}
+
+func (s *wakerSearch) isReceiver(f *image.Func, p slot) bool {
+	return p.base == s.code.Point(f, f.Entry).Passed(0)
+}
+
+// isOtherTypes reports whether the code at pc is of a method of an unrelated type, and a field there is that type's own.
+func (s *wakerSearch) isOtherTypes(f *image.Func, pc uint64, p slot) bool {
+	calls := f.Calls(pc)
+	i := slices.IndexFunc(calls, func(call image.Call) bool { pkg, _ := splitName(call.Name); return pkg != "sync" })
+	pkg, receiver := splitName(calls[max(i, 0)].Name)
+	if receiver == "" || s.receivers[receiver] {
+		return false
+	}
+	isAwaitable := func(t *image.Type) bool { return t.Kind == reflect.Chan || strings.Contains(t.Name, "sync.") }
+	return i == len(calls)-1 && s.isReceiver(f, p) || slices.ContainsFunc(s.image.StructsNamed(pkg+"."+receiver), func(t *image.Type) bool {
+		path, _ := t.PathTo(uint64(p.offset), isAwaitable)
+		return path != "" && withoutShapes(t.Name) == pkg+"."+receiver
 	})
 }
 
@@ -165,22 +215,31 @@ func (r *runtime) isOwn(f *image.Func) bool {
 	return !r.image.IsStandard(file)
 }
 
-// placeOf returns the pointer and the offset at which code finds an object, or a pointer to it.
-func placeOf(object disasm.Value) (base disasm.Value, offset int64) {
-	if slot, isLoaded := object.LoadedFrom(); isLoaded {
-		return slot.Split()
-	}
-	return object.Split()
+// slot is where code finds an object: at an offset from a pointer, itself or a pointer to it.
+type slot struct {
+	base      disasm.Value
+	offset    int64
+	isPointer bool
 }
 
-func isFieldOrElement(object disasm.Value, field int64) bool {
-	base, offset := placeOf(object)
-	if offset != 0 {
-		return offset == field
+func slotOf(object disasm.Value) (p slot) {
+	if address, isLoaded := object.LoadedFrom(); isLoaded {
+		object, p.isPointer = address, true
+	}
+	p.base, p.offset = object.Split()
+	return p
+}
+
+func (p slot) isGlobal() bool { return p.base == disasm.Value{} }
+
+// isElementOr reports whether it is an element of a collection, or the like of a field.
+func (p slot) isElementOr(field slot) bool {
+	if p.offset != 0 {
+		return p.offset == field.offset && p.isPointer == field.isPointer
 	}
 	// At the start of what a call returns is mostly a timer's channel.
-	_, _, isElement := base.Array()
-	return isElement || base.ReadsMemory()
+	_, _, isIndexed := p.base.Array()
+	return p.isPointer && (isIndexed || p.base.ReadsMemory())
 }
 
 // writtenAs returns the name of a frame's function, or of the one that it has inlined if it is a wrapper.

@@ -77,10 +77,16 @@ func (r *Reader) WakesUnknown(c Call, actions Action) (functions []*image.Func) 
 	return functions
 }
 
-// OwnObjects returns the objects on which a function's own code does one of some actions.
-func (r *Reader) OwnObjects(f *image.Func, actions Action) []disasm.Value {
+// Use is an instruction that acts on an object.
+type Use struct {
+	PC     uint64
+	Object disasm.Value
+}
+
+// OwnUses returns where a function's own code does one of some actions.
+func (r *Reader) OwnUses(f *image.Func, actions Action) []Use {
 	own := list.Filter(r.operationsOf(f, actions, 0), func(o operation) bool { return o.Action&actions != 0 })
-	return list.Map(own, func(o operation) disasm.Value { return o.object })
+	return list.Map(own, func(o operation) Use { return Use{o.pc, o.object} })
 }
 
 // SureWakings returns the sends and closes that a call's own code does on every way through it.

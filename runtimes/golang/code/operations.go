@@ -18,6 +18,7 @@ type Reader struct {
 	prospects     map[question]*Prospects
 	commitments   map[uint64]*Commitments
 	indirectCalls map[uint64][]*disasm.Point
+	references    map[*image.Func][]uint64
 }
 
 // NewReader returns a reader that has read nothing yet.
@@ -25,7 +26,7 @@ func NewReader(im *image.Image) *Reader {
 	return &Reader{
 		image: im, analyzer: disasm.NewGoAnalyzer(im.Arch, im), outlines: map[*image.Func]*outline{}, reaches: map[depthIn]Action{},
 		operations: map[depthIn][]operation{}, lockStates: map[uint64][]LockState{}, prospects: map[question]*Prospects{},
-		commitments: map[uint64]*Commitments{}, indirectCalls: map[uint64][]*disasm.Point{},
+		commitments: map[uint64]*Commitments{}, indirectCalls: map[uint64][]*disasm.Point{}, references: map[*image.Func][]uint64{},
 	}
 }
 

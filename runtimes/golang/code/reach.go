@@ -1,6 +1,8 @@
 package code
 
 import (
+	"reflect"
+
 	"lockspy/disasm"
 	"lockspy/runtimes/golang/image"
 )
@@ -90,15 +92,21 @@ func (r *Reader) MayDo(f *image.Func, actions Action) bool {
 // Callees returns the functions that one calls directly.
 func (r *Reader) Callees(f *image.Func) []*image.Func { return r.outline(f).callees }
 
-// Closures returns the functions whose addresses one takes, as it does to make a closure or to start a goroutine.
-func (r *Reader) Closures(f *image.Func) (closures []*image.Func) {
-	for _, addr := range r.analyzer.References(f.Entry, f.End) {
+// Makes returns what a function's code names in order to make it: closures, which may become goroutines, and structs.
+func (r *Reader) Makes(f *image.Func) (closures []*image.Func, structs []*image.Type) {
+	if _, known := r.references[f]; !known {
+		r.references[f] = r.analyzer.References(f.Entry, f.End)
+	}
+	for _, addr := range r.references[f] {
+		entry := addr
 		if r.image.IsConstant(addr) { // a closure that has captured nothing
-			addr = r.image.Constants.U64(addr)
+			entry = r.image.Constants.U64(addr)
 		}
-		if closure := r.image.FuncAt(addr); closure != nil && closure.Entry == addr {
+		if closure := r.image.FuncAt(entry); closure != nil && closure.Entry == entry {
 			closures = append(closures, closure)
+		} else if t := r.image.TypeAt(addr); t.Kind == reflect.Struct {
+			structs = append(structs, t)
 		}
 	}
-	return closures
+	return closures, structs
 }

@@ -88,6 +88,8 @@ func setUp(scene string) {
 		}()
 	case "elsewhere":
 		r.drainers, r.callbacks, r.plugins = map[string]drainer{"outbox": other}, []func(){other.Drain}, []any{other}
+		inboxes := map[int]*inbox{}
+		http.HandleFunc("/take", func(_ http.ResponseWriter, request *http.Request) { inboxes[len(request.Host)].take() })
 	}
 }
 
@@ -122,6 +124,15 @@ func (r *registry) sweep() {
 		o.Drain()
 	}
 }
+
+// inbox has its channel where an outbox has.
+type inbox struct {
+	mu    sync.Mutex
+	queue chan int
+}
+
+//go:noinline
+func (i *inbox) take() { <-i.queue }
 
 type outbox struct {
 	mu    sync.Mutex

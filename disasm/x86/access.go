@@ -159,10 +159,16 @@ func (in *Instruction) asLegacy() []byte {
 	return append(code, byte(in.Opcode), byte(in.Reg&7)<<3, 0)
 }
 
-func legacyAccess(code []byte) (size int, writes bool) {
+// decodeLegacy reads an instruction with x86asm, which knows the operands of those without a vector prefix.
+func decodeLegacy(code []byte) (in x86asm.Inst, ok bool) {
 	defer func() { _ = recover() }() // x86asm can index past the end of bytes that are no instruction
 	in, err := x86asm.Decode(code, 64)
-	if err != nil || in.MemBytes > 16 {
+	return in, err == nil
+}
+
+func legacyAccess(code []byte) (size int, writes bool) {
+	in, ok := decodeLegacy(code)
+	if !ok || in.MemBytes > 16 {
 		return 0, false
 	}
 	_, writes = in.Args[0].(x86asm.Mem)

@@ -72,3 +72,27 @@ func TestAccess(t *testing.T) {
 		}
 	}
 }
+
+func TestOperands(t *testing.T) {
+	const rcx, rdi Registers = 1 << RCX, 1 << RDI
+	for code, want := range map[string]Operands{
+		"8a27":     {Written: rax, Address: rdi},                                      // mov (%rdi),%ah
+		"488907":   {Sources: rax, Address: rdi, HasEffect: true},                     // mov %rax,(%rdi)
+		"030f":     {Updated: rcx, Written: rcx | Flags, Address: rdi},                // add (%rdi),%ecx
+		"31c0":     {Written: rax | Flags},                                            // xor %eax,%eax
+		"85c8":     {Sources: rax | rcx, Written: Flags, Joins: true},                 // test %ecx,%eax
+		"8d0408":   {Sources: rcx, Updated: rax, Written: rax},                        // lea (%rax,%rcx),%eax
+		"0f45c1":   {Sources: rcx | Flags, Updated: rax, Written: rax, Selects: true}, // cmovne %ecx,%eax
+		"f20f1007": {Written: xmm0, Address: rdi},                                     // movsd (%rdi),%xmm0
+		"0f1f00":   {},                                                                // nopl (%rax)
+		"c5fe7f07": {},                                                                // vmovdqu %ymm0,(%rdi)
+	} {
+		var in Instruction
+		if bytes, _ := hex.DecodeString(code); !in.Decode(bytes) {
+			t.Fatalf("%s is no instruction", code)
+		}
+		if got, ok := in.Operands(); got != want || ok != (want != Operands{}) {
+			t.Errorf("%s: %+v, %v, want %+v", code, got, ok, want)
+		}
+	}
+}

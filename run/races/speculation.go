@@ -2,9 +2,6 @@ package races
 
 import (
 	"slices"
-	"strings"
-
-	"golang.org/x/arch/x86/x86asm"
 
 	"lockspy/disasm/x86"
 	"lockspy/snapshot"
@@ -13,23 +10,19 @@ import (
 // An optimiser may load what the source reads only under a condition: before a loop, or for a conditional move. The
 // value is then thrown away if the condition is false. So a load counts only if its value has an effect on every path.
 
-// registers has a bit for each general register as the encoding numbers them, for each XMM register, and for the flags.
-type registers uint64
-
+// The registers that have a part in a call.
 const (
-	rax, xmm0, flags registers = 1, 1 << 16, 1 << 32
-
-	vectors     registers = 0xffff << 16
-	arguments   registers = 0x3c6 | 0xff<<16 // rdi, rsi, rdx, rcx, r8, r9 and xmm0 to xmm7
-	calleeSaved registers = 0xf028           // rbx, rbp and r12 to r15
+	arguments   x86.Registers = 0x3c6 | 0xff<<16 // rdi, rsi, rdx, rcx, r8, r9 and xmm0 to xmm7
+	results     x86.Registers = 1 | 1<<16        // rax and xmm0
+	calleeSaved x86.Registers = 0xf028           // rbx, rbp and r12 to r15
 )
 
 // taint is where a loaded value, and all that was computed from it, is at one point of a path.
 type taint struct {
-	held registers
+	held x86.Registers
 	// fresh were written since the last choice, and merged combine it with their earlier value, as a sum does.
 	// Only those count as an argument or a result: any other may be a leftover.
-	fresh, merged registers
+	fresh, merged x86.Registers
 	// afterChoice is set once a condition that does not depend on the value has been passed.
 	afterChoice bool
 	isBoolean   bool
@@ -40,12 +33,12 @@ func (t taint) chosen() taint {
 	return t
 }
 
-func (t taint) without(r registers) taint {
+func (t taint) without(r x86.Registers) taint {
 	t.held, t.fresh, t.merged = t.held&^r, t.fresh&^r, t.merged&^r
 	return t
 }
 
-func (t taint) with(r registers) taint {
+func (t taint) with(r x86.Registers) taint {
 	t.held, t.fresh = t.held|r, t.fresh|r
 	return t
 }
@@ -102,12 +95,12 @@ func (f *valueFlow) step(p position, isLoad bool) {
 		}
 	case flow == x86.Jump:
 		f.goOn(next+uint64(in.Distance()), p.taint)
-	case flow == x86.Branch && p.held&flags != 0:
+	case flow == x86.Branch && p.held&x86.Flags != 0:
 		f.isRead = true
 	case flow == x86.Branch:
 		f.goOn(next, p.chosen())
 		f.goOn(next+uint64(in.Distance()), p.chosen())
-	case flow == x86.Return && p.fresh&(rax|xmm0) == 0, flow == x86.IndirectJump && !isPassed:
+	case flow == x86.Return && p.fresh&results == 0, flow == x86.IndirectJump && !isPassed:
 		f.goOn(next, p.without(p.held))
 	case (flow == x86.Call || flow == x86.IndirectCall) && !isPassed:
 		f.goOn(next, p.without(^calleeSaved))
@@ -116,97 +109,27 @@ func (f *valueFlow) step(p position, isLoad bool) {
 
 // compute returns the taints that can follow an instruction that does not jump.
 func (f *valueFlow) compute(in *x86.Instruction, t taint, isLoad bool) []taint {
-	o, ok := operandsOf(in)
+	o, ok := in.Operands()
 	if !ok {
-		return slices.DeleteFunc([]taint{t}, func(taint) bool { return isLoad || t.held&vectors != 0 })
+		return slices.DeleteFunc([]taint{t}, func(taint) bool { return isLoad || t.held&x86.Vectors != 0 })
 	}
-	isTainted, isKept := isLoad || t.held&o.sources != 0, t.held&o.updated != 0
-	f.isRead = f.isRead || t.held&(o.sources|o.updated|o.address) != 0
+	isTainted, isKept := isLoad || t.held&o.Sources != 0, t.held&o.Updated != 0
+	f.isRead = f.isRead || t.held&(o.Sources|o.Updated|o.Address) != 0
 	switch {
-	case t.held&o.address != 0, isTainted && o.hasEffect, o.selects && t.held&flags != 0:
+	case t.held&o.Address != 0, isTainted && o.HasEffect, o.Selects && t.held&x86.Flags != 0:
 		return nil
-	case o.selects && isTainted:
-		return []taint{t.chosen(), t.chosen().with(o.written)}
-	case o.selects && isKept:
-		return []taint{t.chosen().with(o.written), t.chosen().without(o.written)}
-	case o.joins && t.isBoolean && (o.sources|o.updated)&^t.held != 0 && (isTainted || isKept): // a && b, without a branch
+	case o.Selects && isTainted:
+		return []taint{t.chosen(), t.chosen().with(o.Written)}
+	case o.Selects && isKept:
+		return []taint{t.chosen().with(o.Written), t.chosen().without(o.Written)}
+	case o.Joins && t.isBoolean && (o.Sources|o.Updated)&^t.held != 0 && (isTainted || isKept): // a && b, without a branch
 		return []taint{t.chosen().without(t.held)}
 	case !isTainted && !isKept:
-		return []taint{t.without(o.written)}
+		return []taint{t.without(o.Written)}
 	}
-	if t = t.with(o.written); isTainted {
-		t.merged |= o.updated
+	if t = t.with(o.Written); isTainted {
+		t.merged |= o.Updated
 	}
-	t.isBoolean = t.isBoolean || o.sources == flags
+	t.isBoolean = t.isBoolean || o.Sources == x86.Flags
 	return []taint{t}
-}
-
-// operands is how an instruction moves data.
-type operands struct {
-	// It reads sources and updated, and the latter is among written. Address has those that find its memory.
-	sources, updated, written, address registers
-	// hasEffect is set if it stores or may trap, selects for a conditional move, and joins if it can combine two conditions.
-	hasEffect, selects, joins bool
-}
-
-func operandsOf(in *x86.Instruction) (o operands, ok bool) {
-	defer func() { ok = recover() == nil && ok }() // x86asm can index past the end of bytes that are no instruction
-	x, err := x86asm.Decode(in.Bytes, 64)
-	name := x.Op.String()
-	isAny := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-	}
-	if err != nil || x.Len != len(in.Bytes) || isAny("NOP", "PREFETCH", "V") {
-		return o, false
-	}
-	for i, arg := range x.Args {
-		switch arg := arg.(type) {
-		case x86asm.Mem:
-			o.address |= registerOf(arg.Base) | registerOf(arg.Index)
-		case x86asm.Reg:
-			if i == 0 {
-				o.written = registerOf(arg)
-			} else {
-				o.sources |= registerOf(arg)
-			}
-		}
-	}
-	o.hasEffect, o.selects, o.joins = in.Access().Writes, isAny("CMOV"), x.Op == x86asm.AND || x.Op == x86asm.OR || x.Op == x86asm.TEST
-	switch {
-	case x.Op == x86asm.LEA:
-		o.sources, o.updated, o.address = o.address&^o.written, o.address&o.written, 0
-	case x.Op == x86asm.CMP || x.Op == x86asm.BT || isAny("TEST", "PTEST", "COMIS", "UCOMIS"):
-		o.sources, o.written = o.sources|o.written, flags
-	case x.Op == x86asm.PUSH:
-		o.sources, o.written, o.hasEffect = o.written, 0, true
-	case x.Op == x86asm.DIV || x.Op == x86asm.IDIV || x.Op == x86asm.MUL:
-		o.sources, o.written, o.hasEffect = o.written|rax, 0, true
-	case isAny("XOR", "PXOR", "SUB") && x.Args[0] == x.Args[1]:
-		o.sources = 0
-	case !isAny("MOV", "SET", "CVT", "POP", "PSHUF") && (x.Op != x86asm.IMUL || x.Args[2] == nil):
-		o.updated = o.written
-	}
-	reads, replaces := in.Flags()
-	if reads {
-		o.sources |= flags
-	}
-	if replaces || isAny("INC", "DEC", "SHL", "SHR", "SAR") {
-		o.written |= flags
-	}
-	return o, true
-}
-
-func registerOf(r x86asm.Reg) registers {
-	switch {
-	case r >= x86asm.AL && r <= x86asm.BL:
-		return 1 << (r - x86asm.AL)
-	case r >= x86asm.AH && r <= x86asm.R15B:
-		return 1 << (r - x86asm.AH)
-	case r >= x86asm.AX && r <= x86asm.R15:
-		return 1 << ((r - x86asm.AX) % 16)
-	case r >= x86asm.X0 && r <= x86asm.X15:
-		return xmm0 << (r - x86asm.X0)
-	default:
-		return 0
-	}
 }

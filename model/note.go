@@ -114,6 +114,7 @@ const (
 	MayBeOpened        NoteKind = "may-be-opened"
 	HasTimer           NoteKind = "has-timer"
 	HasPendingIO       NoteKind = "has-pending-io"
+	MayBeWoken         NoteKind = "may-be-woken"
 	KeepsWaking        NoteKind = "keeps-waking"
 	UnreadablePeer     NoteKind = "unreadable-peer"
 	PeersChurn         NoteKind = "peers-churn"

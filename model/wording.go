@@ -179,6 +179,8 @@ func (n Note) doubt() string {
 		return fmt.Sprintf("Process %d only waits for the one that hangs, and may just be supervising it.", n.Number)
 	case HasPendingIO:
 		return fmt.Sprintf("Process %d may have a pending io_uring request, which could end the wait.", n.Number)
+	case MayBeWoken:
+		return n.Subject + " could end one of the waits."
 	case KeepsWaking:
 		return fmt.Sprintf("Thread %d keeps being woken.", n.Number)
 	case UnreadablePeer:

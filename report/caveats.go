@@ -43,7 +43,7 @@ func (x *View) Caveats() []string {
 		}
 		if s.Kind == model.UnconfirmedCycle {
 			why := strings.TrimSuffix(s.Why.String(), ".")
-			caveats = append(caveats, "a cycle of "+model.Count(len(s.Actors), "thread")+" was seen but not confirmed ("+why+")")
+			caveats = append(caveats, "a cycle of "+model.Count(len(s.Actors), nounFor(s.Actors))+" was seen but not confirmed ("+why+")")
 			break
 		}
 	}

@@ -93,6 +93,7 @@ func (py *python) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtime
 	}
 	tasks := r.describeTasks()
 	r.findPartners()
+	r.findCancellers()
 	r.tellNamesApart()
 
 	py.mu.Lock()

@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"lockspy/internal/list"
+	"lockspy/model"
 	"lockspy/mutexstate"
+	"lockspy/runtimes"
 	"lockspy/runtimes/cpython/heap"
 )
 
@@ -22,9 +24,17 @@ func (r *reading) markTimed() {
 			reached = append(reached, t)
 		}
 	}
+	for _, t := range r.cancelledWith(reached) {
+		t.isTimed = true
+	}
+}
+
+// cancelledWith returns some tasks, of which any may be nil, and those that their cancellation reaches.
+func (r *reading) cancelledWith(reached []*task) (all []*task) {
+	isKnown := map[*task]bool{}
 	for i := 0; i < len(reached); i++ {
-		if t := reached[i]; t != nil && !t.isTimed {
-			t.isTimed = true
+		if t := reached[i]; t != nil && !isKnown[t] {
+			isKnown[t], all = true, append(all, t)
 			reached = append(reached, list.Map(t.children(), func(child heap.Object) *task { return r.byTask[child.Addr] })...)
 			// A task group's tasks are cancelled with its body too.
 			for _, f := range t.frames {
@@ -32,6 +42,73 @@ func (r *reading) markTimed() {
 					reached = append(reached, list.Map(group.Attr("_tasks").Items(), func(child heap.Object) *task { return r.byTask[child.Addr] })...)
 				}
 			}
+		}
+	}
+	return all
+}
+
+// findCancellers reads the timers that take more work: those of a loop in C, and those whose callback is no task's own cancel.
+// That is only for the loops of tasks that may be hung.
+func (r *reading) findCancellers() {
+	for _, tasks := range list.Partition(r.heldUpTasks(), func(t *task) uint64 { return t.Loop().Addr }) {
+		timers, known := tasks[0].Loop().Timers()
+		if !known {
+			leaveOpen(tasks, "A timer of the event loop")
+		}
+		for _, timer := range timers {
+			for _, callback := range unwrapped(timer.Callback) {
+				r.markCancelled(callback, timer.Arguments)
+			}
+		}
+	}
+}
+
+// heldUpTasks returns those that wait for certain actors, of which none is a task that can proceed by itself.
+func (r *reading) heldUpTasks() []*task {
+	waiters := list.Filter(r.tasks, func(t *task) bool { return t.wait.IsEndless() && len(t.wait.Needs) > 0 && !t.wait.Needs[0].Open })
+	isWaiting, isHeldUp := map[string]bool{}, map[*mutexstate.Resource]bool{}
+	for _, t := range waiters {
+		isWaiting[t.holder.Task] = true
+	}
+	return list.Filter(waiters, func(t *task) bool {
+		resource := t.wait.Resource
+		if _, known := isHeldUp[resource]; !known {
+			isHeldUp[resource] = !resource.Needs[0].Anyone &&
+				!slices.ContainsFunc(resource.Needs[0].Holders, func(h model.Holder) bool { return h.Task != "" && !isWaiting[h.Task] })
+		}
+		return isHeldUp[resource]
+	})
+}
+
+// markCancelled makes the waits timed that a callback is sure to cancel. A function's call of cancel may have a condition, so it is only a doubt.
+func (r *reading) markCancelled(callback, arguments heap.Object) {
+	code := callback.Code()
+	if owner := r.byTask[callback.Self().Addr]; owner != nil && (code == nil || code.Name == "cancel") {
+		for _, t := range r.cancelledWith([]*task{owner}) {
+			if t.wait.IsEndless() && !t.loop.blocksLoop() { // a blocked loop runs no timer
+				t.wait.Timed = true
+			}
+		}
+		return
+	}
+	if code == nil || !code.Mentions("cancel") {
+		return
+	}
+	named := arguments.Items()
+	for _, p := range code.Paths() {
+		owner, _ := p.Split()
+		named = append(named, p.InCall(callback, callback.Self()), owner.InCall(callback, callback.Self()))
+	}
+	for _, collection := range named {
+		named = append(named, collection.Items()...)
+	}
+	leaveOpen(r.cancelledWith(list.Map(named, func(o heap.Object) *task { return r.byTask[o.Addr] })), "A timer's call of "+code.QualifiedName)
+}
+
+func leaveOpen(tasks []*task, waker string) {
+	for _, t := range tasks {
+		if t.wait.IsEndless() && len(t.wait.Needs) > 0 && !t.wait.Needs[0].Anyone && !t.loop.blocksLoop() {
+			runtimes.LeaveOpen(&t.wait.Resource.Resource, waker)
 		}
 	}
 }

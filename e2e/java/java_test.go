@@ -251,6 +251,9 @@ func TestJava(t *testing.T) {
 	for _, release := range []int{8, 11, 17, 21, 25} {
 		run(fmt.Sprint("latches ", release), func(t *testing.T) { j.testLatches(t, release) })
 	}
+	for _, release := range []int{21, 25} {
+		run(fmt.Sprint("untracked ", release), func(t *testing.T) { j.testUntracked(t, release) })
+	}
 	run("collecting", j.testCollecting)
 	run("healthy", j.testHealthy)
 	run("stopped and dumped", j.testStoppedAndDumped)

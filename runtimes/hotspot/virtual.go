@@ -55,6 +55,26 @@ func (r *reading) seesAllThreads() bool {
 	return !r.pass.Incomplete && (r.containers == nil || tracked != 0)
 }
 
+// hasUnlisted reports whether there are virtual threads that the JDK only counts, and that are on no carrier.
+func (r *reading) hasUnlisted() bool {
+	const mostCells = 1 << 12
+	root := r.containers.Static("ROOT_CONTAINER")
+	counter := root.Class.Static("VTHREAD_COUNT") // a LongAdder
+	if counter.IsNull() {
+		return false
+	}
+	count := counter.Int("base")
+	for cell := range counter.Ref("cells").Elements(mostCells) {
+		count += cell.Int("value")
+	}
+	for _, a := range r.virtual {
+		if a.carrier != nil && a.object.Ref("container") == root {
+			count--
+		}
+	}
+	return count > 0
+}
+
 // keysOf yields the elements of a set that is backed by a ConcurrentHashMap. While that grows, some may come twice.
 func keysOf(set vm.Object) iter.Seq[vm.Object] {
 	return func(yield func(vm.Object) bool) {

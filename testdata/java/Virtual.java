@@ -50,3 +50,18 @@ class Pinned {
         LOG.unlock();
     }
 }
+
+/** With -Djdk.trackAllThreads=false, the JDK only counts these two. */
+class Unlisted {
+    static void begin() throws Exception {
+        Hung.crossLocks(Virtual.virtual, "v-lock", Virtual.HULL, Virtual.MAST);
+    }
+}
+
+/** With the same option, it lists an executor's threads all the same. One that has ended is not missed. */
+class Listed {
+    static void begin() throws Exception {
+        Stage.start(Virtual.virtual, "v-brief", Thread::yield).join();
+        Executors.newThreadPerTaskExecutor(Thread.ofVirtual().name("v-idle").factory()).submit(new LinkedBlockingQueue<>()::take);
+    }
+}

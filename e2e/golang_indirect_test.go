@@ -34,6 +34,7 @@ func TestAPartnerThatIsYetToBeFetchedLeavesACycleUnconfirmed(t *testing.T) {
 			for scene, waker := range map[string]string{
 				"interface": "(*outbox).Drain", "assertion": "(*outbox).Drain", "map": "(*registry).sweep",
 				"closure": "setUp.func", "handler": "setUp.func", "argument": "setUp.func", "lookup": "setUp.func", "spawn": "", "deep": "(*outbox).flushOne",
+				"beside": "", "successor": "takeOver", "helper": "",
 			} {
 				t.Run(scene, func(t *testing.T) {
 					r := fixture.Snapshot(t, fixture.Start(t, binary, scene).Arg())
@@ -41,7 +42,37 @@ func TestAPartnerThatIsYetToBeFetchedLeavesACycleUnconfirmed(t *testing.T) {
 					expectHeadline(t, r, "call of main."+waker)
 				})
 			}
-			expectGoFindings(t, fixture.Snapshot(t, fixture.Start(t, binary, "elsewhere").Arg()), "deadlock (*outbox).deliver (*outbox).post")
+			for _, scene := range []string{"elsewhere", "newcomer"} {
+				t.Run(scene, func(t *testing.T) {
+					expectGoFindings(t, fixture.Snapshot(t, fixture.Start(t, binary, scene).Arg()), "deadlock (*outbox).deliver (*outbox).post")
+				})
+			}
+		})
+	}
+}
+
+func TestReflectionAndLargeHeapsAreADoubtOnlyWithCodeForAWayOut(t *testing.T) {
+	t.Parallel()
+	for _, release := range []string{"", "1.20.14"} {
+		t.Run(release, func(t *testing.T) {
+			t.Parallel()
+			// Code that is merely there counts in a large heap, so the large one without a way out has a build of its own.
+			binary, plain := buildGo(t, release, "unseen", "-ldflags=-s -w", "-tags=ways"), buildGo(t, release, "unseen", "-ldflags=-s -w")
+			expectGoFindings(t, fixture.Snapshot(t, fixture.Start(t, plain, "large").Arg()), "deadlock (*outbox).deliver (*outbox).post")
+			for scene, waker := range map[string]string{
+				"select": "selectLater", "receive": "receiveLater", "call": "(*outbox).Drain", "far closure": "", "far method": "",
+				"other select": "none", "other call": "none",
+			} {
+				t.Run(scene, func(t *testing.T) {
+					r := fixture.Snapshot(t, fixture.Start(t, binary, scene).Arg())
+					if waker == "none" {
+						expectGoFindings(t, r, "deadlock (*outbox).deliver (*outbox).post")
+						return
+					}
+					expectGoFindings(t, r)
+					expectHeadline(t, r, "call of main."+waker)
+				})
+			}
 		})
 	}
 }

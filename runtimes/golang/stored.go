@@ -2,6 +2,7 @@ package golang
 
 import (
 	"encoding/binary"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,11 +25,21 @@ type storedCall struct {
 	closure, receiver uint64
 }
 
+// holdings are what a search has found.
+type holdings struct {
+	stored []storedCall
+	// isBoxed has the channels that are in an interface value or a reflect.Value.
+	isBoxed map[uint64]bool
+	// isCutShort is set if it has met a bound.
+	isCutShort bool
+}
+
 // wordBits has a bit for each word of a page.
 type wordBits [heapPage / 8 / 64]uint64
 
 type storedSearch struct {
 	*reading
+	holdings
 	// near is some address in the heap.
 	near uint64
 	// targets has the words that something points to, by their pages. queue has those pages in the order of reading.
@@ -40,10 +51,10 @@ type storedSearch struct {
 	found     map[storedCall]bool
 }
 
-// storedCalls returns those that the globals, the timers or some goroutines lead to.
-func (r *reading) storedCalls(from []*goroutine, near uint64) (calls []storedCall) {
+// searchHeap returns what the globals, the timers or some goroutines lead to.
+func (r *reading) searchHeap(from []*goroutine, near uint64) holdings {
 	s := &storedSearch{
-		reading: r, near: near, targets: map[uint64]*wordBits{},
+		reading: r, holdings: holdings{isBoxed: map[uint64]bool{}}, near: near, targets: map[uint64]*wordBits{},
 		functions: map[uint64]*image.Func{}, methods: map[uint64][]*image.Func{}, found: map[storedCall]bool{},
 	}
 	for _, closure := range r.callbacks {
@@ -63,11 +74,12 @@ func (r *reading) storedCalls(from []*goroutine, near uint64) (calls []storedCal
 	}
 	for c := range s.found {
 		if c.closure == 0 || s.isTarget(c.closure) { // or else it is garbage
-			calls = append(calls, c)
+			s.stored = append(s.stored, c)
 		}
 	}
-	slices.SortFunc(calls, func(a, b storedCall) int { return strings.Compare(a.Name, b.Name) })
-	return calls
+	slices.SortFunc(s.stored, func(a, b storedCall) int { return strings.Compare(a.Name, b.Name) })
+	s.isCutShort = len(s.queue) == mostHeapPages || len(s.found) >= mostStoredCalls || len(s.methods) >= mostStoredCalls
+	return s.holdings
 }
 
 // inHeap goes by distance, for the runtime puts its arenas side by side.
@@ -118,6 +130,9 @@ func (s *storedSearch) scan(start uint64, page []byte) {
 				s.found[storedCall{Func: f}] = true
 			}
 			s.addMethods(word, next)
+			if s.inHeap(next) && len(s.isBoxed) < mostStoredCalls && s.image.KindAt(word) == reflect.Chan {
+				s.isBoxed[next] = true
+			}
 		case s.inHeap(word):
 			s.reach(word)
 		case s.inHeap(next) && s.Mappings.At(word) != nil: // the runtime makes some tables of methods outside its heap

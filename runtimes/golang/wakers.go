@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"lockspy/disasm"
+	"lockspy/internal/list"
 	"lockspy/runtimes/golang/code"
 	"lockspy/runtimes/golang/image"
 )
@@ -13,7 +14,7 @@ import (
 // rest is the program without the goroutines that are held up.
 type rest struct {
 	others []*goroutine
-	stored []storedCall
+	holdings
 	// isHeldUp has the functions that those goroutines are in or have deferred. A new call of one would get no further.
 	isHeldUp map[*image.Func]bool
 }
@@ -33,7 +34,7 @@ func (r *reading) readRest(held map[string]bool) *rest {
 			}
 		}
 	}
-	found.stored = r.storedCalls(found.others, r.goroutines[0].at)
+	found.holdings = r.searchHeap(found.others, r.goroutines[0].at)
 	return found
 }
 
@@ -79,11 +80,15 @@ func (s *wakerSearch) find() string {
 			return name
 		}
 	}
-	distant := s.distantFunctions()
-	if i := slices.IndexFunc(distant, s.actsOnTheLike); i >= 0 {
-		return distant[i].Name
+	unread := s.unreadCalls()
+	reached := s.reachFrom(unread)
+	if methods := s.reflectedMethods(reached); len(methods) > 0 {
+		reached = s.reachFrom(append(unread, methods...))
 	}
-	return ""
+	if i := slices.IndexFunc(reached.distant, s.actsOnTheLike); i >= 0 {
+		return reached.distant[i].Name
+	}
+	return s.reflector(reached)
 }
 
 // pending returns a stored call, as if each of its arguments were the owner.
@@ -116,17 +121,23 @@ func (s *wakerSearch) fetchesTheLike(g *goroutine) string {
 	return ""
 }
 
-// distantFunctions returns the program's functions that some goroutines or stored calls may get to with objects that cannot be told:
-// those that come from a map, say, or are passed through more calls than are followed, or to a new goroutine.
-// No way leads through a function that is held up.
-func (s *wakerSearch) distantFunctions() (distant []*image.Func) {
+// reach is the program's functions that the other goroutines and the stored calls may get to.
+type reach struct {
+	// anew are those that a new call leads to. The others may have run already.
+	all, anew []*image.Func
+	// distant are those that get objects which cannot be told: from a map, say, or through more calls than are followed, or as a new goroutine.
+	distant []*image.Func
+}
+
+// reachFrom takes further functions, which may be called with any object. No way leads through a function that is held up.
+func (s *wakerSearch) reachFrom(further []*image.Func) (reached reach) {
 	const most = 1 << 15
 	type step struct {
 		*image.Func
 		depth int
-		// startsGoroutines is not set for a running function, which may have started them already,
-		// nor for one that makes a new owner, since its goroutines are that one's.
+		// startsGoroutines is not set for a running function, which may have started them already.
 		startsGoroutines bool
+		newcomers        arguments
 	}
 	var queue []step
 	isQueued := map[step]bool{}
@@ -144,37 +155,33 @@ func (s *wakerSearch) distantFunctions() (distant []*image.Func) {
 	}
 	for _, c := range s.stored {
 		if !s.isHeldUp[c.Func] && !isRunning[c.Func] {
-			add(step{c.Func, 0, true})
-			distant = append(distant, s.code.WakesUnknown(s.pending(c), s.ending())...)
+			add(step{Func: c.Func, startsGoroutines: true})
+			reached.distant = append(reached.distant, s.code.WakesUnknown(s.pending(c), s.ending())...)
+		}
+	}
+	for _, f := range further {
+		if !isRunning[f] {
+			add(step{Func: f, depth: code.WakeDepth + 1, startsGoroutines: true})
 		}
 	}
 	for i := 0; i < len(queue) && i < most; i++ {
 		at := queue[i]
-		if at.depth > code.WakeDepth {
-			distant = append(distant, at.Func)
+		if reached.all = append(reached.all, at.Func); at.depth > code.WakeDepth {
+			reached.distant = append(reached.distant, at.Func)
 		}
-		if at.startsGoroutines = at.startsGoroutines && !s.makesOwner(at.Func, true); at.startsGoroutines {
-			closures, _ := s.code.Makes(at.Func)
-			for _, closure := range closures {
-				add(step{closure, code.WakeDepth + 1, true})
+		var fresh newcomers
+		if at.startsGoroutines {
+			reached.anew, fresh = append(reached.anew, at.Func), s.newcomersIn(at.Func, at.newcomers)
+			for _, closure := range fresh.otherClosures() {
+				add(step{Func: closure, depth: code.WakeDepth + 1, startsGoroutines: true})
 			}
 		}
 		for _, callee := range s.code.Callees(at.Func) {
-			add(step{callee, at.depth + 1, at.startsGoroutines})
+			add(step{callee, at.depth + 1, at.startsGoroutines, fresh.passedTo(callee)})
 		}
 	}
-	return distant
-}
-
-// makesOwner reports whether a function makes a struct such as the waiter's methods are of, itself or else by a constructor.
-func (s *wakerSearch) makesOwner(f *image.Func, orByConstructor bool) bool {
-	_, structs := s.code.Makes(f)
-	return slices.ContainsFunc(structs, func(t *image.Type) bool {
-		pkg, name, _ := strings.Cut(withoutShapes(t.Name), ".")
-		return name != "" && s.packages[pkg] && s.receivers[name]
-	}) || orByConstructor && slices.ContainsFunc(s.code.Callees(f), func(callee *image.Func) bool {
-		return (strings.Contains(callee.Name, ".new") || strings.Contains(callee.Name, ".New")) && !callee.IsRuntime() && s.makesOwner(callee, false)
-	})
+	reached.all = list.Distinct(reached.all)
+	return reached
 }
 
 // actsOnTheLike reports whether a function's own code may end the wait: on the very global, or in a package that uses the object on the same field.
@@ -183,11 +190,18 @@ func (s *wakerSearch) actsOnTheLike(f *image.Func) bool {
 	return !s.isHeldUp[f] && slices.ContainsFunc(s.code.OwnUses(f, s.ending()), func(use code.Use) bool {
 		p := slotOf(use.Object)
 		if p.isGlobal() {
-			return uint64(p.offset) == s.at || s.heap.U64(uint64(p.offset)) == s.at
+			return s.isAtGlobal(p)
 		}
-		isSameField := s.owner != 0 && p.offset == s.field.offset && p.isPointer == s.field.isPointer && !p.base.IsClosure(s.Arch)
-		return isSameField && s.packages[pkg] && (p.offset != 0 || p.base.ReadsMemory() || s.isReceiver(f, p)) && !s.isOtherTypes(f, use.PC, p)
+		return s.isLikeField(p) && s.packages[pkg] && (p.offset != 0 || p.base.ReadsMemory() || s.isReceiver(f, p)) && !s.isOtherTypes(f, use.PC, p)
 	})
+}
+
+func (s *wakerSearch) isAtGlobal(p slot) bool {
+	return uint64(p.offset) == s.at || s.heap.U64(uint64(p.offset)) == s.at
+}
+
+func (s *wakerSearch) isLikeField(p slot) bool {
+	return s.owner != 0 && p.offset == s.field.offset && p.isPointer == s.field.isPointer && !p.base.IsClosure(s.Arch)
 }
 
 func (s *wakerSearch) isReceiver(f *image.Func, p slot) bool {

@@ -94,10 +94,7 @@ func (r *Reader) Callees(f *image.Func) []*image.Func { return r.outline(f).call
 
 // Makes returns what a function's code names in order to make it: closures, which may become goroutines, and structs.
 func (r *Reader) Makes(f *image.Func) (closures []*image.Func, structs []*image.Type) {
-	if _, known := r.references[f]; !known {
-		r.references[f] = r.analyzer.References(f.Entry, f.End)
-	}
-	for _, addr := range r.references[f] {
+	for _, addr := range r.referencesOf(f) {
 		entry := addr
 		if r.image.IsConstant(addr) { // a closure that has captured nothing
 			entry = r.image.Constants.U64(addr)

@@ -37,3 +37,14 @@ func (im *Image) FuncAt(pc uint64) *Func {
 	}
 	return im.function(i)
 }
+
+// Functions returns those whose names pass a test.
+func (im *Image) Functions(isWanted func(name string) bool) (functions []*Func) {
+	const most = 1 << 20
+	for i := range min(im.functionCount, most) {
+		if isWanted(im.nameOf(i)) {
+			functions = append(functions, im.function(i))
+		}
+	}
+	return functions
+}

@@ -26,3 +26,16 @@ func (im *Image) Methods(memory *Reader, word uint64) (entries []uint64) {
 	}
 	return entries
 }
+
+// Methods returns those of a pointer type that the linker has kept.
+func (t *Type) Methods() []*Func { return t.im.MethodsOf(t.at) }
+
+// MethodsOf is Methods for a word that is among the constants, with functions in the place of entries.
+func (im *Image) MethodsOf(word uint64) (methods []*Func) {
+	for _, entry := range im.Methods(im.Constants, word) {
+		if f := im.FuncAt(entry); f != nil && f.Entry == entry {
+			methods = append(methods, f)
+		}
+	}
+	return methods
+}

@@ -51,6 +51,14 @@ func (im *Image) TypeAt(addr uint64) *Type {
 	return t
 }
 
+// KindAt is the Kind of TypeAt, for an address that is most likely of no type.
+func (im *Image) KindAt(addr uint64) reflect.Kind {
+	if !im.descriptors.Has(addr) {
+		return reflect.Invalid
+	}
+	return reflect.Kind(im.Constants.U8(addr+typeKind) & kindMask)
+}
+
 // nameAt reads an abi.Name, which starts with a byte of flags.
 func (im *Image) nameAt(addr uint64) string { return im.Constants.countedString(addr + 1) }
 
@@ -101,20 +109,27 @@ func (t *Type) field(path string) (found Field, ok bool) {
 	return found, ok
 }
 
-// StructsNamed returns the structs whose names have a prefix, such as "main.". The linker
-// lists the types of pointers to them, sorted by name.
+// StructsNamed returns the structs whose names have a prefix, such as "main.".
 func (im *Image) StructsNamed(prefix string) (structs []*Type) {
+	for _, pointer := range im.PointersNamed(prefix) {
+		if t := pointer.Element(); t.Kind == reflect.Struct {
+			structs = append(structs, t)
+		}
+	}
+	return structs
+}
+
+// PointersNamed returns the types of pointers to those whose names have a prefix. The linker lists them, sorted by name.
+func (im *Image) PointersNamed(prefix string) (pointers []*Type) {
 	const most = 4096
 	link := func(i int) *Type {
 		return im.TypeAt(im.descriptors.Start + uint64(im.Constants.U32(im.typeLinks+4*uint64(i))))
 	}
 	first := sort.Search(im.typeLinkCount, func(i int) bool { return link(i).Name >= "*"+prefix })
 	for i := first; i < min(im.typeLinkCount, first+most) && strings.HasPrefix(link(i).Name, "*"+prefix); i++ {
-		if t := link(i).Element(); t.Kind == reflect.Struct {
-			structs = append(structs, t)
-		}
+		pointers = append(pointers, link(i))
 	}
-	return structs
+	return pointers
 }
 
 // PathTo returns the way to the field or element at an offset whose type fits, such as ".shards[3].mu", and that type. It is "" if there is none.

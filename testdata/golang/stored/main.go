@@ -86,6 +86,25 @@ func setUp(scene string) {
 			work()
 			o.flush()
 		}()
+	case "beside":
+		http.HandleFunc("/renew", func(http.ResponseWriter, *http.Request) {
+			go openOutbox().Drain()
+			go o.Drain()
+		})
+	case "successor":
+		http.HandleFunc("/renew", func(http.ResponseWriter, *http.Request) { go takeOver(&outbox{queue: make(chan int)}, o) })
+	case "helper":
+		http.HandleFunc("/renew", func(http.ResponseWriter, *http.Request) {
+			latest = &outbox{queue: make(chan int)}
+			start(o)
+		})
+	case "newcomer":
+		http.HandleFunc("/open", func(http.ResponseWriter, *http.Request) {
+			go openOutbox().Drain()
+			start(&outbox{queue: make(chan int)})
+			fresh := &outbox{queue: make(chan int)}
+			go func() { <-fresh.queue }()
+		})
 	case "elsewhere":
 		r.drainers, r.callbacks, r.plugins = map[string]drainer{"outbox": other}, []func(){other.Drain}, []any{other}
 		inboxes := map[int]*inbox{}
@@ -158,6 +177,19 @@ func (o *outbox) deliver() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	<-o.queue
+}
+
+var latest *outbox
+
+func openOutbox() *outbox { return &outbox{queue: make(chan int)} }
+
+//go:noinline
+func start(o *outbox) { go o.Drain() }
+
+//go:noinline
+func takeOver(o, old *outbox) {
+	latest = o
+	old.Drain()
 }
 
 func (o *outbox) Drain() { <-o.queue }

@@ -36,6 +36,8 @@ type runtime struct {
 	traces  map[string]*trace
 	// hiddenWakers has what each wakerSearch has found.
 	hiddenWakers map[objectKey]string
+	// ownFunctions has the answers of isOwn.
+	ownFunctions map[*image.Func]bool
 	// listed has the goroutines of the latest reading, at their places in the runtime's list.
 	listed []*goroutine
 	// carriers has the goroutines that were on threads in the latest reading, by TID.

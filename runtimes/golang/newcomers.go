@@ -30,7 +30,7 @@ type newcomers struct {
 // newcomersIn takes those of a function's arguments that are such.
 func (s *wakerSearch) newcomersIn(f *image.Func, given arguments) newcomers {
 	n := newcomers{wakerSearch: s, in: f}
-	if given == 0 && !s.makesOwner(f) && !slices.ContainsFunc(s.code.Callees(f), s.isConstructor) {
+	if !s.tellsNewcomers || given == 0 && !s.makesOwner(f) && !slices.ContainsFunc(s.code.Callees(f), s.isConstructor) {
 		return n
 	}
 	n.sites = s.code.Sites(f)
@@ -104,5 +104,5 @@ func (s *wakerSearch) makesOwner(f *image.Func) bool {
 }
 
 func (s *wakerSearch) isConstructor(f *image.Func) bool {
-	return (strings.Contains(f.Name, ".new") || strings.Contains(f.Name, ".New")) && !f.IsRuntime() && s.makesOwner(f)
+	return (strings.Contains(f.Name, ".new") || strings.Contains(f.Name, ".New")) && s.isOwn(f) && s.makesOwner(f)
 }

@@ -47,8 +47,7 @@ func isExported(method *image.Func) bool {
 
 // mayBeStored leaves out the wrappers of go and defer statements.
 func mayBeStored(closure *image.Func) bool {
-	calls := closure.Calls(closure.Entry)
-	return !calls[len(calls)-1].Wrapper || strings.HasSuffix(closure.Name, "-fm")
+	return !closure.IsWrapper() || strings.HasSuffix(closure.Name, "-fm")
 }
 
 // reflectedAction returns what a function of package reflect does to a channel.

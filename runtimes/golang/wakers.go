@@ -48,6 +48,8 @@ type wakerSearch struct {
 	// owner is the struct in which the waiter's code found the object, or 0, and field its place in that.
 	owner uint64
 	field slot
+	// tellsNewcomers is set once it is worth following values, to leave out the goroutines of new structs.
+	tellsNewcomers bool
 }
 
 func (r *reading) newWakerSearch(o *object, partner *goroutine, in *rest) *wakerSearch {
@@ -81,6 +83,14 @@ func (s *wakerSearch) find() string {
 		}
 	}
 	unread := s.unreadCalls()
+	if s.distantWaker(unread) == "" {
+		return ""
+	}
+	s.tellsNewcomers = true
+	return s.distantWaker(unread)
+}
+
+func (s *wakerSearch) distantWaker(unread []*image.Func) string {
 	reached := s.reachFrom(unread)
 	if methods := s.reflectedMethods(reached); len(methods) > 0 {
 		reached = s.reachFrom(append(unread, methods...))
@@ -186,13 +196,12 @@ func (s *wakerSearch) reachFrom(further []*image.Func) (reached reach) {
 
 // actsOnTheLike reports whether a function's own code may end the wait: on the very global, or in a package that uses the object on the same field.
 func (s *wakerSearch) actsOnTheLike(f *image.Func) bool {
-	pkg, _ := splitName(f.Name)
 	return !s.isHeldUp[f] && slices.ContainsFunc(s.code.OwnUses(f, s.ending()), func(use code.Use) bool {
 		p := slotOf(use.Object)
 		if p.isGlobal() {
 			return s.isAtGlobal(p)
 		}
-		return s.isLikeField(p) && s.packages[pkg] && (p.offset != 0 || p.base.ReadsMemory() || s.isReceiver(f, p)) && !s.isOtherTypes(f, use.PC, p)
+		return s.isLikeField(p) && s.isInPackages(f.Name) && (p.offset != 0 || p.base.ReadsMemory() || s.isReceiver(f, p)) && !s.isOtherTypes(f, use.PC, p)
 	})
 }
 
@@ -225,8 +234,16 @@ func (s *wakerSearch) isOtherTypes(f *image.Func, pc uint64, p slot) bool {
 
 // isOwn reports whether a function is outside the standard library.
 func (r *runtime) isOwn(f *image.Func) bool {
-	file, _ := f.Line(f.Entry)
-	return !r.image.IsStandard(file)
+	isOwn, known := r.ownFunctions[f]
+	if !known {
+		file, _ := f.Line(f.Entry)
+		isOwn = !r.image.IsStandard(file)
+		if r.ownFunctions == nil {
+			r.ownFunctions = map[*image.Func]bool{}
+		}
+		r.ownFunctions[f] = isOwn
+	}
+	return isOwn
 }
 
 // slot is where code finds an object: at an offset from a pointer, itself or a pointer to it.

@@ -83,7 +83,7 @@ func (r *Reader) inherited(callee *image.Func, family Action, depth int) Action 
 // MayDo reports whether a function may do one of some actions that end a wait, to whatever object.
 func (r *Reader) MayDo(f *image.Func, actions Action) bool {
 	depth := WakeDepth
-	if calls := f.Calls(f.Entry); calls[len(calls)-1].Wrapper {
+	if f.IsWrapper() {
 		depth++
 	}
 	return r.reach(f, actions, depth) != 0

@@ -36,6 +36,9 @@ func (f *Func) IsRuntime() bool { return strings.HasPrefix(f.Name, "runtime.") }
 // IsOutermost reports whether stacks end with the function, as with runtime.goexit.
 func (f *Func) IsOutermost() bool { return f.field(flagsField)&1 != 0 }
 
+// IsWrapper reports whether the compiler made the function, as for a go statement or a method value.
+func (f *Func) IsWrapper() bool { return uint8(f.field(idField)) == f.im.wrapperID }
+
 // value looks pc up in a table, and returns -1 if it has no value.
 // Each entry has a change of the value, with its sign in the lowest bit, and for how much code that holds.
 func (f *Func) value(table uint32, pc uint64) int {
@@ -97,7 +100,7 @@ func (f *Func) Calls(pc uint64) (calls []Call) {
 		calls = append(calls, Call{f.im.name(file.U32(at + calleeField)), pc, file.U8(at) == f.im.wrapperID})
 		pc = f.Entry + uint64(file.U32(at+parentPCField))
 	}
-	return append(calls, Call{f.Name, pc, uint8(f.field(idField)) == f.im.wrapperID})
+	return append(calls, Call{f.Name, pc, f.IsWrapper()})
 }
 
 // Line returns the place in the source of the innermost call at pc.

@@ -26,6 +26,8 @@ type python struct {
 	// layout is nil for a version that is not known.
 	layout   func() (*heap.Layout, string)
 	handlers func() handlers
+	// uncalledWakers has the answers of uncalledFunction, by the key of the resource.
+	uncalledWakers sync.Map
 
 	mu          sync.Mutex
 	threadInfos map[int]threadInfo // by TID

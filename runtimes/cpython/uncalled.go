@@ -20,6 +20,20 @@ func (s *wakerSearch) uncalledWaker() string {
 	if slices.ContainsFunc(s.tasks, func(t *task) bool { return t.Loop().Exists() && !t.Loop().Is(baseLoop) }) {
 		return "A callback of the event loop" // uvloop keeps them in C
 	}
+	// A later pass only confirms the hang, and the program's functions are the same in it.
+	key := s.alike[0].wait.Key
+	known, ok := s.uncalledWakers.Load(key)
+	if !ok {
+		known = s.uncalledFunction()
+		if !s.heap.IsSpent() {
+			s.uncalledWakers.Store(key, known)
+		}
+	}
+	name, _ := known.(string)
+	return name
+}
+
+func (s *wakerSearch) uncalledFunction() string {
 	isCalled := map[*heap.Code]bool{}
 	for _, a := range s.actors() {
 		for _, f := range a.frames {

@@ -60,6 +60,8 @@ func (n Note) clause() string {
 		return "this program uses gevent, and greenlets' waits cannot be seen; gevent.util.print_run_info shows them"
 	case UnseenPythonTasks:
 		return "this program uses " + n.Subject + ", whose tasks and their waits cannot be seen"
+	case UnseenVirtualThreads:
+		return "this JVM does not list all its virtual threads, so their waits cannot be seen; start it without -Djdk.trackAllThreads=false"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen; tokio-console shows them"
 	default:
@@ -235,6 +237,8 @@ func (n Note) Caveat() string {
 		return "greenlets' waits cannot be seen"
 	case UnseenPythonTasks:
 		return "the waits of " + n.Subject + "'s tasks cannot be seen"
+	case UnseenVirtualThreads:
+		return "the waits of some virtual threads cannot be seen"
 	case UnseenTokio:
 		return "the waits of Rust's async tasks cannot be seen"
 	case UndecodableWait:

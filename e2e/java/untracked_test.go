@@ -12,7 +12,7 @@ func (j jdks) testUntracked(t *testing.T, release int) {
 	for scene, isMissed := range map[string]bool{"Unlisted": true, "Listed": false} {
 		p := j.start(t, release, "-Djdk.trackAllThreads=false", scene)
 		fixture.Until(t, "the headline is right for "+scene, func() bool {
-			return strings.Contains(reporttest.Headline(fixture.Snapshot(t, p.Arg())), "untracked virtual-thread") == isMissed
+			return strings.Contains(reporttest.Headline(fixture.Snapshot(t, p.Arg())), "some virtual threads") == isMissed
 		})
 	}
 }

@@ -142,7 +142,7 @@ func (j *jvm) Notes([]*mutexstate.Wait) []model.Note {
 	case j.latest != nil && (len(j.latest.byID) == 0 || j.latest.isSpoilt):
 		return []model.Note{{Kind: model.UnreadableJavaHeap}}
 	case j.latest != nil && j.latest.hasUnlisted():
-		return []model.Note{{Kind: model.UnseenPythonTasks, Subject: "an untracked virtual-thread scheduler"}} // whose wording fits any language
+		return []model.Note{{Kind: model.UnseenVirtualThreads}}
 	default:
 		return nil
 	}

@@ -23,13 +23,13 @@ var top *[40 << 10]byte
 func init() {
 	if runtime.GOMAXPROCS(0) > 1 {
 		top = new([len(top)]byte)
-		go populate(uintptr(unsafe.Pointer(top)), heapBytes)
+		const largestPage = 64 << 10
+		go populate(uintptr(unsafe.Pointer(top))&^(largestPage-1), heapBytes)
 	}
 	Stack()
 }
 
 func populate(start, size uintptr) {
-	start &^= uintptr(syscall.Getpagesize() - 1)
 	for at := start; at < start+size; at += step {
 		_, _, _ = syscall.RawSyscall(syscall.SYS_MADVISE, at, step, populateWrite)
 	}

@@ -22,7 +22,7 @@ func TestPopulateFillsPagesInAndChangesNoByte(t *testing.T) {
 	copy(memory, "in use")
 	start := uintptr(unsafe.Pointer(&memory[0]))
 
-	populate(start+100, 3*step)
+	populate(start, 3*step)
 
 	resident := make([]byte, 2*step/os.Getpagesize())
 	if _, _, errno := unix.Syscall(unix.SYS_MINCORE, start, 2*step, uintptr(unsafe.Pointer(&resident[0]))); errno != 0 {

@@ -21,6 +21,7 @@ const (
 	glibc      // musl lacks it, or records no holder
 	unrecorded // its holder has to be inferred
 	rescued    // another thread is going to end the wait, by unlocking or by cancelling
+	handedOff  // by unlocking
 )
 
 // link is a way for one actor to wait for another, as C: L is its own struct link, and H the holder's number.
@@ -199,7 +200,7 @@ func (p *program) addCycle(length int) {
 // addHandOff adds a thread that uses a mutex as a signal, and the thread that will unlock it.
 func (p *program) addHandOff() {
 	waiter := len(p.actors)
-	signal := link{"", "pthread_mutex_lock(&L.mutex)", "pthread_mutex_lock(&L.mutex)", rescued}
+	signal := link{"", "pthread_mutex_lock(&L.mutex)", "pthread_mutex_lock(&L.mutex)", rescued | handedOff}
 	p.add(signal, waiter, hung)
 	p.add(link{wait: fmt.Sprintf("sleep(100000), pthread_mutex_unlock(&stage->links[%d].mutex)", waiter)}, waiter+1, free)
 	p.cycles = append(p.cycles, []int{waiter})

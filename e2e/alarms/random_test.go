@@ -115,18 +115,32 @@ func (p *program) mistake(r *model.Report, actors map[int]int, stopped bool) str
 	if p.needsInference() && !stopped { // a lock's address may be in a register that only a stop gives
 		return ""
 	}
+	// A hand-off is no hang. It may be taken for a likely one only while the unlock that is to come is not seen.
+	seen := slices.IndexFunc(p.actors, func(a actor) bool { return a.traits&handedOff != 0 })
+	if accused[seen] {
+		seen = -1
+	}
 	for i, a := range p.actors {
-		if a.fate == hung && !accused[i] {
+		if a.fate == hung && !accused[i] && !p.leadsTo(i, seen) {
 			return fmt.Sprintf("actor %d hangs and is in no finding", i)
 		}
 	}
-	if slices.SortFunc(cycles, slices.Compare); !slices.EqualFunc(cycles, p.cycles, slices.Equal) {
-		return fmt.Sprintf("cycles %v, want %v", cycles, p.cycles)
+	want := slices.DeleteFunc(slices.Clone(p.cycles), func(cycle []int) bool { return cycle[0] == seen })
+	if slices.SortFunc(cycles, slices.Compare); !slices.EqualFunc(cycles, want, slices.Equal) {
+		return fmt.Sprintf("cycles %v, want %v", cycles, want)
 	}
 	if !p.has(free) && len(r.Findings) == 0 {
 		return "nobody can proceed, and there is no finding"
 	}
 	return ""
+}
+
+// leadsTo reports whether an actor is another, or waits behind it.
+func (p *program) leadsTo(actor, other int) bool {
+	for step := 0; step < len(p.actors) && actor != other; step++ {
+		actor = p.actors[actor].holder
+	}
+	return actor == other
 }
 
 // parks reports whether the kernel may refuse an actor's lock, so that its wait has to be inferred.

@@ -50,11 +50,11 @@ func TestRunSurvivesSeccomp(t *testing.T) {
 	for _, compiler := range []string{"cc", "musl-gcc"} {
 		program := fixture.BuildWith(t, compiler, "run/confined.c")
 		for how, recorded := range map[string]bool{
-			"prctl": true, "syscall": true, "libseccomp": true, "strict": true, "refused": true,
+			"prctl": true, "syscall": true, "libseccomp": true, "strict": true, "refused": true, "as-go": true,
 			"prctl SELF none": true, "syscall SELF prctl": true, "read-only SELF none": false, "bare SELF none": false, "bare SELF prctl": false,
 			"no-files SELF none": false,
 		} {
-			if how == "libseccomp" && compiler != "cc" || how == "no-files SELF none" && compiler == "cc" {
+			if (how == "libseccomp" || how == "as-go") && compiler != "cc" || how == "no-files SELF none" && compiler == "cc" {
 				continue
 			}
 			t.Run(compiler+" "+how, func(t *testing.T) {
@@ -108,6 +108,25 @@ func TestRunLeavesALibraryItsOwnBindAndAccept(t *testing.T) {
 		got := expectSame(t, nil, fixture.BuildWith(t, compiler, "run/empty.c", "-Wl,--no-as-needed", library))
 		if want := "name 0 2.5 3298534883328 77\n"; got != want {
 			t.Errorf("%s: %q, want %q", compiler, got, want)
+		}
+	}
+}
+
+func TestALibraryKeepsItsOwnVariableNamedShutdown(t *testing.T) {
+	for _, compiler := range []string{"cc", "musl-gcc"} {
+		library := fixture.BuildWith(t, compiler, "run/variables.c", "-DLIBRARY", "-shared", "-fPIC", "-std=c11")
+		// The one copies the variables, and the other points to them.
+		for _, code := range []string{"-fno-PIC -no-pie", "-fPIC"} {
+			program := fixture.BuildWith(t, compiler, "run/variables.c", append(strings.Fields(code), "-std=c11", library)...)
+			for _, command := range []string{"run", "run --races", "explore"} {
+				if command != "run" && (compiler != "cc" || runtime.GOARCH != "amd64") {
+					continue
+				}
+				got := fixture.Exec(t, slices.Concat([]string{fixture.Lockspy(t)}, strings.Fields(command), []string{"-o", os.DevNull, program})...)
+				if got.Status != 0 {
+					t.Errorf("%s %s, %s: %+v", compiler, code, command, got)
+				}
+			}
 		}
 	}
 }

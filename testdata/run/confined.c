@@ -4,7 +4,8 @@
 //   confined HOW COMMAND    installs one that also allows what the loader needs, and runs the command
 //   confined none           only locks
 //
-// HOW "bare" uses an instruction of its own, "read-only" refuses to open a file for writing,
+// HOW "bare" uses an instruction of its own. So does "as-go", which also allows the calls of Go's runtime,
+// and comes before the first lock and thread. "read-only" refuses to open a file for writing,
 // "no-files" to open any, which only musl can start under, and "refused" is a filter that the kernel does not accept.
 #include "fixture.h"
 #include <dlfcn.h>
@@ -31,6 +32,15 @@ static const int starting_calls[] = {
     SYS_access, SYS_arch_prctl, 334 /* rseq */,
 #else
     SYS_faccessat, 293 /* rseq */,
+#endif
+};
+static const int runtime_calls[] = {
+    SYS_mmap, SYS_munmap, SYS_mprotect, SYS_madvise, SYS_brk, SYS_getrandom, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_gettid, SYS_getpid,
+    SYS_sched_yield, SYS_nanosleep, SYS_clone, 435 /* clone3 */, SYS_set_robust_list, SYS_membarrier,
+#ifdef __x86_64__
+    334 /* rseq */,
+#else
+    293 /* rseq */,
 #endif
 };
 static const int opening_calls[] = {
@@ -89,6 +99,7 @@ static void confine(const char *how, int starts) {
     add((struct instruction){LOAD, 0, 0, 0});
     if (!strcmp(how, "read-only")) refuse_opening_to_write();
     allow(own_calls, COUNT(own_calls));
+    if (!strcmp(how, "as-go")) allow(runtime_calls, COUNT(runtime_calls));
     if (starts) allow(starting_calls, COUNT(starting_calls));
     if (starts && strcmp(how, "no-files")) allow(opening_calls, COUNT(opening_calls));
     if (strcmp(how, "refused")) add((struct instruction){RETURN, 0, 0, KILL});
@@ -97,6 +108,7 @@ static void confine(const char *how, int starts) {
                   : !strcmp(how, "syscall")    ? syscall(SYS_seccomp, SET_FILTER, ALL_THREADS, &filter)
                   : !strcmp(how, "libseccomp") ? by_libseccomp()
                   : !strcmp(how, "bare")       ? by_instruction()
+                  : !strcmp(how, "as-go")      ? by_instruction()
                   : !strcmp(how, "refused")    ? !prctl(PR_SET_SECCOMP, FILTER, &filter, 0, 0) || !prctl(PR_SET_SECCOMP, FILTER, 8, 0, 0)
                                                : prctl(PR_SET_SECCOMP, FILTER, &filter, 0, 0);
     if (failed) abort();
@@ -131,9 +143,11 @@ int main(int argc, char **argv) {
     }
     pthread_t thread;
     strict = !strcmp(argv[1], "strict");
+    int early = !strcmp(argv[1], "as-go");
+    if (early) confine(argv[1], 0);
     if (pthread_create(&thread, NULL, guard, NULL)) abort();
     while (turn != 1) continue;
-    if (strcmp(argv[1], "none")) confine(argv[1], 0);
+    if (!early && strcmp(argv[1], "none")) confine(argv[1], 0);
     take_both(&cell, &yard);
     turn = 2;
     while (turn != 3) continue;

@@ -2,6 +2,8 @@
 
 #include "calls.h"
 #include "environment.h"
+#include "name.h"
+#include "stack/module.h"
 #include "verdict.h"
 
 #define MAGIC 0x317970736b636f6c  // "lockspy1"
@@ -45,6 +47,9 @@ bool log_start(void) {
     const char *path = environment_read();
     if (!path) return calls_forbid(ALL_CALLS), false;
     filters_inherit(environment_verdict());
+    // A filter that the recorder does not see may forbid these later.
+    name_remember_program();
+    module_remember_program();
     return log_open(path);
 }
 

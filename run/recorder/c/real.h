@@ -36,6 +36,7 @@ typedef char *const *strings;
     X(pthread_join, uintptr_t, void **)                                                    \
     X(pthread_tryjoin_np, uintptr_t, void **)                                              \
     X(pthread_timedjoin_np, uintptr_t, void **, deadline)                                  \
+    X(pthread_setname_np, uintptr_t, const char *)                                         \
     X(mtx_destroy, void *)                                                                 \
     X(mtx_lock, void *)                                                                    \
     X(mtx_trylock, void *)                                                                 \
@@ -123,6 +124,10 @@ struct object_info {
     const char *path, *unused[3];
 };
 FROM_LIBC int dladdr(const void *address, struct object_info *info);
+
+struct object;
+FROM_LIBC int dl_iterate_phdr(int (*visit)(const struct object *, size_t, void *), void *argument);
+FROM_LIBC uintptr_t getauxval(unsigned long type);
 
 FROM_LIBC uintptr_t pthread_self(void);
 FROM_LIBC int pthread_getcpuclockid(uintptr_t thread, int *clock);

@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "log.h"
+#include "name.h"
 #include "real.h"
 
 __thread struct thread *this_thread;
@@ -56,7 +57,7 @@ void thread_recycle(struct thread *thread) {
 
 void thread_log_name(const struct thread *self) {
     uint64_t name[2] = {0};
-    if (kernel(GET_NAME, name) < 0) return;
+    if (!name_read(name)) return;
     log_write(&(struct event){.kind = EVENT_NAME, .words = LENGTH(name), .thread = self->number}, name);
 }
 

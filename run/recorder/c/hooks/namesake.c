@@ -4,14 +4,8 @@
 
 // Whether dlsym is among the names that an object defines or imports.
 static bool names_dlsym(const struct object *object) {
-    enum { PT_DYNAMIC = 2, DT_STRTAB = 5, DT_STRSZ = 10 };
-    uintptr_t at = 0, size = 0;
-    for (const struct segment *s = object->segments; s < object->segments + object->segment_count; s++)
-        for (const uintptr_t *entry = (void *)(object->bias + s->address); s->type == PT_DYNAMIC && *entry; entry += 2) {
-            if (*entry == DT_STRTAB) at = entry[1] < object->bias ? entry[1] + object->bias : entry[1];  // only glibc relocates it
-            if (*entry == DT_STRSZ) size = entry[1];
-        }
-    for (const char *c = (const char *)at; size >= sizeof "dlsym"; c++, size--)
+    size_t size = object_entry(object, DT_STRSZ);
+    for (const char *c = object_table(object, DT_STRTAB); size >= sizeof "dlsym"; c++, size--)
         if (c[0] == 'd' && c[1] == 'l' && c[2] == 's' && c[3] == 'y' && c[4] == 'm') return true;
     return false;
 }

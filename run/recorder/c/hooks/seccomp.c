@@ -1,7 +1,8 @@
 #include "seccomp.h"
 
 #include "../filter.h"
-#include "../stack/module.h"
+#include "../name.h"
+#include "../real.h"
 #include "../verdict.h"
 
 enum { PR_SET_SECCOMP = 22 };
@@ -15,7 +16,6 @@ static struct confinement before_confining(const struct filter *filter) {
     library_start();
     uint32_t forbidden = filter ? filter_judge(filter) : ALL_CALLS;
     if (peek(recording) && forbidden >> MAP_PAGES & 1) pages_reserve();
-    if (peek(recording) && forbidden >> READ_LINK & 1) module_remember_program();
     return (struct confinement){forbidden, calls_forbid(forbidden)};
 }
 
@@ -41,6 +41,7 @@ static bool seccomp_confines(unsigned operation, unsigned flags, long filter) {
 
 HOOK int prctl(int option, long a, long b, long c, long d) {
     long filter = b;
+    name_notice_prctl(option);
     if (!prctl_confines(option, a, &filter)) return REAL(prctl)(option, a, b, c, d);
     struct confinement confinement = before_confining((void *)filter);
     int result = REAL(prctl)(option, a, b, c, d);
@@ -50,6 +51,7 @@ HOOK int prctl(int option, long a, long b, long c, long d) {
 OUT_OF_LINE long perhaps_confine(long number, long a, long b, long c, long d, long e, long f) {
     enum { NEW_LISTENER = 8 };
     long filter = c;
+    if (number == SYS_prctl) name_notice_prctl(a);
     if (number == SYS_prctl ? !prctl_confines(a, b, &filter) : !seccomp_confines(a, b, c)) return real.syscall(number, a, b, c, d, e, f);
     struct confinement confinement = before_confining((void *)filter);
     long result = real.syscall(number, a, b, c, d, e, f);

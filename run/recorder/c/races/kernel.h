@@ -10,8 +10,6 @@ enum {
 };
 enum { AT_BASE = 7, AT_EXECFN = 31, AT_SYSINFO_EHDR = 33 };
 
-FROM_LIBC uintptr_t getauxval(unsigned long type);
-
 // For the calls that calls.h does not list. None is made once the process has a seccomp filter of its own.
 #define system_call(...) system_call_padded(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define system_call_padded(number, a, b, c, d, e, f, ...) kernel6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

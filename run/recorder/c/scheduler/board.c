@@ -2,6 +2,7 @@
 
 #include "../calls.h"
 #include "../log.h"
+#include "../name.h"
 
 // recorder/board.go has the same layout.
 struct seat {
@@ -10,7 +11,7 @@ struct seat {
     int32_t pid, tid;
     uint32_t run, process;
     struct request request;
-    char name[16];
+    char name[NAME_SIZE];
     uintptr_t handle;
     void *(*routine)(void *);
     void *argument;
@@ -123,7 +124,7 @@ enum answer ask_at(struct request request, struct registers caller) {
     self.asking = true;
     if (request.flags & CANCELLABLE && !is_cancellable()) request.flags &= ~CANCELLABLE;
     if (board->detailed) {
-        kernel(GET_NAME, seat->name);
+        name_read(seat->name);
         if (caller.pc && (self.unwinder || (self.unwinder = pages_take(sizeof *self.unwinder))))
             request.stack = stack_identify(self.unwinder, seat_number(seat), caller);
     }

@@ -14,7 +14,6 @@ struct context {
     uint64_t before[5], registers[23];
 };
 
-FROM_LIBC int dl_iterate_phdr(int (*visit)(const struct object *, size_t, void *), void *argument);
 FROM_LIBC int mprotect(uintptr_t address, size_t size, int protection);
 FROM_LIBC int raise(int signal);
 
@@ -76,7 +75,7 @@ static uint32_t image_of(const struct object *object, const struct segment *firs
 }
 
 static bool has_code(const struct object *object, const struct point *p) {
-    enum { PT_LOAD = 1, EXECUTABLE = 1 };
+    enum { EXECUTABLE = 1 };
     bool found = false;
     if (!p->length) return false;
     for (const struct segment *s = object->segments; s < object->segments + object->segment_count; s++)
@@ -86,7 +85,7 @@ static bool has_code(const struct object *object, const struct point *p) {
 }
 
 static int arm_object(const struct object *object, __attribute__((unused)) size_t size, __attribute__((unused)) void *argument) {
-    enum { PT_LOAD = 1, ANY_ACCESS = 7 };
+    enum { ANY_ACCESS = 7 };
     const struct segment *first = object->segments, *end = first + object->segment_count;
     while (first < end && first->type != PT_LOAD) first++;
     uint32_t image = first < end ? image_of(object, first) : 0;

@@ -5,7 +5,7 @@
 #include "../real.h"
 #include "table.h"
 
-enum { PT_LOAD = 1, PT_GNU_EH_FRAME = 0x6474e550, PATH_MAX = 4096 };
+enum { PT_GNU_EH_FRAME = 0x6474e550, PATH_MAX = 4096 };
 
 struct elf_header {
     uint8_t before[32];
@@ -28,8 +28,6 @@ struct found_object {
 };
 
 FROM_LIBC __attribute__((weak)) int _dl_find_object(uintptr_t address, struct found_object *found);
-FROM_LIBC uintptr_t getauxval(unsigned long type);
-FROM_LIBC int dl_iterate_phdr(int (*visit)(const struct object *, size_t, void *), void *argument);
 
 static struct table modules;
 
@@ -40,9 +38,7 @@ struct search {
 
 static int visit(const struct object *object, __attribute__((unused)) size_t size, void *argument) {
     struct search *search = argument;
-    for (const struct segment *s = object->segments; s < object->segments + object->segment_count; s++)
-        if (s->type == PT_LOAD && search->pc - object->bias - s->address < s->size) return search->object = *object, 1;
-    return 0;
+    return object_covers(object, PT_LOAD, search->pc) && (search->object = *object, true);
 }
 
 // dl_iterate_phdr takes the loader's lock, which _dl_find_object (glibc 2.35) avoids.
@@ -75,25 +71,15 @@ bool object_at(uintptr_t pc, struct object *object) {
     return found;
 }
 
-// The first thread may have exited, and /proc/self with it. /proc/thread-self needs Linux 3.17.
-static long program_path(char *path) {
-    long length = kernel(READ_LINK, "/proc/thread-self/exe", path, PATH_MAX - 1);
-    return length < 0 ? kernel(READ_LINK, "/proc/self/exe", path, PATH_MAX - 1) : length;
-}
+static char program_path[PATH_MAX];
 
-static char remembered_program[PATH_MAX];
-
-void module_remember_program(void) { program_path(remembered_program); }
+void module_remember_program(void) { kernel(READ_LINK, "/proc/self/exe", program_path, PATH_MAX - 1); }
 
 // Returns the length of the path.
 static size_t absolute_path(const char *name, bool is_program, char *path) {
     enum { AT_EXECFN = 31 };
     long length = 0;
-    if (is_program) {
-        if ((length = program_path(path)) > 0) return length;
-        name = *remembered_program ? remembered_program : (const char *)getauxval(AT_EXECFN);
-        if (!name) return 0;
-    }
+    if (is_program && !(name = *program_path ? program_path : (const char *)getauxval(AT_EXECFN))) return 0;
     if (*name != '/' && (length = kernel(GET_DIRECTORY, path, PATH_MAX)) > 0) path[length - 1] = '/';
     if (length < 0) length = 0;
     while (*name && length < PATH_MAX) path[length++] = *name++;

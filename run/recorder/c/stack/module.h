@@ -17,5 +17,5 @@ const struct module *module_at(struct unwinder *unwinder, uint32_t thread, uintp
 // Asks the loader alone, and logs nothing.
 bool object_at(uintptr_t pc, struct object *object);
 
-// Reads the program's path while that is still allowed.
+// Reads the program's path, at the start.
 void module_remember_program(void);

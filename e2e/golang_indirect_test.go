@@ -8,18 +8,6 @@ import (
 	"lockspy/model"
 )
 
-// lookAtGoHang starts a second process if the first has only a suspect. In about one of 300,
-// the search of memory, which cannot tell garbage from values, finds a way out that is none.
-func lookAtGoHang(t *testing.T, argv ...string) *model.Report {
-	t.Helper()
-	r := fixture.Snapshot(t, fixture.Start(t, argv...).Arg())
-	if len(r.Findings) == 0 {
-		expectHeadline(t, r, "seen but not confirmed")
-		r = fixture.Snapshot(t, fixture.Start(t, argv...).Arg())
-	}
-	return r
-}
-
 func TestAPartnerBehindAnIndirectCallIsAWayOut(t *testing.T) {
 	t.Parallel()
 	for _, release := range []string{"", "1.20.14"} {
@@ -54,9 +42,9 @@ func TestAPartnerThatIsYetToBeFetchedLeavesACycleUnconfirmed(t *testing.T) {
 					expectHeadline(t, r, "call of main."+waker)
 				})
 			}
-			for _, scene := range []string{"elsewhere", "newcomer"} {
+			for _, scene := range []string{"elsewhere", "newcomer", "address"} {
 				t.Run(scene, func(t *testing.T) {
-					expectGoFindings(t, lookAtGoHang(t, binary, scene), "deadlock (*outbox).deliver (*outbox).post")
+					expectGoFindings(t, fixture.Snapshot(t, fixture.Start(t, binary, scene).Arg()), "deadlock (*outbox).deliver (*outbox).post")
 				})
 			}
 		})
@@ -70,17 +58,17 @@ func TestReflectionAndLargeHeapsAreADoubtOnlyWithCodeForAWayOut(t *testing.T) {
 			t.Parallel()
 			// Code that is merely there counts in a large heap, so the large one without a way out has a build of its own.
 			binary, plain := buildGo(t, release, "unseen", "-ldflags=-s -w", "-tags=ways"), buildGo(t, release, "unseen", "-ldflags=-s -w")
-			expectGoFindings(t, lookAtGoHang(t, plain, "large"), "deadlock (*outbox).deliver (*outbox).post")
+			expectGoFindings(t, fixture.Snapshot(t, fixture.Start(t, plain, "large").Arg()), "deadlock (*outbox).deliver (*outbox).post")
 			for scene, waker := range map[string]string{
 				"select": "selectLater", "receive": "receiveLater", "call": "(*outbox).Drain", "far closure": "", "far method": "",
 				"other select": "none", "other call": "none",
 			} {
 				t.Run(scene, func(t *testing.T) {
+					r := fixture.Snapshot(t, fixture.Start(t, binary, scene).Arg())
 					if waker == "none" {
-						expectGoFindings(t, lookAtGoHang(t, binary, scene), "deadlock (*outbox).deliver (*outbox).post")
+						expectGoFindings(t, r, "deadlock (*outbox).deliver (*outbox).post")
 						return
 					}
-					r := fixture.Snapshot(t, fixture.Start(t, binary, scene).Arg())
 					expectGoFindings(t, r)
 					expectHeadline(t, r, "call of main."+waker)
 				})

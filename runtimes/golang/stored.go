@@ -73,7 +73,7 @@ func (r *reading) searchHeap(from []*goroutine, near uint64) holdings {
 		s.scan(s.queue[i], page[:r.Memory.Read(page, s.queue[i])])
 	}
 	for c := range s.found {
-		if c.closure == 0 || s.isTarget(c.closure) { // or else it is garbage
+		if c.closure == 0 || s.isTarget(c.closure) { // or else it is garbage, or a mere address of code
 			s.stored = append(s.stored, c)
 		}
 	}
@@ -108,9 +108,10 @@ func (s *storedSearch) reach(addr uint64) {
 	targets[addr%heapPage/8/64] |= 1 << (addr / 8 % 64)
 }
 
+// isTarget reports whether something points to this word of the heap. No closure lies among the globals.
 func (s *storedSearch) isTarget(addr uint64) bool {
 	targets := s.targets[addr&^(heapPage-1)]
-	return !s.inHeap(addr) || targets != nil && targets[addr%heapPage/8/64]>>(addr/8%64)&1 != 0
+	return s.inHeap(addr) && targets != nil && targets[addr%heapPage/8/64]>>(addr/8%64)&1 != 0
 }
 
 func (s *storedSearch) scan(start uint64, page []byte) {

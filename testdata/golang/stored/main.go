@@ -26,6 +26,12 @@ type registry struct {
 	outboxes  map[int]*outbox
 }
 
+// origin has a function's address as a number, as the runtime's own caches do. Nothing can call that.
+var origin struct {
+	entry uintptr
+	file  string
+}
+
 func main() {
 	const prSetPtracer = 0x59616d61
 	syscall.Syscall(syscall.SYS_PRCTL, prSetPtracer, ^uintptr(0), 0)
@@ -105,6 +111,9 @@ func setUp(scene string) {
 			fresh := &outbox{queue: make(chan int)}
 			go func() { <-fresh.queue }()
 		})
+	case "address":
+		pc, file, _, _ := runtime.Caller(0)
+		origin.entry, origin.file = runtime.FuncForPC(pc).Entry(), file
 	case "elsewhere":
 		r.drainers, r.callbacks, r.plugins = map[string]drainer{"outbox": other}, []func(){other.Drain}, []any{other}
 		inboxes := map[int]*inbox{}

@@ -3,6 +3,7 @@
 //   many       two threads nest pairs from 100,000 mutexes, the lower address first, and sweep over them 80 times
 //   churn      two threads each make, nest and destroy a mutex in every round
 //   contended  four threads share one mutex
+//   queue      one thread puts items into a bounded queue and another takes them, each with a signal
 //   million    two threads each sweep over half of a million mutexes, and nest each with the next
 #include "fixture.h"
 
@@ -56,6 +57,20 @@ static void *contended(void *unused) {
     return unused;
 }
 
+static void *queue(void *own) {
+    enum { ROOM = 1024 };
+    static pthread_cond_t changed[2];
+    int takes = own != accounts;
+    for (long round = 0; round < ROUNDS / 2; round++) {
+        pthread_mutex_lock(&accounts->lock);
+        while (accounts->balance == (takes ? 0 : ROOM)) pthread_cond_wait(&changed[takes], &accounts->lock);
+        accounts->balance += takes ? -1 : 1;
+        pthread_cond_signal(&changed[!takes]);
+        pthread_mutex_unlock(&accounts->lock);
+    }
+    return NULL;
+}
+
 static void *million(void *own) {
     enum { HALF = 500000 };
     pthread_mutex_t *locks = calloc(HALF, sizeof *locks);
@@ -82,6 +97,7 @@ int main(int argc, char **argv) {
     if (!strcmp(mode, "many")) return run(many, 2, ACCOUNTS + NEIGHBOURS);
     if (!strcmp(mode, "churn")) return run(churn, 2, 0);
     if (!strcmp(mode, "contended")) return run(contended, 4, 0);
+    if (!strcmp(mode, "queue")) return run(queue, 2, 0);
     if (!strcmp(mode, "million")) return run(million, 2, 0);
     return 2;
 }

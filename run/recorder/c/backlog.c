@@ -18,7 +18,7 @@ static OUT_OF_LINE void log_deferred(struct thread *owner, struct deferred *requ
         key = key_above(key, &request->claims[i]);
         request->claims[alive++] = request->claims[i];
     }
-    if (seen && !seen_add(seen, request_key(request->locks[request->count - 1]->index, key, owner->epoch)) && alive < request->count) return;
+    if (seen && !seen_add(seen, request_key(request->locks[request->count - 1]->index, key, owner->stretch)) && alive < request->count) return;
     log_append(&(struct event){.kind = EVENT_REQUEST, .words = alive * CLAIM_WORDS, .thread = owner->number, .epoch = owner->epoch},
                request->claims, seen != NULL);
 }
@@ -135,6 +135,7 @@ static void log_ordering(struct thread *self, struct event event, const void *pa
     if (!close_epoch(self)) return;
     event.thread = self->number;
     event.epoch = self->epoch++;
+    self->stretch++;
     log_write(&event, payload);
 }
 
@@ -150,4 +151,5 @@ void log_with_holds(struct thread *self, struct event event) {
     if (!close_epoch(self)) return;
     log_holds(self, event, NULL);
     self->epoch++;
+    self->stretch++;
 }

@@ -35,7 +35,7 @@ INLINE uint64_t key_above(uint64_t below, const struct claim *claim) {
     return fold(below + claim->stack + claim->address + ((uint64_t)claim->mode << 56), GOLDEN) ^ claim->serial;
 }
 
-INLINE uint64_t request_key(uint32_t lock_index, uint64_t key, uint64_t epoch) { return seen_near(lock_index, key + epoch); }
+INLINE uint64_t request_key(uint32_t lock_index, uint64_t key, uint64_t stretch) { return seen_near(lock_index, key + stretch); }
 
 void log_request(struct thread *self, const struct hold *wanted);
 

@@ -32,12 +32,16 @@ OUT_OF_LINE void holds_refresh(struct thread *self) {
         if (peek(hold->lock->disowned) || !lock_is_alive(hold->lock, &hold->claim)) remove_hold(self, hold);
 }
 
-static uint64_t hand_over_key(const struct hold *hold, uint32_t count) { return mix(mix(hold->claim.address, hold->claim.serial), count); }
+enum { TAKEN = 1 };
+
+static uint64_t hand_over_key(const struct hold *hold, uint32_t count) { return mix(mix(hold->claim.address, hold->claim.serial), count | TAKEN); }
 
 OUT_OF_LINE void holds_take_over(struct thread *self, const struct hold *hold) {
-    if (seen_add(&self->seen, hand_over_key(hold, load(hold->lock->hand_overs))))
+    if (seen_add(&self->seen, hand_over_key(hold, load(hold->lock->hand_overs)))) {
+        __atomic_fetch_or(&hold->lock->hand_overs, TAKEN, __ATOMIC_RELAXED);
         log_learning(self, (struct event){.kind = EVENT_TAKE_OVER, .object = hold->claim.address, .value = hold->claim.serial,
                                           .kept = hold->claim.mode});
+    }
     if (peek(hold->lock->disowned)) self->generation--;  // so that this hold is dropped again
 }
 
@@ -59,8 +63,16 @@ OUT_OF_LINE void holds_add(struct thread *self, const struct hold *taken) {
 bool holds_offer(struct thread *self, const struct hold *hold) {
     if (!hold->lock || !lock_is_alive(hold->lock, &hold->claim)) return false;
     store(hold->lock->logged, true);
-    seen_add(&self->seen, hand_over_key(hold, increment(hold->lock->hand_overs)));
+    uint32_t count;
+    do count = peek(hold->lock->hand_overs);
+    while (!replace(hold->lock->hand_overs, count, (count | TAKEN) + 1));
+    seen_add(&self->seen, hand_over_key(hold, (count | TAKEN) + 1));
     return true;
+}
+
+bool holds_offer_is_untaken(struct thread *self, const struct hold *hold) {
+    uint32_t count = load(hold->lock->hand_overs);
+    return !(count & TAKEN) && lock_is_alive(hold->lock, &hold->claim) && seen_has(&self->seen, hand_over_key(hold, count));
 }
 
 static void log_release(struct thread *self, enum kind kind, const struct hold *hold) {
@@ -84,7 +96,10 @@ OUT_OF_LINE void holds_release_slowly(struct thread *self, const void *address, 
         struct hold released = *held;
         remove_hold(self, held);
         *self->next = released;
+        uint64_t stretch = self->stretch;
+        bool repeats = signal_note_release(self, &released);
         // Whoever has learnt that this thread took the lock, and takes it next, comes after this release.
         if (released.claim.epoch < self->shared_epoch) log_release(self, EVENT_HAND_OVER, &released);
+        if (repeats) self->stretch = stretch;
     }
 }

@@ -14,6 +14,9 @@ void holds_release_slowly(struct thread *self, const void *address, uint32_t mod
 // Marks a lock as one that others must learn from when they next take it, and returns whether it is alive.
 bool holds_offer(struct thread *self, const struct hold *hold);
 
+// Whether the lock's last offer is this thread's, and no other has taken the lock since.
+bool holds_offer_is_untaken(struct thread *self, const struct hold *hold);
+
 INLINE struct hold *hold_at(struct thread *self, const void *address) {
     for (struct hold *hold = self->next; hold-- != self->holds;)
         if (hold->claim.address == (uintptr_t)address && lock_is_alive(hold->lock, &hold->claim)) return hold;
@@ -45,7 +48,7 @@ INLINE bool holds_ask(struct thread *self, struct hold *wanted) {
     // Many locks die young, so the first request for one counts as seen only once it leaves the backlog.
     bool is_newborn = wanted->lock == self->locks.newborn;
     self->locks.newborn = NULL;
-    if (is_newborn || seen_add(&self->seen, request_key(wanted->lock->index, wanted->key, self->epoch))) log_request(self, wanted);
+    if (is_newborn || seen_add(&self->seen, request_key(wanted->lock->index, wanted->key, self->stretch))) log_request(self, wanted);
     if (is_newborn) self->locks.asked_once = wanted->lock;
     return true;
 }

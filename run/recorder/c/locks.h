@@ -10,7 +10,7 @@ struct lock {
     uintptr_t address;  // 0 once it is dead
     uint32_t index, serial;
     uint32_t next;  // in its bucket, or among the spares
-    uint32_t hand_overs;
+    uint32_t hand_overs;  // twice the number of offers, plus 1 once a thread has learnt from the last
     uint32_t only_user;   // the number of the thread that used it first, or SEVERAL
     uint16_t first_user;  // that thread's place in thread_places
     bool logged;

@@ -43,6 +43,7 @@ struct thread *thread_new(void) {
     thread->logged_depth = thread->requests = thread->exit_rounds = 0;
     *thread->next = (struct hold){0};
     thread_forget_calls(thread);
+    memset(thread->signals, 0, sizeof thread->signals);
     thread->unwinder.bottom = 0;
     seen_reset(&thread->seen);
     return thread;

@@ -2,6 +2,7 @@
 #pragma once
 #include "backlog.h"
 #include "seen.h"
+#include "signals.h"
 #include "stack/stack.h"
 
 struct thread {
@@ -19,6 +20,7 @@ struct thread {
     const void *unobserved;  // a futex or once that it has waited for, to be logged before all else
 
     uint64_t epoch;         // counts the events that order this thread with others
+    uint64_t stretch;       // counts those after which its requests are logged again: see signals.h
     uint64_t shared_epoch;  // the first of which no other thread can have learnt
     int64_t logged_depth;   // of holds that lockspy knows from this thread's last event
     uint64_t salt;          // of the calls that its holds remember: to change it forgets them all
@@ -32,6 +34,7 @@ struct thread {
 
     struct thread_locks locks;
     struct hold first_holds[16];
+    struct last_signal signals[8];  // by the lock's index
     struct backlog backlog;
     struct seen seen;
     struct unwinder unwinder;

@@ -1,14 +1,8 @@
 #include "locking.h"
 #include "ordering.h"
 
-// The condition that is signalled belongs to a mutex: the one that is held, or else was released last.
 static void before_signalling(const void *condition) {
-    RECORD(self) {
-        if (!peek(threaded)) continue;
-        const struct hold *guard = self->next > self->holds ? self->next - 1 : self->next;
-        uint16_t words = holds_offer(self, guard) ? WORDS(sizeof guard->claim) : 0;
-        log_sharing(self, (struct event){.kind = EVENT_SIGNAL, .words = words, .object = (uintptr_t)condition}, &guard->claim);
-    }
+    RECORD(self) if (peek(threaded)) signal_log(self, condition);
 }
 
 // While it waits the thread keeps its hold, marked as lent, for a cancellation leaves it with the mutex.

@@ -46,7 +46,7 @@ INLINE bool prepare(struct thread *self, struct hold *hold, void *address, uint3
         uint64_t key = holds_describe(hold, lock, (uintptr_t)address, mode, below, epoch);
         hold->context = context;
         // No request for a lock that the thread holds is ever seen, unless writers go first.
-        if (likely(!(mode & MODE_WRITERS_FIRST)) && likely(seen_has(&self->seen, request_key(tag, key, epoch)))) return true;
+        if (likely(!(mode & MODE_WRITERS_FIRST)) && likely(seen_has(&self->seen, request_key(tag, key, self->stretch)))) return true;
     } else {
         hold->context = 0;
         if (unlikely(!(lock = lock_without_tag(self, address, mode)))) return false;

@@ -235,10 +235,13 @@ func recorderRows() []row {
 			return []line{compare(r[0], r[1], atMost(shape.most)), sanitizer}
 		}})
 	}
-	rows = append(rows, row{name: "locking only: a queue with condition variables", measure: func() []line {
-		r := raceRecorder("locking.c", nil, "queue")
-		return []line{compare(r[0], r[1]), compare(r[0], r[2])}
-	}}, row{name: "a million live locks", measure: func() []line {
+	for _, mode := range []string{"queue", "recursive", "semaphore"} {
+		rows = append(rows, row{name: "locking only: " + mode, measure: func() []line {
+			r := raceRecorder("locking.c", nil, mode)
+			return []line{compare(r[0], r[1]), compare(r[0], r[2])}
+		}})
+	}
+	rows = append(rows, row{name: "a million live locks", measure: func() []line {
 		native := []string{compile("locking.c"), "million"}
 		r := race(spy("", append([]string{"run", "--"}, native...)...), tool{name: "native", argv: native})
 		return []line{compare(r[0], r[1], underMB(150))}

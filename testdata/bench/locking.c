@@ -4,8 +4,11 @@
 //   churn      two threads each make, nest and destroy a mutex in every round
 //   contended  four threads share one mutex
 //   queue      one thread puts items into a bounded queue and another takes them, each with a signal
+//   recursive  two threads share a recursive mutex, and take it twice in every round
+//   semaphore  two threads each use a semaphore of their own as a lock
 //   million    two threads each sweep over half of a million mutexes, and nest each with the next
 #include "fixture.h"
+#include <semaphore.h>
 
 enum { ACCOUNTS = 100000, NEIGHBOURS = 4, SWEEPS = 80, ROUNDS = 3000000 };
 
@@ -71,6 +74,19 @@ static void *queue(void *own) {
     return NULL;
 }
 
+static void *recursive(void *unused) {
+    static account shared = {PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    for (long round = 0; round < ROUNDS / 2; round++) transfer(&shared, &shared.lock);
+    return unused;
+}
+
+static void *semaphore(void *unused) {
+    sem_t own;
+    sem_init(&own, 0, 1);
+    for (long round = 0; round < ROUNDS / 4; round++) sem_wait(&own), sem_post(&own);
+    return unused;
+}
+
 static void *million(void *own) {
     enum { HALF = 500000 };
     pthread_mutex_t *locks = calloc(HALF, sizeof *locks);
@@ -98,6 +114,8 @@ int main(int argc, char **argv) {
     if (!strcmp(mode, "churn")) return run(churn, 2, 0);
     if (!strcmp(mode, "contended")) return run(contended, 4, 0);
     if (!strcmp(mode, "queue")) return run(queue, 2, 0);
+    if (!strcmp(mode, "recursive")) return run(recursive, 2, 0);
+    if (!strcmp(mode, "semaphore")) return run(semaphore, 2, 0);
     if (!strcmp(mode, "million")) return run(million, 2, 0);
     return 2;
 }

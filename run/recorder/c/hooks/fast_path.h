@@ -57,7 +57,7 @@ INLINE bool prepare(struct thread *self, struct hold *hold, void *address, uint3
 }
 
 // Recording lengthens critical sections, so threads that share a mutex would sleep on it more often than
-// they do by themselves. A few microseconds' pause at one that is held spares most of those sleeps.
+// they do by themselves. A few microseconds' pause at one that another holds spares most of those sleeps.
 INLINE void pause_if_held(uint32_t *mutex) {
     enum { PAUSES = 256 };
     if (unlikely(mutex_is_held(mutex)))
@@ -73,7 +73,7 @@ INLINE int lock_with(locking_function *next, void *address, uint32_t mode) {
     if (likely(is_prepared)) thread_leave_prepared(self);
     else thread_leave(self);
 
-    if (mode == MODE_MUTEX) pause_if_held(address);
+    if (mode == MODE_MUTEX && likely(!hold->again)) pause_if_held(address);
     int result = (*next)(address);
 
     thread_mark_busy(self);

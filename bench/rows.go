@@ -235,7 +235,7 @@ func recorderRows() []row {
 			return []line{compare(r[0], r[1], atMost(shape.most)), sanitizer}
 		}})
 	}
-	for _, mode := range []string{"queue", "recursive", "semaphore"} {
+	for _, mode := range []string{"queue", "recursive", "semaphore", "tokens"} {
 		rows = append(rows, row{name: "locking only: " + mode, measure: func() []line {
 			r := raceRecorder("locking.c", nil, mode)
 			return []line{compare(r[0], r[1]), compare(r[0], r[2])}

@@ -6,6 +6,7 @@
 //   queue      one thread puts items into a bounded queue and another takes them, each with a signal
 //   recursive  two threads share a recursive mutex, and take it twice in every round
 //   semaphore  two threads each use a semaphore of their own as a lock
+//   tokens     as queue, with two semaphores that count the items and the room
 //   million    two threads each sweep over half of a million mutexes, and nest each with the next
 #include "fixture.h"
 #include <semaphore.h>
@@ -83,8 +84,22 @@ static void *recursive(void *unused) {
 static void *semaphore(void *unused) {
     sem_t own;
     sem_init(&own, 0, 1);
-    for (long round = 0; round < ROUNDS / 4; round++) sem_wait(&own), sem_post(&own);
+    for (long round = 0; round < ROUNDS; round++) sem_wait(&own), sem_post(&own);
     return unused;
+}
+
+static sem_t counts[2];
+
+static void *tokens(void *own) {
+    int takes = own != accounts;
+    for (long round = 0; round < ROUNDS / 6; round++) {
+        sem_wait(&counts[takes]);
+        pthread_mutex_lock(&accounts->lock);
+        accounts->balance += takes ? -1 : 1;
+        pthread_mutex_unlock(&accounts->lock);
+        sem_post(&counts[!takes]);
+    }
+    return NULL;
 }
 
 static void *million(void *own) {
@@ -116,6 +131,7 @@ int main(int argc, char **argv) {
     if (!strcmp(mode, "queue")) return run(queue, 2, 0);
     if (!strcmp(mode, "recursive")) return run(recursive, 2, 0);
     if (!strcmp(mode, "semaphore")) return run(semaphore, 2, 0);
+    if (!strcmp(mode, "tokens")) return sem_init(&counts[0], 0, 1024) || sem_init(&counts[1], 0, 0) || run(tokens, 2, 0);
     if (!strcmp(mode, "million")) return run(million, 2, 0);
     return 2;
 }

@@ -1,4 +1,4 @@
-// Threads that signal in loops: busy ROUNDS STEP... Each step is a thread, 0 to 2, and a letter. They are taken in that order.
+// Threads that signal or post in loops: busy ROUNDS STEP... Each step is a thread, 0 to 2, and a letter. They are taken in that order.
 //
 //   s  in each round, signals under the guard      a  nests a and b
 //   o  signals after releasing the guard           b  nests b and a
@@ -6,11 +6,15 @@
 //   x  as s, and the last round nests a and b      w  waits for a signal, and is kept from waking
 //   y  as x, and it then signals another condition p  must follow w, by another thread
 //   2  as s, for two queues by turns               r  lets the thread that waits wake
+//   k  in each round, waits for a semaphore        W  waits for the semaphore       i  takes it under a
+//      and posts it                                P  posts it                      j  takes a under it
 #include "turns.h"
+#include <semaphore.h>
 #include <signal.h>
 
 static pthread_mutex_t guard, other_guard, a, b;
 static pthread_cond_t condition, other_condition;
+static sem_t semaphore;
 static pthread_t threads[3];
 static char **steps;
 static int rounds;
@@ -41,6 +45,11 @@ static void take(int step) {
     char verb = steps[step][1];
     if (strchr("sonxy2", verb))
         for (int round = 1; round <= rounds; round++) round_of(verb, round == rounds);
+    for (int round = 0; verb == 'k' && round < rounds; round++) sem_wait(&semaphore), sem_post(&semaphore);
+    if (verb == 'W') sem_wait(&semaphore);
+    if (verb == 'P') sem_post(&semaphore);
+    if (verb == 'i') pthread_mutex_lock(&a), sem_wait(&semaphore), sem_post(&semaphore), pthread_mutex_unlock(&a);
+    if (verb == 'j') sem_wait(&semaphore), pthread_mutex_lock(&a), pthread_mutex_unlock(&a), sem_post(&semaphore);
     if (verb == 'a') nest(&a, &b);
     if (verb == 'b') nest(&b, &a);
     if (strchr("lwp", verb)) {
@@ -60,6 +69,7 @@ static void *play(void *number) {
 
 int main(int argc, char **argv) {
     rounds = atoi(argv[1]), steps = argv + 2, turn = -1;
+    sem_init(&semaphore, 0, 1);
     signal(SIGUSR1, keep_asleep);
     for (long i = 0; i < 3; i++) threads[i] = start("player", play, (void *)i);
     pass_turn();

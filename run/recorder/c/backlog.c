@@ -5,16 +5,12 @@
 
 enum { CLAIM_WORDS = WORDS(sizeof(struct claim)) };
 
-static void mark_logged(struct lock *lock) {
-    if (!peek(lock->logged)) store(lock->logged, true);
-}
-
 // Logs a deferred request, less the locks that have died. Only the owner may pass seen.
 static OUT_OF_LINE void log_deferred(struct thread *owner, struct deferred *request, struct seen *seen) {
     uint64_t alive = 0, key = 0;
     for (uint64_t i = 0; i < request->count; i++) {
         if (!lock_is_alive(request->locks[i], &request->claims[i])) continue;
-        mark_logged(request->locks[i]);
+        lock_mark_logged(request->locks[i]);
         key = key_above(key, &request->claims[i]);
         request->claims[alive++] = request->claims[i];
     }
@@ -74,7 +70,7 @@ static void log_holds(struct thread *self, struct event event, const struct hold
             count = 0;
         }
         const struct hold *hold = at < self->next ? at : wanted;
-        mark_logged(hold->lock);
+        lock_mark_logged(hold->lock);
         claims[count++] = hold->claim;
     }
     event.words = count * CLAIM_WORDS;

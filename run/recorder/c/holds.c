@@ -62,7 +62,7 @@ OUT_OF_LINE void holds_add(struct thread *self, const struct hold *taken) {
 
 bool holds_offer(struct thread *self, const struct hold *hold) {
     if (!hold->lock || !lock_is_alive(hold->lock, &hold->claim)) return false;
-    store(hold->lock->logged, true);
+    lock_mark_logged(hold->lock);
     uint32_t count;
     do count = peek(hold->lock->hand_overs);
     while (!replace(hold->lock->hand_overs, count, (count | TAKEN) + 1));

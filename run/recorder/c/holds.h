@@ -3,6 +3,9 @@
 #pragma once
 #include "threads.h"
 
+// A loop is recorded whole for so many rounds.
+enum { BUSY_ROUNDS = 64 };
+
 void holds_add(struct thread *self, const struct hold *taken);
 
 // Drops the holds of locks that are dead or disowned, and forgets the calls that all came from.

@@ -13,7 +13,7 @@ struct lock {
     uint32_t hand_overs;  // twice the number of offers, plus 1 once a thread has learnt from the last
     uint32_t only_user;   // the number of the thread that used it first, or SEVERAL
     uint16_t first_user;  // that thread's place in thread_places
-    bool logged;
+    uint8_t logged;       // not 0 once lockspy has heard of it. A semaphore counts its first rounds here
     bool disowned;  // a thread that did not hold it has released it: it is a signal, not a lock
 };
 enum { SEVERAL = UINT32_MAX };
@@ -33,6 +33,10 @@ INLINE struct lock *lock_tagged(const void *address, uint32_t index) {
 
 INLINE bool lock_is_alive(const struct lock *lock, const struct claim *claim) {
     return peek(lock->address) == claim->address && peek(lock->serial) == claim->serial;
+}
+
+INLINE void lock_mark_logged(struct lock *lock) {
+    if (!peek(lock->logged)) replace(lock->logged, 0, 1);
 }
 
 // What one thread keeps of the table.

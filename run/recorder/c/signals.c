@@ -2,9 +2,6 @@
 
 #include "holds.h"
 
-// Short runs are recorded whole.
-enum { BUSY_STREAK = 64 };
-
 static struct last_signal *last_under(struct thread *self, const struct lock *lock) { return &self->signals[lock->index % LENGTH(self->signals)]; }
 
 static uint64_t news_of(const struct thread *self) { return self->requests + self->stretch; }
@@ -23,7 +20,7 @@ void signal_log(struct thread *self, const void *condition) {
     struct last_signal *last = last_under(self, guard->lock);
     if (last->lock != guard->lock) *last = (struct last_signal){.lock = guard->lock};
     if (last->condition != condition) last->condition = condition, last->streak = 0;
-    bool repeats = ++last->streak > BUSY_STREAK && depth <= 1 && holds_offer_is_untaken(self, guard);
+    bool repeats = ++last->streak > BUSY_ROUNDS && depth <= 1 && holds_offer_is_untaken(self, guard);
     if (repeats && last->news == news_of(self)) {
         if (depth && guard->claim.epoch >= self->shared_epoch) last->under_this_hold = LEFT_OUT, self->pinned = self->next;
         return;

@@ -1,4 +1,5 @@
 // A semaphore that starts at 1 is also recorded as a lock, until a thread posts it that does not hold it.
+#include "../log.h"
 #include "locking.h"
 #include "ordering.h"
 
@@ -7,20 +8,35 @@ static struct lock *as_lock(const void *semaphore) {
     return lock && !peek(lock->disowned) ? lock : NULL;
 }
 
+// The waits and posts of one that has long been a mere lock order nothing, and are left out.
+static bool is_busy(const struct lock *lock) { return lock && peek(lock->logged) >= BUSY_ROUNDS && !peek(lock->disowned); }
+
 static uint64_t before_taking(struct hold *wanted, void *semaphore, uint32_t mode, struct registers caller) {
-    uint64_t stack = mode & MODE_TRIED ? 0 : before_waiting(caller);
+    uint64_t stack = 0;
     wanted->lock = NULL;
     RECORD(self) {
-        struct lock *lock = as_lock(semaphore);
-        if (!lock) continue;
-        holds_request(self, wanted, lock, MODE_SEMAPHORE | mode, stack_of(self, caller));
+        const struct hold *last = self->next;
+        bool is_last = last->lock && last->claim.address == (uintptr_t)semaphore && lock_is_alive(last->lock, &last->claim) && is_busy(last->lock);
+        struct lock *lock = is_last ? last->lock : as_lock(semaphore);
+        if (lock || !(mode & MODE_TRIED)) stack = stack_of(self, caller);
+        if (lock) holds_request(self, wanted, lock, MODE_SEMAPHORE | mode, stack);
     }
-    return stack;
+    return mode & MODE_TRIED ? 0 : stack;
 }
 
 static int after_taking(const struct hold *wanted, void *semaphore, uint64_t stack, bool timed, int result) {
-    if (!result) after_waiting(EVENT_CONSUMED, (uintptr_t)semaphore, stack, timed);
+    if (!result && !is_busy(wanted->lock)) after_waiting(EVENT_CONSUMED, (uintptr_t)semaphore, stack, timed);
     return after_locking(wanted, result);
+}
+
+static void before_posting(struct thread *self, void *semaphore) {
+    const struct hold *hold = hold_at(self, semaphore);
+    struct lock *lock = hold ? hold->lock : as_lock(semaphore);
+    if (hold && peek(lock->logged) < BUSY_ROUNDS) increment(lock->logged);
+    // It is a signal after all, and lockspy has lost count of it.
+    if (!hold && is_busy(lock)) log_write(&(struct event){.kind = EVENT_CLOSE, .thread = self->number, .object = (uintptr_t)semaphore}, NULL);
+    if (!holds_release_quickly(self, semaphore)) holds_release_slowly(self, semaphore, MODE_SEMAPHORE, lock);
+    if (!is_busy(lock)) log_sharing(self, (struct event){.kind = EVENT_POST, .object = (uintptr_t)semaphore}, NULL);
 }
 
 static int after_trying_to_take(void *semaphore, struct registers caller, int result) {
@@ -44,10 +60,7 @@ HOOK_SINCE(2.30, int, sem_clockwait)(void *semaphore, int clock, deadline until)
 }
 
 HOOK int sem_post(void *semaphore) {
-    RECORD(self) {
-        if (!holds_release_quickly(self, semaphore)) holds_release_slowly(self, semaphore, MODE_SEMAPHORE, as_lock(semaphore));
-        log_sharing(self, (struct event){.kind = EVENT_POST, .object = (uintptr_t)semaphore}, NULL);
-    }
+    RECORD(self) before_posting(self, semaphore);
     return REAL(sem_post)(semaphore);
 }
 

@@ -12,7 +12,7 @@ import (
 	"lockspy/run/trace"
 )
 
-// The recorder logs every signal of a few rounds, and leaves out most of many.
+// The recorder logs every signal and post of a few rounds, and leaves out most of many.
 const fewRounds, manyRounds = "3", "200"
 
 func deadlocksIn(t *testing.T, program, rounds, steps string) int {
@@ -20,7 +20,7 @@ func deadlocksIn(t *testing.T, program, rounds, steps string) int {
 	return len(predictions(t, false, append([]string{program, rounds}, strings.Fields(steps)...)...))
 }
 
-func TestSignalsThatAreLeftOutOrderThreadsAsBefore(t *testing.T) {
+func TestSignalsAndPostsThatAreLeftOutOrderThreadsAsBefore(t *testing.T) {
 	for _, compiler := range []string{"cc", "musl-gcc"} {
 		program := fixture.BuildWith(t, compiler, "run/busy.c")
 		for steps, want := range map[string]int{
@@ -36,6 +36,13 @@ func TestSignalsThatAreLeftOutOrderThreadsAsBefore(t *testing.T) {
 			"0s 0a 0s 1l 0s 1l 1b":       0,
 			"0s 0a 0s 1l 2l 0o 2l 2b":    0,
 			"0s 0a 0s 1l 0s 1l 0a 0s 1b": 1,
+			"0k 0i 1k 1j":                1,
+			"0k 0a 0k 1k 1b":             1,
+			"0k 0W 0a 0P 1k 1W 1b 1P":    0,
+			"0k 1W 0a 0P 1W 1b":          0,
+			"0k 1W 0P 0a 1W 1b":          1,
+			"0k 1W 0P 1W 0a 0P 1W 1b":    0,
+			"0k 0a 2P 1W 0P 1W 1W 1b":    0,
 		} {
 			for _, rounds := range []string{fewRounds, manyRounds} {
 				if got := deadlocksIn(t, program, rounds, steps); got != want {
@@ -74,9 +81,9 @@ func TestALongerLoopAddsNoDeadlockAndHidesFew(t *testing.T) {
 	}
 }
 
-func TestABusyLoopOfSignalsLogsLittle(t *testing.T) {
+func TestABusyLoopLogsLittle(t *testing.T) {
 	program := fixture.Build(t, "run/busy.c")
-	for _, step := range []string{"0s", "0o", "0n", "02"} {
+	for _, step := range []string{"0s", "0o", "0n", "02", "0k"} {
 		events := 0
 		if out, err := script.Record(t, func(*trace.Event) { events++ }, program, "20000", step, "1l", step); err != nil || events > 1000 {
 			t.Errorf("%s: %d events; %v %s", step, events, err, out)

@@ -17,10 +17,17 @@ struct relocation {
     int64_t addend;
 };
 
+static uint32_t elf_hash(const char *name) {
+    uint32_t hash = 0;
+    for (; *name; name++) hash = 16 * hash + (uint8_t)*name, hash ^= hash >> 24 & 0xf0;
+    return hash & 0xfffffff;
+}
+
 static bool defines(const struct object *object, const char *name) {
     const struct symbol *symbols = object_table(object, DT_SYMTAB);
     const char *names = object_table(object, DT_STRTAB);
-    for (uint32_t i = 0, count = ((const uint32_t *)object_table(object, DT_HASH))[1]; i < count; i++) {
+    const uint32_t *table = object_table(object, DT_HASH), *buckets = table + 2, *chains = buckets + *table;
+    for (uint32_t i = buckets[elf_hash(name) % *table]; i; i = chains[i]) {
         const char *a = names + symbols[i].name, *b = name;
         while (*a && *a == *b) a++, b++;
         if (*a == *b && symbols[i].section) return true;
@@ -47,13 +54,13 @@ static int bind_again(const struct object *object, __attribute__((unused)) size_
     for (size_t i = object_entry(object, DT_RELACOUNT), count = object_entry(object, DT_RELASZ) / sizeof *relocations; i < count; i++) {
         struct relocation r = relocations[i];
         const struct symbol *symbol = &symbols[r.symbol];
+        const char *name = names + symbol->name, *variable;
+        // No hook has a mangled name, and C++ has many.
+        if (symbol->type != STT_OBJECT || *name == '_' || !defines(recorder, name) || !(variable = dlsym(AFTER_THIS_LIBRARY, name))) continue;
         uintptr_t at = object->bias + r.offset;
-        if (symbol->type != STT_OBJECT) continue;
         bool points_to_hook = (r.type == ADDRESS || r.type == GLOB_DAT) && object_covers(recorder, PT_LOAD, *(uintptr_t *)at - r.addend);
-        if (!points_to_hook && !(r.type == COPY && defines(recorder, names + symbol->name))) continue;
-        const char *variable = dlsym(AFTER_THIS_LIBRARY, names + symbol->name), *pointer = variable + r.addend;
-        if (variable && points_to_hook) overwrite(object, at, &pointer, sizeof pointer);
-        else if (variable) overwrite(object, at, variable, symbol->size);
+        if (points_to_hook) overwrite(object, at, &(const char *){variable + r.addend}, sizeof variable);
+        if (r.type == COPY) overwrite(object, at, variable, symbol->size);
     }
     return 0;
 }

@@ -40,7 +40,7 @@ func (l *look) settle() (involved []model.ID) {
 		again := slices.Collect(maps.Keys(supportBySubject(refuted)))
 		for _, cycle := range unconfirmed {
 			// What could not be read, as while a process starts or ends, often can be a moment later.
-			stays := cycle.Why.Kind == model.KeepsWaking || cycle.Why.Kind == model.MayBeWoken
+			stays := slices.Contains([]model.NoteKind{model.KeepsWaking, model.MayBeWoken, model.AwaitsCancellation}, cycle.Why.Kind)
 			if involved = append(involved, cycle.Actors...); l.host != nil && !stays && round < rounds/2 {
 				again = append(again, list.Map(cycle.Actors, l.subjectOf(o))...)
 			}

@@ -96,7 +96,7 @@ func (o *observer) setWait(s *subject, a *model.Actor, wait *mutexstate.Wait) {
 	}
 	o.waits = append(o.waits, model.Wait{
 		Resource: ids[0], Age: a.Asleep, Timed: wait.Timed, Alarm: wait.Alarm, Woken: wait.Woken, Idle: wait.Idle, Mode: wait.Mode,
-		Inferred: wait.Guessed, HeldBack: wait.HeldBack, Behind: wait.Behind, BehindTask: wait.BehindTask,
+		Cancellable: wait.Cancellable, Inferred: wait.Guessed, HeldBack: wait.HeldBack, Behind: wait.Behind, BehindTask: wait.BehindTask,
 	})
 	if a.Wait, a.Unsettled = &o.waits[len(o.waits)-1], s.unsettled[a.ID()]; len(ids) > 1 {
 		a.Wait.Or = ids[1:]

@@ -38,6 +38,10 @@ func (a actor) isBlockedWrite() bool {
 	return a.resource != nil && a.resource.Kind.IsStream() && a.Wait.Mode == model.Writing
 }
 
+func (a actor) isBlockedSend() bool {
+	return a.resource != nil && a.resource.Kind == model.Channel && a.Wait.Mode == model.Writing
+}
+
 func (a actor) isCaller() bool { return a.resource != nil && a.resource.Kind.IsStream() }
 
 func waitsFor(kinds ...model.Kind) func(actor) bool {

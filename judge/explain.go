@@ -58,6 +58,8 @@ func (w *waitGraph) explainCycle(h *hang) (cause, cure string) {
 		return "Each waits to receive what another would send only afterwards.", "Let one of them send first, or put the first value in a buffer."
 	case only(model.Channel):
 		return "Each sends to a channel that the other would receive from only afterwards.", "Send in a select that receives too, or from a goroutine of its own."
+	case only(model.Channel, model.WaitGroup) && !w.some(h.causes, actor.isBlockedSend):
+		return "A goroutine waits for a WaitGroup before it closes the channel that the workers range over.", "Close the channel first, then Wait."
 	case only(model.Channel, model.WaitGroup):
 		return "A goroutine waits for a WaitGroup before it receives, and the workers cannot finish until it does.", "Receive while they work: wait, and close the channel, in a goroutine of its own."
 	case involves(model.Channel):

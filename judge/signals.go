@@ -8,7 +8,7 @@ import (
 
 // A process that catches SIGALRM may have limited its call with an alarm, as flock -w does. But most
 // such processes have set none. So a hang that only a signal could end is followed and confirmed like
-// any other, and is then a suspect in place of a finding.
+// any other, and is then a suspect in place of a finding. The same goes for a select that a context could cancel.
 
 // signalDoubt says why a signal may end an actor's wait. It is the zero Note if that is not what keeps the wait from being endless.
 func (a actor) signalDoubt() model.Note {
@@ -16,6 +16,8 @@ func (a actor) signalDoubt() model.Note {
 	case a.Wait == nil:
 	case a.Wait.Alarm:
 		return model.Note{Kind: model.CatchesAlarm, Number: a.PID}
+	case a.Wait.Cancellable:
+		return model.Note{Kind: model.AwaitsCancellation}
 	case a.resource.isSemaphoreLock() && a.resource.Needs[0].Signal: // the kernel never restarts semop, but a program that wants the lock does
 		return model.Note{Kind: model.MayBeSignalled, Number: a.PID}
 	}

@@ -150,10 +150,13 @@ func isBlockedOutside(x *model.Index, a *model.Actor) bool {
 }
 
 // MayYetStall reports whether watching would show if a lock has stalled: it has had an old
-// waiter, or one of unknown age, and the same holders ever since the watch began.
+// waiter, or one of unknown age, and the same holders ever since the watch began. Likewise for a cycle of tasks that has not moved.
 func MayYetStall(r *model.Report, watched model.Age) bool {
 	x := model.NewIndex(r)
-	return slices.ContainsFunc(x.AwaitedLocks(), func(lock *model.Resource) bool {
+	isStillCycle := func(s model.Suspect) bool {
+		return s.Why.Kind == model.AwaitsCancellation && all(x.ActorsOf(s.Actors), func(a *model.Actor) bool { return a.Wait.Age >= watched })
+	}
+	return watched < r.StalledAfter && slices.ContainsFunc(r.Suspects, isStillCycle) || slices.ContainsFunc(x.AwaitedLocks(), func(lock *model.Resource) bool {
 		oldest := x.OldestWaiter(lock).Wait
 		isAgeless := oldest.Age == 0 || oldest.Timed || lock.Restless || x.OldestWaiter(lock).Task != "" // a task's age is a poor bound
 		return mayStall(x, lock) && (isAgeless || oldest.Age >= r.StalledAfter) && x.HeldFor(lock) >= watched

@@ -82,11 +82,11 @@ func (a actor) suspicion(alike int) int {
 		return 0
 	case a.Wait == nil:
 		return 2
-	case a.Wait.Idle || a.Wait.HasTimeout() || len(a.Wait.Or) > 0 || a.waitsForLock():
+	case a.Wait.Idle || a.Wait.HasTimeout() || len(a.Wait.Or) > 0 && !a.Wait.Cancellable || a.waitsForLock():
 		return 0
 	case a.isBlockedWrite() || a.resource.Kind == model.Barrier:
 		return 3
-	case a.resource.Kind.IsStream() || a.resource.Kind == model.Child || a.resource.Kind == model.Join || a.resource.Kind == model.Future:
+	case a.isBlockedSend() || a.resource.Kind.IsStream() || a.resource.Kind == model.Child || a.resource.Kind == model.Join || a.resource.Kind == model.Future:
 		return 2
 	case alike == 1: // a pool's workers wait alike
 		return 1
@@ -96,17 +96,17 @@ func (a actor) suspicion(alike int) int {
 }
 
 // bystanderCycles returns the cycles through a lock or a blocked write that hold but for an idle
-// bystander: a thread that only idles, an alarm that may not be set, or a handler that a child has inherited.
+// bystander: a thread that only idles, an alarm or a cancellation that may never come, or a handler that a child has inherited.
 func (w *waitGraph) bystanderCycles() (assumed *waitGraph, cycles []*hang) {
 	// A full pipe is usual for a moment, while its reader is between two reads.
 	const briefly = model.Age(200 * time.Millisecond)
 	holdsUp := func(a actor) bool {
-		return (a.waitsForLock() || a.isBlockedWrite() || a.resource != nil && a.resource.isSemaphoreLock()) && (a.Wait.Age == 0 || a.Wait.Age >= briefly)
+		return (a.waitsForLock() || a.isBlockedWrite() || a.isBlockedSend() || a.resource != nil && a.resource.isSemaphoreLock()) && (a.Wait.Age == 0 || a.Wait.Age >= briefly)
 	}
-	dependsOnProcess := func(a actor) bool {
-		return a.resource != nil && (a.resource.Kind.IsStream() || a.Wait.Alarm || a.resource.hasHolder(func(h model.Holder) bool { return h.IsProcess() }))
+	mayBeReleased := func(a actor) bool {
+		return a.resource != nil && (a.resource.Kind.IsStream() || a.Wait.Alarm || a.Wait.Cancellable || a.resource.hasHolder(func(h model.Holder) bool { return h.IsProcess() }))
 	}
-	if !slices.ContainsFunc(w.actors, holdsUp) || !slices.ContainsFunc(w.actors, dependsOnProcess) {
+	if !slices.ContainsFunc(w.actors, holdsUp) || !slices.ContainsFunc(w.actors, mayBeReleased) {
 		return nil, nil
 	}
 	assumed = newWaitGraph(w.observation, assumptions{ignoreBystanders: true, ignoreSignals: true})
@@ -138,8 +138,9 @@ func (w *waitGraph) unconfirmedCycles() (suspects []model.Suspect) {
 			continue
 		}
 		doubts := list.Filter(list.Map(w.actorsAmong(h.support), func(n graph.Node) model.Note { return w.actors[n].wayOut() }), model.Note.IsSet)
-		// That a thread was seen to move says more than that a signal may come.
-		why := doubts[max(slices.IndexFunc(doubts, func(n model.Note) bool { return n.Kind == model.KeepsWaking }), 0)]
+		// That a thread was seen to move says the most, and that a signal may come the least.
+		weight := map[model.NoteKind]int{model.KeepsWaking: 1, model.CatchesAlarm: -1, model.AwaitsCancellation: -1}
+		why := slices.MaxFunc(doubts, func(a, b model.Note) int { return weight[a.Kind] - weight[b.Kind] })
 		suspects = append(suspects, model.Suspect{Kind: model.UnconfirmedCycle, Actors: w.ids(h.causes), Why: why})
 	}
 	return suspects

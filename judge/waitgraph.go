@@ -38,7 +38,7 @@ type assumptions struct {
 	unexplored func(model.ProcessID) bool
 	// ignoreDoubts leaves out the ways out that rest only on what was unreadable or unsteady.
 	ignoreDoubts bool
-	// ignoreSignals leaves out the ways out that rest on an alarm that may have been set, or on a handler that interrupts semop.
+	// ignoreSignals leaves out the ways out that rest on an alarm that may have been set, on a handler that interrupts semop, or on a cancellation.
 	ignoreSignals bool
 	// ignoreBystanders leaves out the ways out that rest on idle threads, or on the handlers of a forked child.
 	ignoreBystanders bool
@@ -184,7 +184,7 @@ func (w *waitGraph) addWait(n graph.Node, a actor) {
 	switch {
 	case a.Wait.HeldBack && (!w.assume.ignoreDoubts || !a.isPerhapsHeldBack()):
 		w.graph.Wait(n, w.nodeOf(a.Ahead()))
-	case len(a.Wait.Or) == 0:
+	case len(a.Wait.Or) == 0 || a.Wait.Cancellable && w.assume.ignoreSignals:
 		w.await(n, a.resource)
 	default:
 		choice := w.graph.Any()

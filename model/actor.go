@@ -129,6 +129,8 @@ type Wait struct {
 	Age Age `json:"age,omitempty"`
 	// Alarm is set if it is Timed only because the process catches SIGALRM, and so may have set an alarm.
 	Alarm bool `json:"alarm,omitempty"`
+	// Cancellable is set if all of Or only tell the actor to give up, as a context's Done channel does.
+	Cancellable bool `json:"cancellable,omitempty"`
 	// Idle is set if this is how the actor idles: it is parked at a lock, or reads a client's socket.
 	Idle bool `json:"idle,omitempty"`
 	// Woken is set if it has ended already, and the thread has not yet been allowed to notice.

@@ -109,6 +109,7 @@ const (
 	MayGetCarrier      NoteKind = "may-get-carrier"
 	MayBeSignalled     NoteKind = "may-be-signalled"
 	MayHaveAlarm       NoteKind = "may-have-alarm"
+	AwaitsCancellation NoteKind = "awaits-cancellation"
 	CatchesAlarm       NoteKind = "catches-alarm"
 	BehindTimedWriter  NoteKind = "behind-timed-writer"
 	MayHaveTimeout     NoteKind = "may-have-timeout"

@@ -167,6 +167,8 @@ func (n Note) doubt() string {
 		return fmt.Sprintf("Process %d has signal handlers, and a signal could end its wait.", n.Number)
 	case MayHaveAlarm:
 		return "One of the processes may have set an alarm to end itself, which cannot always be seen."
+	case AwaitsCancellation:
+		return "A select in it also ends when it is cancelled."
 	case CatchesAlarm:
 		return fmt.Sprintf("It is a deadlock unless process %d, which catches SIGALRM, gives up at an alarm.", n.Number)
 	case BehindTimedWriter:

@@ -10,9 +10,9 @@ import (
 type Wait struct {
 	*Resource
 	// Or are more resources, any one of which would end the wait too.
-	Or                        []*Resource
-	Timed, Alarm, Woken, Idle bool
-	Mode                      model.Mode
+	Or                                     []*Resource
+	Timed, Alarm, Woken, Idle, Cancellable bool
+	Mode                                   model.Mode
 	// Guessed is set if the resource itself is inferred.
 	Guessed    bool
 	HeldBack   bool

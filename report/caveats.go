@@ -9,6 +9,8 @@ import (
 	"lockspy/model"
 )
 
+var cycleBreakers = map[model.NoteKind]string{model.CatchesAlarm: "an alarm", model.AwaitsCancellation: "a cancellation"}
+
 // Caveats are the blind spots of a look. The headline lists them, so that its verdict does not mislead.
 func (x *View) Caveats() []string {
 	var caveats []string
@@ -37,8 +39,8 @@ func (x *View) Caveats() []string {
 		caveats = append(caveats, caveat)
 	}
 	for _, s := range x.Suspects {
-		if s.Why.Kind == model.CatchesAlarm {
-			caveats = append(caveats, "there is a cycle of "+model.Count(len(s.Actors), "thread")+" that only an alarm could break")
+		if breaker := cycleBreakers[s.Why.Kind]; breaker != "" {
+			caveats = append(caveats, "there is a cycle of "+model.Count(len(s.Actors), nounFor(s.Actors))+" that only "+breaker+" could break")
 			break
 		}
 		if s.Kind == model.UnconfirmedCycle {

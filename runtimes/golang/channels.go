@@ -20,6 +20,12 @@ type choice struct {
 	element string
 }
 
+// onlySignals reports whether it is a receive that gives no value.
+func (c choice) onlySignals() bool { return c.mode == model.Reading && c.element == "struct {}" }
+
+// isForOne reports whether a wait is for one object, unless it is cancelled.
+func isForOne(w *mutexstate.Wait) bool { return len(w.Or) == 0 || w.Cancellable }
+
 // pipeElement is what an io.Pipe carries, which counts as one channel.
 const pipeElement = "io.Pipe"
 
@@ -104,7 +110,10 @@ func (r *reading) waitFor(g *goroutine, choices []choice, timed bool) *mutexstat
 	first := r.objectOf(g, choices[0])
 	if len(choices) > 1 {
 		others := list.Map(choices[1:], func(c choice) *mutexstate.Resource { return &r.objectOf(g, c).Resource })
-		return &mutexstate.Wait{Resource: &first.Resource, Or: others, Mode: first.mode, Timed: timed, Idle: !g.holds}
+		// An idle worker selects between its work and its context too, so a receive counts only under a lock.
+		cancellable := !timed && (g.holds || first.mode == model.Writing) && slices.IndexFunc(choices, choice.onlySignals) == 1 &&
+			!slices.ContainsFunc(choices[1:], func(c choice) bool { return !c.onlySignals() })
+		return &mutexstate.Wait{Resource: &first.Resource, Or: others, Mode: first.mode, Timed: timed, Idle: !g.holds && !cancellable, Cancellable: cancellable}
 	}
 	wait := first.only()
 	wait.Timed, wait.Idle = timed, wait.Idle || g.park == ranging && !g.holds || first.at == 0 || choices[0].element == "os.Signal"

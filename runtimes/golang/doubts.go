@@ -15,11 +15,17 @@ import (
 
 // doubtHangs looks for such code. That takes much reading, so it is only for what would else be a hang, and only once in a look.
 func (r *reading) doubtHangs(partners map[*object][]claim) {
-	const mostObjects = 64
-	held := r.heldUp()
 	if !r.hasFreeAgent() {
 		return
 	}
+	r.searchWakers(partners, r.heldUp(false))
+	if slices.ContainsFunc(r.goroutines, func(g *goroutine) bool { return g.Wait != nil && g.Wait.Cancellable }) {
+		r.searchWakers(partners, r.heldUp(true))
+	}
+}
+
+func (r *reading) searchWakers(partners map[*object][]claim, held map[string]bool) {
+	const mostObjects = 64
 	objects := list.Filter(r.ordered, func(o *object) bool {
 		needsEach := o.kind == model.WaitGroup && slices.ContainsFunc(partners[o], func(c claim) bool { return c.sign == deferred })
 		return len(partners[o]) > 0 && !needsEach && isUnmet(&o.Resource, held)
@@ -44,7 +50,7 @@ func (r *reading) hasFreeAgent() bool {
 }
 
 // heldUp returns, by their IDs, the goroutines that depend only on each other. It strikes out the rest, for some rounds.
-func (r *reading) heldUp() (held map[string]bool) {
+func (r *reading) heldUp(unlessCancelled bool) (held map[string]bool) {
 	const rounds = 16
 	waiters := list.Filter(r.goroutines, func(g *goroutine) bool { return g.Wait.IsEndless() && (g.Wait.HeldBack || isDefinite(g.Wait.Resource)) })
 	for range rounds {
@@ -55,6 +61,9 @@ func (r *reading) heldUp() (held map[string]bool) {
 		waiters = list.Filter(waiters, func(g *goroutine) bool {
 			if g.Wait.HeldBack {
 				return held[g.Wait.BehindTask]
+			}
+			if g.Wait.Cancellable && unlessCancelled {
+				return isUnmet(g.Wait.Resource, held)
 			}
 			return !slices.ContainsFunc(g.Wait.Resources(), func(resource *mutexstate.Resource) bool { return !isUnmet(resource, held) })
 		})

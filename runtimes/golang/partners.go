@@ -19,7 +19,7 @@ func isSuspect(g *goroutine) bool {
 		return false
 	}
 	return g.holds || g.Wait.Kind.IsLock() || g.Wait.Kind == model.WaitGroup ||
-		g.Wait.Mode == model.Writing && len(g.Wait.Or) == 0 && g.Wait.At() != 0
+		g.Wait.Mode == model.Writing && isForOne(g.Wait) && g.Wait.At() != 0
 }
 
 // isWorthReading reports whether a suspect's wait is worth reading code for. Most
@@ -28,8 +28,12 @@ func (r *reading) isWorthReading(g *goroutine) bool {
 	if g.Wait.Kind != model.WaitGroup || g.holds {
 		return !g.Wait.Kind.IsLock()
 	}
+	return r.defersDone(g, g.Wait.At())
+}
+
+func (r *reading) defersDone(g *goroutine, waitGroup uint64) bool {
 	for i := range g.frames {
-		if slices.Contains(r.activation(r.heap, g, i).deferredWakes(code.Done), g.Wait.At()) {
+		if slices.Contains(r.activation(r.heap, g, i).deferredWakes(code.Done), waitGroup) {
 			return true
 		}
 	}
@@ -38,7 +42,7 @@ func (r *reading) isWorthReading(g *goroutine) bool {
 
 func (r *reading) findPartners() {
 	receivers := r.receiversThatSend()
-	if partners := r.partnersOfSuspects(waitingForEachOther(receivers, r.surelyServedBy)); len(partners) > 0 {
+	if partners := r.partnersOfSuspects(append(waitingForEachOther(receivers, r.surelyServedBy), r.awaitingTheirJoiner()...)); len(partners) > 0 {
 		r.doubtHangs(partners)
 	}
 	r.doubtReceivers(waitingForEachOther(receivers, r.maybeServedBy))
@@ -129,7 +133,7 @@ func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uin
 	// The exception is a consumer that is blocked adding to its own queue.
 	const lookOut = 16 // a frame's own waits can bar what its callers would do, so it is read if one of so many may act
 	var barred []uint64
-	if w := g.Wait; w != nil && len(w.Or) == 0 && w.Kind != model.WaitGroup && (objectKey{kind: w.Kind, mode: w.Mode}).ending() == actions && !w.Kind.IsLock() {
+	if w := g.Wait; w != nil && isForOne(w) && w.Kind != model.WaitGroup && (objectKey{kind: w.Kind, mode: w.Mode}).ending() == actions && !w.Kind.IsLock() {
 		barred = append(barred, w.At())
 	}
 	for i, f := range g.frames {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"lockspy/internal/list"
+	"lockspy/model"
 	"lockspy/runtimes"
 	"lockspy/runtimes/golang/code"
 )
@@ -54,14 +55,41 @@ func waitingForEachOther(receivers []*goroutine, servedBy func(*goroutine) []uin
 	}
 }
 
+// awaitingTheirJoiner returns the workers that range over a channel which is to be closed only when their WaitGroup is done.
+func (r *reading) awaitingTheirJoiner() (workers []*goroutine) {
+	const mostJoiners = 64
+	ranged := map[uint64][]*goroutine{}
+	var joiners []*goroutine
+	for _, g := range r.goroutines {
+		switch {
+		case !g.isWhole || !g.Wait.IsEndless():
+		case g.park == ranging:
+			ranged[g.Wait.At()] = append(ranged[g.Wait.At()], g)
+		case g.Wait.Kind == model.WaitGroup && len(joiners) < mostJoiners:
+			joiners = append(joiners, g)
+		}
+	}
+	if len(ranged) == 0 {
+		return nil
+	}
+	for _, joiner := range joiners {
+		r.sureToDo(joiner, func(action code.Action, channel uint64) {
+			if action == code.Close && channel != 0 {
+				workers = append(workers, list.Filter(ranged[channel], func(g *goroutine) bool { return r.defersDone(g, joiner.Wait.At()) })...)
+			}
+		})
+	}
+	return list.Distinct(workers)
+}
+
 // serves reports whether an action on a channel is what its receivers wait for.
 // To close a channel that carries values is mostly a cleanup, and those come from elsewhere.
 func (r *reading) serves(action code.Action, channel uint64) bool {
 	return action == code.Send || r.image.ElementOf(r.heap, channel).Size == 0
 }
 
-// surelyServedBy returns the channels that a goroutine is sure to serve.
-func (r *reading) surelyServedBy(g *goroutine) (channels []uint64) {
+// sureToDo tells the sends and closes that a goroutine is sure to do, once its present wait has ended.
+func (r *reading) sureToDo(g *goroutine, found func(action code.Action, channel uint64)) {
 	const innermost = 16
 	for i, f := range g.frames[:min(len(g.frames), innermost)] {
 		if f.IsRuntime() {
@@ -69,8 +97,8 @@ func (r *reading) surelyServedBy(g *goroutine) (channels []uint64) {
 		}
 		a, sure := r.activation(r.heap, g, i), r.code.Commitments(f.Func, f.pc)
 		for _, c := range sure.All {
-			if at, known := a.evaluate(c.Channel); known && r.serves(c.Action, at) {
-				channels = append(channels, at)
+			if at, known := a.evaluate(c.Channel); known {
+				found(c.Action, at)
 			}
 		}
 		if sure.Loops { // it may never return
@@ -78,12 +106,19 @@ func (r *reading) surelyServedBy(g *goroutine) (channels []uint64) {
 		}
 		for closure := range a.pendingDefers() {
 			for _, e := range r.code.SureWakings(r.code.ClosureCall(r.heap, closure)) {
-				if r.serves(e.Action, e.Object) {
-					channels = append(channels, e.Object)
-				}
+				found(e.Action, e.Object)
 			}
 		}
 	}
+}
+
+// surelyServedBy returns the channels that a goroutine is sure to serve.
+func (r *reading) surelyServedBy(g *goroutine) (channels []uint64) {
+	r.sureToDo(g, func(action code.Action, channel uint64) {
+		if r.serves(action, channel) {
+			channels = append(channels, channel)
+		}
+	})
 	return channels
 }
 

@@ -34,6 +34,16 @@ func TestPythonsCallbacksForInput(t *testing.T) {
 	})
 }
 
+func TestAFunctionThatHasStartedTheWaitersIsNoWayOut(t *testing.T) {
+	waits := []string{"left: condvar Queue jobs, *at feed", "right: condvar Queue results, *at work"}
+	forEachPython(t, func(t *testing.T, python []string) {
+		runPythonCases(t, python, "python/starters.py", []pythonCase{
+			{"sleeps", "deadlock: left right", waits}, {"starts_more", "", waits}, {"drains_later", "", waits},
+			{"runs_a_loop", "deadlock: Task-1 right", nil},
+		})
+	})
+}
+
 // expectUnconfirmed looks until a scenario has no finding, but a cycle with some doubt.
 func expectUnconfirmed(t *testing.T, python []string, scenario, doubt string) {
 	t.Helper()

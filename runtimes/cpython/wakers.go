@@ -23,6 +23,7 @@ type wakerSearch struct {
 	// seen has the answers about calls, and sources those of mayWakeLater, which all the workers of a pool share.
 	seen    map[call]bool
 	sources map[uint64]bool
+	started started
 }
 
 // call is a function with the object that it is a method of, if any.
@@ -35,6 +36,7 @@ func (r *reading) newWakerSearch(of suspect) *wakerSearch {
 	s := &wakerSearch{
 		reading: r, suspect: of, object: of.alike[0].object, wakingMethods: of.alike[0].wakingMethods(),
 		barriers: map[uint64]bool{}, seen: map[call]bool{}, sources: map[uint64]bool{},
+		started: startedBy(r.actors()),
 	}
 	for lock, claims := range r.allClaims() {
 		isByWaiter := func(c claim) bool { return s.isWaiter(c.actor) }
@@ -49,12 +51,15 @@ func (s *wakerSearch) isWaiter(a *actor) bool {
 
 // possiblePartners returns the actors that could end the wait too, but are not to blame for it.
 func (s *wakerSearch) possiblePartners() (holders []model.Holder) {
-	wakesWhenDone := map[*actor]bool{}
+	mayWake := map[*actor]bool{}
 	for _, t := range s.tasks {
-		wakesWhenDone[&t.actor] = s.anyMayWake(t.Callbacks()) || s.anyMayWake(t.Awaited().Callbacks())
+		mayWake[&t.actor] = s.anyMayWake(t.Callbacks()) || s.anyMayWake(t.Awaited().Callbacks())
 	}
 	for _, a := range s.actors() {
-		if !s.isWaiter(a) && (wakesWhenDone[a] || slices.ContainsFunc(a.frames, s.mayWake) || slices.ContainsFunc(a.frames, s.mayWakeLater)) {
+		mayWake[a] = !s.isWaiter(a) && (mayWake[a] || slices.ContainsFunc(a.frames, s.mayWake) || slices.ContainsFunc(a.frames, s.mayWakeLater))
+	}
+	for _, a := range s.actors() { // only now is it known which calls speak for their starters
+		if mayWake[a] || !s.isWaiter(a) && slices.ContainsFunc(a.frames, s.mayFetchObject) {
 			holder := a.because(model.Inferred, "its code may lead to "+s.wakingMethods[0])
 			holder.Vague = true
 			holders = append(holders, holder)
@@ -72,7 +77,16 @@ func (s *wakerSearch) handlerMayWake() bool {
 func (s *wakerSearch) mayWake(f heap.Frame) bool {
 	return !isLibraryInternal(f.Code) && slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
 		value := f.Value(p) // a module's frame names classes just to derive from them
-		return value.Addr == s.object.Addr && p.Line >= f.Line() || !value.Is("type") && s.leadsToWaking(p, f.Value, wakeDepth)
+		passesOn := value.Addr == s.object.Addr && p.Line >= f.Line() && !s.started.wasGiven(f, p)
+		return passesOn || !value.Is("type") && s.leadsToWaking(p, f.Value, wakeDepth) && !s.started.has(f, p)
+	})
+}
+
+// mayFetchObject reports whether a call that speaks for its starter has a waking method ahead, of a variable that may yet be the object.
+func (s *wakerSearch) mayFetchObject(f heap.Frame) bool {
+	return s.started.speaks[f.Code] && slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
+		owner, method := p.Split()
+		return slices.Contains(s.wakingMethods, method) && (f.Value(owner).Addr == 0 || p.IsLocal && f.Value(owner).Attr(method).Is("function")) && !f.HasPassed(p)
 	})
 }
 

@@ -9,6 +9,8 @@ type opcodes struct {
 	// A for statement starts with getIter, one of forIter, and the store of its variable.
 	getIter        byte
 	forIter, store []form
+	// jumpBack has the jumps that can close a loop, and opaque what a JIT compiler or a tracer puts in the place of any instruction.
+	jumpBack, opaque []form
 	// subscriptSize is that of the instruction for a[b], with its cache.
 	subscriptSize int
 }
@@ -29,7 +31,7 @@ func opcodesOf(minor int) opcodes {
 		return opcodes{
 			local: []form{one(124)}, cell: []form{one(136)}, global: []form{one(116), one(101)}, attribute: []form{one(106), one(160)},
 			constant: []form{one(100)}, subscriptSize: 1, extendedArg: 144, beforeWith: 143, withExceptStart: 49,
-			getIter: 68, forIter: []form{one(93)}, store: []form{one(125)},
+			getIter: 68, forIter: []form{one(93)}, store: []form{one(125)}, jumpBack: []form{{first: 111, last: 115}, one(121)},
 		}
 	case 11:
 		return opcodes{
@@ -38,6 +40,7 @@ func opcodesOf(minor int) opcodes {
 			attribute: []form{{106, 106, 0, 0, 4}, {39, 43, 0, 0, 4}, {160, 160, 0, 0, 10}, {56, 59, 0, 0, 10}, {62, 63, 0, 0, 10}},
 			constant:  []form{one(100)}, subscriptSize: 5, extendedArg: 144, beforeWith: 53, withExceptStart: 49,
 			getIter: 68, forIter: []form{one(93)}, store: []form{one(125), one(161)},
+			jumpBack: []form{one(38), one(134), one(140), {first: 173, last: 176}},
 		}
 	case 12:
 		return opcodes{
@@ -46,6 +49,7 @@ func opcodesOf(minor int) opcodes {
 			attribute: []form{{106, 106, 1, 0, 9}, {70, 70, 1, 0, 9}, {72, 73, 1, 0, 9}, {76, 82, 1, 0, 9}},
 			constant:  []form{one(100)}, subscriptSize: 2, extendedArg: 144, beforeWith: 53, withExceptStart: 49,
 			getIter: 68, forIter: []form{{93, 93, 0, 0, 1}, {62, 65, 0, 0, 1}}, store: []form{one(125), one(154)},
+			jumpBack: []form{one(134), one(140), one(246)}, opaque: []form{one(254)},
 		}
 	case 13:
 		return opcodes{
@@ -54,6 +58,7 @@ func opcodesOf(minor int) opcodes {
 			attribute: []form{{82, 82, 1, 0, 9}, {191, 202, 1, 0, 9}},
 			constant:  []form{one(83)}, subscriptSize: 2, extendedArg: 71, beforeWith: 2, withExceptStart: 44,
 			getIter: 19, forIter: []form{{72, 72, 0, 0, 1}, {187, 190, 0, 0, 1}}, store: []form{one(110), first(111)},
+			jumpBack: []form{{77, 77, 0, 0, 1}, one(78), {249, 249, 0, 0, 1}}, opaque: []form{one(70), one(254)},
 		}
 	default:
 		return opcodes{
@@ -62,6 +67,7 @@ func opcodesOf(minor int) opcodes {
 			attribute: []form{{80, 80, 1, 0, 9}, {177, 189, 1, 0, 9}},
 			constant:  []form{one(82), {first: 190, last: 191}}, number: []form{one(94)}, subscriptSize: 6, extendedArg: 69, loadSpecial: 95, withExceptStart: 43,
 			getIter: 16, forIter: []form{{70, 70, 0, 0, 1}, {171, 174, 0, 0, 1}}, store: []form{one(112), first(113)},
+			jumpBack: []form{{75, 75, 0, 0, 1}, one(76), {175, 176, 0, 0, 1}, {253, 253, 0, 0, 1}}, opaque: []form{{first: 254, last: 255}},
 		}
 	}
 }

@@ -98,3 +98,26 @@ func (f Frame) Earlier(l Loop) (objects []Object) {
 	}
 	return nil
 }
+
+// HasPassed reports whether a path lies behind the frame, and no jump leads back to it. To take a unit of cache for a jump only gives false.
+func (f Frame) HasPassed(p Path) bool {
+	h, code, earliest := f.Code.h, f.Code.bytecode(), f.Position
+	for position := len(code)/2 - 1; position >= earliest && earliest > p.start; position-- {
+		if _, _, isOpaque := h.opcodes.decode(code, position, h.opcodes.opaque); isOpaque {
+			return false
+		}
+		if position > 0 && code[2*position-2] == h.opcodes.extendedArg {
+			continue // it is decoded with its prefix
+		}
+		target, next, isJump := h.opcodes.decode(code, position, h.opcodes.jumpBack)
+		if h.Minor == 9 {
+			target /= 2
+		} else if h.Minor >= 11 {
+			target = next - target
+		}
+		if isJump && target >= 0 {
+			earliest = min(earliest, target)
+		}
+	}
+	return earliest > p.start
+}

@@ -38,16 +38,16 @@ func TestAFunctionThatHasStartedTheWaitersIsNoWayOut(t *testing.T) {
 	waits := []string{"left: condvar Queue jobs, *at feed", "right: condvar Queue results, *at work"}
 	forEachPython(t, func(t *testing.T, python []string) {
 		runPythonCases(t, python, "python/starters.py", []pythonCase{
-			{"sleeps", "deadlock: left right", waits}, {"starts_more", "", waits}, {"drains_later", "", waits},
-			{"runs_a_loop", "deadlock: Task-1 right", nil},
+			{"sleeps", "deadlock: left right", waits}, {"starts_more", "", waits}, {"runs_a_loop", "deadlock: Task-1 right", nil},
 		})
+		expectUnconfirmed(t, python, "starters.py", "drains_later", "Code that drain_later leads to")
 	})
 }
 
 // expectUnconfirmed looks until a scenario has no finding, but a cycle with some doubt.
-func expectUnconfirmed(t *testing.T, python []string, scenario, doubt string) {
+func expectUnconfirmed(t *testing.T, python []string, script, scenario, doubt string) {
 	t.Helper()
-	p := fixture.Start(t, append(python, fixture.Path("python/callbacks.py"), scenario)...)
+	p := fixture.Start(t, append(python, fixture.Path("python/"+script), scenario)...)
 	r := expectPython(t, p, func(r *model.Report) string {
 		if len(r.Findings) > 0 || len(r.Suspects) == 0 || r.Suspects[0].Kind != model.UnconfirmedCycle {
 			return fmt.Sprintf("the findings are %v and the suspects %v", r.Findings, r.Suspects)
@@ -59,8 +59,8 @@ func expectUnconfirmed(t *testing.T, python []string, scenario, doubt string) {
 
 func TestAFunctionThatNobodyIsSeenToCallLeavesACycleUnconfirmed(t *testing.T) {
 	forEachPython(t, func(t *testing.T, python []string) {
-		expectUnconfirmed(t, python, "free_method", "force could end")
-		expectUnconfirmed(t, python, "free_function", "publish could end")
+		expectUnconfirmed(t, python, "callbacks.py", "free_method", "force could end")
+		expectUnconfirmed(t, python, "callbacks.py", "free_function", "publish could end")
 		p := fixture.Start(t, append(python, fixture.Path("python/callbacks.py"), "locked_method")...)
 		expectPython(t, p, func(r *model.Report) string { return pythonCase{finding: "deadlock: left right"}.mismatch(r, anyActor) })
 	})
@@ -69,7 +69,7 @@ func TestAFunctionThatNobodyIsSeenToCallLeavesACycleUnconfirmed(t *testing.T) {
 func TestUvloopsCallbacksLeaveACycleUnconfirmed(t *testing.T) {
 	t.Parallel()
 	needPythonModule(t, "uvloop")
-	expectUnconfirmed(t, []string{"/usr/bin/python3", "-B"}, "under_uvloop", "callback of the event loop could end")
+	expectUnconfirmed(t, []string{"/usr/bin/python3", "-B"}, "callbacks.py", "under_uvloop", "callback of the event loop could end")
 }
 
 func TestAFullQueueIsNotBlamedOnLocks(t *testing.T) {
@@ -84,7 +84,7 @@ func TestAFullQueueIsNotBlamedOnLocks(t *testing.T) {
 func TestEventsThatAwaitEachOtherAreToldOf(t *testing.T) {
 	t.Parallel()
 	python := []string{"/usr/bin/python3", "-B"}
-	expectUnconfirmed(t, python, "crossed_events", "Idle workers look the same")
+	expectUnconfirmed(t, python, "callbacks.py", "crossed_events", "Idle workers look the same")
 	served := pythonCase{facts: []string{"left: condvar Event before, held by *right*, at relay", "right: condvar Event before, held by left*, at relay"}}
 	p := fixture.Start(t, append(python, fixture.Path("python/callbacks.py"), "served_events")...)
 	r := expectPython(t, p, func(r *model.Report) string { return served.mismatch(r, anyActor) })

@@ -1,6 +1,7 @@
 package cpython
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -78,15 +79,16 @@ func (r *reading) findPartners() {
 		return
 	}
 	// It takes much reading to rule all other actors out, so that is only for what would else be a hang.
-	heldUp := r.heldUp(suspects)
+	heldUp, isHeldUp := r.heldUp(suspects)
 	slices.SortStableFunc(heldUp, func(a, b *mutexstate.Resource) int { return suspects[a].rank() - suspects[b].rank() })
 	for _, resource := range heldUp[:min(len(heldUp), mostObjects)] {
 		s := suspects[resource]
 		search := r.newWakerSearch(s)
-		need := model.Need{Holders: append(s.partners, search.possiblePartners()...), Signal: search.handlerMayWake()}
+		possible, guess := search.possiblePartners(isHeldUp)
+		need := model.Need{Holders: append(s.partners, possible...), Signal: search.handlerMayWake()}
 		uncalled := "Idle workers look the same, and new work"
 		if !s.mayIdle {
-			uncalled = search.uncalledWaker()
+			uncalled = cmp.Or(search.uncalledWaker(), guess)
 		}
 		if r.heap.IsSpent() {
 			return
@@ -166,8 +168,8 @@ func partnersAmong(calls []wakingCall, alike []signal) []model.Holder {
 	})
 }
 
-// heldUp returns the suspects none of whose partners is seen to get anywhere. It strikes out those who can proceed, for some rounds.
-func (r *reading) heldUp(suspects map[*mutexstate.Resource]suspect) (found []*mutexstate.Resource) {
+// heldUp returns the suspects none of whose partners is seen to get anywhere, and the actors that do not. It strikes out those who can proceed, for some rounds.
+func (r *reading) heldUp(suspects map[*mutexstate.Resource]suspect) (found []*mutexstate.Resource, isHeldUp map[*actor]bool) {
 	const rounds = 16
 	waiters := list.Filter(r.actors(), func(a *actor) bool { return a.wait.IsEndless() })
 	for range rounds {
@@ -194,10 +196,12 @@ func (r *reading) heldUp(suspects map[*mutexstate.Resource]suspect) (found []*mu
 			break
 		}
 	}
+	isHeldUp = map[*actor]bool{}
 	for _, a := range waiters {
+		isHeldUp[a] = true
 		if _, isSuspect := suspects[a.wait.Resource]; isSuspect {
 			found = append(found, a.wait.Resource)
 		}
 	}
-	return list.Distinct(found)
+	return list.Distinct(found), isHeldUp
 }

@@ -13,7 +13,7 @@ type started struct {
 	// roots are the functions that threads and tasks began with, and calls the callers on their stacks with their callees.
 	roots map[*heap.Code]bool
 	calls map[[2]*heap.Code]bool
-	// speaks has the functions that has was true of.
+	// speaks has the functions that a search has passed over for that reason.
 	speaks map[*heap.Code]bool
 }
 
@@ -32,17 +32,21 @@ func startedBy(actors []*actor) started {
 	return s
 }
 
-// has reports whether a path of a frame names a function only to have started it.
-func (s started) has(f heap.Frame, p heap.Path) bool {
-	code := f.Value(p).Code()
-	if !s.roots[code] && !s.calls[[2]*heap.Code{f.Code, code}] || !f.HasPassed(p) {
-		return false
-	}
-	s.speaks[code] = true
-	return true
+// isRoot reports whether a thread or a task began with a function, which then speaks for its starter.
+func (s started) isRoot(code *heap.Code) bool {
+	s.speaks[code] = s.speaks[code] || s.roots[code]
+	return s.roots[code]
 }
 
-// wasGiven reports whether a path of a frame is on the line of such a start, and so is the started call's to use.
-func (s started) wasGiven(f heap.Frame, p heap.Path) bool {
-	return f.HasPassed(p) && slices.ContainsFunc(f.Code.Paths(), func(callee heap.Path) bool { return callee.Line == p.Line && s.has(f, callee) })
+// has reports whether a path that a frame has passed names a root, or the frame's own callee.
+func (s started) has(f heap.Frame, p heap.Path) bool {
+	code := f.Value(p).Code()
+	isCallee := s.calls[[2]*heap.Code{f.Code, code}]
+	s.speaks[code] = s.speaks[code] || isCallee
+	return isCallee || s.isRoot(code)
+}
+
+// isOnLine reports whether a line that a frame has passed names such a function, which has then been given the line's objects.
+func (s started) isOnLine(f heap.Frame, line int) bool {
+	return slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool { return p.Line == line && s.has(f, p) })
 }

@@ -2,6 +2,7 @@ package cpython
 
 import (
 	"slices"
+	"sync"
 
 	"lockspy/internal/list"
 	"lockspy/model"
@@ -22,20 +23,30 @@ type wakerSearch struct {
 	barriers map[uint64]bool
 	// seen has the answers about calls, and sources those of mayWakeLater, which all the workers of a pool share.
 	seen    map[call]bool
-	sources map[uint64]bool
+	sources map[call]bool
 	started started
+	manner
+}
+
+// manner is how code is searched.
+type manner struct {
+	// isExact leaves out the guesses, and what a frame has named on earlier lines.
+	isExact bool
+	// isPast is set in code that may have run already, and so have started the threads and tasks that it names.
+	isPast bool
 }
 
 // call is a function with the object that it is a method of, if any.
 type call struct {
 	function, self uint64
 	depth          int
+	manner
 }
 
 func (r *reading) newWakerSearch(of suspect) *wakerSearch {
 	s := &wakerSearch{
 		reading: r, suspect: of, object: of.alike[0].object, wakingMethods: of.alike[0].wakingMethods(),
-		barriers: map[uint64]bool{}, seen: map[call]bool{}, sources: map[uint64]bool{},
+		barriers: map[uint64]bool{}, seen: map[call]bool{}, sources: map[call]bool{},
 		started: startedBy(r.actors()),
 	}
 	for lock, claims := range r.allClaims() {
@@ -49,8 +60,31 @@ func (s *wakerSearch) isWaiter(a *actor) bool {
 	return a.wait != nil && a.wait.Resource == s.alike[0].wait.Resource
 }
 
-// possiblePartners returns the actors that could end the wait too, but are not to blame for it.
-func (s *wakerSearch) possiblePartners() (holders []model.Holder) {
+// possiblePartners returns the actors that could end the wait too, but are not to blame for it. An actor that
+// is not held up would hide the cycle, so if it is one only by a guess, it is left out and named as a doubt.
+func (s *wakerSearch) possiblePartners(isHeldUp map[*actor]bool) (holders []model.Holder, doubt string) {
+	exact := *s
+	exact.isExact = true
+	mayWake := s.actorsThatMayWake()
+	surely := sync.OnceValue(exact.actorsThatMayWake)
+	for _, a := range s.actors() {
+		switch {
+		case !mayWake[a] && (s.isWaiter(a) || !slices.ContainsFunc(a.frames, s.mayFetchObject)):
+		case isHeldUp[a] || surely()[a]:
+			holder := a.because(model.Inferred, "its code may lead to "+s.wakingMethods[0])
+			holder.Vague = true
+			holders = append(holders, holder)
+		default:
+			doubt = "A callback"
+			if i := slices.IndexFunc(a.frames, func(f heap.Frame) bool { return s.mayFetchObject(f) || s.mayWake(f) }); i >= 0 {
+				doubt = "Code that " + a.frames[i].Code.QualifiedName + " leads to"
+			}
+		}
+	}
+	return holders, doubt
+}
+
+func (s *wakerSearch) actorsThatMayWake() map[*actor]bool {
 	mayWake := map[*actor]bool{}
 	for _, t := range s.tasks {
 		mayWake[&t.actor] = s.anyMayWake(t.Callbacks()) || s.anyMayWake(t.Awaited().Callbacks())
@@ -58,14 +92,7 @@ func (s *wakerSearch) possiblePartners() (holders []model.Holder) {
 	for _, a := range s.actors() {
 		mayWake[a] = !s.isWaiter(a) && (mayWake[a] || slices.ContainsFunc(a.frames, s.mayWake) || slices.ContainsFunc(a.frames, s.mayWakeLater))
 	}
-	for _, a := range s.actors() { // only now is it known which calls speak for their starters
-		if mayWake[a] || !s.isWaiter(a) && slices.ContainsFunc(a.frames, s.mayFetchObject) {
-			holder := a.because(model.Inferred, "its code may lead to "+s.wakingMethods[0])
-			holder.Vague = true
-			holders = append(holders, holder)
-		}
-	}
-	return holders
+	return mayWake
 }
 
 // handlerMayWake reports whether one of the program's signal handlers may end the wait.
@@ -75,10 +102,22 @@ func (s *wakerSearch) handlerMayWake() bool {
 
 // mayWake reports whether a frame has a waking method at hand, has yet to pass the object on, or names a function that leads to such a call.
 func (s *wakerSearch) mayWake(f heap.Frame) bool {
-	return !isLibraryInternal(f.Code) && slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
-		value := f.Value(p) // a module's frame names classes just to derive from them
-		passesOn := value.Addr == s.object.Addr && p.Line >= f.Line() && !s.started.wasGiven(f, p)
-		return passesOn || !value.Is("type") && s.leadsToWaking(p, f.Value, wakeDepth) && !s.started.has(f, p)
+	if isLibraryInternal(f.Code) {
+		return false
+	}
+	past, resumesAt := *s, f.Earliest()
+	past.isPast = true
+	return slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
+		switch value := f.Value(p); {
+		case value.Addr == s.object.Addr:
+			return p.Line >= f.Line() && !(p.IsBefore(resumesAt) && s.started.isOnLine(f, p.Line))
+		case value.Is("type"): // a module's frame names classes just to derive from them
+			return false
+		case !p.IsBefore(resumesAt):
+			return s.leadsToWaking(p, f.Value, wakeDepth)
+		default: // it may have been handed to something that calls it later
+			return (!s.isExact || p.Line >= f.Line()) && !s.started.has(f, p) && past.leadsToWaking(p, f.Value, wakeDepth)
+		}
 	})
 }
 
@@ -86,17 +125,18 @@ func (s *wakerSearch) mayWake(f heap.Frame) bool {
 func (s *wakerSearch) mayFetchObject(f heap.Frame) bool {
 	return s.started.speaks[f.Code] && slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
 		owner, method := p.Split()
-		return slices.Contains(s.wakingMethods, method) && (f.Value(owner).Addr == 0 || p.IsLocal && f.Value(owner).Attr(method).Is("function")) && !f.HasPassed(p)
+		return slices.Contains(s.wakingMethods, method) && (f.Value(owner).Addr == 0 || p.IsLocal && f.Value(owner).Attr(method).Is("function")) && !p.IsBefore(f.Earliest())
 	})
 }
 
 // mayWakeLater reports whether a frame of the standard library has a callback to make that may end the wait.
 func (s *wakerSearch) mayWakeLater(f heap.Frame) bool {
 	source, ok := workSource(f)
-	if _, known := s.sources[source.Addr]; ok && !known {
-		s.sources[source.Addr] = s.anyMayWake(callbacksOf(source))
+	key := call{self: source.Addr, manner: s.manner}
+	if _, known := s.sources[key]; ok && !known {
+		s.sources[key] = s.anyMayWake(callbacksOf(source))
 	}
-	return s.sources[source.Addr]
+	return s.sources[key]
 }
 
 // anyMayWake reports whether one of some callbacks, or of their arguments, is the object or leads to a waking method.
@@ -138,6 +178,7 @@ func (s *wakerSearch) valueWakes(o heap.Object, depth int) bool {
 }
 
 func (s *wakerSearch) remembering(key call, find func() bool) bool {
+	key.manner = s.manner
 	answer, known := s.seen[key]
 	if !known {
 		answer = find()
@@ -148,14 +189,14 @@ func (s *wakerSearch) remembering(key call, find func() bool) bool {
 
 func (s *wakerSearch) functionWakes(function, self heap.Object, depth int) bool {
 	code := function.Code()
-	if code == nil || isLibraryInternal(code) || depth == 0 {
+	if code == nil || isLibraryInternal(code) || depth == 0 || s.isPast && s.started.isRoot(code) {
 		return false
 	}
-	return s.remembering(call{function.Addr, self.Addr, depth}, func() bool {
+	return s.remembering(call{function: function.Addr, self: self.Addr, depth: depth}, func() bool {
 		value := func(p heap.Path) heap.Object { return p.InCall(function, self) }
 		wakes := slices.ContainsFunc(s.unbarredPaths(code, value), func(p heap.Path) bool {
 			owner, method := p.Split()
-			isWaking := slices.Contains(s.wakingMethods, method) && (value(owner).Addr == s.object.Addr || value(owner).Addr == 0 && depth > wakeDepth-guessDepth)
+			isWaking := slices.Contains(s.wakingMethods, method) && (value(owner).Addr == s.object.Addr || value(owner).Addr == 0 && !s.isExact && depth > wakeDepth-guessDepth)
 			return isWaking || value(p).Addr == s.object.Addr || s.leadsToWaking(p, value, depth-1)
 		})
 		// It may pick one of its own methods by name.

@@ -99,12 +99,15 @@ func (f Frame) Earlier(l Loop) (objects []Object) {
 	return nil
 }
 
-// HasPassed reports whether a path lies behind the frame, and no jump leads back to it. To take a unit of cache for a jump only gives false.
-func (f Frame) HasPassed(p Path) bool {
+// IsBefore reports whether the path lies before a position.
+func (p Path) IsBefore(position int) bool { return p.start < position }
+
+// Earliest returns the first position that the frame may yet get to. To take a unit of cache for a jump only makes that earlier.
+func (f Frame) Earliest() int {
 	h, code, earliest := f.Code.h, f.Code.bytecode(), f.Position
-	for position := len(code)/2 - 1; position >= earliest && earliest > p.start; position-- {
+	for position := len(code)/2 - 1; position >= earliest && position >= 0; position-- {
 		if _, _, isOpaque := h.opcodes.decode(code, position, h.opcodes.opaque); isOpaque {
-			return false
+			return 0
 		}
 		if position > 0 && code[2*position-2] == h.opcodes.extendedArg {
 			continue // it is decoded with its prefix
@@ -119,5 +122,5 @@ func (f Frame) HasPassed(p Path) bool {
 			earliest = min(earliest, target)
 		}
 	}
-	return earliest > p.start
+	return earliest
 }

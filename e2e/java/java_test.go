@@ -250,6 +250,7 @@ func TestJava(t *testing.T) {
 	}
 	for _, release := range []int{8, 11, 17, 21, 25} {
 		run(fmt.Sprint("latches ", release), func(t *testing.T) { j.testLatches(t, release) })
+		run(fmt.Sprint("queues ", release), func(t *testing.T) { j.testQueues(t, release) })
 	}
 	for _, release := range []int{21, 25} {
 		run(fmt.Sprint("untracked ", release), func(t *testing.T) { j.testUntracked(t, release) })

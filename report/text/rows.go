@@ -14,6 +14,8 @@ import (
 // groups is a table of threads, with a row for those that do the same in the same place.
 func (t *text) groups(indent int, threads []*model.Actor) {
 	groups := t.x.BySite(threads)
+	// A runtime's own threads are many, and must not push the program's out.
+	groups = append(list.Filter(groups, func(g report.Group) bool { return !g[0].Internal }), list.Filter(groups, func(g report.Group) bool { return g[0].Internal })...)
 	shown, digits := min(len(groups), t.limits.rows), len(strconv.Itoa(len(groups[0])))
 	var rows [][]report.Phrase
 	for _, g := range groups[:shown] {

@@ -85,6 +85,7 @@ func (j *jvm) Tasks(p *mutexstate.Pass, waits []*mutexstate.Wait) []*runtimes.Ta
 	r = j.readPastCollection(r, waits)
 	tasks := r.tasks()
 	r.nameWritersAhead()
+	r.findPartners(waits)
 	return tasks
 }
 

@@ -67,10 +67,10 @@ type reading struct {
 	running         func() map[vm.Object][]model.Need
 	joinLatches     func() map[vm.Object]*actor
 	lockers         func() map[vm.Object][]*actor
-	counters        func() []counter
-	// latches counts those that are waited for.
-	latches int
-	search  search
+	// atHand has the objects near each thread that may be a partner. partnered counts those whose partners were looked for.
+	atHand    map[*actor]map[vm.Object]bool
+	partnered int
+	search    search
 }
 
 func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
@@ -78,13 +78,12 @@ func newReading(j *jvm, machine *vm.VM, p *mutexstate.Pass) *reading {
 	r := &reading{
 		jvm: j, vm: machine, pass: p, byTID: make(map[int]*actor, len(p.Threads)), byID: make(map[int64]*actor, len(p.Threads)),
 		resources: map[model.Key]*mutexstate.Resource{}, queues: map[vm.Object]*queue{}, heldBack: map[*mutexstate.Wait]*actor{},
-		conditionWaits: map[conditionWait]*mutexstate.Wait{},
-		search:         search{links: map[vm.Object]link{}, classes: map[*vm.Class]bool{}},
+		conditionWaits: map[conditionWait]*mutexstate.Wait{}, atHand: map[*actor]map[vm.Object]bool{},
+		search: search{links: map[vm.Object]link{}, classes: map[*vm.Class]bool{}},
 	}
 	r.initialisations, r.queuedIn = sync.OnceValue(machine.Initialisations), sync.OnceValue(r.readPools)
 	r.running, r.joinLatches, r.lockers = sync.OnceValue(r.readRunning), sync.OnceValue(r.readJoinLatches), sync.OnceValue(r.readLockers)
 	r.collections, r.beganInCollection = machine.Collections()
-	r.counters = sync.OnceValue(r.readCounters)
 	for _, t := range machine.Threads(2*len(p.Threads) + 64) {
 		if seen := p.ByInnerTID[t.TID]; seen != nil && r.byTID[seen.TID] == nil {
 			a := r.add(t.Object)

@@ -1,20 +1,25 @@
 package vm
 
 // WillCall reports whether the frame's method has a virtual call of one with some name, beyond where it stands.
-func (f Frame) WillCall(name string) bool {
-	if f.lastCalls == nil {
-		f.lastCalls = f.readCalls()
+func (f Frame) WillCall(name string) bool { return f.lastCall(name) > f.Index }
+
+// Calls is WillCall for anywhere in the method.
+func (f Frame) Calls(name string) bool { return f.lastCall(name) > 0 }
+
+func (m *Method) lastCall(name string) int {
+	if m.lastCalls == nil {
+		m.lastCalls = m.readCalls()
 	}
-	return f.lastCalls[name] > f.Index
+	return m.lastCalls[name]
 }
 
 // readCalls returns the index of the last virtual call of each name. It does not know the sizes of
 // instructions, so it may take an operand for a call. That nearly always names nothing.
 func (m *Method) readCalls() map[string]int {
-	const invokeVirtual = 182
+	const invokeVirtual, invokeInterface = 182, 185
 	calls, code := map[string]int{}, string(m.Class.vm.bytes(m.bytecode, int(m.size)))
 	for i := range len(code) - 2 {
-		if code[i] == invokeVirtual {
+		if code[i] == invokeVirtual || code[i] == invokeInterface {
 			calls[m.calleeName(uint64(code[i+1])|uint64(code[i+2])<<8)] = i
 		}
 	}

@@ -8,7 +8,7 @@ type Method struct {
 	Addr uint64
 
 	constants, bytecode, size uint64
-	// lastCalls is nil until WillCall needs it.
+	// lastCalls is nil until lastCall needs it.
 	lastCalls map[string]int
 }
 

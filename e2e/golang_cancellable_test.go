@@ -7,6 +7,7 @@ import (
 
 	"lockspy/internal/list"
 	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
 func TestGoroutinesThatSelectBesideTheirContextOrRange(t *testing.T) {
@@ -16,13 +17,14 @@ func TestGoroutinesThatSelectBesideTheirContextOrRange(t *testing.T) {
 			program := buildGo(t, release, "cancellable", "-ldflags=-s -w")
 
 			r := fixture.Snapshot(t, fixture.Start(t, program, "findings", "healthy").Arg())
-			expectGoFindings(t, r, "deadlock serve waitThenClose", "deadlock manage serve", "deadlock (*reporter).report (*reporter).stop")
+			expectGoFindings(t, r, "deadlock serve waitThenClose", "deadlock manage serve", "deadlock (*limited).run",
+				"deadlock (*reporter).report (*reporter).stop")
 			if got, want := unconfirmedGoCycles(r), []string{"manage serve"}; !slices.Equal(got, want) {
 				t.Errorf("the unconfirmed cycles are %q, want %q", got, want)
 			}
 
 			target := fixture.Start(t, program, "cycles", "healthy")
-			cycles := []string{"(*actor).loop", "(*client).ask (*client).reply", "collect compute", "greet greet"}
+			cycles := []string{"(*actor).loop", "(*client).ask (*client).reply", "(*service).finish (*service).stop", "collect compute", "greet greet"}
 			r = fixture.Snapshot(t, target.Arg())
 			expectGoFindings(t, r)
 			if got := unconfirmedGoCycles(r); !slices.Equal(got, cycles) {
@@ -30,6 +32,12 @@ func TestGoroutinesThatSelectBesideTheirContextOrRange(t *testing.T) {
 			}
 			if text := fixture.Exec(t, fixture.Lockspy(t), "snapshot", target.Arg()).Stdout; !strings.Contains(text, "that only a cancellation could break") {
 				t.Errorf("the headline tells of no cycle:\n%s", text)
+			}
+			x := model.NewIndex(r)
+			if !slices.ContainsFunc(r.Suspects, func(s model.Suspect) bool {
+				return strings.HasPrefix(x.Resource(x.Actor(s.Actors[0]).Wait.Resource).Name, "the connections of sql.DB")
+			}) {
+				t.Error("no suspect waits for a connection")
 			}
 			expectGoFindings(t, fixture.Snapshot(t, "--stalled-after=300ms", target.Arg()), list.Map(cycles, func(c string) string { return "stalled " + c })...)
 
@@ -39,4 +47,11 @@ func TestGoroutinesThatSelectBesideTheirContextOrRange(t *testing.T) {
 			}
 		})
 	}
+}
+
+// scan takes no samples, so it cannot read the defers of a goroutine that runs.
+func TestAGoroutineThatRunsMayHoldASlot(t *testing.T) {
+	t.Parallel()
+	script := `'` + buildGo(t, "", "cancellable") + `' busy >said & await '[ -s said ]'; $lockspy scan`
+	expectOutput(t, isolated(t, script), 0, "CLEAR")
 }

@@ -29,6 +29,12 @@ func isForOne(w *mutexstate.Wait) bool { return len(w.Or) == 0 || w.Cancellable 
 // pipeElement is what an io.Pipe carries, which counts as one channel.
 const pipeElement = "io.Pipe"
 
+// pools names what some functions hand out shares of. Each of their waiters has a channel of its own, which would look like idling.
+var pools = map[string]string{
+	"database/sql.(*DB).conn":                         "the connections of sql.DB",
+	"golang.org/x/sync/semaphore.(*Weighted).Acquire": "semaphore.Weighted",
+}
+
 // readChannelWaits reads the waits on channels and Conds, once it is known who holds a lock.
 func (r *reading) readChannelWaits() {
 	type group struct {
@@ -51,6 +57,8 @@ func (r *reading) readChannelWaits() {
 		case forEver <= g.park && g.park <= selecting:
 			if choices, timed, ok = r.choicesOf(g, choices[:0]); !ok {
 				g.Doing = justWoken
+			} else if at := r.poolOf(g); at != 0 {
+				choices = append(choices[:0], choice{objectKey{kind: model.Semaphore, at: at}, pools[g.frames[g.inPool].Name]})
 			}
 		}
 		switch isNew := ok && slices.ContainsFunc(choices, func(c choice) bool { return r.objects[c.objectKey] == nil }); {
@@ -66,6 +74,14 @@ func (r *reading) readChannelWaits() {
 			}
 		}
 	}
+}
+
+// poolOf returns the pool in whose own code a goroutine waits, or 0.
+func (r *reading) poolOf(g *goroutine) uint64 {
+	if g.inPool < 1 || !g.frames[g.inPool-1].IsRuntime() {
+		return 0
+	}
+	return r.activation(r.heap, g, g.inPool).firstArgument()
 }
 
 // choicesOf appends the cases of a send, a receive or a select. It fails if the goroutine has moved on.
@@ -111,8 +127,7 @@ func (r *reading) waitFor(g *goroutine, choices []choice, timed bool) *mutexstat
 	if len(choices) > 1 {
 		others := list.Map(choices[1:], func(c choice) *mutexstate.Resource { return &r.objectOf(g, c).Resource })
 		// An idle worker selects between its work and its context too, so a receive counts only under a lock.
-		cancellable := !timed && (g.holds || first.mode == model.Writing) && slices.IndexFunc(choices, choice.onlySignals) == 1 &&
-			!slices.ContainsFunc(choices[1:], func(c choice) bool { return !c.onlySignals() })
+		cancellable := !timed && (g.holds || first.mode == model.Writing) && slices.IndexFunc(choices, choice.onlySignals) == 1 && r.allSignal(others)
 		return &mutexstate.Wait{Resource: &first.Resource, Or: others, Mode: first.mode, Timed: timed, Idle: !g.holds && !cancellable, Cancellable: cancellable}
 	}
 	wait := first.only()
@@ -123,13 +138,15 @@ func (r *reading) waitFor(g *goroutine, choices []choice, timed bool) *mutexstat
 func (r *reading) objectOf(g *goroutine, c choice) *object {
 	o, isNew := r.object(c.objectKey, g)
 	switch {
-	case !isNew || c.kind != model.Channel:
+	case !isNew || c.kind == model.Condvar:
+	case c.kind == model.Semaphore:
+		o.Name, o.Named = fmt.Sprintf("%s %#x", c.element, c.at), nil
 	case c.at == 0:
 		o.Name = "nothing (a nil channel or an empty select)"
 	case c.element == pipeElement:
 		o.Name, o.Named = fmt.Sprintf("io.Pipe %#x", c.at), nil
 	default:
-		o.Name = fmt.Sprintf("chan %s %#x", c.element, c.at)
+		o.Name, o.onlySignals = fmt.Sprintf("chan %s %#x", c.element, c.at), c.onlySignals()
 		if capacity := r.heap.U64(c.at + r.image.Chan.Capacity); capacity > 0 && c.mode == model.Writing {
 			o.Detail = fmt.Sprint("full at ", capacity)
 		}
@@ -142,8 +159,26 @@ func (r *reading) groupWait(g *goroutine, first choice, timed bool) *mutexstate.
 	name := "a sync.Cond each"
 	if first.kind == model.Channel {
 		name = "a chan " + first.element + " each"
+	} else if first.kind == model.Semaphore {
+		name = first.element
 	}
 	wait := mutexstate.NewWait(model.Key{Kind: first.kind, PID: r.PID, Variant: "like " + g.ID}, name)
 	wait.Needs, wait.Mode, wait.Timed, wait.Idle = r.anyone, first.mode, timed, g.park != sending
 	return wait
+}
+
+func (r *reading) allSignal(channels []*mutexstate.Resource) bool {
+	return !slices.ContainsFunc(channels, func(channel *mutexstate.Resource) bool { return !r.objects[keyOf(channel)].onlySignals })
+}
+
+// findCancellations looks at the holders that select among signals alone. If just one of those has partners, the rest are taken to cancel the wait.
+func (r *reading) findCancellations() {
+	for _, g := range r.goroutines {
+		if w := g.Wait; g.holds && w.IsEndless() && len(w.Or) > 0 && r.allSignal(w.Resources()) {
+			if awaited := list.Filter(w.Resources(), isDefinite); len(awaited) == 1 {
+				w.Or = list.Filter(w.Resources(), func(channel *mutexstate.Resource) bool { return channel != awaited[0] })
+				w.Resource, w.Cancellable = awaited[0], true
+			}
+		}
+	}
 }

@@ -35,6 +35,8 @@ type object struct {
 	wait *mutexstate.Wait
 	// writer is the goroutine that has the next turn at an RWMutex, and waits for its readers.
 	writer *goroutine
+	// onlySignals is set for the receiving side of a channel that carries no values.
+	onlySignals bool
 }
 
 func (r *reading) object(key objectKey, g *goroutine) (o *object, isNew bool) {

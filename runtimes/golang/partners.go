@@ -43,6 +43,7 @@ func (r *reading) defersDone(g *goroutine, waitGroup uint64) bool {
 func (r *reading) findPartners() {
 	receivers := r.receiversThatSend()
 	if partners := r.partnersOfSuspects(append(waitingForEachOther(receivers, r.surelyServedBy), r.awaitingTheirJoiner()...)); len(partners) > 0 {
+		r.findCancellations()
 		r.doubtHangs(partners)
 	}
 	r.doubtReceivers(waitingForEachOther(receivers, r.maybeServedBy))
@@ -130,7 +131,7 @@ func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uin
 		return
 	}
 	// Goroutines that wait on the same side of a channel are not each other's partners, or every semaphore would be a cycle.
-	// The exception is a consumer that is blocked adding to its own queue.
+	// The exceptions are a consumer that is blocked adding to its own queue, and one that has deferred giving back a slot.
 	const lookOut = 16 // a frame's own waits can bar what its callers would do, so it is read if one of so many may act
 	var barred []uint64
 	if w := g.Wait; w != nil && isForOne(w) && w.Kind != model.WaitGroup && (objectKey{kind: w.Kind, mode: w.Mode}).ending() == actions && !w.Kind.IsLock() {
@@ -139,7 +140,7 @@ func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uin
 	for i, f := range g.frames {
 		a := r.activation(r.heap, g, i)
 		for _, at := range a.deferredWakes(actions) {
-			if !slices.Contains(barred, at) {
+			if holdsSlot := actions == code.Receive && r.heap.U64(at+r.image.Chan.Capacity) > 0; holdsSlot || !slices.Contains(barred, at) {
 				found(at, true, claim{g, deferred, f.Name})
 			}
 		}
@@ -178,13 +179,15 @@ func (r *reading) possiblePartners(o *object, known []claim) (possible []claim) 
 		isKnown[c.goroutine] = true
 	}
 	pointers := append(r.ownersOf(o), o.at)
+	// One that runs may hold a slot too: its defers cannot be read, or are yet to come.
+	hasSlots := o.ending() == code.Receive && slices.ContainsFunc(known, func(c claim) bool { return c.sign == deferred })
 	for _, g := range r.goroutines {
 		if isKnown[g] || len(g.frames) == 0 {
 			continue
 		}
 		may := !g.isWhole && r.code.MayDo(g.frames[0].Func, o.ending())
 		r.prospects(g, o.ending(), func(_ uint64, known bool, _ claim) { may = may || !known })
-		if may && (!g.isWhole || r.pointsTo(g, pointers)) || r.wakesIndirectly(g, o) {
+		if may && (!g.isWhole || r.pointsTo(g, pointers)) || hasSlots && g.State == model.Running || r.wakesIndirectly(g, o) {
 			possible = append(possible, claim{g, mayRelease, g.frames[0].Name})
 		}
 	}

@@ -21,8 +21,8 @@ type trace struct {
 	// park is how it waits, if it is parked. activity describes that, where it is no wait for a resource.
 	park park
 	activity
-	// These index the frames of Cond.Wait, of the wait for a descriptor and of a write to an io.Pipe, or are -1.
-	inCond, inPoll, inPipe int
+	// These index the frames of Cond.Wait, of the wait for a descriptor, of a write to an io.Pipe and of one of the pools, or are -1.
+	inCond, inPoll, inPipe, inPool int
 }
 
 func (r *runtime) newTrace(key string, frames []frame, creator uint64, isWhole bool) *trace {
@@ -36,6 +36,7 @@ func (r *runtime) newTrace(key string, frames []frame, creator uint64, isWhole b
 	}
 	t.isCalledBack = index("runtime.cgocallback") >= 0
 	t.inCond, t.inPoll, t.inPipe = index("sync.(*Cond).Wait"), index("internal/poll.runtime_pollWait"), index(code.PipeWrite)
+	t.inPool = slices.IndexFunc(frames, func(f frame) bool { return pools[f.Name] != "" })
 	t.isSystem = len(frames) > 0 && index("runtime.main") < 0 && !t.isCalledBack && !slices.ContainsFunc(frames, func(f frame) bool {
 		return !f.IsRuntime() && !strings.HasPrefix(f.Name, "unique.runtime_")
 	})

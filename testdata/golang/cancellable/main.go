@@ -5,6 +5,8 @@ package main
 import (
 	"bytes"
 	"context"
+	"database/sql"
+	"database/sql/driver"
 	"fmt"
 	"os"
 	"os/signal"
@@ -19,9 +21,10 @@ func main() {
 	syscall.Syscall(syscall.SYS_PRCTL, prSetPtracer, ^uintptr(0), 0)
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	scenes := map[string][]func(context.Context){
-		"cycles":   {sendFirst, askItself, collectLate, askUnderLock},
-		"findings": {closeLate, closeOnReturn, quitLate, feedOnRequest},
-		"healthy":  {consumeSlowly, generateAhead, awaitWork, sendWithTimeout, feedSlowly, closeResults, shareSlots},
+		"cycles":   {sendFirst, askItself, collectLate, askUnderLock, stopUnderLock, exhaustPool},
+		"findings": {closeLate, closeOnReturn, quitLate, feedOnRequest, nestInGroup},
+		"busy":     {computeInGroup},
+		"healthy":  {consumeSlowly, generateAhead, awaitWork, sendWithTimeout, feedSlowly, closeResults, shareSlots, queueForGroup},
 	}
 	for _, name := range os.Args[1:] {
 		for _, scene := range scenes[name] {
@@ -29,7 +32,7 @@ func main() {
 		}
 	}
 	go work()
-	for dump := make([]byte, 1<<20); bytes.Contains(dump[:runtime.Stack(dump, true)], []byte("[runnable")); {
+	for dump := make([]byte, 1<<20); bytes.Contains(dump[:runtime.Stack(dump, true)], []byte("[runnable")) && os.Args[1] != "busy"; {
 		time.Sleep(time.Millisecond)
 	}
 	fmt.Println("ready")
@@ -124,6 +127,64 @@ func (c *client) reply() {
 }
 
 func askUnderLock(ctx context.Context) { go (&client{replies: make(chan int)}).ask(ctx) }
+
+type service struct {
+	mu   sync.Mutex
+	done chan struct{}
+}
+
+func (s *service) finish() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.done)
+}
+
+func (s *service) stop(ctx context.Context) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	go s.finish()
+	select {
+	case <-ctx.Done():
+	case <-s.done:
+	}
+}
+
+func stopUnderLock(ctx context.Context) { go (&service{done: make(chan struct{})}).stop(ctx) }
+
+type connector struct {
+	driver.Connector
+	driver.Conn
+}
+
+func (c connector) Connect(context.Context) (driver.Conn, error) { return c, nil }
+
+func exhaustPool(ctx context.Context) {
+	db := sql.OpenDB(connector{})
+	db.SetMaxOpenConns(1)
+	db.Conn(ctx)
+	go db.Conn(ctx)
+	go db.Conn(context.Background())
+}
+
+// limited runs a few functions at a time.
+type limited struct{ slots chan struct{} }
+
+func (l *limited) done() { <-l.slots }
+
+func (l *limited) start(f func()) {
+	l.slots <- struct{}{}
+	go l.run(f)
+}
+
+func (l *limited) run(f func()) {
+	defer l.done()
+	f()
+}
+
+func nestInGroup(context.Context) {
+	group := &limited{make(chan struct{}, 1)}
+	group.start(func() { group.start(work) })
+}
 
 func serve(group *sync.WaitGroup, jobs <-chan int) {
 	defer group.Done()
@@ -281,4 +342,25 @@ func shareSlots(ctx context.Context) {
 	for i := 0; i < 3; i++ {
 		go useSlot(ctx, slots)
 	}
+}
+
+// queueForGroup has a function that waits to start another, and one that will end.
+func queueForGroup(context.Context) {
+	group := &limited{make(chan struct{}, 2)}
+	group.start(work)
+	group.start(func() { group.start(work) })
+}
+
+// computeInGroup is the same with one that runs.
+func computeInGroup(context.Context) {
+	group, started := &limited{make(chan struct{}, 2)}, make(chan bool)
+	group.start(func() {
+		for {
+		}
+	})
+	group.start(func() {
+		close(started)
+		group.start(work)
+	})
+	<-started
 }

@@ -57,7 +57,7 @@ func TestWaysOutOfAWait(t *testing.T) {
 	for scenario, hung := range map[string]bool{
 		"tcp_writers": true, "tcp_writers_with_timeout": false, "tcp_readers_with_timeout": true, "tcp_peer_with_timeout": false,
 		"own_ring_idle": true, "own_ring_pending": false, "peer_ring_idle": true, "peer_ring_pending": false,
-		"futex_ring_idle": true, "futex_ring_pending": false,
+		"futex_ring_idle": true, "futex_ring_pending": false, "own_ring_closed": false,
 		"registered_other_file": true, "registered_end": false,
 		"own_pipe": true, "sent_to_stranger": false, "sent_and_hung_up": false, "sent_before_accept": false, "sent_as_datagram": false,
 		"sent_plain_message": true, "harmless_timers": true, "fatal_timer": false,

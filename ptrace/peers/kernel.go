@@ -24,6 +24,7 @@ type Kernel struct {
 	sharers     sync.Map // by a pipe's or socket's name, or by fileID
 	outboxes    sync.Map // by PID
 	alarms      sync.Map // likewise
+	closedRings sync.Map // likewise
 }
 
 // New returns a view of the system that has read nothing yet.

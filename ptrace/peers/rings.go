@@ -50,7 +50,14 @@ func parseRing(f openFile, info string) ring {
 
 // HasPendingIO implements snapshot.Kernel.
 func (k *Kernel) HasPendingIO(pid int) bool {
-	return slices.ContainsFunc(k.descriptors().rings[pid], func(r ring) bool { return r.pending })
+	if rings := k.descriptors().rings[pid]; len(rings) > 0 {
+		return slices.ContainsFunc(rings, func(r ring) bool { return r.pending })
+	}
+	// A ring lives on in its mapping when its descriptor is closed, and then nothing says that it is idle.
+	return remember(&k.closedRings, pid, func() bool {
+		mappings, _ := procfs.Root.Text(procfs.Path(pid, "maps"))
+		return strings.Contains(mappings, " "+ringName+"\n")
+	})
 }
 
 // registered returns the rings that hold a pipe or socket. Which end they have is not told.

@@ -106,7 +106,7 @@ static void tcp_peer_with_timeout(void) {
 static int new_ring(struct io_uring_params *layout) { return must(syscall(SYS_io_uring_setup, 2, layout)); }
 
 // Queues a request behind a timeout or, without one, two requests that complete at once.
-static void queue_later(const struct io_uring_sqe *pending) {
+static int queue_later(const struct io_uring_sqe *pending) {
     static struct __kernel_timespec later = {.tv_sec = HOUR};
     struct io_uring_params layout = {0};
     int ring = new_ring(&layout);
@@ -119,10 +119,11 @@ static void queue_later(const struct io_uring_sqe *pending) {
     ((unsigned *)(queue + layout.sq_off.array))[1] = 1;
     *(unsigned *)(queue + layout.sq_off.tail) = 2;
     must(syscall(SYS_io_uring_enter, ring, 2, 0, 0, NULL, 0));
+    return ring;
 }
 
-static void queue_requests(int pending) {
-    queue_later(pending ? &(struct io_uring_sqe){.opcode = IORING_OP_WRITE, .fd = ends[1], .addr = (size_t)bulk, .len = 1} : NULL);
+static int queue_requests(int pending) {
+    return queue_later(pending ? &(struct io_uring_sqe){.opcode = IORING_OP_WRITE, .fd = ends[1], .addr = (size_t)bulk, .len = 1} : NULL);
 }
 
 // A kernel that does not know the wake-up fails the whole chain at once, so a request that does nothing stands in for it.
@@ -135,6 +136,7 @@ static void futex_ring_pending(void) { futex_with_ring(1); }
 static void futex_ring_idle(void) { futex_with_ring(0); }
 
 static void own_ring_pending(void) { must(pipe(ends)), queue_requests(1), read_pipe(); }
+static void own_ring_closed(void) { must(pipe(ends)), close(queue_requests(1)), read_pipe(); }
 static void own_ring_idle(void) { must(pipe(ends)), queue_requests(0), read_pipe(); }
 
 static void ring_in_parent(int pending) {
@@ -268,4 +270,4 @@ SCENARIOS(S(own_pipe), S(churn), S(relayed_end), S(tcp_writers), S(tcp_writers_w
           S(registered_end), S(registered_other_file), S(sent_to_stranger), S(sent_and_hung_up), S(sent_before_accept),
           S(sent_as_datagram), S(sibling_with_own_queue), S(fatal_timer), S(harmless_timers), S(hidden_writer), S(awaits_hidden_child),
           S(awaits_hung_child), S(lock_queue), S(lock_cycle), S(lock_kept_by_mapping), S(end_in_private_table), S(sent_plain_message),
-          S(futex_ring_pending), S(futex_ring_idle))
+          S(futex_ring_pending), S(futex_ring_idle), S(own_ring_closed))

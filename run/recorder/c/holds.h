@@ -20,9 +20,11 @@ bool holds_offer(struct thread *self, const struct hold *hold);
 // Whether the lock's last offer is this thread's, and no other has taken the lock since.
 bool holds_offer_is_untaken(struct thread *self, const struct hold *hold);
 
+INLINE bool hold_is_of(const struct hold *hold, const void *address) { return hold->claim.address == (uintptr_t)address && lock_is_alive(hold->lock, &hold->claim); }
+
 INLINE struct hold *hold_at(struct thread *self, const void *address) {
     for (struct hold *hold = self->next; hold-- != self->holds;)
-        if (hold->claim.address == (uintptr_t)address && lock_is_alive(hold->lock, &hold->claim)) return hold;
+        if (hold_is_of(hold, address)) return hold;
     return NULL;
 }
 

@@ -13,7 +13,7 @@ struct lock {
     uint32_t hand_overs;  // twice the number of offers, plus 1 once a thread has learnt from the last
     uint32_t only_user;   // the number of the thread that used it first, or SEVERAL
     uint16_t first_user;  // that thread's place in thread_places
-    uint8_t logged;       // not 0 once lockspy has heard of it. A semaphore counts its first rounds here
+    uint8_t logged;       // the rounds that lockspy has heard of: at most 1, or BUSY_ROUNDS for a semaphore
     bool disowned;  // a thread that did not hold it has released it: it is a signal, not a lock
 };
 enum { SEVERAL = UINT32_MAX };

@@ -23,7 +23,7 @@
 #define BY_ARCH(amd64, arm64) arm64
 #endif
 
-enum { SYS_futex = BY_ARCH(202, 98), SYS_prctl = BY_ARCH(157, 167), SYS_seccomp = BY_ARCH(317, 277) };
+enum { SYS_mprotect = BY_ARCH(10, 226), SYS_futex = BY_ARCH(202, 98), SYS_prctl = BY_ARCH(157, 167), SYS_seccomp = BY_ARCH(317, 277) };
 enum { PAGE = 4096 };
 
 INLINE void relax(void) { __asm__ volatile(BY_ARCH("pause", "isb")); }

@@ -37,7 +37,7 @@ static bool defines(const struct object *object, const char *name) {
 
 // The loader has made part of the object read-only, in whole pages and by this same call.
 static void overwrite(const struct object *object, uintptr_t at, const void *bytes, size_t size) {
-    enum { SYS_mprotect = BY_ARCH(10, 226), PT_GNU_RELRO = 0x6474e552, READABLE = 1, WRITABLE = 2, AT_PAGESZ = 6 };
+    enum { PT_GNU_RELRO = 0x6474e552, READABLE = 1, WRITABLE = 2, AT_PAGESZ = 6 };
     uintptr_t page = getauxval(AT_PAGESZ), start = at & -page;
     bool is_sealed = object_covers(object, PT_GNU_RELRO, start + page - 1);
     if (is_sealed && kernel6(SYS_mprotect, start, at + size - start, READABLE | WRITABLE, 0, 0, 0)) return;

@@ -29,6 +29,7 @@ static long after_confining(struct confinement confinement, bool confined, long 
 // Libraries probe for seccomp with calls that must fail, which are not to disturb other threads' recording.
 static bool prctl_confines(int option, long mode, long *filter) {
     enum { STRICT = 1, FILTER = 2 };
+    name_notice_prctl(option);
     if (option != PR_SET_SECCOMP) return false;
     if (mode == STRICT) *filter = 0;
     return mode == STRICT || (mode == FILTER && *filter);
@@ -41,7 +42,6 @@ static bool seccomp_confines(unsigned operation, unsigned flags, long filter) {
 
 HOOK int prctl(int option, long a, long b, long c, long d) {
     long filter = b;
-    name_notice_prctl(option);
     if (!prctl_confines(option, a, &filter)) return REAL(prctl)(option, a, b, c, d);
     struct confinement confinement = before_confining((void *)filter);
     int result = REAL(prctl)(option, a, b, c, d);
@@ -51,7 +51,6 @@ HOOK int prctl(int option, long a, long b, long c, long d) {
 OUT_OF_LINE long perhaps_confine(long number, long a, long b, long c, long d, long e, long f) {
     enum { NEW_LISTENER = 8 };
     long filter = c;
-    if (number == SYS_prctl) name_notice_prctl(a);
     if (number == SYS_prctl ? !prctl_confines(a, b, &filter) : !seccomp_confines(a, b, c)) return real.syscall(number, a, b, c, d, e, f);
     struct confinement confinement = before_confining((void *)filter);
     long result = real.syscall(number, a, b, c, d, e, f);

@@ -16,8 +16,7 @@ static uint64_t before_taking(struct hold *wanted, void *semaphore, uint32_t mod
     wanted->lock = NULL;
     RECORD(self) {
         const struct hold *last = self->next;
-        bool is_last = last->lock && last->claim.address == (uintptr_t)semaphore && lock_is_alive(last->lock, &last->claim) && is_busy(last->lock);
-        struct lock *lock = is_last ? last->lock : as_lock(semaphore);
+        struct lock *lock = is_busy(last->lock) && hold_is_of(last, semaphore) ? last->lock : as_lock(semaphore);
         if (lock || !(mode & MODE_TRIED)) stack = stack_of(self, caller);
         if (lock) holds_request(self, wanted, lock, MODE_SEMAPHORE | mode, stack);
     }

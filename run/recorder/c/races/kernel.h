@@ -5,7 +5,7 @@
 #include "slot.h"
 
 enum {
-    SYS_fstat = 5, SYS_mmap = 9, SYS_mprotect = 10, SYS_rt_sigaction = 13, SYS_rt_sigprocmask = 14, SYS_mremap = 25, SYS_madvise = 28,
+    SYS_fstat = 5, SYS_mmap = 9, SYS_rt_sigaction = 13, SYS_rt_sigprocmask = 14, SYS_mremap = 25, SYS_madvise = 28,
     SYS_arch_prctl = 158, SYS_clock_gettime = 228, SYS_rt_tgsigqueueinfo = 297,
 };
 enum { AT_BASE = 7, AT_EXECFN = 31, AT_SYSINFO_EHDR = 33 };

@@ -50,7 +50,12 @@ func (c clock) find(t *Thread) (int, bool) {
 
 // with returns the clock that also knows that a moment has ended.
 func (c clock) with(m *Moment) clock {
-	return c.merge(m.clock).merge(clock{{m.Thread.threadID, m.Epoch}})
+	if i, found := c.find(m.Thread); found && c[i].epoch >= m.Epoch && c.covers(m.clock) {
+		return c
+	}
+	var room [8]tick
+	own := [1]tick{{m.Thread.threadID, m.Epoch}}
+	return c.union(m.clock.union(own[:], room[:0]), make(clock, 0, max(len(c), len(m.clock))+1))
 }
 
 // covers reports whether c knows all that other does.
@@ -76,7 +81,11 @@ func (c clock) merge(other clock) clock {
 	if other.covers(c) {
 		return other
 	}
-	merged := make(clock, 0, max(len(c), len(other))+1)
+	return c.union(other, make(clock, 0, max(len(c), len(other))+1))
+}
+
+// union appends the later of each thread's epochs to merged.
+func (c clock) union(other, merged clock) clock {
 	for len(c) > 0 || len(other) > 0 {
 		if len(c) == 0 || len(other) > 0 && other[0].Number < c[0].Number {
 			c, other = other, c

@@ -30,9 +30,16 @@ func (c *Channel) waited(t *Thread, e *trace.Event, post *Moment) {
 	c.waits = append(c.waits[max(len(c.waits)+1-maxOthers, 0):], wait)
 }
 
+// offer is inlined, since most posts are of the thread whose post ended the wait.
 func (w *openWait) offer(m *Moment) {
+	if m.Thread != w.by.Thread {
+		w.consider(m)
+	}
+}
+
+func (w *openWait) consider(m *Moment) {
 	sameThread := func(other *Moment) bool { return other.Thread == m.Thread }
-	if len(w.others) < maxOthers && !sameThread(w.by) && !sameThread(w.at) && !slices.ContainsFunc(w.others, sameThread) && !m.after(w.at) {
+	if len(w.others) < maxOthers && !sameThread(w.at) && !slices.ContainsFunc(w.others, sameThread) && !m.after(w.at) {
 		w.others = append(w.others, m)
 	}
 }

@@ -51,3 +51,10 @@ func (a *Analyzer) outlinedAtomic(entry uint64) []effect {
 	}
 	return nil
 }
+
+// exchange applies a call of a function that compares and swaps, and returns a Result: 0 for success.
+func (f *Function) exchange(s *state, pc uint64) (failure Value) {
+	word, expected, written := f.arguments[0], f.arguments[1], f.arguments[2]
+	f.atomic(s, effect{action: compareAndSwap, size: 4, register: expected, base: word, index: none, source: written}, pc)
+	return f.equal(s.get(flags), Value{})
+}

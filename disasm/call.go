@@ -160,6 +160,9 @@ func (f *Function) call(s *state, in *located) bool {
 	if c.exit != nil {
 		before = s.clone()
 	}
+	if c.Role == Exchanges {
+		result = f.exchange(s, in.pc)
+	}
 	f.forgetPassed(s)
 	if c.opaque {
 		s.doubt(func(Value) bool { return true })

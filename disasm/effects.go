@@ -78,8 +78,8 @@ func (f *Function) apply(s *state, e effect, pc uint64, n int) {
 		} else if !known && f.traces {
 			result, known = f.combine(masked, base, constant(e.offset), 0), true
 		}
-	case toggle:
-		if result, known = constant(base.offset^e.offset), base.term == nil; base.isTruth() && e.offset == 1 {
+	case toggle: // unoptimised code flips a bool's whole byte, and then tests one bit
+		if result, known = constant(base.offset^e.offset), base.term == nil; base.isTruth() && (e.offset == 1 || int8(e.offset) == -1) {
 			result, known = f.equal(base, Value{}), true
 		} else if f.traces {
 			result, known = f.combine(toggled, base, constant(e.offset), 0), true
@@ -109,6 +109,9 @@ func (f *Function) onStack(s *state, address Value) bool {
 
 func (f *Function) load(s *state, address Value, size uint8, pc uint64, n int) Value {
 	if c := s.cell(address); c != nil && size <= c.size {
+		if size < c.size && c.value.term == nil && c.value.offset>>(8*size) != 0 { // one store has set several fields
+			return constant(c.value.offset << (64 - 8*size) >> (64 - 8*size))
+		}
 		if f.traces && !f.isConcluded && c.value.isSmall() && address.is(onEntry) && !f.onStack(s, address) {
 			f.reads = append(f.reads, address)
 		}

@@ -209,23 +209,16 @@ func (g *builder) discover(from uint64, limit int) bool {
 // That needs no knowledge of how each compiler lays a table out, and a case too many only loses certainty.
 func (g *builder) discoverCases(limit int) bool {
 	var cases []uint64
-	direct := int32(len(g.nodes))
-	for pc, reached := g.start, false; pc < g.end; {
-		var in instruction
-		seen := g.node(pc) != nil
-		isDirect := seen && g.inside[pc-g.start] <= direct
-		if seen {
-			in = g.node(pc).instruction
-		} else {
-			in = g.decode(pc)
+	for pc := g.start; pc < g.end; {
+		if seen := g.node(pc); seen != nil {
+			pc += max(seen.size, 1)
+			continue
 		}
+		in := g.decode(pc)
 		if isPadding := in.flow == flowHalt || in.flow == flowNext && len(in.effects) == 0; !isPadding {
-			if !isDirect && (!reached || !seen) {
-				if cases = append(cases, pc); !g.discover(pc, limit) {
-					return false
-				}
+			if cases = append(cases, pc); !g.discover(pc, limit) {
+				return false
 			}
-			reached = in.fallsThrough() || in.flow == flowBranch
 		}
 		pc += max(in.size, 1)
 	}

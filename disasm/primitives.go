@@ -12,11 +12,12 @@ const (
 	Tries             // has it if the result is 0
 	TriesForTrue      // has it if the result is not 0
 	Releases
-	Lends    // releases it while it waits, and has it again on return
-	Serves   // is part of its workings, and neither takes nor releases it
-	Reenters // takes some lock unless its thread has it already, so that it has it either way
-	Pauses   // yields or sleeps, and touches no lock
-	Ends     // never returns
+	Lends     // releases it while it waits, and has it again on return
+	Serves    // is part of its workings, and neither takes nor releases it
+	Reenters  // takes some lock unless its thread has it already, so that it has it either way
+	Exchanges // compares and swaps it, where that is not inlined
+	Pauses    // yields or sleeps, and touches no lock
+	Ends      // never returns
 )
 
 // Primitive is a row of the table of the functions that locks are made of.
@@ -47,6 +48,7 @@ var primitives = [...]Primitive{
 
 	// Rust's are told by their atomic instructions, except where it does not optimise.
 	{Role: Takes, Names: "ZN3std3sys*5Mutex4lock17h* ZN3std3sys*6RwLock4read17h* ZN3std3sys*6RwLock5write17h*"},
+	{Role: Exchanges, Names: "ZN4core4sync6atomic*atomic_compare_exchange*"},
 	{Role: Reenters, Names: "*3std2io5stdio*6Stdout4lock* *3std2io5stdio*6Stderr4lock* *2io5stdio*Std*9write_fmt* *io..stdio..Std*9write_fmt*"},
 
 	{Role: Pauses, Names: "sched_yield thrd_yield usleep nanosleep clock_nanosleep"},
@@ -79,7 +81,9 @@ func matchesAny(patterns, name string) bool {
 }
 
 // IsPrimitive reports whether the role is that of one of a lock's own functions.
-func (r Role) IsPrimitive() bool { return r != NoRole && r != Reenters && r != Pauses && r != Ends }
+func (r Role) IsPrimitive() bool {
+	return r != NoRole && r != Reenters && r != Exchanges && r != Pauses && r != Ends
+}
 
 func matches(pattern, name string) bool {
 	prefix, rest, wild := strings.Cut(pattern, "*")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"lockspy/internal/testkit/fixture"
+	"lockspy/model"
 )
 
 // runShapes checks that "left" is blamed in the scenarios where it holds the lock, and that nobody is where it only seems to.
@@ -81,6 +82,24 @@ func TestInferredHoldersInRust(t *testing.T) {
 			binary := filepath.Join(t.TempDir(), "guards")
 			fixture.Run(t, append([]string{"rustc", "--edition", "2021", "-o", binary, fixture.Path("locks/guards.rs")}, strings.Fields(b.flags)...)...)
 			runShapes(t, binary, b.holding, b.seeming)
+		})
+	}
+}
+
+func TestARustGuardThatLivesToTheEndOfItsStatement(t *testing.T) {
+	for _, level := range []string{"0", "1", "3"} {
+		t.Run(level, func(t *testing.T) {
+			t.Parallel()
+			binary := filepath.Join(t.TempDir(), "temporaries")
+			fixture.Run(t, "rustc", "--edition", "2021", "-Copt-level="+level, "-o", binary, fixture.Path("locks/temporaries.rs"))
+			for shape, want := range map[string]model.Verdict{"a": model.Deadlock, "b": model.Deadlock, "c": model.Deadlock, "d": model.Deadlock, "e": model.Contended} {
+				target := fixture.Start(t, binary, shape)
+				var r *model.Report
+				fixture.Until(t, "it waits for a lock", func() bool { r = fixture.Snapshot(t, target.Arg()); return r.Verdict != model.Clear })
+				if r.Verdict != want {
+					t.Errorf("%s is %s, want %s", shape, r.Verdict, want)
+				}
+			}
 		})
 	}
 }

@@ -217,6 +217,11 @@ func (f *Function) applySummary(s, before, exit *state, pc uint64) Value {
 		lock := f.inCaller(before, h.lock, pc)
 		if h.mayDrop {
 			f.release(s, pc, lock, h.dropped, h.unlocks)
+			if source, isLoaded := h.lock.LoadedFrom(); isLoaded && !h.dropped && h.unlocks && f.events != nil {
+				if guard := f.inCaller(before, source, pc); f.onStack(before, guard) {
+					f.events[pc][len(f.events[pc])-1].guard = guard
+				}
+			}
 		}
 		for n := range max(h.least, min(h.most, 1)) {
 			s.take(lock, n < h.least, attempt{f.inCaller(before, h.failure, pc), h.counted})

@@ -29,6 +29,8 @@ type event struct {
 	takes, surely bool
 	atomic        action // or 0
 	written       Value
+	// guard is set for a release under a condition, by a callee that finds the lock at the start of this variable.
+	guard Value
 	// sets is set if it takes a word that is free when it is zero, and unlocks is as in hold.
 	sets, unlocks bool
 }

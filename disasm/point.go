@@ -1,6 +1,9 @@
 package disasm
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Point is what is known just before an instruction.
 type Point struct {
@@ -25,6 +28,8 @@ type Lock struct {
 	WillRelease bool
 	// Unless is a value that is zero if the lock is held, and not otherwise. It may be the zero Value, which tells nothing.
 	Unless Value
+	// Guard, unless it is the zero Value, is the address of a guard that will release it on every way on, if it owns it then.
+	Guard Value
 	// MayRelease is set if it may have been released without having been taken in this function.
 	// Unlocks says that this looked like an unlock, and not like a counter's atomic instruction.
 	MayRelease, Unlocks bool
@@ -76,9 +81,17 @@ func (f *Function) pointIn(b *block, i int) *Point {
 	p := &Point{function: f, state: s, block: b, index: i}
 	for _, h := range s.holds {
 		lock := Lock{Address: h.lock, Held: int(h.least), MayHold: h.most > 0, MayRelease: h.mayDrop, Unlocks: h.unlocks}
-		if lock.WillRelease = lock.MayHold && f.willRelease(b, i, h.lock); lock.WillRelease {
-			lock.Held = max(lock.Held, 1)
-		} else if lock.Held == 0 {
+		var releases bool
+		var guard Value
+		if lock.MayHold {
+			releases, guard = f.willRelease(b, i, h.lock)
+		}
+		switch {
+		case releases && guard == Value{}:
+			lock.Held, lock.WillRelease = max(lock.Held, 1), true
+		case releases && lock.Held == 0:
+			lock.Unless, lock.Guard = h.failure, guard
+		case lock.Held == 0:
 			lock.Unless = h.failure
 		}
 		p.Locks = append(p.Locks, lock)
@@ -99,15 +112,16 @@ func (f *Function) pointIn(b *block, i int) *Point {
 
 // willRelease reports whether every way on from the ith instruction of a block releases a lock before it
 // takes it or returns. Correct code that may hold a lock and is sure to release it does hold it.
-func (f *Function) willRelease(start *block, i int, lock Value) bool {
-	releases, seen := false, map[*block]bool{}
+// If it returns a guard, the release is that guard's, and depends on its state.
+func (f *Function) willRelease(start *block, i int, lock Value) (releases bool, guard Value) {
+	seen := map[*block]bool{}
 	var walk func(b *block, from int) bool
 	walk = func(b *block, from int) bool {
 		for _, in := range b.instructions[from:] {
 			for _, e := range f.events[in.pc] {
 				if e.lock == lock {
-					releases = true
-					return !e.takes && e.surely
+					releases, guard = true, cmp.Or(guard, e.guard)
+					return !e.takes && (e.surely || e.guard != Value{} && e.guard == guard)
 				}
 			}
 		}
@@ -120,7 +134,8 @@ func (f *Function) willRelease(start *block, i int, lock Value) bool {
 		}
 		return b.exit == nil
 	}
-	return walk(start, i) && releases
+	onEveryWay := walk(start, i)
+	return onEveryWay && releases, guard
 }
 
 // Role returns what the function at this point does to a lock, if it is one of a lock's own.

@@ -65,7 +65,7 @@ func TestInferredHolderWithoutSectionHeaders(t *testing.T) {
 
 func TestInferredHoldersInCPlusPlus(t *testing.T) {
 	forBuilds(t, "locks/guards.cc", func(t *testing.T, binary string) {
-		runShapes(t, binary, "guard returned_guard", "ended_guard unlocked_guard deferred_guard")
+		runShapes(t, binary, "guard returned_guard notifying_guard", "ended_guard unlocked_guard deferred_guard guard_unlocked_by_listener")
 	}, "c++ -O0 -std=c++17", "c++ -O2 -std=c++17 -s", "clang++-14 -O0 -std=c++17", "clang++-14 -O2 -std=c++17")
 }
 

@@ -70,6 +70,14 @@ func (a *activation) Load(address uint64, size int) (uint64, bool) {
 
 func (a *activation) evaluate(v disasm.Value) (uint64, bool) { return a.Evaluate(v, a) }
 
+// owns reports whether a guard points to a lock and has its flag set, as std::unique_lock and std::shared_lock lay those out.
+func (a *activation) owns(guard disasm.Value, lock uint64) bool {
+	at, ok := a.evaluate(guard)
+	pointer, _ := a.Load(at, 8)
+	flag, _ := a.Load(at+8, 1)
+	return ok && pointer == lock && flag == 1
+}
+
 // route is the way from a call to a point in the frame that it made: any tail calls, and then the point.
 type route struct {
 	steps []step

@@ -125,7 +125,7 @@ func (c *threadLocks) addLocks(a *activation) {
 			if l.MayRelease {
 				c.release(lock)
 			}
-			if succeeded, known := c.succeeded(a, l); known && !succeeded {
+			if succeeded, known := c.succeeded(a, l, lock); known && !succeeded {
 				continue
 			} else if known {
 				l.Held = 1
@@ -152,7 +152,10 @@ func (c *threadLocks) address(a *activation, lock disasm.Value) (uint64, bool) {
 }
 
 // succeeded tells whether a lock that was tried, or taken under a condition, is held.
-func (c *threadLocks) succeeded(a *activation, l disasm.Lock) (held, known bool) {
+func (c *threadLocks) succeeded(a *activation, l disasm.Lock, lock uint64) (held, known bool) {
+	if l.Guard != (disasm.Value{}) && a.owns(l.Guard, lock) {
+		return true, true
+	}
 	a.lacked = false
 	held, known = a.IsZero(l.Unless, a)
 	c.wantsRegisters = c.wantsRegisters || !known && a.lacked

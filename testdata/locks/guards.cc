@@ -47,6 +47,21 @@ NOINLINE static void deferred_guard(std::shared_ptr<Shelf> s) {
     reading.lock();
 }
 
+static void (*volatile notify)() = [] {};
+static void (*volatile let_go)(std::shared_lock<std::shared_mutex> &) = [](auto &reading) { reading.unlock(); };
+
+NOINLINE static void notifying_guard(std::shared_ptr<Shelf> s) {
+    std::shared_lock reading(s->lock);
+    notify();
+    block();
+}
+
+NOINLINE static void guard_unlocked_by_listener(std::shared_ptr<Shelf> s) {
+    std::shared_lock reading(s->lock);
+    let_go(reading);
+    block();
+}
+
 template <void (*Shape)(std::shared_ptr<Shelf>), bool Holds> static void run() {
     static auto shelf = std::make_shared<Shelf>();
     expect_at_gate(3);
@@ -65,4 +80,5 @@ template <void (*Shape)(std::shared_ptr<Shelf>), bool Holds> static void run() {
 }
 
 #define RUN(shape, holds) {#shape, run<shape, holds>}
-SCENARIOS(RUN(guard, true), RUN(returned_guard, true), RUN(ended_guard, false), RUN(unlocked_guard, false), RUN(deferred_guard, false))
+SCENARIOS(RUN(guard, true), RUN(returned_guard, true), RUN(ended_guard, false), RUN(unlocked_guard, false), RUN(deferred_guard, false),
+          RUN(notifying_guard, true), RUN(guard_unlocked_by_listener, false))

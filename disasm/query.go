@@ -21,6 +21,17 @@ func (v Value) Array() (start, index Value, ok bool) {
 	return v.term.left, v.term.right, true
 }
 
+// ComputedAt returns the instruction, here or in a callee, whose result the unknown part of a value is, or 0.
+func (v Value) ComputedAt() (pc uint64) {
+	for v.is(inCallee) {
+		v = v.term.left
+	}
+	if !v.is(computed) {
+		return 0
+	}
+	return v.term.at
+}
+
 // Runs returns, for the ID of a thread, the function that it starts in and one that this may be meant to call. Either may be 0.
 func (v Value) Runs() (entry, given uint64, ok bool) {
 	if !v.is(started) {

@@ -7,6 +7,7 @@ import (
 
 	"lockspy/disasm"
 	"lockspy/internal/list"
+	"lockspy/model"
 	"lockspy/runtimes/golang/code"
 	"lockspy/runtimes/golang/image"
 )
@@ -123,12 +124,36 @@ func (s *wakerSearch) fetchesTheLike(g *goroutine) string {
 			continue
 		}
 		for _, v := range s.code.Prospects(f.Func, f.pc, s.ending()).Ahead {
-			if _, known := s.activation(s.heap, g, i).evaluate(v); !known && slotOf(v).isElementOr(s.field) {
+			if _, known := s.activation(s.heap, g, i).evaluate(v); !known && s.mayBeFetched(v, f.Func) {
 				return writtenAs(f)
 			}
 		}
 	}
 	return ""
+}
+
+// mayBeFetched reports whether an object that cannot be told yet could be this one. It is not if it is new, a timer's or a context's, or in another field.
+func (s *wakerSearch) mayBeFetched(object disasm.Value, in *image.Func) bool {
+	p := slotOf(object)
+	if p.offset != 0 || !p.isPointer && s.kind != model.Channel {
+		return s.isLikeField(p) || s.owner == 0 && !s.isOtherChannel(p, in)
+	}
+	maker, isResult := s.code.Maker(p.base)
+	isDone := s.ending() == code.Receive && isResult && !p.isPointer && (maker == "" || strings.HasSuffix(maker, ".Done"))
+	return !isDone && !strings.HasPrefix(maker, "runtime.makechan") && !strings.HasPrefix(maker, "time.")
+}
+
+// isOtherChannel reports whether the structs of a function's package have channels in some field, and only ones of other values than this one's.
+func (s *wakerSearch) isOtherChannel(p slot, in *image.Func) (is bool) {
+	pkg, _ := splitName(in.Name)
+	for _, t := range s.image.StructsNamed(pkg + ".") {
+		if path, channel := t.PathTo(uint64(p.offset), func(t *image.Type) bool { return t.Kind == reflect.Chan }); path != "" && s.kind == model.Channel {
+			if is = channel.Element() != s.image.ElementOf(s.heap, s.at); !is {
+				break
+			}
+		}
+	}
+	return is
 }
 
 // reach is the program's functions that the other goroutines and the stored calls may get to.
@@ -262,16 +287,6 @@ func slotOf(object disasm.Value) (p slot) {
 }
 
 func (p slot) isGlobal() bool { return p.base == disasm.Value{} }
-
-// isElementOr reports whether it is an element of a collection, or the like of a field.
-func (p slot) isElementOr(field slot) bool {
-	if p.offset != 0 {
-		return p.offset == field.offset && p.isPointer == field.isPointer
-	}
-	// At the start of what a call returns is mostly a timer's channel.
-	_, _, isIndexed := p.base.Array()
-	return p.isPointer && (isIndexed || p.base.ReadsMemory())
-}
 
 // writtenAs returns the name of a frame's function, or of the one that it has inlined if it is a wrapper.
 func writtenAs(f frame) string {

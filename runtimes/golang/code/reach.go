@@ -89,6 +89,21 @@ func (r *Reader) MayDo(f *image.Func, actions Action) bool {
 	return r.reach(f, actions, depth) != 0
 }
 
+// Maker names the function whose result a value is, if it is one. A call through an interface or a func value has no name.
+func (r *Reader) Maker(v disasm.Value) (name string, isResult bool) {
+	at := v.ComputedAt()
+	if f := r.image.FuncAt(at); f != nil && r.analyzer.Function(f.Entry) != nil {
+		for pc, target := range r.analyzer.Function(f.Entry).Sites() {
+			if callee := r.image.FuncAt(target); pc == at && callee != nil {
+				return callee.Name, true
+			} else if pc == at {
+				return "", true
+			}
+		}
+	}
+	return "", false
+}
+
 // Callees returns the functions that one calls directly.
 func (r *Reader) Callees(f *image.Func) []*image.Func { return r.outline(f).callees }
 

@@ -219,14 +219,17 @@ func (s *wakerSearch) reachFrom(further []*image.Func) (reached reach) {
 	return reached
 }
 
-// actsOnTheLike reports whether a function's own code may end the wait: on the very global, or in a package that uses the object on the same field.
+// actsOnTheLike reports whether a function's own code may end the wait: on the very global, or in a package that uses the object on the same field or out of a collection.
 func (s *wakerSearch) actsOnTheLike(f *image.Func) bool {
 	return !s.isHeldUp[f] && slices.ContainsFunc(s.code.OwnUses(f, s.ending()), func(use code.Use) bool {
 		p := slotOf(use.Object)
 		if p.isGlobal() {
 			return s.isAtGlobal(p)
 		}
-		return s.isLikeField(p) && s.isInPackages(f.Name) && (p.offset != 0 || p.base.ReadsMemory() || s.isReceiver(f, p)) && !s.isOtherTypes(f, use.PC, p)
+		if !s.isLikeField(p) {
+			return s.kind == model.Channel && s.isInPackages(f.Name) && s.code.IsFromCollection(f, use.Object) && s.mayBeFetched(use.Object, f)
+		}
+		return s.isInPackages(f.Name) && (p.offset != 0 || p.base.ReadsMemory() || s.isReceiver(f, p)) && !s.isOtherTypes(f, use.PC, p)
 	})
 }
 

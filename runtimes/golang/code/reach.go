@@ -2,6 +2,8 @@ package code
 
 import (
 	"reflect"
+	"slices"
+	"strings"
 
 	"lockspy/disasm"
 	"lockspy/runtimes/golang/image"
@@ -102,6 +104,23 @@ func (r *Reader) Maker(v disasm.Value) (name string, isResult bool) {
 		}
 	}
 	return "", false
+}
+
+// IsFromCollection reports whether a function has loaded a value from an element of a slice or a map, or through one.
+func (r *Reader) IsFromCollection(f *image.Func, v disasm.Value) bool {
+	for isLoaded := true; isLoaded; {
+		base, _ := v.Split()
+		if _, _, isIndexed := base.Array(); isIndexed {
+			return true
+		}
+		if maker, isResult := r.Maker(base); isResult {
+			return strings.HasPrefix(maker, "runtime.mapaccess")
+		} else if base.ComputedAt() != 0 { // a variable that a callee has filled in
+			return slices.ContainsFunc(r.Callees(f), func(callee *image.Func) bool { return strings.HasPrefix(strings.ToLower(callee.Name), "runtime.mapiter") })
+		}
+		v, isLoaded = base.LoadedFrom()
+	}
+	return false
 }
 
 // Callees returns the functions that one calls directly.

@@ -1,5 +1,5 @@
 // Fetched has a worker that is joined before its channel is closed. Its argument names the way in which
-// a sleeper will fetch that channel and tell the worker to end, or a look-alike that fetches another.
+// a sleeper or a stored function will fetch that channel and tell the worker to end, or a look-alike that fetches another.
 package main
 
 import (
@@ -59,6 +59,22 @@ func start(sleeper string) {
 		go func() { work(); current.Jobs() <- -1 }()
 	case "message":
 		go func() { work(); <-inbox <- -1 }()
+	case "handler":
+		kept = func(id int) { byID[id] <- -1 }
+	case "field handler":
+		kept = func(i int) { sessions[i].jobs <- -1 }
+	case "range handler":
+		kept = func() {
+			for _, jobs := range byID {
+				jobs <- -1
+			}
+		}
+	case "new handler":
+		kept = func() {
+			done := make(chan int, 1)
+			kept = done
+			done <- 1
+		}
 	case "replies":
 		go func() {
 			for r := range requests {

@@ -44,6 +44,15 @@ func TestAFunctionThatHasStartedTheWaitersIsNoWayOut(t *testing.T) {
 	})
 }
 
+func TestASleeperThatHasTheQueueInsideSomethingIsAWayOut(t *testing.T) {
+	waits := []string{"left: condvar Queue jobs, *at feed", "right: condvar Queue results, *at work"}
+	cases := []pythonCase{{"reads_another", "deadlock: left right", waits}, {"sweeps", "deadlock: left right", waits}}
+	for way := range strings.FieldsSeq("looks_up visits calls generates iterates leaves comprehends schedules") {
+		cases = append(cases, pythonCase{way, "", waits})
+	}
+	forEachPython(t, func(t *testing.T, python []string) { runPythonCases(t, python, "python/containers.py", cases) })
+}
+
 // expectUnconfirmed looks until a scenario has no finding, but a cycle with some doubt.
 func expectUnconfirmed(t *testing.T, python []string, script, scenario, doubt string) {
 	t.Helper()

@@ -12,10 +12,10 @@ import (
 
 const timerClass, workItem, socketServer = "threading.Timer", poolModule + "._WorkItem", "socketserver.BaseServer"
 
-// workSource returns the Timer, event loop, server, pool's queue or job whose callbacks a frame makes.
+// workSource returns the Timer, scheduler, event loop, server, pool's queue or job whose callbacks a frame makes.
 func workSource(f heap.Frame) (source heap.Object, ok bool) {
 	switch {
-	case f.Is("threading", "run") && f.Local("self").Is(timerClass), runsLoop(f), f.Is(poolModule, "run"), f.Is("socketserver", "serve_forever", "handle_request"):
+	case f.Is("threading", "run") && f.Local("self").Is(timerClass), runsLoop(f), f.Is(poolModule, "run"), f.Is("socketserver", "serve_forever", "handle_request"), f.Is("sched", "run"):
 		return f.Local("self"), true
 	case f.Is(poolModule, "_worker"):
 		return f.Local("work_queue"), true
@@ -31,6 +31,12 @@ func callbacksOf(source heap.Object) (callbacks []heap.Object) {
 		return append(source.Attr("args").Items(), source.Attr("function"))
 	case source.Is(socketServer):
 		return []heap.Object{source.Attr("RequestHandlerClass"), source.Attr("application")}
+	case source.Is("sched.scheduler"):
+		for _, event := range source.Attr("_queue").Items() {
+			for _, field := range event.Items() { // among them the function and its arguments
+				callbacks = append(append(callbacks, field), field.Items()...)
+			}
+		}
 	case source.Is(workItem):
 		return source.Attr("future").Attr("_done_callbacks").Items()
 	case source.Is(baseLoop):

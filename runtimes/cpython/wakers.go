@@ -69,14 +69,14 @@ func (s *wakerSearch) possiblePartners(isHeldUp map[*actor]bool) (holders []mode
 	surely := sync.OnceValue(exact.actorsThatMayWake)
 	for _, a := range s.actors() {
 		switch {
-		case !mayWake[a] && (s.isWaiter(a) || !slices.ContainsFunc(a.frames, s.mayFetchObject)):
+		case !mayWake[a]:
 		case isHeldUp[a] || surely()[a]:
 			holder := a.because(model.Inferred, "its code may lead to "+s.wakingMethods[0])
 			holder.Vague = true
 			holders = append(holders, holder)
 		default:
 			doubt = "A callback"
-			if i := slices.IndexFunc(a.frames, func(f heap.Frame) bool { return s.mayFetchObject(f) || s.mayWake(f) }); i >= 0 {
+			if i := slices.IndexFunc(a.frames, s.mayWake); i >= 0 {
 				doubt = "Code that " + a.frames[i].Code.QualifiedName + " leads to"
 			}
 		}
@@ -107,25 +107,17 @@ func (s *wakerSearch) mayWake(f heap.Frame) bool {
 	}
 	past, resumesAt := *s, f.Earliest()
 	past.isPast = true
-	return slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
+	return !s.isExact && s.holdsContainer(f) || slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
 		switch value := f.Value(p); {
 		case value.Addr == s.object.Addr:
 			return p.Line >= f.Line() && !(p.IsBefore(resumesAt) && s.started.isOnLine(f, p.Line))
 		case value.Is("type"): // a module's frame names classes just to derive from them
 			return false
 		case !p.IsBefore(resumesAt):
-			return s.leadsToWaking(p, f.Value, wakeDepth)
+			return s.leadsToWaking(p, f.Value, wakeDepth) || !s.isExact && s.usesContainer(p, f.Value)
 		default: // it may have been handed to something that calls it later
 			return (!s.isExact || p.Line >= f.Line()) && !s.started.has(f, p) && past.leadsToWaking(p, f.Value, wakeDepth)
 		}
-	})
-}
-
-// mayFetchObject reports whether a call that speaks for its starter has a waking method ahead, of a variable that may yet be the object.
-func (s *wakerSearch) mayFetchObject(f heap.Frame) bool {
-	return s.started.speaks[f.Code] && slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
-		owner, method := p.Split()
-		return slices.Contains(s.wakingMethods, method) && (f.Value(owner).Addr == 0 || p.IsLocal && f.Value(owner).Attr(method).Is("function")) && !p.IsBefore(f.Earliest())
 	})
 }
 
@@ -189,15 +181,16 @@ func (s *wakerSearch) remembering(key call, find func() bool) bool {
 
 func (s *wakerSearch) functionWakes(function, self heap.Object, depth int) bool {
 	code := function.Code()
-	if code == nil || isLibraryInternal(code) || depth == 0 || s.isPast && s.started.isRoot(code) {
+	if code == nil || isLibraryInternal(code) || depth == 0 || s.isPast && s.started.roots[code] {
 		return false
 	}
 	return s.remembering(call{function: function.Addr, self: self.Addr, depth: depth}, func() bool {
 		value := func(p heap.Path) heap.Object { return p.InCall(function, self) }
+		guesses := !s.isExact && depth > wakeDepth-guessDepth
 		wakes := slices.ContainsFunc(s.unbarredPaths(code, value), func(p heap.Path) bool {
 			owner, method := p.Split()
-			isWaking := slices.Contains(s.wakingMethods, method) && (value(owner).Addr == s.object.Addr || value(owner).Addr == 0 && !s.isExact && depth > wakeDepth-guessDepth)
-			return isWaking || value(p).Addr == s.object.Addr || s.leadsToWaking(p, value, depth-1)
+			isWaking := slices.Contains(s.wakingMethods, method) && (value(owner).Addr == s.object.Addr || value(owner).Addr == 0 && guesses)
+			return isWaking || guesses && !s.isPast && s.usesContainer(p, value) || value(p).Addr == s.object.Addr || s.leadsToWaking(p, value, depth-1)
 		})
 		// It may pick one of its own methods by name.
 		return wakes || code.Mentions("getattr") && slices.ContainsFunc(self.Methods(), func(method heap.Object) bool { return s.functionWakes(method, self, depth-1) })

@@ -17,6 +17,7 @@ type Code struct {
 	// InLibrary is set if it is part of the standard library.
 	InLibrary bool
 
+	globals       uint64
 	locals, names []string
 	lines         map[int]int // by position
 	withs         map[int][]withHandler
@@ -31,7 +32,7 @@ func (h *Heap) code(addr, globals uint64) *Code {
 		at := &h.Layout.code
 		c = &Code{
 			Object: o, Name: o.field(at.name).Str(), QualifiedName: o.field(at.qualifiedName).Str(), File: o.field(at.file).Str(),
-			Module: h.At(globals).Get("__name__").Str(), lines: map[int]int{}, withs: map[int][]withHandler{},
+			Module: h.At(globals).Get("__name__").Str(), globals: globals, lines: map[int]int{}, withs: map[int][]withHandler{},
 		}
 		c.InLibrary, h.codes[addr] = isInLibrary(c.File), c
 	}
@@ -53,10 +54,8 @@ func (c *Code) globalNames() []string {
 	return c.names
 }
 
-// constant returns one of the code's constants, which lie just before its names.
-func (c *Code) constant(index int) Object {
-	return c.field(c.h.Layout.code.names - 8).itemAt(uint64(index))
-}
+// constants returns the code's tuple of those, which lies just before its names.
+func (c *Code) constants() Object { return c.field(c.h.Layout.code.names - 8) }
 
 // localNames returns the names of a frame's variables, cells included.
 func (c *Code) localNames() []string {

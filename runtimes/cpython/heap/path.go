@@ -116,7 +116,7 @@ func (s scanner) item(p Path) (Path, bool) {
 	} else if number, next, ok := s.ops.decode(s.code, p.end, s.ops.number); ok {
 		name, p.subscript, p.end = strconv.Itoa(number), &subscript{number: uint64(number)}, next
 	} else if index, next, ok := s.ops.decode(s.code, p.end, s.ops.constant); ok {
-		constant := s.constant(index)
+		constant := s.constants().itemAt(uint64(index))
 		name, p.subscript, p.end = strconv.FormatUint(constant.Uint(), 10), &subscript{constant: constant}, next
 		if !constant.Is("int") {
 			name = strconv.Quote(constant.Str())

@@ -116,7 +116,9 @@ func (r *Reader) IsFromCollection(f *image.Func, v disasm.Value) bool {
 		if maker, isResult := r.Maker(base); isResult {
 			return strings.HasPrefix(maker, "runtime.mapaccess")
 		} else if base.ComputedAt() != 0 { // a variable that a callee has filled in
-			return slices.ContainsFunc(r.Callees(f), func(callee *image.Func) bool { return strings.HasPrefix(strings.ToLower(callee.Name), "runtime.mapiter") })
+			return slices.ContainsFunc(r.Callees(f), func(callee *image.Func) bool {
+				return strings.HasPrefix(strings.ToLower(callee.Name), "runtime.mapiter")
+			})
 		}
 		v, isLoaded = base.LoadedFrom()
 	}

@@ -55,16 +55,16 @@ func TestAChannelThatASleeperWillFetchLeavesACycleUnconfirmed(t *testing.T) {
 	t.Parallel()
 	for _, release := range []string{"", "1.20.14"} {
 		binary := buildGo(t, release, "fetched", "-ldflags=-s -w")
-		for _, way := range []string{"lookup", "range", "field", "assertion", "getter", "message", "handler", "field handler", "range handler"} {
+		for _, way := range []string{"lookup", "range", "field", "assertion", "getter", "message", "handler", "field handler", "range handler", "receiver"} {
 			t.Run(release+way, func(t *testing.T) {
 				r := fixture.Snapshot(t, fixture.Start(t, binary, way).Arg())
 				expectGoFindings(t, r)
 				expectHeadline(t, r, "call of main.start.func")
 			})
 		}
-		for _, lookAlike := range []string{"replies", "new", "new handler"} {
+		for lookAlike, cycle := range map[string]string{"replies": "manage serve", "new": "manage serve", "new handler": "manage serve", "context": "collect offer"} {
 			t.Run(release+lookAlike, func(t *testing.T) {
-				expectGoFindings(t, fixture.Snapshot(t, fixture.Start(t, binary, lookAlike).Arg()), "deadlock manage serve")
+				expectGoFindings(t, fixture.Snapshot(t, fixture.Start(t, binary, lookAlike).Arg()), "deadlock "+cycle)
 			})
 		}
 	}

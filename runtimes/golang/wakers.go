@@ -138,8 +138,8 @@ func (s *wakerSearch) mayBeFetched(object disasm.Value, in *image.Func) bool {
 	if p.offset != 0 || !p.isPointer && s.kind != model.Channel {
 		return s.isLikeField(p) || s.owner == 0 && !s.isOtherChannel(p, in)
 	}
-	maker, isResult := s.code.Maker(p.base)
-	isDone := s.ending() == code.Receive && isResult && !p.isPointer && (maker == "" || strings.HasSuffix(maker, ".Done"))
+	maker, _ := s.code.Maker(p.base)
+	isDone := s.ending() == code.Receive && !p.isPointer && strings.HasSuffix(maker, ".Done")
 	return !isDone && !strings.HasPrefix(maker, "runtime.makechan") && !strings.HasPrefix(maker, "time.")
 }
 

@@ -91,19 +91,24 @@ func (r *Reader) MayDo(f *image.Func, actions Action) bool {
 	return r.reach(f, actions, depth) != 0
 }
 
-// Maker names the function whose result a value is, if it is one. A call through an interface or a func value has no name.
+// Maker names the function whose result a value is, if it is one. A call through an interface or a func value
+// has no name, unless the method lies where a context's Done does.
 func (r *Reader) Maker(v disasm.Value) (name string, isResult bool) {
+	const doneInTable = 32
 	at := v.ComputedAt()
-	if f := r.image.FuncAt(at); f != nil && r.analyzer.Function(f.Entry) != nil {
-		for pc, target := range r.analyzer.Function(f.Entry).Sites() {
-			if callee := r.image.FuncAt(target); pc == at && callee != nil {
-				return callee.Name, true
-			} else if pc == at {
-				return "", true
-			}
-		}
+	f := r.image.FuncAt(at)
+	if f == nil || r.Point(f, at) == nil || r.Point(f, at).Call == nil {
+		return "", false
 	}
-	return "", false
+	target := r.Point(f, at).Call.Target
+	if entry, isDirect := target.Constant(); isDirect && r.image.FuncAt(entry) != nil {
+		return r.image.FuncAt(entry).Name, true
+	}
+	slot, _ := target.LoadedFrom()
+	if _, offset := slot.Split(); offset == doneInTable {
+		return "context.Context.Done", true
+	}
+	return "", true
 }
 
 // IsFromCollection reports whether a function has loaded a value from an element of a slice or a map, or through one.

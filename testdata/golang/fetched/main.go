@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"runtime"
@@ -31,6 +32,7 @@ var (
 	current  interface{ Jobs() chan int }
 	inbox    = make(chan chan int, 1)
 	requests = make(chan *request)
+	lifetime = context.Background()
 	kept     any
 )
 
@@ -75,6 +77,10 @@ func start(sleeper string) {
 			kept = done
 			done <- 1
 		}
+	case "receiver":
+		go func() { work(); <-current.Jobs() }()
+	case "context":
+		go func() { work(); <-lifetime.Done() }()
 	case "replies":
 		go func() {
 			for r := range requests {
@@ -107,6 +113,17 @@ func manage(group *sync.WaitGroup, jobs chan int) {
 	close(jobs)
 }
 
+// offer and collect are the same with a sender.
+func offer(group *sync.WaitGroup, jobs chan<- int) {
+	defer group.Done()
+	jobs <- 1
+}
+
+func collect(group *sync.WaitGroup, jobs <-chan int) {
+	group.Wait()
+	<-jobs
+}
+
 // work takes longer than any test.
 func work() { time.Sleep(time.Hour) }
 
@@ -118,8 +135,13 @@ func main() {
 	registry.Store(0, s.jobs)
 	inbox <- s.jobs
 	group.Add(1)
-	go serve(group, s.jobs)
-	go manage(group, s.jobs)
+	if os.Args[1] == "receiver" || os.Args[1] == "context" {
+		go offer(group, s.jobs)
+		go collect(group, s.jobs)
+	} else {
+		go serve(group, s.jobs)
+		go manage(group, s.jobs)
+	}
 	start(os.Args[1])
 	for dump := make([]byte, 1<<20); bytes.Contains(dump[:runtime.Stack(dump, true)], []byte("[runnable")); {
 		time.Sleep(time.Millisecond)

@@ -178,8 +178,8 @@ func (c *claim) agreesWith(counts map[model.ProcessID]census) bool {
 }
 
 // decodeAgain returns the actors whose wait is no longer the same. It adds new tasks to the counts.
-func (l *look) decodeAgain(claims []*claim, counts map[model.ProcessID]census) (changed map[model.ID]bool) {
-	changed = map[model.ID]bool{}
+func (l *look) decodeAgain(claims []*claim, counts map[model.ProcessID]census) map[model.ID]bool {
+	changed, comparison := map[model.ID]bool{}, mutexstate.Comparison{}
 	for s, ids := range supportBySubject(claims) {
 		l.refresh(s, ids, true)
 		pass := s.newPass(l.kernel, mutexstate.Confirming)
@@ -202,7 +202,7 @@ func (l *look) decodeAgain(claims []*claim, counts map[model.ProcessID]census) (
 			case tasks[id.Task] != nil && tasks[id.Task].Progress == s.task()[id.Task].Progress:
 				again = tasks[id.Task].Wait
 			}
-			if changed[id] = !s.waitOf(id).Same(again); !changed[id] && s.waitOf(id).Doubt != again.Doubt {
+			if changed[id] = !comparison.Same(s.waitOf(id), again); !changed[id] && s.waitOf(id).Doubt != again.Doubt {
 				s.waitOf(id).Doubt = again.Doubt
 				s.revision++
 			}

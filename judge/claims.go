@@ -34,7 +34,9 @@ func Claims(o *model.Observation) (claims []Claim, unconfirmed []model.Suspect, 
 	assumed, doubted := w.hangsButForSignals()
 	unconfirmed = w.unconfirmedCycles()
 	for _, h := range doubted { // only a closer reading asks whether an alarm is set
-		unconfirmed = append(unconfirmed, model.Suspect{Actors: w.ids(w.actorsAmong(h.support))})
+		if w.some(h.support, func(a actor) bool { return a.mayBeSignalled() && !a.Wait.Cancellable }) {
+			unconfirmed = append(unconfirmed, model.Suspect{Actors: w.ids(w.actorsAmong(h.support))})
+		}
 	}
 	return append(list.Map(hangs, w.claim), list.Map(doubted, assumed.claim)...), unconfirmed, beside
 }

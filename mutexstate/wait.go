@@ -47,18 +47,26 @@ func (r *Resource) At() uint64 { return uint64(r.Address) }
 // IsEndless reports whether there is a wait, and one that only others can end.
 func (w *Wait) IsEndless() bool { return w != nil && !w.Timed && !w.Woken }
 
-// Same reports whether a later look saw the same wait with the same recorded holders.
-func (w *Wait) Same(other *Wait) bool {
+// Comparison compares two readings. It remembers the resources, for thousands may wait for one that has thousands of holders.
+type Comparison map[[2]*Resource]bool
+
+// Same reports whether a later reading saw the same wait with the same recorded holders.
+func (c Comparison) Same(w, other *Wait) bool {
 	if w == nil || other == nil {
 		return w == other
 	}
 	// To learn that no alarm is set is no change in the wait.
 	sameLimit := w.IsEndless() == other.IsEndless() && w.Alarm == other.Alarm || w.Alarm && other.IsEndless()
-	return sameLimit && w.same(other.Resource) && slices.EqualFunc(w.Or, other.Or, (*Resource).same)
+	return sameLimit && c.same(w.Resource, other.Resource) && slices.EqualFunc(w.Or, other.Or, c.same)
 }
 
-func (r *Resource) same(other *Resource) bool {
-	return r.Key == other.Key && r.Ownerless == other.Ownerless && (r.Ownerless || r.HandOvers == other.HandOvers && r.Agrees(&other.Resource))
+func (c Comparison) same(r, other *Resource) bool {
+	is, known := c[[2]*Resource{r, other}]
+	if !known {
+		is = r.Key == other.Key && r.Ownerless == other.Ownerless && (r.Ownerless || r.HandOvers == other.HandOvers && r.Agrees(&other.Resource))
+		c[[2]*Resource{r, other}] = is
+	}
+	return is
 }
 
 // Resources returns all that would end the wait.

@@ -58,14 +58,21 @@ func (r *reading) heldUp(unlessCancelled bool) (held map[string]bool) {
 		for _, g := range waiters {
 			held[g.ID] = true
 		}
+		unmet := map[*mutexstate.Resource]bool{} // thousands may wait for thousands
+		isMet := func(resource *mutexstate.Resource) bool {
+			if _, known := unmet[resource]; !known {
+				unmet[resource] = isUnmet(resource, held)
+			}
+			return !unmet[resource]
+		}
 		waiters = list.Filter(waiters, func(g *goroutine) bool {
 			if g.Wait.HeldBack {
 				return held[g.Wait.BehindTask]
 			}
 			if g.Wait.Cancellable && unlessCancelled {
-				return isUnmet(g.Wait.Resource, held)
+				return !isMet(g.Wait.Resource)
 			}
-			return !slices.ContainsFunc(g.Wait.Resources(), func(resource *mutexstate.Resource) bool { return !isUnmet(resource, held) })
+			return !slices.ContainsFunc(g.Wait.Resources(), isMet)
 		})
 		if len(waiters) == len(held) {
 			break

@@ -27,12 +27,14 @@ type reading struct {
 	missed bool
 	// now is the latest time that the runtime has noted, on its own clock.
 	now int64
+	// wakes has the answers of deferredWakes.
+	wakes map[*goroutine][]deferredWake
 	timers
 	waits
 }
 
 func newReading(r *runtime, p *mutexstate.Pass) *reading {
-	return &reading{runtime: r, pass: p, heap: image.NewReader(r.Memory), walker: newWalker(r)}
+	return &reading{runtime: r, pass: p, heap: image.NewReader(r.Memory), walker: newWalker(r), wakes: map[*goroutine][]deferredWake{}}
 }
 
 // goroutine is what is kept of a runtime.g.

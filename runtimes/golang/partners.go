@@ -32,12 +32,7 @@ func (r *reading) isWorthReading(g *goroutine) bool {
 }
 
 func (r *reading) defersDone(g *goroutine, waitGroup uint64) bool {
-	for i := range g.frames {
-		if slices.Contains(r.activation(r.heap, g, i).deferredWakes(code.Done), waitGroup) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.deferredWakes(g), func(w deferredWake) bool { return w.Action == code.Done && w.Object == waitGroup })
 }
 
 func (r *reading) findPartners() {
@@ -132,22 +127,22 @@ func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uin
 	}
 	// Goroutines that wait on the same side of a channel are not each other's partners, or every semaphore would be a cycle.
 	// The exceptions are a consumer that is blocked adding to its own queue, and one that has deferred giving back a slot.
-	const lookOut = 16 // a frame's own waits can bar what its callers would do, so it is read if one of so many may act
 	var barred []uint64
 	if w := g.Wait; w != nil && isForOne(w) && w.Kind != model.WaitGroup && (objectKey{kind: w.Kind, mode: w.Mode}).ending() == actions && !w.Kind.IsLock() {
 		barred = append(barred, w.At())
 	}
-	for i, f := range g.frames {
-		a := r.activation(r.heap, g, i)
-		for _, at := range a.deferredWakes(actions) {
-			if holdsSlot := actions == code.Receive && r.heap.U64(at+r.image.Chan.Capacity) > 0; holdsSlot || !slices.Contains(barred, at) {
+	defers := r.deferredWakes(g)
+	for i, p := range r.prospectsIn(g.trace, actions) {
+		f := g.frames[i]
+		for ; len(defers) > 0 && defers[0].frame == i; defers = defers[1:] {
+			if at := defers[0].Object; defers[0].Action&actions != 0 && (!slices.Contains(barred, at) || r.isSlot(defers[0].Effect)) {
 				found(at, true, claim{g, deferred, f.Name})
 			}
 		}
-		if !slices.ContainsFunc(g.frames[i:min(i+lookOut, len(g.frames))], func(f frame) bool { return r.code.MayDo(f.Func, actions) }) {
+		if p == nil {
 			continue
 		}
-		p := r.code.Prospects(f.Func, f.pc, actions)
+		a := r.activation(r.heap, g, i)
 		for _, v := range p.Ahead {
 			at, known := a.evaluate(v)
 			if consumes := actions == code.Receive && slices.Contains(p.Behind, v); !slices.Contains(barred, at) || consumes {
@@ -162,12 +157,46 @@ func (r *reading) prospects(g *goroutine, actions code.Action, found func(at uin
 	}
 }
 
-// deferredWakes returns the objects on which a frame's pending defers will do one of some actions.
-func (a activation) deferredWakes(actions code.Action) (objects []uint64) {
-	for closure := range a.pendingDefers() {
-		objects = append(objects, a.code.Wakes(a.code.ClosureCall(a.memory, closure), actions)...)
+// prospectsIn returns those of each frame of a trace, or nil where they cannot matter.
+func (r *runtime) prospectsIn(t *trace, actions code.Action) []*code.Prospects {
+	const lookOut = 16 // a frame's own waits can bar what its callers would do, so it is read if one of so many may act
+	if t.prospects[actions] == nil {
+		t.prospects[actions] = make([]*code.Prospects, len(t.frames))
+		for i, f := range t.frames {
+			if slices.ContainsFunc(t.frames[i:min(i+lookOut, len(t.frames))], func(f frame) bool { return r.code.MayDo(f.Func, actions) }) {
+				t.prospects[actions][i] = r.code.Prospects(f.Func, f.pc, actions)
+			}
+		}
 	}
-	return objects
+	return t.prospects[actions]
+}
+
+// deferredWake is an action that ends a wait, in a pending defer of some frame.
+type deferredWake struct {
+	code.Effect
+	frame int
+}
+
+// deferredWakes returns those of a goroutine, the innermost first.
+func (r *reading) deferredWakes(g *goroutine) []deferredWake {
+	wakes, known := r.wakes[g]
+	if known || !slices.ContainsFunc(g.frames, func(f frame) bool { return f.Defers }) {
+		return wakes
+	}
+	for i := range g.frames {
+		for closure := range r.activation(r.heap, g, i).pendingDefers() {
+			for _, e := range r.code.Wakings(r.code.ClosureCall(r.heap, closure), code.Send|code.Receive|code.Close|code.Done|code.Signal) {
+				wakes = append(wakes, deferredWake{e, i})
+			}
+		}
+	}
+	r.wakes[g] = wakes
+	return wakes
+}
+
+// isSlot reports whether a deferred action gives back a place in a buffered channel.
+func (r *reading) isSlot(e code.Effect) bool {
+	return e.Action == code.Receive && r.heap.U64(e.Object+r.image.Chan.Capacity) > 0
 }
 
 // possiblePartners returns the goroutines of which it cannot be told whether they are partners: those that run, those

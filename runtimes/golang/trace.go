@@ -23,10 +23,12 @@ type trace struct {
 	activity
 	// These index the frames of Cond.Wait, of the wait for a descriptor, of a write to an io.Pipe and of one of the pools, or are -1.
 	inCond, inPoll, inPipe, inPool int
+	// prospects has the answers of prospectsIn.
+	prospects map[code.Action][]*code.Prospects
 }
 
 func (r *runtime) newTrace(key string, frames []frame, creator uint64, isWhole bool) *trace {
-	t := &trace{frames: slices.Clone(frames), isWhole: isWhole}
+	t := &trace{frames: slices.Clone(frames), isWhole: isWhole, prospects: map[code.Action][]*code.Prospects{}}
 	t.stack = &runtimes.Stack{
 		Key: key, Whole: len(frames) == 0 || frames[0].Name != "runtime.cgocall",
 		Frames: func(native model.Stack) model.Stack { return r.nameFrames(t, creator, native) },

@@ -155,8 +155,6 @@ func (g *builder) successors(to []uint64, pc uint64, in *instruction) []uint64 {
 	}
 }
 
-func (in *instruction) fallsThrough() bool { return in.flow == flowNext || in.flow == flowCall }
-
 // node returns the instruction at pc, or nil if it has not been found.
 func (g *builder) node(pc uint64) *node {
 	i := int32(0)

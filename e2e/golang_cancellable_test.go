@@ -35,7 +35,8 @@ func TestGoroutinesThatSelectBesideTheirContextOrRange(t *testing.T) {
 			}
 			x := model.NewIndex(r)
 			if !slices.ContainsFunc(r.Suspects, func(s model.Suspect) bool {
-				return strings.HasPrefix(x.Resource(x.Actor(s.Actors[0]).Wait.Resource).Name, "the connections of sql.DB")
+				wait := x.Actor(s.Actors[0]).Wait
+				return wait != nil && strings.HasPrefix(x.Resource(wait.Resource).Name, "the connections of sql.DB")
 			}) {
 				t.Error("no suspect waits for a connection")
 			}

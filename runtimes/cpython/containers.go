@@ -21,7 +21,7 @@ func (s *wakerSearch) usesContainer(p heap.Path, value func(heap.Path) heap.Obje
 		p, used = owner, value(owner)
 	}
 	// Every method stores in its own object.
-	return used.Addr != s.object.Addr && !(len(p.Names) == 1 && p.Names[0] == "self") && s.isWithin(used, containerDepth)
+	return used.Addr != s.object.Addr && p.String() != "self" && s.isWithin(used, containerDepth)
 }
 
 // holdsContainer reports whether a frame has one in use: in a with statement, a loop, or a comprehension that has yet to start.

@@ -110,7 +110,8 @@ func (s *wakerSearch) mayWake(f heap.Frame) bool {
 	return !s.isExact && s.holdsContainer(f) || slices.ContainsFunc(f.Code.Paths(), func(p heap.Path) bool {
 		switch value := f.Value(p); {
 		case value.Addr == s.object.Addr:
-			return p.Line >= f.Line() && !(p.IsBefore(resumesAt) && s.started.isOnLine(f, p.Line))
+			isGiven := p.IsBefore(resumesAt) && s.started.isOnLine(f, p.Line)
+			return p.Line >= f.Line() && !isGiven
 		case value.Is("type"): // a module's frame names classes just to derive from them
 			return false
 		case !p.IsBefore(resumesAt):

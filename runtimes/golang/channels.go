@@ -156,12 +156,7 @@ func (r *reading) objectOf(g *goroutine, c choice) *object {
 
 // groupWait is the one wait of all the further goroutines that have the same stack.
 func (r *reading) groupWait(g *goroutine, first choice, timed bool) *mutexstate.Wait {
-	name := "a sync.Cond each"
-	if first.kind == model.Channel {
-		name = "a chan " + first.element + " each"
-	} else if first.kind == model.Semaphore {
-		name = first.element
-	}
+	name := map[model.Kind]string{model.Condvar: "a sync.Cond each", model.Channel: "a chan " + first.element + " each", model.Semaphore: first.element}[first.kind]
 	wait := mutexstate.NewWait(model.Key{Kind: first.kind, PID: r.PID, Variant: "like " + g.ID}, name)
 	wait.Needs, wait.Mode, wait.Timed, wait.Idle = r.anyone, first.mode, timed, g.park != sending
 	return wait

@@ -226,3 +226,17 @@ func TestSplitSavedAndJoinedGivesTheSameFindings(t *testing.T) {
 		t.Errorf("only %d rounds had a hang that spans processes", spanning)
 	}
 }
+
+func TestWorkersThatAllAwaitFuturesAreSuspectsUnlikeIdleOnes(t *testing.T) {
+	for fault, want := range map[model.Fault]bool{model.BrokenPromise: true, "": false} {
+		var s scenario
+		s.thread(103, "epoll_wait")
+		for _, tid := range []int{101, 102} {
+			worker, resource := s.waits(tid, model.Futex, anyone)
+			worker.Stack, resource.Fault = 1, fault
+		}
+		if suspects := Judge(&s.Observation).Suspects; (len(suspects) > 0) != want {
+			t.Errorf("with the fault %q the suspects are %v", fault, suspects)
+		}
+	}
+}

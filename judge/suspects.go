@@ -88,7 +88,7 @@ func (a actor) suspicion(alike int) int {
 		return 3
 	case a.isBlockedSend() || a.resource.Kind.IsStream() || a.resource.Kind == model.Child || a.resource.Kind == model.Join || a.resource.Kind == model.Future:
 		return 2
-	case a.resource.Kind == model.Semaphore && a.Task != "": // only threads idle on those
+	case a.resource.Fault == model.BrokenPromise, a.resource.Kind == model.Semaphore && a.Task != "": // a std::future; and only threads idle on semaphores
 		return 2
 	case alike == 1: // a pool's workers wait alike
 		return 1

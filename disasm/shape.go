@@ -22,7 +22,7 @@ func (f *Function) shape() Role {
 		saysBusy = saysBusy || slices.ContainsFunc(append(slices.Clip(b.out), b.exit), func(s *state) bool { return s != nil && s.registers[0] == constant(busy) })
 		for _, in := range b.instructions {
 			c := f.calls[in.pc]
-			if b.in == nil || !in.syscall && (c == nil || c.atomic != nil) {
+			if b.in == nil || !in.syscall && (c == nil || c.atomic != nil || c.Role == Exchanges) {
 				continue
 			}
 			if c != nil && c.Role == Takes && in.flow == flowCall {

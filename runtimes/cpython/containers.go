@@ -21,30 +21,39 @@ func (s *wakerSearch) usesContainer(p heap.Path, value func(heap.Path) heap.Obje
 		p, used = owner, value(owner)
 	}
 	// Every method stores in its own object.
-	return used.Addr != s.object.Addr && p.String() != "self" && s.isWithin(used, containerDepth)
+	return used.Addr != s.object.Addr && p.String() != "self" && s.contains(used)
 }
 
 // holdsContainer reports whether a frame has one in use: in a with statement, a loop, or a comprehension that has yet to start.
 func (s *wakerSearch) holdsContainer(f heap.Frame) bool {
 	held := append(f.Entered(), list.Filter(f.Operands(), heap.Object.IsIterator)...)
-	if slices.ContainsFunc(f.Code.Nested(), func(c *heap.Code) bool {
+	mayWake := func(c *heap.Code) bool {
 		return !s.started.roots[c] && slices.ContainsFunc(s.wakingMethods, c.Mentions)
-	}) {
+	}
+	if slices.ContainsFunc(f.Code.Nested(), mayWake) {
 		held = append(held, f.Captured()...)
 	}
-	return slices.ContainsFunc(held, func(o heap.Object) bool { return s.isWithin(o, containerDepth) })
+	return slices.ContainsFunc(held, s.contains)
 }
 
-const containerDepth = 4
-
-// isWithin reports whether the object is at most some references from another. What is known to make calls has a search of its own.
-func (s *wakerSearch) isWithin(o heap.Object, depth int) bool {
-	const mostSeen = 1 << 13 // a large cache must not use up the look's reads
-	if o.Addr == s.object.Addr || o.Addr == 0 || depth == 0 || len(s.seen) > mostSeen {
-		return o.Addr == s.object.Addr
-	}
-	return s.remembering(call{function: s.object.Addr, self: o.Addr, depth: depth}, func() bool {
-		isKnown := o.IsTask() || o.Is("module", "type", "threading.Thread", "logging.Logger", baseLoop, socketServer, "concurrent.futures._base.Executor")
-		return !isKnown && slices.ContainsFunc(append(o.Referents(), wrappedIn(o)...), func(inner heap.Object) bool { return s.isWithin(inner, depth-1) })
+// contains reports whether the object is a few references from another. What is known to make calls has a search of its own.
+func (s *wakerSearch) contains(container heap.Object) bool {
+	const steps, mostObjects = 4, 2048 // a large cache must not use up the look's reads
+	return s.remembering(call{function: s.object.Addr, self: container.Addr}, func() bool {
+		seen, level := map[uint64]bool{0: true}, []heap.Object{container}
+		for step := 0; step < steps && !slices.Contains(level, s.object); step++ {
+			var next []heap.Object
+			for _, o := range level {
+				if !seen[o.Addr] && len(seen)+len(next) < mostObjects && !makesCalls(o) {
+					seen[o.Addr], next = true, append(append(next, o.Referents()...), wrappedIn(o)...)
+				}
+			}
+			level = next
+		}
+		return slices.Contains(level, s.object)
 	})
+}
+
+func makesCalls(o heap.Object) bool {
+	return o.IsTask() || o.Is("module", "type", "threading.Thread", "logging.Logger", baseLoop, socketServer, "concurrent.futures._base.Executor")
 }

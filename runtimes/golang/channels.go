@@ -20,12 +20,6 @@ type choice struct {
 	element string
 }
 
-// onlySignals reports whether it is a receive that gives no value.
-func (c choice) onlySignals() bool { return c.mode == model.Reading && c.element == "struct {}" }
-
-// isForOne reports whether a wait is for one object, unless it is cancelled.
-func isForOne(w *mutexstate.Wait) bool { return len(w.Or) == 0 || w.Cancellable }
-
 // pipeElement is what an io.Pipe carries, which counts as one channel.
 const pipeElement = "io.Pipe"
 
@@ -126,8 +120,7 @@ func (r *reading) waitFor(g *goroutine, choices []choice, timed bool) *mutexstat
 	first := r.objectOf(g, choices[0])
 	if len(choices) > 1 {
 		others := list.Map(choices[1:], func(c choice) *mutexstate.Resource { return &r.objectOf(g, c).Resource })
-		// An idle worker selects between its work and its context too, so a receive counts only under a lock.
-		cancellable := !timed && (g.holds || first.mode == model.Writing) && slices.IndexFunc(choices, choice.onlySignals) == 1 && r.allSignal(others)
+		cancellable := !timed && isCancellable(g, choices)
 		return &mutexstate.Wait{Resource: &first.Resource, Or: others, Mode: first.mode, Timed: timed, Idle: !g.holds && !cancellable, Cancellable: cancellable}
 	}
 	wait := first.only()
@@ -160,20 +153,4 @@ func (r *reading) groupWait(g *goroutine, first choice, timed bool) *mutexstate.
 	wait := mutexstate.NewWait(model.Key{Kind: first.kind, PID: r.PID, Variant: "like " + g.ID}, name)
 	wait.Needs, wait.Mode, wait.Timed, wait.Idle = r.anyone, first.mode, timed, g.park != sending
 	return wait
-}
-
-func (r *reading) allSignal(channels []*mutexstate.Resource) bool {
-	return !slices.ContainsFunc(channels, func(channel *mutexstate.Resource) bool { return !r.objects[keyOf(channel)].onlySignals })
-}
-
-// findCancellations looks at the holders that select among signals alone. If just one of those has partners, the rest are taken to cancel the wait.
-func (r *reading) findCancellations() {
-	for _, g := range r.goroutines {
-		if w := g.Wait; g.holds && w.IsEndless() && len(w.Or) > 0 && r.allSignal(w.Resources()) {
-			if awaited := list.Filter(w.Resources(), isDefinite); len(awaited) == 1 {
-				w.Or = list.Filter(w.Resources(), func(channel *mutexstate.Resource) bool { return channel != awaited[0] })
-				w.Resource, w.Cancellable = awaited[0], true
-			}
-		}
-	}
 }

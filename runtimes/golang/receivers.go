@@ -11,7 +11,7 @@ import (
 
 // Idle workers receive too, and one stage of a pipeline may feed another now and then. So receivers are a deadlock
 // only if each waits for a channel that another of them is sure to serve as soon as its own wait has ended.
-// If that one only may, the cycle is told of, but is no finding.
+// If that one only may, the cycle is told of, but is no finding. Workers that range wait for a close, which their joiner may owe them.
 
 // receiversThatSend returns the goroutines in a plain receive whose code may send or close.
 func (r *reading) receiversThatSend() (receivers []*goroutine) {

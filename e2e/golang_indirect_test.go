@@ -55,11 +55,14 @@ func TestAChannelThatASleeperWillFetchLeavesACycleUnconfirmed(t *testing.T) {
 	t.Parallel()
 	for _, release := range []string{"", "1.20.14"} {
 		binary := buildGo(t, release, "fetched", "-ldflags=-s -w")
-		for _, way := range []string{"lookup", "range", "field", "assertion", "getter", "message", "handler", "field handler", "range handler", "receiver"} {
+		for _, way := range []string{
+			"lookup", "range", "field", "assertion", "getter", "message", "receiver",
+			"handler", "field handler", "range handler", "registry handler", "getter handler", "deep handler", "callback",
+		} {
 			t.Run(release+way, func(t *testing.T) {
 				r := fixture.Snapshot(t, fixture.Start(t, binary, way).Arg())
 				expectGoFindings(t, r)
-				expectHeadline(t, r, "call of main.start.func")
+				expectHeadline(t, r, "call of main.")
 			})
 		}
 		for lookAlike, cycle := range map[string]string{"replies": "manage serve", "new": "manage serve", "new handler": "manage serve", "context": "collect offer"} {

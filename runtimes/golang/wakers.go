@@ -49,12 +49,15 @@ type wakerSearch struct {
 	// owner is the struct in which the waiter's code found the object, or 0, and field its place in that.
 	owner uint64
 	field slot
+	// mayIdle is set if the waiter ranges, as the workers of a healthy service do. A send then counts in any package, and on an argument too.
+	mayIdle bool
 	// tellsNewcomers is set once it is worth following values, to leave out the goroutines of new structs.
 	tellsNewcomers bool
 }
 
 func (r *reading) newWakerSearch(o *object, partner *goroutine, in *rest) *wakerSearch {
 	s := &wakerSearch{reading: r, objectKey: o.objectKey, rest: in, packages: map[string]bool{}, receivers: map[string]bool{}}
+	s.mayIdle = o.waiter.park == ranging
 	for _, f := range slices.Concat(o.waiter.frames, partner.frames) {
 		for _, call := range f.Calls(f.pc) {
 			pkg, receiver := splitName(call.Name)
@@ -179,15 +182,18 @@ func (s *wakerSearch) reachFrom(further []*image.Func) (reached reach) {
 	return reached
 }
 
-// actsOnTheLike reports whether a function's own code may end the wait: on the very global, or in a package that uses the object on the same field or out of a collection.
+// actsOnTheLike reports whether a function's own code may end the wait: on the very global, or in a package that uses the object on the same field or on a channel that it looks up.
 func (s *wakerSearch) actsOnTheLike(f *image.Func) bool {
 	return !s.isHeldUp[f] && slices.ContainsFunc(s.code.OwnUses(f, s.ending()), func(use code.Use) bool {
 		p := slotOf(use.Object)
 		if p.isGlobal() {
 			return s.isAtGlobal(p)
 		}
+		if s.mayIdle && use.Action == code.Send && !p.base.IsClosure(s.Arch) && s.mayBeFetched(use.Object, f) && (!p.isPointer || !s.isOtherChannel(p, f)) {
+			return true
+		}
 		if !s.isLikeField(p) {
-			return s.kind == model.Channel && s.isInPackages(f.Name) && s.code.IsFromCollection(f, use.Object) && s.mayBeFetched(use.Object, f)
+			return s.kind == model.Channel && s.isInPackages(f.Name) && s.code.IsLookedUp(f, use.Object) && s.mayBeFetched(use.Object, f)
 		}
 		return s.isInPackages(f.Name) && (p.offset != 0 || p.base.ReadsMemory() || s.isReceiver(f, p)) && !s.isOtherTypes(f, use.PC, p)
 	})

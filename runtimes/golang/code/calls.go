@@ -79,6 +79,7 @@ func (r *Reader) WakesUnknown(c Call, actions Action) (functions []*image.Func) 
 
 // Use is an instruction that acts on an object.
 type Use struct {
+	Action
 	PC     uint64
 	Object disasm.Value
 }
@@ -86,7 +87,7 @@ type Use struct {
 // OwnUses returns where a function's own code does one of some actions.
 func (r *Reader) OwnUses(f *image.Func, actions Action) []Use {
 	own := list.Filter(r.operationsOf(f, actions, 0), func(o operation) bool { return o.Action&actions != 0 })
-	return list.Map(own, func(o operation) Use { return Use{o.pc, o.object} })
+	return list.Map(own, func(o operation) Use { return Use{o.Action, o.pc, o.object} })
 }
 
 // SureWakings returns the sends and closes that a call's own code does on every way through it.

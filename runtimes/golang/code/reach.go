@@ -111,8 +111,11 @@ func (r *Reader) Maker(v disasm.Value) (name string, isResult bool) {
 	return "", true
 }
 
-// IsFromCollection reports whether a function has loaded a value from an element of a slice or a map, or through one.
-func (r *Reader) IsFromCollection(f *image.Func, v disasm.Value) bool {
+// IsLookedUp reports whether a value is the result of a call, or a function has loaded it from an element of a slice or a map, or through one.
+func (r *Reader) IsLookedUp(f *image.Func, v disasm.Value) bool {
+	if _, isResult := r.Maker(v); isResult {
+		return true
+	}
 	for isLoaded := true; isLoaded; {
 		base, _ := v.Split()
 		if _, _, isIndexed := base.Array(); isIndexed {

@@ -20,16 +20,8 @@ func main() {
 	const prSetPtracer = 0x59616d61
 	syscall.Syscall(syscall.SYS_PRCTL, prSetPtracer, ^uintptr(0), 0)
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	scenes := map[string][]func(context.Context){
-		"cycles":   {sendFirst, askItself, collectLate, askUnderLock, stopUnderLock, exhaustPool},
-		"findings": {closeLate, closeOnReturn, quitLate, feedOnRequest, nestInGroup},
-		"busy":     {computeInGroup},
-		"healthy":  {consumeSlowly, generateAhead, awaitWork, sendWithTimeout, feedSlowly, closeResults, shareSlots, queueForGroup},
-	}
-	for _, name := range os.Args[1:] {
-		for _, scene := range scenes[name] {
-			scene(ctx)
-		}
+	for _, scenes := range os.Args[1:] {
+		start(ctx, scenes)
 	}
 	go work()
 	for dump := make([]byte, 1<<20); bytes.Contains(dump[:runtime.Stack(dump, true)], []byte("[runnable")) && os.Args[1] != "busy"; {
@@ -37,6 +29,36 @@ func main() {
 	}
 	fmt.Println("ready")
 	<-ctx.Done()
+}
+
+// start is a switch, since a table of the scenes would be a way out.
+func start(ctx context.Context, scenes string) {
+	switch scenes {
+	case "cycles":
+		sendFirst(ctx)
+		askItself(ctx)
+		collectLate(ctx)
+		askUnderLock(ctx)
+		stopUnderLock(ctx)
+		exhaustPool(ctx)
+	case "findings":
+		closeLate(ctx)
+		closeOnReturn(ctx)
+		quitLate(ctx)
+		feedOnRequest(ctx)
+		nestInGroup(ctx)
+	case "busy":
+		computeInGroup(ctx)
+	case "healthy":
+		consumeSlowly(ctx)
+		generateAhead(ctx)
+		awaitWork(ctx)
+		sendWithTimeout(ctx)
+		feedSlowly(ctx)
+		closeResults(ctx)
+		shareSlots(ctx)
+		queueForGroup(ctx)
+	}
 }
 
 // work takes longer than any test.

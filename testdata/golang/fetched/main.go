@@ -20,6 +20,9 @@ type session struct {
 
 func (s *session) Jobs() chan int { return s.jobs }
 
+//go:noinline
+func (s *session) submit() { s.jobs <- -1 }
+
 type request struct {
 	id, size int
 	reply    chan string
@@ -71,6 +74,14 @@ func start(sleeper string) {
 				jobs <- -1
 			}
 		}
+	case "registry handler":
+		kept = func(id int) { jobs, _ := registry.Load(id); jobs.(chan int) <- -1 }
+	case "getter handler":
+		kept = func() { current.Jobs() <- -1 }
+	case "deep handler":
+		kept = func(s *session) { s.submit() }
+	case "callback":
+		kept = func() { registry.Range(func(_, jobs any) bool { jobs.(chan int) <- -1; return true }) }
 	case "new handler":
 		kept = func() {
 			done := make(chan int, 1)

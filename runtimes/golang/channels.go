@@ -132,12 +132,10 @@ func (r *reading) objectOf(g *goroutine, c choice) *object {
 	o, isNew := r.object(c.objectKey, g)
 	switch {
 	case !isNew || c.kind == model.Condvar:
-	case c.kind == model.Semaphore:
+	case c.kind == model.Semaphore || c.element == pipeElement:
 		o.Name, o.Named = fmt.Sprintf("%s %#x", c.element, c.at), nil
 	case c.at == 0:
 		o.Name = "nothing (a nil channel or an empty select)"
-	case c.element == pipeElement:
-		o.Name, o.Named = fmt.Sprintf("io.Pipe %#x", c.at), nil
 	default:
 		o.Name, o.onlySignals = fmt.Sprintf("chan %s %#x", c.element, c.at), c.onlySignals()
 		if capacity := r.heap.U64(c.at + r.image.Chan.Capacity); capacity > 0 && c.mode == model.Writing {
@@ -149,7 +147,15 @@ func (r *reading) objectOf(g *goroutine, c choice) *object {
 
 // groupWait is the one wait of all the further goroutines that have the same stack.
 func (r *reading) groupWait(g *goroutine, first choice, timed bool) *mutexstate.Wait {
-	name := map[model.Kind]string{model.Condvar: "a sync.Cond each", model.Channel: "a chan " + first.element + " each", model.Semaphore: first.element}[first.kind]
+	var name string
+	switch first.kind {
+	case model.Channel:
+		name = "a chan " + first.element + " each"
+	case model.Semaphore:
+		name = first.element
+	default:
+		name = "a sync.Cond each"
+	}
 	wait := mutexstate.NewWait(model.Key{Kind: first.kind, PID: r.PID, Variant: "like " + g.ID}, name)
 	wait.Needs, wait.Mode, wait.Timed, wait.Idle = r.anyone, first.mode, timed, g.park != sending
 	return wait

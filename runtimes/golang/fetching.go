@@ -41,9 +41,12 @@ func (s *wakerSearch) mayBeFetched(object disasm.Value, in *image.Func) bool {
 
 // isOtherChannel reports whether the structs of a function's package have channels in some field, and only ones of other values than this one's.
 func (s *wakerSearch) isOtherChannel(p slot, in *image.Func) (is bool) {
+	if s.kind != model.Channel {
+		return false
+	}
 	pkg, _ := splitName(in.Name)
 	for _, t := range s.image.StructsNamed(pkg + ".") {
-		if path, channel := t.PathTo(uint64(p.offset), func(t *image.Type) bool { return t.Kind == reflect.Chan }); path != "" && s.kind == model.Channel {
+		if path, channel := t.PathTo(uint64(p.offset), func(t *image.Type) bool { return t.Kind == reflect.Chan }); path != "" {
 			if is = channel.Element() != s.image.ElementOf(s.heap, s.at); !is {
 				break
 			}

@@ -43,8 +43,12 @@ func (r *reading) findPartners(waits []*mutexstate.Wait) {
 		if !wait.IsEndless() || wait.Kind != model.Condvar || wait.Idle || isDone[wait.Resource] || r.partnered >= mostPartnered {
 			continue
 		}
-		object, noun, methods := r.awaitedBy(r.current(a), a.thread)
-		if object.IsNull() || !holdsLock[a.seen.TID] && methods[0] != "take" {
+		waiter := r.current(a)
+		if !holdsLock[a.seen.TID] && (a.thread.Awaited.Addr != 0 || !r.awaitsRoom(waiter)) {
+			continue
+		}
+		object, noun, methods := r.awaitedBy(waiter, a.thread)
+		if object.IsNull() {
 			continue
 		}
 		isDone[wait.Resource] = true
@@ -52,6 +56,10 @@ func (r *reading) findPartners(waits []*mutexstate.Wait) {
 		calls := func(f vm.Frame) bool { return slices.ContainsFunc(methods, f.Calls) }
 		setPartners(wait.Resource, noun, r.partnersOf(object, "its code calls "+methods[0], calls))
 	}
+}
+
+func (r *reading) awaitsRoom(waiter *actor) bool {
+	return r.calls(waiter, "BlockingQueue", "put") || r.calls(waiter, "BlockingDeque", "putLast")
 }
 
 // awaitedBy returns the object that a thread waits on, what it is to the program, and the methods that end the wait.
@@ -62,7 +70,7 @@ func (r *reading) awaitedBy(waiter *actor, t *vm.Thread) (object vm.Object, noun
 		return t.Awaited.Object(), "object", []string{"notify", "notifyAll"}
 	case !isCondition(blocker):
 		return object, "", nil
-	case r.calls(waiter, "BlockingQueue", "put") || r.calls(waiter, "BlockingDeque", "putLast"):
+	case r.awaitsRoom(waiter):
 		return blocker, "queue", []string{"take", "poll", "drainTo"}
 	case r.calls(waiter, "BlockingQueue", "take") || r.calls(waiter, "BlockingDeque", "takeFirst"):
 		return blocker, "queue", []string{"put", "offer"}

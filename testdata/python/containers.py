@@ -6,21 +6,11 @@ import queue
 import sched
 from collections.abc import Callable, Iterator
 
+from pipeline import feed, work
 from stage import doze, main, scenario, start
 
 queues: dict[str, queue.Queue[int]] = {}
 cache = {n: [{str(m): [m] for m in range(40)}] * 40 for n in range(2000)}
-
-
-def feed(jobs: queue.Queue[int], results: queue.Queue[int]) -> None:
-    for job in range(9):
-        jobs.put(job)
-    results.get()
-
-
-def work(jobs: queue.Queue[int], results: queue.Queue[int]) -> None:
-    while True:
-        results.put(jobs.get())
 
 
 class Reader:

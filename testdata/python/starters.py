@@ -4,18 +4,8 @@ from __future__ import annotations
 import asyncio
 import queue
 
+from pipeline import feed, work
 from stage import doze, main, ready, scenario, start
-
-
-def feed(jobs: queue.Queue[int], results: queue.Queue[int]) -> None:
-    for job in range(9):
-        jobs.put(job)
-    results.get()
-
-
-def work(jobs: queue.Queue[int], results: queue.Queue[int]) -> None:
-    while True:
-        results.put(jobs.get())
 
 
 @scenario

@@ -97,12 +97,18 @@ func (r *Reader) Maker(v disasm.Value) (name string, isResult bool) {
 	const doneInTable = 32
 	at := v.ComputedAt()
 	f := r.image.FuncAt(at)
-	if f == nil || r.Point(f, at) == nil || r.Point(f, at).Call == nil {
+	if f == nil {
 		return "", false
 	}
-	target := r.Point(f, at).Call.Target
-	if entry, isDirect := target.Constant(); isDirect && r.image.FuncAt(entry) != nil {
-		return r.image.FuncAt(entry).Name, true
+	point := r.Point(f, at)
+	if point == nil || point.Call == nil {
+		return "", false
+	}
+	target := point.Call.Target
+	if entry, isDirect := target.Constant(); isDirect {
+		if callee := r.image.FuncAt(entry); callee != nil {
+			return callee.Name, true
+		}
 	}
 	slot, _ := target.LoadedFrom()
 	if _, offset := slot.Split(); offset == doneInTable {
